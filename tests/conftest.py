@@ -31,3 +31,17 @@ def kernel(tmp_path):
     """A fresh kernel whose working folder is `tmp_path`."""
     with Kernel(tmp_path) as kernel:
         yield kernel
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.support.postgres import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """Of a fresh, empty database."""
+    return postgres.new_database()

@@ -1,6 +1,7 @@
-"""Rewrites the tutorials' saved outputs: `python -m tests.support.refresh_tutorials`."""
+"""Rewrites the tutorials' saved outputs: `python -m tests.support.refresh_tutorials [08 …]`."""
 
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -34,4 +35,5 @@ def refresh(path: Path) -> None:
 
 if __name__ == "__main__":
     for tutorial in TUTORIALS:
-        refresh(tutorial)
+        if tutorial.name.startswith(tuple(sys.argv[1:]) or ""):
+            refresh(tutorial)
