@@ -73,3 +73,17 @@ test("a chain of 100,000 spans does not overflow the stack", () => {
   for (let n = 0; n < 100_000; n++) tree.put(span(`${n}`, { parent: n ? `${n - 1}` : null }));
   expect(tree.layout(new Filter(), new Set()).at(-1).depth).toBe(99_999);
 });
+
+test("the roots of one trace share a scale, and other traces have their own", () => {
+  const tree = treeOf(
+    span("a", { trace: "t", time: 0, end: 10, end_seq: 1 }),
+    span("b", { trace: "u", time: 5, end: 7, end_seq: 1 }),
+    span("c", { trace: "t", time: 30, end: 40, end_seq: 1 }),
+  );
+  const scale = (id) => [tree.get(id).root.from, tree.get(id).root.until];
+  expect(["a", "b", "c"].map(scale)).toEqual([
+    [0, 40],
+    [5, 7],
+    [0, 40],
+  ]);
+});

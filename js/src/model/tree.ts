@@ -10,11 +10,12 @@ export class SpanNode {
   // Set by each survey, for the moment that is shown:
   parent: SpanNode | null = null;
   depth = 0;
+  /** The first root of its trace. */
   root: SpanNode = this;
   branches = false;
   /** With its descendants', each call counted once. Null if none of them reports any. */
   usage: Totals | null = null;
-  /** On a root: the time that its tree covers, and whether any of it is still open. */
+  /** On a root: the time that its trace covers, and whether any of it is still open. */
   from = 0;
   until = 0;
   open = false;
@@ -53,7 +54,8 @@ const byStart = ({ latest: a }: SpanNode, { latest: b }: SpanNode) =>
 
 function describe(span: SpanRow): string {
   const status = span.end === null ? "running" : span.failed ? "error" : "ok";
-  return [span.name, span.kind, span.agent, span.model, span.error, span.effect, status].join(" ");
+  const { name, kind, agent, model, error, effect, where } = span;
+  return [name, kind, agent, model, error, effect, where, status].join(" ");
 }
 
 const noUsage = (): Totals => ({ input_tokens: 0, output_tokens: 0, cost_usd: null, unpriced: 0 });
@@ -161,21 +163,24 @@ export class SpanTree {
     if (this.surveyed) return this.surveyed;
     const { seq } = this;
     const nodes: SpanNode[] = [];
+    const firstRoots = new Map<string | null, SpanNode>();
     let [open, errors, from, until] = [0, 0, Infinity, -Infinity];
     for (const node of (this.order ??= this.walk())) {
       const { above, latest: row } = node;
       if (row.seq > seq) continue;
       const parent = (node.parent = above && above.latest.seq <= seq ? above : null);
-      const root = (node.root = parent?.root ?? node);
+      const root = (node.root = parent?.root ?? firstRoots.get(row.trace) ?? node);
+      const first = root === node;
+      if (first && row.trace) firstRoots.set(row.trace, node);
       const ended = endedBy(row, seq);
       const reach = ended ? (row.end as number) : row.time;
       node.depth = parent ? parent.depth + 1 : 0;
       node.branches = false;
       node.usage = null;
       if (parent) parent.branches = true;
-      root.from = parent ? Math.min(root.from, row.time) : row.time;
-      root.until = Math.max(parent ? root.until : row.time, reach);
-      root.open = !ended || (parent !== null && root.open);
+      root.from = first ? row.time : Math.min(root.from, row.time);
+      root.until = Math.max(first ? row.time : root.until, reach);
+      root.open = !ended || (!first && root.open);
       if (!ended) open++;
       else if (row.failed) errors++;
       from = Math.min(from, row.time);

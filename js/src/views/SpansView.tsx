@@ -83,12 +83,12 @@ export function SpansView({ run }: { run: RunModel }) {
 }
 
 /** What a span used and left behind, in a few words. */
-function doings({ bySpan }: RunModel, { latest: span, usage }: SpanNode): string {
+function doings({ bySpan }: RunModel, { latest: span }: SpanNode): string {
   const hits = bySpan.recalls.get(span.id)?.reduce((sum, recall) => sum + recall.hits.length, 0);
   const stored = bySpan.memory.get(span.id)?.filter((row) => row.reason === "store").length;
   const written = bySpan.versions.get(span.id)?.at(-1);
   const words = [
-    usage && format.tokens(usage.input_tokens, usage.output_tokens),
+    span.where,
     hits !== undefined && `recalled ${format.plural(hits, "memory", "memories")}`,
     stored && `stored ${format.plural(stored, "memory", "memories")}`,
     written?.version && `wrote ${written.name} v${written.version}`,
@@ -104,12 +104,12 @@ function SpanLine(props: {
   layout: unknown;
 }) {
   const { node, expanded } = props;
-  const { row, root } = node;
+  const { row, root, usage } = node;
   const session = useSession();
   const { connection } = session;
   const status = connection.status(row);
   const elapsed = connection.duration(row);
-  // Each tree has its own scale, since the cells of a notebook may run hours apart.
+  // Each trace has its own scale, since the cells of a notebook may run hours apart.
   const whole = Math.max(root.open ? connection.now : 0, root.until) - root.from || 1;
   const share = (ms: number) => `${(100 * ms) / whole}%`;
   const toggle = (event: MouseEvent) => {
@@ -134,6 +134,9 @@ function SpanLine(props: {
         {status !== "ok" && <Icon name={status} label={status} />}
         <EffectTag span={row} />
         {node.lacksParent && <span class="wb-tag">parent missing</span>}
+        {usage && !row.error && (
+          <span class="wb-tokens">{format.tokens(usage.input_tokens, usage.output_tokens)}</span>
+        )}
         <span class="wb-aside" title={row.error ?? undefined}>
           {row.error ?? (connection.run && doings(connection.run, node))}
         </span>

@@ -61,6 +61,9 @@ class SpanRow(Row):
     effect: str | None = None
     """`recorded`, or what a replay did with the call: `served`, `overridden`, `live`, `missed`."""
     resendable: bool | None = None
+    trace: str | None = None
+    """Only of a span that may be a root."""
+    where: str | None = None
 
 
 class EventRow(Row):

@@ -25,6 +25,7 @@ from workbench.views.protocol import (
     Totals,
     VersionRow,
 )
+from workbench.views.whereabouts import whereabouts
 
 MAX_EVENTS = 200_000
 _NAME = 300
@@ -106,6 +107,7 @@ class RunRows:
 
     def _span_row(self, span: SpanState) -> SpanRow:
         usage, updates = span.facts.usage, self.updates.get(span.id)
+        where = whereabouts(span.name, span.attributes) if span.kind == "step" else None
         # By position: this runs for each of a large run's spans.
         return SpanRow(
             span.start_seq,
@@ -128,6 +130,8 @@ class RunRows:
             self._phases.get(span.id),
             _effect_mode(span) if self.replayable else None,
             span.id in self._model_calls or None,
+            None if span.parent else span.trace,
+            where and shorten(where, _NAME),
         )
 
     def totals(self) -> Totals:
