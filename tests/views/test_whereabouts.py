@@ -12,6 +12,8 @@ SHOP = {"otel.resource": {"service.name": "shop"}}
         ("POST", SHOP | {"server.address": "bank", "url.path": "/pay"}, "shop → bank /pay"),
         ("GET /a", {"server.address": "me", "url.path": "/a", "otel.span_kind": "server"}, None),
         ("send", {"peer.service": "kafka", "messaging.destination": "jobs"}, "→ kafka jobs"),
+        ("GET", {"http.url": "https://me:secret@bank:8443/pay?key=1"}, "→ bank:8443 /pay"),
+        ("main", {"otel.resource": {"service.name": "unknown_service:python"}}, None),
         ("odd", {"otel.resource": "text", "url.path": 7}, None),
     ],
 )

@@ -11,6 +11,8 @@ import { SpanPane } from "./SpanPane";
 
 /** OpenTelemetry's names begin with these, which the icon already tells. */
 const OPERATION = /^(execute_tool|invoke_agent) (?=.)/;
+/** The module before "Class.method", which would push that out of sight. */
+const MODULE = /^([a-z_][a-z_\d]*\.){2,}(?=[A-Z])/;
 
 export function SpansView({ run }: { run: RunModel }) {
   const session = useSession();
@@ -129,7 +131,7 @@ function SpanLine(props: {
         <Icon name={kindIcon(row.kind)} label={row.kind} />
         <span class="wb-name" title={row.name}>
           {operation && <span class="wb-operation">{operation}</span>}
-          {row.name.slice(operation.length)}
+          {row.name.slice(operation.length).replace(MODULE, "")}
         </span>
         {status !== "ok" && <Icon name={status} label={status} />}
         <EffectTag span={row} />

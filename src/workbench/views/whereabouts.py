@@ -1,5 +1,6 @@
 """Where a span ran and whom it called, for rows whose name is as bare as "POST"."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,7 +9,9 @@ from workbench.interop.otel import RESOURCE, SPAN_KIND
 _ROUTES = ("http.route", "url.path", "http.target")
 _PEERS = ("peer.service", "server.address", "net.peer.name", "db.system.name", "db.system")
 _TOPICS = ("messaging.destination.name", "messaging.destination")
-_KEYS = frozenset((*_ROUTES, *_PEERS, *_TOPICS, RESOURCE))
+_URLS = ("url.full", "http.url")
+_HOST_AND_PATH = re.compile(r"\w+://(?:[^/?#]*@)?([^/?#]*)([^?#]*)")
+_KEYS = frozenset((*_URLS, *_ROUTES, *_PEERS, *_TOPICS, RESOURCE))
 
 
 def whereabouts(name: str, attributes: Mapping[str, Any]) -> str | None:
@@ -17,8 +20,12 @@ def whereabouts(name: str, attributes: Mapping[str, Any]) -> str | None:
         return None
     resource = attributes.get(RESOURCE)
     service = _first(resource, "service.name") if isinstance(resource, dict) else ""
-    peer = "" if attributes.get(SPAN_KIND) == "server" else _first(attributes, *_PEERS)
-    target = _first(attributes, *_ROUTES, *_TOPICS)
+    if service.startswith("unknown_service"):  # The SDKs' default.
+        service = ""
+    url = _HOST_AND_PATH.match(_first(attributes, *_URLS))
+    host, path = url.groups() if url else ("", "")
+    peer = "" if attributes.get(SPAN_KIND) == "server" else _first(attributes, *_PEERS) or host
+    target = _first(attributes, *_ROUTES, *_TOPICS) or path
     words = service, peer and f"→ {peer}", "" if target in name else target
     return " ".join(filter(None, words)) or None
 
