@@ -105,29 +105,31 @@ class _Tap:
         self.own = {name: vars(target)[name] for name in wrappers if name in vars(target)}
 
 
-def tap(target: object, journal: Journal, wrappers: Mapping[str, Wrapper]) -> Callable[[], None]:
+def tap(
+    target: object, journal: Journal, wrappers: Mapping[str, Wrapper], layer: str = _TAP
+) -> Callable[[], None]:
     """Record an object of the user's own class, by wrapping methods on that one instance.
 
     It stays the same object, so calls that don't go through the workbench are recorded too.
-    Returns what undoes this.
+    Each `layer` is put on once, whatever the number of journals. Returns what undoes this.
     """
     if not isinstance(getattr(target, "__dict__", None), dict):
         logger.warning("%s has __slots__, so its calls are not recorded", type(target).__name__)
         return lambda: None
     attributes = vars(target)
     with _tap_lock:
-        if _TAP not in attributes:
-            new = attributes[_TAP] = _Tap(target, wrappers)
+        if layer not in attributes:
+            new = attributes[layer] = _Tap(target, wrappers)
             for name, wrap in wrappers.items():
                 attributes[name] = wrap(new.originals[name], new.audience)
-        installed: _Tap = attributes[_TAP]
+        installed: _Tap = attributes[layer]
         installed.audience.attach(journal)
 
     def undo() -> None:
         with _tap_lock:
             installed.audience.detach(journal)
-            if not installed.audience and attributes.get(_TAP) is installed:
-                for name in (_TAP, *installed.originals):
+            if not installed.audience and attributes.get(layer) is installed:
+                for name in (layer, *installed.originals):
                     attributes.pop(name, None)
                 attributes.update(installed.own)
 

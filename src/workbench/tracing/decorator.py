@@ -15,6 +15,7 @@ from workbench.values.limits import Limits
 from workbench.values.snapshot import Copied, snapshot, snapshot_mapping
 
 F = TypeVar("F", bound=Callable[..., Any])
+W = TypeVar("W")
 
 STREAM_ITEMS = 1000
 """How many of a generator's items its span keeps. It counts them all."""
@@ -34,18 +35,29 @@ def traced(function: F, options: TraceOptions) -> F:
     if not callable(function):
         raise TypeError(f"@trace takes a function, not {function!r}")
     calls = _Calls(function, options)
+    wrap: Callable[[_Calls], Callable[..., Any]] = pick_wrapper(
+        function, _wrap_function, _wrap_coroutine, _wrap_generator, _wrap_async_generator
+    )
+    return cast(F, functools.wraps(function)(wrap(calls)))
+
+
+def pick_wrapper(
+    function: Callable[..., Any], plain: W, coroutine: W, generator: W, async_generator: W
+) -> W:
+    """The one for what a call of `function` gives."""
     # An instance is called through its class's `__call__`.
-    plain = inspect.isroutine(function) or isinstance(function, functools.partial | type)
-    body = function if plain else type(function).__call__
+    direct = inspect.isroutine(function) or isinstance(function, functools.partial | type)
+    body = function if direct else type(function).__call__
     if inspect.isasyncgenfunction(body):
-        wrapper: Callable[..., Any] = _wrap_async_generator(calls)
-    elif inspect.isgeneratorfunction(body):
-        wrapper = _wrap_generator(calls)
-    elif inspect.iscoroutinefunction(body):
-        wrapper = _wrap_coroutine(calls)
-    else:
-        wrapper = _wrap_function(calls)
-    return cast(F, functools.wraps(function)(wrapper))
+        return async_generator
+    if inspect.isgeneratorfunction(body):
+        return generator
+    return coroutine if inspect.iscoroutinefunction(body) else plain
+
+
+def own_name(function: Callable[..., Any]) -> str:
+    qualified: str = getattr(function, "__qualname__", type(function).__name__)
+    return qualified.rpartition("<locals>.")[2]
 
 
 class _Calls:
@@ -54,8 +66,7 @@ class _Calls:
     def __init__(self, function: Callable[..., Any], options: TraceOptions) -> None:
         self.function = function
         self._options = options
-        own_name = getattr(function, "__qualname__", type(function).__name__)
-        self._name = options.name or own_name.rpartition("<locals>.")[2]
+        self._name = options.name or own_name(function)
         try:
             self._signature: inspect.Signature | None = inspect.signature(function)
         except (TypeError, ValueError):
