@@ -47,7 +47,7 @@ class BubblewrapProvider(Provider):
         program = _program()
         env = environment(command, workspace=WORKSPACE, temp="/tmp", python_bin=PYTHON_BIN)
         reader, writer = os.pipe()
-        with open(reader, "rb", 0) as status, open(writer, "wb", 0) as status_end:
+        with os.fdopen(reader, "rb", 0) as status, os.fdopen(writer, "wb", 0) as status_end:
             argv = [program, "--json-status-fd", str(writer), *_arguments(command)]
             on_start()
             with spawned(argv, command.stdin, env=env, pass_fds=[writer]) as process:
@@ -89,7 +89,7 @@ def _arguments(command: Command) -> list[str]:
     limits = ulimit(command.limits, memory=True, processes=_counts_processes_per_namespace())
     return [
         *arguments,
-        *("--bind", str(command.folder), WORKSPACE, "--chdir", f"{WORKSPACE}/{command.cwd}"),
+        *("--bind", str(command.folder), WORKSPACE, "--chdir", str(Path(WORKSPACE, command.cwd))),
         *("--remount-ro", "/dev", "--remount-ro", "/"),
         *("/bin/bash", "-c", limits + INIT, "sandbox", *command.argv),
     ]
