@@ -1,0 +1,1 @@
+"""What the journal, the memory and the artifacts share when their store is PostgreSQL."""

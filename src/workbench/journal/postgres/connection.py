@@ -1,0 +1,219 @@
+"""Connections to one component's tables in a PostgreSQL database, and their format.
+
+Each component has the schema `workbench_<component>`, which is its connections' search path.
+The pool is not psycopg's, which connects in threads of its own: those don't survive a fork, and
+turn a wrong password or a stopped server into a long wait and an error without its cause.
+"""
+
+import os
+import re
+import selectors
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from zlib import crc32
+
+from workbench.extras import needs
+from workbench.journal.errors import NewerFormatError, StoreBusyError, StoreError
+from workbench.journal.stores.sqlite_schema import Migration
+
+with needs("postgres", "A store on PostgreSQL"):
+    import psycopg
+    from psycopg.conninfo import conninfo_to_dict
+    from psycopg.pq import TransactionStatus
+
+Connection = psycopg.Connection[tuple[Any, ...]]
+
+_MOST_IDLE = 4
+# So that a server which vanishes without a word is noticed. The URL can override each.
+_DEFAULTS = {
+    "application_name": "workbench",
+    "connect_timeout": 10,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
+_BUSY = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected)
+
+
+class ServerAwayError(StoreError):
+    """No connection could be made, or it broke. A commit that was under way may have happened."""
+
+
+def without_password(url: str) -> str:
+    """The URL as it may be shown: user, host, port and database."""
+    parts = _parse(url)
+    user = f"{parts['user']}@" if "user" in parts else ""
+    port = f":{parts['port']}" if "port" in parts else ""
+    return f"postgresql://{user}{parts.get('host', '')}{port}/{parts.get('dbname', '')}"
+
+
+def _parse(url: str) -> dict[str, Any]:
+    rest = url.partition("://")[2]
+    # libpq would take a piece of such a password for the host, and quote it in its errors.
+    if not re.search("[/@?]", rest.rpartition("@")[0]) and "\0" not in rest:
+        try:
+            parts = conninfo_to_dict(f"postgresql://{rest}")
+        except (psycopg.Error, UnicodeError):
+            pass  # Its message quotes the URL.
+        else:
+            if re.fullmatch(r"[\d,]*", str(parts.get("port", ""))):
+                return parts
+    raise StoreError(
+        "The PostgreSQL URL can't be read. Its form is postgresql://user:password@host:port/name, "
+        "with any of @ / ? % and spaces in the password percent-encoded."
+    )
+
+
+class Database:
+    """Safe from any thread and over a fork. The first use connects, and migrates."""
+
+    def __init__(self, url: str, component: str, migrations: Sequence[Migration] = ()) -> None:
+        self.shown = without_password(url)
+        self.schema = f"workbench_{component}"
+        self.lock_key = crc32(self.schema.encode())
+        """Of the advisory lock that `transaction(exclusive=True)` and migrations take."""
+        self._settings = _DEFAULTS | _parse(url) | {"client_encoding": "utf8"}
+        self._component = component
+        self._migrations = migrations
+        self._migrated = False
+        # By process, since a forked child must neither use nor close its parent's.
+        self._idle: dict[int, list[Connection]] = {}
+        weakref.finalize(self, _close_idle, self._idle)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.shown!r}, {self._component!r})"
+
+    def exists(self) -> bool:
+        """Whether the component was ever set up there. This writes nothing."""
+        if self._migrated:
+            return True
+        with self.errors("open the store"), self._pooled() as connection:
+            return self._format(connection) > 0
+
+    @contextmanager
+    def use(self, action: str) -> Iterator[Connection]:
+        """A connection in autocommit mode. A failure is "Can't <action> at <URL>: <cause>"."""
+        with self.errors(action), self._pooled() as connection:
+            self._migrate(connection)
+            yield connection
+
+    @contextmanager
+    def transaction(self, action: str, *, exclusive: bool = False) -> Iterator[Connection]:
+        """Exclusive ones of a component run one at a time, so each sees all that came before."""
+        with self.use(action) as connection, connection.transaction():
+            if exclusive:
+                connection.execute("SELECT pg_advisory_xact_lock(%s)", (self.lock_key,))
+            yield connection
+
+    def connect(self, action: str) -> Connection:
+        """A connection outside the pool, for LISTEN or a session's locks. The caller closes it."""
+        with self.errors(action):
+            connection = self._open()
+            try:
+                self._migrate(connection)
+            except BaseException:
+                connection.close()
+                raise
+            return connection
+
+    @contextmanager
+    def errors(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            kind, state = StoreError, error.sqlstate or "08"
+            if isinstance(error, _BUSY):
+                kind = StoreBusyError
+            elif isinstance(error, psycopg.OperationalError) and state.startswith(("08", "57P")):
+                kind = ServerAwayError
+            # Not the details, which quote rows. Not chained: the error holds the password.
+            cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
+            raise kind(f"Can't {action} at {self.shown}: {cause}") from None
+
+    def close(self) -> None:
+        """Close the idle connections. Later use opens new ones."""
+        _close_idle(self._idle)
+
+    @contextmanager
+    def _pooled(self) -> Iterator[Connection]:
+        idle = self._idle.setdefault(os.getpid(), [])
+        connection = _take_live(idle) or self._open()
+        try:
+            yield connection
+        finally:
+            at_rest = connection.info.transaction_status == TransactionStatus.IDLE
+            if at_rest and len(idle) < _MOST_IDLE:
+                idle.append(connection)
+            else:
+                connection.close()
+
+    def _open(self) -> Connection:
+        connection = psycopg.connect(autocommit=True, **self._settings)
+        try:
+            connection.execute(
+                f"SET search_path = {self.schema}; "
+                "SET default_transaction_isolation = 'read committed'"
+            )
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _migrate(self, connection: Connection) -> None:
+        """Apply the migrations that are missing, all or none."""
+        if not self._migrated and self._missing(connection):
+            with connection.transaction():
+                connection.execute("SELECT pg_advisory_xact_lock(%s)", (self.lock_key,))
+                # Only if it is missing, since even IF NOT EXISTS needs the right to create one.
+                absent = "SELECT 1 WHERE NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = %s)"
+                if connection.execute(absent, (self.schema,)).fetchall():
+                    connection.execute(f"CREATE SCHEMA {self.schema}")
+                connection.execute(
+                    f"CREATE TABLE IF NOT EXISTS {self.schema}.migrations "
+                    "(number integer PRIMARY KEY, name text NOT NULL)"
+                )
+                # Asked again: another process may have migrated while we waited for the lock.
+                for number, (name, statements) in self._missing(connection):
+                    for statement in statements:
+                        connection.execute(statement)
+                    connection.execute("INSERT INTO migrations VALUES (%s, %s)", (number, name))
+        self._migrated = True
+
+    def _missing(self, connection: Connection) -> list[tuple[int, Migration]]:
+        found, known = self._format(connection), len(self._migrations)
+        if found > known:
+            raise NewerFormatError(
+                f"The store {self.shown} has format {found} for its {self._component}, but this "
+                f"version of Workbench reads formats up to {known}. Upgrade Workbench to open it; "
+                "nothing was changed."
+            )
+        return list(enumerate(self._migrations, 1))[found:]
+
+    def _format(self, connection: Connection) -> int:
+        listed = "SELECT 1 FROM pg_tables WHERE schemaname = %s AND tablename = 'migrations'"
+        if not connection.execute(listed, (self.schema,)).fetchall():
+            return 0
+        [(number,)] = connection.execute(f"SELECT max(number) FROM {self.schema}.migrations")
+        return int(number or 0)
+
+
+def _take_live(idle: list[Connection]) -> Connection | None:
+    while True:
+        try:
+            connection = idle.pop()
+        except IndexError:
+            return None
+        # A server speaks to an idle connection to say that it is going.
+        with selectors.DefaultSelector() as selector:
+            selector.register(connection.fileno(), selectors.EVENT_READ)
+            if not selector.select(0):
+                return connection
+        connection.close()
+
+
+def _close_idle(idle: dict[int, list[Connection]]) -> None:
+    while connection := _take_live(idle.get(os.getpid(), [])):
+        connection.close()

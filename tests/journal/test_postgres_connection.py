@@ -1,0 +1,69 @@
+import os
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+from workbench.journal.errors import NewerFormatError, StoreError
+from workbench.journal.postgres.connection import Database, ServerAwayError, without_password
+from workbench.journal.stores.sqlite_schema import Migration
+
+FIRST = Migration("notes", ["CREATE TABLE notes (text text)", "INSERT INTO notes VALUES ('a')"])
+SECOND = Migration("authors", ["ALTER TABLE notes ADD author text DEFAULT 'b'"])
+
+
+def notes(database):
+    with database.use("read") as connection:
+        return connection.execute("SELECT * FROM notes").fetchall()
+
+
+def test_migrations_run_once_and_all_or_none_and_a_newer_format_is_refused(postgres_url):
+    assert not Database(postgres_url, "test").exists()
+    with ThreadPoolExecutor(4) as pool:
+        racing = [Database(postgres_url, "test", [FIRST]) for _ in range(4)]
+        assert list(pool.map(notes, racing)) == [[("a",)]] * 4
+    with pytest.raises(StoreError, match="syntax error"):
+        notes(Database(postgres_url, "test", [FIRST, SECOND, Migration("bad", ["NONSENSE"])]))
+    assert notes(racing[0]) == [("a",)]
+    assert notes(Database(postgres_url, "test", [FIRST, SECOND])) == [("a", "b")]
+    with pytest.raises(NewerFormatError, match="format 2"):
+        notes(Database(postgres_url, "test", [FIRST]))
+    assert Database(postgres_url, "test").exists()
+    assert notes(Database(postgres_url, "other", [FIRST])) == [("a",)]
+
+
+def test_it_outlives_a_restart_of_the_server_and_a_fork(postgres, postgres_url):
+    database, unused = (Database(postgres_url, "test", [FIRST]) for _ in range(2))
+    assert notes(database) == notes(unused)
+    postgres.stop()
+    try:
+        with pytest.raises(ServerAwayError, match="Can't read at postgresql://workbench@127"):
+            notes(database)
+    finally:
+        postgres.start()
+    assert notes(database) == notes(unused) == [("a",)]
+    if (child := os.fork()) == 0:
+        try:
+            notes(database)
+            database.close()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    assert os.waitpid(child, 0)[1] == 0
+    assert notes(database) == [("a",)]
+
+
+@pytest.mark.parametrize(
+    "password", ["hunter2", "hunter@hunter", "hunter/hunter", "hunter%zz", "hunter?hunter", "h%40"]
+)
+def test_no_error_holds_a_piece_of_the_password(postgres, password):
+    with pytest.raises(StoreError, match=r"authentication failed|percent-encoded") as caught:
+        notes(Database(postgres.url.replace(postgres.password, password), "test"))
+    assert "hunter" not in "".join(traceback.format_exception(caught.value))
+    assert not isinstance(caught.value.__cause__, psycopg.Error)
+
+
+def test_a_url_is_shown_without_its_password_wherever_that_is():
+    for url in ("postgres://ana:pw@db:5/x", "postgresql://ana@db:5/x?password=pw&sslpassword=pw"):
+        assert without_password(url) == "postgresql://ana@db:5/x"
