@@ -162,6 +162,7 @@ class Tables:
         origin: Origin,
         *,
         binary: bool,
+        created_at: str | None = None,
     ) -> Version:
         """Add a version. Without a type it keeps the artifact's, and a new artifact is text."""
         if artifact_type is None:
@@ -174,7 +175,7 @@ class Tables:
             """,
             (name, file_key(name)),
         ).fetchall()
-        now, content_hash = datetime.now(UTC).isoformat(), digest(data)
+        now, content_hash = created_at or datetime.now(UTC).isoformat(), digest(data)
         self._execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", (content_hash, data))
         facts = now, content_hash, len(data), origin, binary
         self._execute(
