@@ -3,37 +3,27 @@
 import threading
 import warnings
 from collections.abc import Callable, Iterable
-from datetime import datetime
-
-import msgspec
-from aiosqlite import Connection
 
 from workbench.analysis.state import RunState
 from workbench.journal.audience import Audience
 from workbench.journal.reader import Reader
 from workbench.journal.records import (
     Content,
-    MemoryForgotten,
     MemoryItem,
-    MemoryRecalled,
     MemoryStored,
     Revision,
     StartingState,
 )
 from workbench.journal.runlog import RunLog
-from workbench.memory import changes
 from workbench.memory.config import MemoryConfig
 from workbench.memory.local import LocalMemoryStore
-from workbench.memory.models import MemoryEntry
-from workbench.memory.rows import to_microseconds, to_row
+from workbench.memory.restoring import MemoryChange, restore
 from workbench.replay.errors import ReplayWarning
 from workbench.workspace.artifacts import ArtifactType
 from workbench.workspace.content import ArtifactContent, decoded
 from workbench.workspace.history import Origin, Tables
 from workbench.workspace.knowledge import KnowledgeStore
 from workbench.workspace.workspace import Workspace
-
-MemoryChange = MemoryStored | MemoryForgotten | MemoryRecalled
 
 
 def content_of(reader: Reader, content: Content) -> bytes | None:
@@ -71,7 +61,7 @@ class MemoryCopy:
                 self._store.config = config
             if self._waiting:
                 waiting, self._waiting = self._waiting, []
-                self._store._database.submit(lambda db: _apply_all(db, waiting)).result()
+                restore(self._store, waiting)
             return self._store
 
     async def for_search(self, real: object) -> LocalMemoryStore:
@@ -83,25 +73,6 @@ class MemoryCopy:
 
     def keep(self, log: RunLog) -> list[Content]:
         return self.store()._pages.keep(log)
-
-
-def entry_of(item: MemoryItem) -> MemoryEntry:
-    return MemoryEntry.model_validate(msgspec.structs.asdict(item))
-
-
-async def _apply_all(connection: Connection, waiting: list[MemoryChange]) -> None:
-    for change in waiting:
-        if isinstance(change, MemoryForgotten):
-            await changes.forget(connection, change.entry_id)
-        elif isinstance(change, MemoryRecalled):
-            for hit in change.hits:
-                moment = to_microseconds(datetime.fromisoformat(hit.last_accessed))
-                await connection.execute_fetchall(
-                    "UPDATE entries SET access_count = ?, last_accessed = ? WHERE id = ?",
-                    (hit.access_count, moment, hit.id),
-                )
-        else:
-            await changes._insert(connection, to_row(entry_of(change.entry)))
 
 
 class WorkspaceCopy:
@@ -150,10 +121,13 @@ class WorkspaceCopy:
         origin: Origin = "outside" if revision.outside else "write"
         content = decoded(data, binary=revision.binary)
         with workspace._changing, workspace._storage._history.transaction(write=True) as tables:
-            version = tables.append(revision.name, data, kind, origin, binary=revision.binary)
-            tables._execute(
-                "UPDATE versions SET created_at = ? WHERE artifact = ? AND version = ?",
-                (revision.created_at, version.artifact, version.number),
+            version = tables.append(
+                revision.name,
+                data,
+                kind,
+                origin,
+                binary=revision.binary,
+                created_at=revision.created_at,
             )
             workspace._index(revision.name, content)
         return version.number, content
