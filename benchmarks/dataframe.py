@@ -1,20 +1,26 @@
 """Stored spans to a DataFrame, against MLflow's `search_traces`.
 
-    python benchmarks/dataframe.py [--spans 10000] [--mlflow-python PATH]
+    python benchmarks/dataframe.py [--spans 10000] [--mlflow-python PATH] [--keep FOLDER]
 
-MLflow runs in an environment of its own, which is made with `uv` and thrown away unless
-`--mlflow-python` names one. Its telemetry is off.
+MLflow runs in an environment of its own, which is made with `uv` unless `--mlflow-python` names
+one. Its telemetry is off. `--keep` holds that environment and MLflow's filled store for next time.
 
 Both record the same traces, of ten spans with inputs, outputs and tokens, through their own API
-into a local SQLite store. Each is then timed in a fresh process, after its imports, with the store
-in the disk cache: once cold, and as the best of the next rounds. Both give all that the spans
-hold. Workbench also prices each call and makes a row per span. MLflow makes a row per trace, with
-its spans inside, and is not charged for taking them apart.
+into a local SQLite store. Each is then timed in a fresh process, on the store as recording left it,
+in the disk cache. Neither keeps anything that it has read. Both give all that the spans hold.
+Workbench also prices each call and makes a row per span. MLflow makes a row per trace, with its
+spans inside, and is not charged for taking them apart. The columns are:
+
+    whole     importing the library and pandas, opening the store, and the first call
+    first     the first call alone, which for Workbench imports genai-prices and its price list
+    loaded    the first call in a process that has imported those and the query's modules already
+    later     the best of the next calls
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -65,6 +71,14 @@ def read_workbench(folder: Path) -> Callable[[], int]:
     return lambda: len(wb.spans())
 
 
+def load_workbench(folder: Path) -> Callable[[], int]:
+    import genai_prices.data  # noqa: F401
+
+    import workbench.analysis.query  # noqa: F401
+
+    return read_workbench(folder)
+
+
 def open_mlflow(folder: Path) -> Any:
     import mlflow
 
@@ -104,7 +118,9 @@ def work(task: str, folder: Path, count: int) -> None:
     if task.startswith("fill"):
         globals()[task](folder, count)
         return
-    read, rounds = globals()[task](folder), []
+    began = time.perf_counter(), time.process_time()
+    read = globals()[task](folder)
+    rounds = [(time.perf_counter() - began[0], time.process_time() - began[1], 0)]
     for _ in range(count):
         wall, cpu = time.perf_counter(), time.process_time()
         spans = read()
@@ -117,6 +133,9 @@ def child(python: str, task: str, folder: Path, count: int) -> str:
         "MLFLOW_DISABLE_TELEMETRY": "true",
         "DO_NOT_TRACK": "true",
         "MLFLOW_MODEL_CATALOG_URI": "",
+        # Only to fill its store sooner: ten threads would wait for each other's lock on it.
+        "MLFLOW_ASYNC_TRACE_LOGGING_MAX_WORKERS": "1",
+        "MLFLOW_ASYNC_TRACE_LOGGING_MAX_SPAN_BATCH_SIZE": "200",
         "WORKBENCH_PRICES": str(folder / "prices.jsonl"),
     }
     command = [python, str(Path(__file__).resolve()), "--work", task, str(folder), str(count)]
@@ -130,33 +149,59 @@ def child(python: str, task: str, folder: Path, count: int) -> str:
 
 def install_mlflow(folder: Path) -> str:
     python = str(folder / "bin" / "python")
-    subprocess.run(["uv", "venv", "-q", "-p", sys.executable, folder], check=True)
+    if not folder.exists():
+        subprocess.run(["uv", "venv", "-q", "-p", sys.executable, folder], check=True)
     subprocess.run(["uv", "pip", "install", "-q", "-p", python, "mlflow"], check=True)
     return python
 
 
-def main(spans: int, rounds: int, mlflow_python: str | None) -> None:
-    traces, times = spans // SPANS_PER_TRACE, {}
+def fill(python: str, name: str, folder: Path, traces: int) -> None:
+    done = folder / "filled"
+    if not done.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        child(python, f"fill_{name}", folder, traces)
+        done.touch()
+
+
+def measure(python: str, name: str, folder: Path, spans: int, rounds: int) -> list[list[float]]:
+    """The four columns, in seconds on the clock and of CPU."""
+    said = child(python, f"read_{name}", folder, 1 + rounds)
+    opening, first, *later = json.loads(said.splitlines()[-1])
+    loaded = first
+    if name == "workbench":
+        _, loaded = json.loads(child(python, "load_workbench", folder, 1))
+    fewest = min(count for _, _, count in (first, loaded, *later))
+    # MLflow's background export may lose a trace, which only leaves it less to read.
+    if fewest < spans * (0.95 if name == "mlflow" else 1):
+        raise SystemExit(f"{name} gave {fewest} spans")
+    return [
+        [opening[n] + first[n], first[n], loaded[n], min(each[n] for each in later)] for n in (0, 1)
+    ]
+
+
+def main(spans: int, rounds: int, mlflow_python: str | None, keep: Path | None) -> None:
+    traces = spans // SPANS_PER_TRACE
+    spans = traces * SPANS_PER_TRACE
     with tempfile.TemporaryDirectory() as scratch:
-        peer = mlflow_python or install_mlflow(Path(scratch, "environment"))
-        version = "from importlib.metadata import version; print(version('mlflow'))"
-        print("MLflow", subprocess.check_output([peer, "-c", version], text=True).strip())
+        kept = (keep or Path(scratch)).resolve()
+        peer = mlflow_python or install_mlflow(kept / "environment")
+        ask = "from importlib.metadata import version; print(version('mlflow'))"
+        version = subprocess.check_output([peer, "-c", ask], text=True).strip()
+        print("MLflow", version)
         pythons = {"workbench": sys.executable, "mlflow": peer}
+        folders = {
+            "workbench": Path(scratch, "workbench"),
+            "mlflow": kept / f"mlflow-{version}-{traces}",
+        }
         for name, python in pythons.items():
-            Path(scratch, name).mkdir()
-            child(python, f"fill_{name}", Path(scratch, name), traces)
-        print(f"{traces * SPANS_PER_TRACE:,} spans{'first s':>12}{'best s':>9}{'best CPU s':>12}")
-        for name, python in pythons.items():
-            said = child(python, f"read_{name}", Path(scratch, name), 1 + rounds)
-            walls, cpus, counts = zip(*json.loads(said.splitlines()[-1]), strict=True)
-            lost = 1 - min(counts) / (traces * SPANS_PER_TRACE)
-            # MLflow's background export may lose a trace, which only leaves it less to read.
-            if lost > (0.05 if name == "mlflow" else 0):
-                raise SystemExit(f"{name} gave {counts} spans")
-            times[name] = first, best, cpu = walls[0], min(walls[1:]), min(cpus[1:])
-            print(f"{name:<12}{first:>12.2f}{best:>9.2f}{cpu:>12.2f}  ({min(counts):,} spans)")
-    first, best, cpu = (b / a for a, b in zip(times["workbench"], times["mlflow"], strict=True))
-    print(f"{'times faster':<12}{first:>12.1f}{best:>9.1f}{cpu:>12.1f}")
+            fill(python, name, folders[name], traces)
+        ours, theirs = (measure(pythons[n], n, folders[n], spans, rounds) for n in pythons)
+    for unit, a, b in zip(("seconds", "CPU seconds"), ours, theirs, strict=True):
+        print(f"{f'{spans:,} spans, {unit}':<28}   whole   first  loaded   later")
+        ratios = [peer / own for own, peer in zip(a, b, strict=True)]
+        for name, row in (("Workbench", a), ("MLflow", b), ("times faster", ratios)):
+            print(f"  {name:<26}" + "".join(f"{figure:8.2f}" for figure in row))
 
 
 if __name__ == "__main__":
@@ -164,9 +209,10 @@ if __name__ == "__main__":
     parser.add_argument("--spans", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--mlflow-python")
+    parser.add_argument("--keep", type=Path)
     parser.add_argument("--work", nargs=3, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.work:
         work(arguments.work[0], Path(arguments.work[1]), int(arguments.work[2]))
     else:
-        main(arguments.spans, arguments.rounds, arguments.mlflow_python)
+        main(arguments.spans, arguments.rounds, arguments.mlflow_python, arguments.keep)

@@ -1,19 +1,20 @@
 """A run's spans and events as DataFrames."""
 
-from collections.abc import Mapping, Sequence
-from operator import itemgetter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 import pandas as pd
 
 from workbench.analysis.bulk import collector_paused
 from workbench.analysis.conventions.meaning import Resolve, exchange_parts, resolved
-from workbench.analysis.conventions.messages import Message
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState, is_live
+from workbench.analysis.usage import Pricing
 from workbench.journal.reader import Reader
 from workbench.journal.records import EventEmitted
+from workbench.values.markers import MARKER
 
 TIME = "datetime64[ns, UTC]"
 
@@ -62,9 +63,8 @@ def events_frame(reader: Reader, run_id: str) -> pd.DataFrame:
 
 def spans_frame_of(state: RunState, resolve: Resolve, *, live: bool) -> pd.DataFrame:
     """One row per span, in the order of their starts. Tokens and cost sum to the run's totals."""
-    now = state.now(live=live)
     with collector_paused():
-        return span_rows_frame([span_row(span, resolve, live, now) for span in state.spans])
+        return span_rows_frame(span_rows(state.spans, resolve, live, state.now(live=live)))
 
 
 def events_frame_of(events: Sequence[EventEmitted], resolve: Resolve) -> pd.DataFrame:
@@ -84,51 +84,67 @@ def events_frame_of(events: Sequence[EventEmitted], resolve: Resolve) -> pd.Data
     return typed_frame(rows, _EVENT_COLUMNS)
 
 
-def span_row(span: SpanState, resolve: Resolve, live: bool, now: int) -> tuple[Any, ...]:
-    """In the order of `_SPAN_COLUMNS`."""
-    attributes, kind = _own_copy(resolved(span.attributes, resolve)), span.kind
-    given, returned, asked, answered = exchange_parts(
-        kind, attributes, span.events, resolve, derive_messages=False
-    )
-    usage, error = span.counted_usage, span.error
-    return (
-        span.trace,
-        span.id,
-        span.parent_id,
-        span.name,
-        kind,
-        span.status(live=live),
-        span.started_at,
-        span.duration_ms(now),
-        span.cell,
-        span.agent,
-        span.facts.model,
-        span.facts.provider,
-        usage.input_tokens if usage else None,
-        usage.output_tokens if usage else None,
-        span.cost_usd() if usage else None,
-        ": ".join(filter(None, (error.type, error.message))) if error else None,
-        _value_or_messages(given, asked),
-        _value_or_messages(returned, answered),
-        attributes,
-    )
+def span_rows(
+    spans: Iterable[SpanState], resolve: Resolve, live: bool, now: int, *, copy: bool = True
+) -> list[tuple[Any, ...]]:
+    """In the order of `_SPAN_COLUMNS`. Without `copy`, they share their values with the spans."""
+    pricing, rows = Pricing(), []
+    for span in spans:
+        attributes, kind, facts = span.attributes, span.kind, span.facts
+        for value in attributes.values():
+            if type(value) is dict and MARKER in value:
+                attributes = resolved(attributes, resolve)
+                break
+        if copy:
+            attributes = _own_copy(attributes)
+        given, returned, asked, answered = exchange_parts(
+            kind, attributes, span.events, resolve, derive_messages=False
+        )
+        usage, error = facts.usage and span.counted_usage, span.error
+        rows.append(
+            (
+                span.trace,
+                span.id,
+                span.parent_id,
+                span.name,
+                kind,
+                span.status(live=live),
+                span.started_at,
+                span.duration_ms(now),
+                span.cell,
+                span.agent,
+                facts.model,
+                facts.provider,
+                usage.input_tokens if usage else None,
+                usage.output_tokens if usage else None,
+                span.cost_usd(pricing) if usage else None,
+                ": ".join(filter(None, (error.type, error.message))) if error else None,
+                msgspec.to_builtins(asked) if given is None and asked else given,
+                msgspec.to_builtins(answered) if returned is None and answered else returned,
+                attributes,
+            )
+        )
+    return rows
 
 
 def span_rows_frame(rows: Sequence[tuple[Any, ...]]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            name: pd.Series(list(map(itemgetter(at), rows)), dtype=kind)
-            for at, (name, kind) in enumerate(_SPAN_COLUMNS.items())
-        }
-    )
+    columns = zip(*rows, strict=True) if rows else [()] * len(_SPAN_COLUMNS)
+    typed = zip(_SPAN_COLUMNS.items(), columns, strict=True)
+    return pd.DataFrame({name: _series(values, kind) for (name, kind), values in typed}, copy=False)
 
 
-def _value_or_messages(value: Any, messages: list[Message]) -> Any:
-    return msgspec.to_builtins(messages) if value is None and messages else value
+def _series(values: Sequence[Any], kind: str) -> "pd.Series[Any]":
+    # pandas would look at each value of a list, several times, to find out what it is.
+    array = np.fromiter(values, "int64" if kind == TIME else object, len(values))
+    if kind == "Int64":
+        missing = np.equal(array, np.array(None))
+        array[missing] = 0
+        return pd.Series(pd.arrays.IntegerArray(array.astype("int64"), missing))
+    return pd.Series(array, dtype=kind)
 
 
 def _own_copy(values: dict[str, Any]) -> dict[str, Any]:
-    """A journal in RAM hands out its own records, which editing a frame must not change."""
+    """A state may be read again, so editing a frame must not change it."""
     copy: dict[str, Any] = msgspec.to_builtins(values)
     return copy
 

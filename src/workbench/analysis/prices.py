@@ -65,10 +65,13 @@ def remove_price(model: str) -> None:
     _save(model, None)
 
 
-def own_price(model: str) -> Price | None:
+def own_prices() -> dict[str, Price]:
+    """By name or pattern, oldest first."""
+    return _read(_file(), prices_revision())
+
+
+def price_among(prices: dict[str, Price], model: str) -> Price | None:
     """The price under that very name, or else under the newest pattern that matches it."""
-    if not (prices := _prices()):
-        return None
     name = model.lower()
     matches = (prices[key] for key in reversed(prices) if "*" in key and fnmatchcase(name, key))
     return prices.get(name) or next(matches, None)
@@ -87,7 +90,7 @@ def _save(model: str, price: Price | None) -> None:
     if not isinstance(model, str) or not model.strip():
         raise ValueError(f"model must be a model's name, not {model!r}")
     name = model.strip().lower()
-    if _prices().get(name) == price:
+    if own_prices().get(name) == price:
         return
     _file().parent.mkdir(parents=True, exist_ok=True)
     with _file().open("ab") as stream:
@@ -102,10 +105,6 @@ def _file() -> Path:
 @lru_cache(maxsize=1)
 def _path(chosen: str | None) -> Path:
     return Path(chosen).expanduser() if chosen else user_config_path("workbench") / "prices.jsonl"
-
-
-def _prices() -> dict[str, Price]:
-    return _read(_file(), prices_revision())
 
 
 @lru_cache(maxsize=1)

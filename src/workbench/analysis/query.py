@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from typing import Any, TypedDict, get_args
@@ -11,7 +11,7 @@ import pandas as pd
 
 from workbench.analysis.annotation_frames import annotation_columns
 from workbench.analysis.bulk import collector_paused
-from workbench.analysis.frames import span_row, span_rows_frame
+from workbench.analysis.frames import span_rows, span_rows_frame
 from workbench.analysis.search import TextSearch
 from workbench.analysis.span import SpanState, SpanStatus
 from workbench.analysis.state import RunState
@@ -37,28 +37,30 @@ class SpanFilter(TypedDict, total=False):
     text: str | re.Pattern[str] | None
 
 
+@collector_paused()
 def query_spans(
     runs: Iterable[tuple[Reader, RunInfo]], where: SpanFilter, *, name_runs: bool
 ) -> pd.DataFrame:
     """Holds one run's state at a time. `name_runs` adds the columns `run_id` and `run_name`."""
     tests, text = list(_tests(where)), where.get("text")
-    rows, owners, matches, annotations = [], [], [], []
+    rows: list[tuple[Any, ...]] = []
+    owners: list[RunInfo] = []
+    matches: list[str] = []
+    annotations: list[Sequence[Annotation]] = []
     for reader, run in runs:
-        state, live = RunState.read(reader, run.id), run.status == "running"
-        now, on_span = state.now(live=live), _by_span(AnnotationStore(reader).of(run.id))
-        search = None if text is None else TextSearch(reader, text)
-        with collector_paused():
-            for span in state.spans:
-                if tests and not all(test(span, live) for test in tests):
-                    continue
-                own = on_span.get(span.id, ())
-                if search:
-                    if (match := search.match(span, (each.text for each in own))) is None:
-                        continue
-                    matches.append(match)
-                rows.append(span_row(span, reader.resolve, live, now))
-                owners.append(run)
-                annotations.append(own)
+        live, on_span = run.status == "running", _by_span(AnnotationStore(reader).of(run.id))
+        state = RunState.read(reader, run.id)
+        spans = list(state.spans)
+        for test in tests:
+            spans = [span for span in spans if test(span, live)]
+        if text is not None:
+            found = _found(TextSearch(reader, text), spans, on_span)
+            spans = list(found)
+            matches += found.values()
+        rows += span_rows(spans, reader.resolve, live, state.now(live=live), copy=False)
+        owners += [run] * len(spans)
+        annotations += [on_span.get(span.id, ()) for span in spans]
+        state.spans.dismantle()
     frame = span_rows_frame(rows)
     if name_runs:
         frame.insert(0, "run_id", pd.Series([run.id for run in owners], dtype="string"))
@@ -67,6 +69,16 @@ def query_spans(
         frame["match"] = pd.Series(matches, dtype="string")
     extra = annotation_columns(annotations)
     return pd.concat([frame, pd.DataFrame(extra)], axis=1) if extra else frame
+
+
+def _found(
+    search: TextSearch, spans: list[SpanState], on_span: Mapping[str | None, list[Annotation]]
+) -> dict[SpanState, str]:
+    return {
+        span: match
+        for span in spans
+        if (match := search.match(span, (each.text for each in on_span.get(span.id, ()))))
+    }
 
 
 def wildcard_matcher(what: str, patterns: OneOrMore) -> Callable[[str], bool]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any
 
 from workbench.analysis.conventions.lenient import decoded, unquoted
@@ -19,8 +18,8 @@ class TextSearch:
     def __init__(self, reader: Reader, text: str | re.Pattern[str]) -> None:
         self._reader = reader
         self._pattern = re.compile(re.escape(text), re.I) if isinstance(text, str) else text
-        # Many spans may name one large value.
-        self._in_blob = lru_cache(maxsize=None)(self._search_blob)
+        self._in_blob: dict[str, str | None] = {}
+        """Many spans may name one large value."""
 
     def match(self, span: SpanState, notes: Iterable[str]) -> str | None:
         """Where it first is, and the words around it."""
@@ -40,7 +39,7 @@ class TextSearch:
                     if "\\" in item and (inner := decoded(unquoted(item))) is not item:
                         pending.append(inner)
                 case dict() if marker_kind(item) == "blob":
-                    if (excerpt := self._in_blob(str(item.get("hash")))) is not None:
+                    if (excerpt := self._search_blob(str(item.get("hash")))) is not None:
                         return excerpt
                 case dict() if marker_kind(item) != "bytes":
                     pending += reversed(item.values())
@@ -51,8 +50,10 @@ class TextSearch:
         return None
 
     def _search_blob(self, digest: str) -> str | None:
-        data = self._reader.blob(digest)
-        return None if data is None else self._search(_parsed(data))
+        if digest not in self._in_blob:
+            data = self._reader.blob(digest)
+            self._in_blob[digest] = None if data is None else self._search(_parsed(data))
+        return self._in_blob[digest]
 
 
 def _parsed(data: bytes) -> Any:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from workbench.analysis.conventions.base import Exchange
+from workbench.analysis.conventions.base import Exchange, Facts
 from workbench.analysis.conventions.meaning import (
     FACT_KEYS,
     NO_FACTS,
@@ -14,7 +14,7 @@ from workbench.analysis.conventions.meaning import (
     read_facts,
 )
 from workbench.analysis.conventions.messages import Message, TextPart
-from workbench.analysis.usage import Usage, price
+from workbench.analysis.usage import Pricing, Usage
 from workbench.journal.records import (
     SERVED_ATTRIBUTE,
     EndStatus,
@@ -35,16 +35,17 @@ class SpanState:
     __slots__ = (
         "_declared_agent",
         "_declared_kind",
+        "_facts",
         "attributes",
         "cell",
         "changed_seq",
         "children",
+        "counted_facts",
         "end_seq",
         "end_status",
         "ended_at",
         "error",
         "events",
-        "facts",
         "id",
         "name",
         "parent",
@@ -77,7 +78,9 @@ class SpanState:
         self.events: list[SpanEvent] = []
         self.streamed: tuple[()] | list[str] = ()
         """The pieces of its answer so far."""
-        self.facts = read_facts(self.attributes) if self.attributes else NO_FACTS
+        self._facts: Facts | None = None
+        self.counted_facts = NO_FACTS
+        """Its facts when the totals last took note of them."""
         self.reporting_children = 0
         """How many children report usage, themselves or further down."""
         self._declared_kind = start.kind
@@ -87,19 +90,27 @@ class SpanState:
         return f"<SpanState {self.name!r} {self.status()}>"
 
     def update(self, record: SpanUpdated | SpanEnded) -> None:
-        if record.attributes:
-            self.attributes.update(record.attributes)
-            if not FACT_KEYS.isdisjoint(record.attributes):
-                self.facts = read_facts(self.attributes)
-        self.events += record.events
+        if attributes := record.attributes:
+            self.attributes |= attributes
+            if self._facts is not None and not FACT_KEYS.isdisjoint(attributes):
+                self._facts = None
+        if record.events:
+            self.events += record.events
         if record.name is not None:
             self.name = record.name
-        if isinstance(record, SpanEnded):
+        if type(record) is SpanEnded:
             self.end_seq, self.ended_at = record.seq, record.time
             self.end_status, self.error = record.status, record.error
-        elif record.text:
+        elif type(record) is SpanUpdated and record.text:
             self.streamed = self.streamed or []
             self.streamed.append(record.text)
+
+    @property
+    def facts(self) -> Facts:
+        """Read when they are asked for, since a span often gets them one attribute at a time."""
+        if (facts := self._facts) is None:
+            facts = self._facts = read_facts(self.attributes)
+        return facts
 
     @property
     def kind(self) -> SpanKind:
@@ -133,14 +144,16 @@ class SpanState:
         end = now if self.ended_at is None else self.ended_at
         return max(end - self.started_at, 0) / 1e6
 
-    def cost_usd(self) -> float | None:
+    def cost_usd(self, pricing: Pricing | None = None) -> float | None:
         """The cost of `counted_usage`, if known. The first call loads the price list."""
-        usage, facts = self.counted_usage, self.facts
-        if usage is None:
+        facts = self.facts
+        if facts.usage is None or self.reporting_children:
             return None
         if self.served:
             return 0.0
-        return facts.reported_cost_usd or price(usage, facts.model, facts.provider, self.started_at)
+        return facts.reported_cost_usd or (pricing or Pricing()).price(
+            facts.usage, facts.model, facts.provider, self.started_at
+        )
 
     def exchange(self, resolve: Resolve) -> Exchange:
         """Its input, output and messages. Costly: it fetches large values and parses them."""

@@ -1,5 +1,6 @@
 """A run as its records so far describe it."""
 
+from collections.abc import Iterable
 from time import time_ns
 from typing import Self
 
@@ -67,8 +68,7 @@ class RunState:
         """Applies the records that are new, and tells whether there were any."""
         before = self.seq
         with collector_paused():
-            for record in reader.read(run_id, after=before, until=until):
-                self.apply(record)
+            self.apply_all(reader.read(run_id, after=before, until=until))
         return self.seq != before
 
     def now(self, *, live: bool) -> int:
@@ -76,18 +76,27 @@ class RunState:
         return max(self.time, time_ns()) if live else self.time
 
     def apply(self, record: Record) -> None:
-        # Plain comparisons, as this runs for every record and most are a span's start or end.
-        if record.seq > self.seq:
-            self.seq = record.seq
-        # An imported run's starting state bears the time of the import.
-        if record.time > self.time and type(record) is not StartingState:
-            self.time = record.time
-        if type(record) is SpanStarted:
-            self.spans.start(record)
-        elif type(record) is SpanEnded or type(record) is SpanUpdated:
-            self.spans.update(record)
-        else:
-            self._apply_other(record)
+        self.apply_all((record,))
+
+    def apply_all(self, records: Iterable[Record]) -> None:
+        """Much quicker than one by one. If reading them fails, those so far count."""
+        start, update = self.spans.start, self.spans.update
+        try:
+            # Plain comparisons, as this runs for every record and most are a span's own.
+            for record in records:
+                if record.seq > self.seq:
+                    self.seq = record.seq
+                # An imported run's starting state bears the time of the import.
+                if record.time > self.time and type(record) is not StartingState:
+                    self.time = record.time
+                if type(record) is SpanUpdated or type(record) is SpanEnded:
+                    update(record)
+                elif type(record) is SpanStarted:
+                    start(record)
+                else:
+                    self._apply_other(record)
+        finally:
+            self.spans.settle(self.seq)
 
     def _apply_other(self, record: Record) -> None:
         match record:
@@ -110,4 +119,4 @@ class RunState:
         if record.span is not None:
             self.links.add(record.span, record)
             if span := self.spans.by_id.get(record.span):
-                self.spans.mark_changed(span, record.seq)
+                self.spans.mark_changed(span)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from workbench.analysis.prices import own_price
+from workbench.analysis.prices import Price, own_prices, price_among
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -44,26 +44,45 @@ class Cost(Struct, frozen=True, gc=False):
         return self.usd is not None and self.unpriced > 0
 
 
+class Pricing:
+    """The user's own prices as they are now, and the list's. Make one for many calls."""
+
+    def __init__(self) -> None:
+        self._own_prices: dict[str, Price] | None = None
+        self._own_by_model: dict[str, Price | None] = {}
+
+    def price(
+        self, usage: Usage, model: str | None, provider: str | None, time_ns: int
+    ) -> float | None:
+        """US dollars, at the user's own price or else the list's at that time. None if unknown."""
+        if not model:
+            return None
+        read, written = usage.cache_read_tokens, usage.cache_write_tokens
+        # Some libraries pass on a provider's input count that leaves the cached tokens out.
+        apart = usage.cache_apart or read + written > usage.input_tokens
+        fresh = usage.input_tokens if apart else usage.input_tokens - read - written
+        if model not in self._own_by_model:
+            if self._own_prices is None:
+                self._own_prices = own_prices()
+            self._own_by_model[model] = price_among(self._own_prices, model)
+        if own := self._own_by_model[model]:
+            return own.cost(fresh, read, written, usage.output_tokens)
+        listing = _find_listing(model, provider)
+        if listing is None:
+            return None
+        try:
+            prices = listing[1].prices
+            if isinstance(prices, list):
+                prices = listing[1].get_prices(datetime.fromtimestamp(time_ns / 1e9, UTC))
+            total = _list_cost()(prices, fresh, read, written, usage.output_tokens)
+        except (ArithmeticError, OSError, ValueError):
+            return None
+        # A model that is listed without prices comes out as zero.
+        return float(total) or None
+
+
 def price(usage: Usage, model: str | None, provider: str | None, time_ns: int) -> float | None:
-    """US dollars, at the user's own price or else the list price at that time. None if unknown."""
-    if not model:
-        return None
-    read, written = usage.cache_read_tokens, usage.cache_write_tokens
-    # Some libraries pass on a provider's input count that leaves the cached tokens out.
-    apart = usage.cache_apart or read + written > usage.input_tokens
-    fresh = usage.input_tokens if apart else usage.input_tokens - read - written
-    if own := own_price(model):
-        return own.cost(fresh, read, written, usage.output_tokens)
-    listing = _find_listing(model, provider)
-    if listing is None:
-        return None
-    try:
-        prices = listing[1].get_prices(datetime.fromtimestamp(time_ns / 1e9, UTC))
-        total = _list_cost()(prices, fresh, read, written, usage.output_tokens)
-    except (ArithmeticError, OSError, ValueError):
-        return None
-    # A model that is listed without prices comes out as zero.
-    return float(total) or None
+    return Pricing().price(usage, model, provider, time_ns)
 
 
 @cache

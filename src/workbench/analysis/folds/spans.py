@@ -17,8 +17,12 @@ class SpanFold:
         self.roots: dict[str, SpanState] = {}
         self._totals = totals
         self._awaiting_parent: dict[str, list[SpanState]] = {}
-        self._by_last_change: dict[str, SpanState] = {}
+        self._by_last_change: dict[SpanState, None] = {}
         self._shortcut_to_root: dict[SpanState, SpanState] = {}
+        self._changed: dict[SpanState, None] = {}
+        """Since the last `settle`, as are the next two."""
+        self._started: list[SpanState] = []
+        self._ended: list[SpanState] = []
 
     def __len__(self) -> int:
         return len(self.by_id)
@@ -30,66 +34,90 @@ class SpanFold:
         """The spans that records after `seq` changed, in time proportional to their number.
 
         A span changes with its own records and links, when its parent arrives, when it gains a
-        child, and when its usage stops or starts counting.
+        child, and when its usage stops or starts counting. Its change dates from the `settle`.
         """
-        newest_first = reversed(self._by_last_change.values())
+        newest_first = reversed(self._by_last_change)
         return list(takewhile(lambda span: span.changed_seq > seq, newest_first))[::-1]
 
-    def mark_changed(self, span: SpanState, seq: int) -> None:
-        span.changed_seq = seq
-        self._by_last_change.pop(span.id, None)
-        self._by_last_change[span.id] = span
-
     def start(self, record: SpanStarted) -> None:
-        if record.span is None or record.span in self.by_id:
-            return
-        span = self.by_id[record.span] = self.roots[record.span] = SpanState(record.span, record)
-        self._totals.add_span(span)
-        self._by_last_change[span.id] = span
-        for child in self._awaiting_parent.pop(span.id, ()):
-            self._attach(child, span, record.seq)
-        if span.parent_id is None:
-            return
-        parent = self.by_id.get(span.parent_id)
-        if parent is None:
-            self._awaiting_parent.setdefault(span.parent_id, []).append(span)
-        elif parent is not span and not (span.children and self._root_of(parent) is span):
-            self._attach(span, parent, record.seq)
+        if record.span is not None and record.span not in self.by_id:
+            span = self.by_id[record.span] = SpanState(record.span, record)
+            self._started.append(span)
+            self._place(span)
+            self._changed[span] = None
 
     def update(self, record: SpanUpdated | SpanEnded) -> None:
         span = self.by_id.get(record.span or "")
         if span is None:
             return
-        facts, ends = span.facts, type(record) is SpanEnded
-        if ends and span.end_seq is not None:
-            return
+        if type(record) is SpanEnded:
+            if span.end_seq is not None:
+                return
+            self._ended.append(span)
         span.update(record)
-        self.mark_changed(span, record.seq)
-        if ends:
-            self._totals.end_span(span)
-        if span.facts is not facts:
-            self._totals.recount(span)
-            reported = span.reporting_children > 0 or facts.usage is not None
-            if _reports_usage(span) != reported:
-                self._tell_ancestors(span, -1 if reported else 1, record.seq)
+        self._changed[span] = None
 
-    def _attach(self, child: SpanState, parent: SpanState, seq: int) -> None:
-        del self.roots[child.id]
+    def mark_changed(self, span: SpanState) -> None:
+        self._changed[span] = None
+
+    def settle(self, seq: int) -> None:
+        """Brings the totals and `changed_since` up to date, once for any number of records."""
+        if self._started:
+            self._totals.add_spans(self._started)
+            self._started = []
+        if self._ended:
+            self._totals.end_spans(self._ended)
+            self._ended = []
+        for span in list(self._changed):
+            if span.facts is not span.counted_facts:
+                self._count_usage(span)
+        for span in self._changed:
+            span.changed_seq = seq
+            self._by_last_change.pop(span, None)
+        self._by_last_change |= self._changed
+        self._changed = {}
+
+    def dismantle(self) -> None:
+        """For when it is no longer needed. Without cycles it is freed at once, and cheaply."""
+        for span in self.by_id.values():
+            span.parent = None
+
+    def _place(self, span: SpanState) -> None:
+        if span.id in self._awaiting_parent:
+            for child in self._awaiting_parent.pop(span.id):
+                del self.roots[child.id]
+                self._attach(child, span)
+        if span.parent_id is not None:
+            parent = self.by_id.get(span.parent_id)
+            if parent is None:
+                self._awaiting_parent.setdefault(span.parent_id, []).append(span)
+            elif parent is not span and not (span.children and self._root_of(parent) is span):
+                self._attach(span, parent)
+                return
+        self.roots[span.id] = span
+
+    def _attach(self, child: SpanState, parent: SpanState) -> None:
         child.parent = parent
         parent.children.append(child)
-        self.mark_changed(parent, seq)
-        self.mark_changed(child, seq)
-        if _reports_usage(child):
-            self._tell_ancestors(child, 1, seq)
+        self._changed[parent] = self._changed[child] = None
+        if child.reporting_children or child.counted_facts.usage is not None:
+            self._tell_ancestors(child, 1)
 
-    def _tell_ancestors(self, span: SpanState, step: int, seq: int) -> None:
+    def _count_usage(self, span: SpanState) -> None:
+        reported = _reports_usage(span)
+        span.counted_facts = span.facts
+        self._totals.recount(span)
+        if _reports_usage(span) != reported:
+            self._tell_ancestors(span, -1 if reported else 1)
+
+    def _tell_ancestors(self, span: SpanState, step: int) -> None:
         """The subtree of `span` began (1) or ceased (-1) to report usage."""
         while (parent := span.parent) is not None:
             reported = _reports_usage(parent)
             parent.reporting_children += step
-            if parent.facts.usage is not None:
+            if parent.counted_facts.usage is not None:
                 self._totals.recount(parent)
-                self.mark_changed(parent, seq)
+                self._changed[parent] = None
             if _reports_usage(parent) == reported:
                 return
             span = parent
@@ -105,4 +133,4 @@ class SpanFold:
 
 
 def _reports_usage(span: SpanState) -> bool:
-    return span.reporting_children > 0 or span.facts.usage is not None
+    return span.reporting_children > 0 or span.counted_facts.usage is not None

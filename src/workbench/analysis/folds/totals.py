@@ -1,7 +1,7 @@
 """Running totals over a run's spans."""
 
 from workbench.analysis.span import SpanState
-from workbench.analysis.usage import Cost, Usage
+from workbench.analysis.usage import Cost, Pricing, Usage
 
 # Costs are summed as whole numbers, so that the total does not depend on the order of arrival.
 _UNITS_PER_USD = 10**12
@@ -23,21 +23,18 @@ class Totals:
         self._priced: dict[SpanState, int] = {}
         self._cost_units = 0
 
-    def add_span(self, span: SpanState) -> None:
-        self.open += 1
-        self.traces.add(span.trace)
-        if self.started_at is None or span.started_at < self.started_at:
-            self.started_at = span.started_at
-        if self.ended_at is None or span.started_at > self.ended_at:
-            self.ended_at = span.started_at
-        if span.facts.usage is not None:
-            self.recount(span)
+    def add_spans(self, spans: list[SpanState]) -> None:
+        self.open += len(spans)
+        self.traces.update([span.trace for span in spans])
+        starts = [span.started_at for span in spans]
+        if self.started_at is not None and self.ended_at is not None:
+            starts += self.started_at, self.ended_at
+        self.started_at, self.ended_at = min(starts), max(starts)
 
-    def end_span(self, span: SpanState) -> None:
-        self.open -= 1
-        self.errors += span.end_status == "error"
-        if (span.ended_at or 0) > (self.ended_at or 0):
-            self.ended_at = span.ended_at
+    def end_spans(self, spans: list[SpanState]) -> None:
+        self.open -= len(spans)
+        self.errors += [span.end_status for span in spans].count("error")
+        self.ended_at = max(self.ended_at or 0, *[span.ended_at or 0 for span in spans])
 
     def recount(self, span: SpanState) -> None:
         """Replaces what the span added to the tokens and the cost with what it adds now."""
@@ -54,9 +51,10 @@ class Totals:
 
     def cost(self) -> Cost:
         """Prices the calls that are new since it was last asked."""
+        pricing = Pricing()
         while self._to_price:
             span = self._to_price.pop()
-            if (usd := span.cost_usd()) is not None:
+            if (usd := span.cost_usd(pricing)) is not None:
                 self._priced[span] = units = round(usd * _UNITS_PER_USD)
                 self._cost_units += units
         total = self._cost_units / _UNITS_PER_USD if self._priced else None
