@@ -9,12 +9,13 @@ Both record the same traces, of ten spans with inputs, outputs and tokens, throu
 into a local SQLite store. Each is then timed in a fresh process, on the store as recording left it,
 in the disk cache. Neither keeps anything that it has read. Both give all that the spans hold.
 Workbench also prices each call and makes a row per span. MLflow makes a row per trace, with its
-spans inside, and is not charged for taking them apart. The columns are:
+spans inside, and is not charged for taking them apart. They take turns, and each figure is the
+best of the rounds:
 
     whole     importing the library and pandas, opening the store, and the first call
     first     the first call alone, which for Workbench imports genai-prices and its price list
     loaded    the first call in a process that has imported those and the query's modules already
-    later     the best of the next calls
+    later     the second call
 """
 
 import argparse
@@ -62,16 +63,16 @@ def fill_workbench(folder: Path, traces: int) -> None:
                             span.set_attribute("gen_ai.usage.output_tokens", tokens[1])
 
 
-def read_workbench(folder: Path) -> Callable[[], int]:
+def read_workbench(folder: Path) -> Callable[[], Any]:
     import pandas  # noqa: F401 (as MLflow's import loads it)
 
     from workbench import Workbench
 
     wb = Workbench(store=folder)
-    return lambda: len(wb.spans())
+    return wb.spans
 
 
-def load_workbench(folder: Path) -> Callable[[], int]:
+def load_workbench(folder: Path) -> Callable[[], Any]:
     import genai_prices.data  # noqa: F401
 
     import workbench.analysis.query  # noqa: F401
@@ -106,11 +107,11 @@ def fill_mlflow(folder: Path, traces: int) -> None:
     mlflow.flush_trace_async_logging()
 
 
-def read_mlflow(folder: Path) -> Callable[[], int]:
+def read_mlflow(folder: Path) -> Callable[[], Any]:
     import pandas  # noqa: F401
 
     mlflow = open_mlflow(folder)
-    return lambda: sum(map(len, mlflow.search_traces(return_type="pandas")["spans"]))
+    return lambda: mlflow.search_traces(return_type="pandas")
 
 
 def work(task: str, folder: Path, count: int) -> None:
@@ -123,8 +124,10 @@ def work(task: str, folder: Path, count: int) -> None:
     rounds = [(time.perf_counter() - began[0], time.process_time() - began[1], 0)]
     for _ in range(count):
         wall, cpu = time.perf_counter(), time.process_time()
-        spans = read()
-        rounds.append((time.perf_counter() - wall, time.process_time() - cpu, spans))
+        frame = read()
+        took = time.perf_counter() - wall, time.process_time() - cpu
+        rounds.append((*took, sum(map(len, frame["spans"])) if "spans" in frame else len(frame)))
+        del frame
     print(json.dumps(rounds))
 
 
@@ -164,23 +167,23 @@ def fill(python: str, name: str, folder: Path, traces: int) -> None:
         done.touch()
 
 
-def measure(python: str, name: str, folder: Path, spans: int, rounds: int) -> list[list[float]]:
+def measure(python: str, name: str, folder: Path, spans: int) -> list[list[float]]:
     """The four columns, in seconds on the clock and of CPU."""
-    said = child(python, f"read_{name}", folder, 1 + rounds)
-    opening, first, *later = json.loads(said.splitlines()[-1])
+    said = child(python, f"read_{name}", folder, 2)
+    opening, first, later = json.loads(said.splitlines()[-1])
     loaded = first
     if name == "workbench":
         _, loaded = json.loads(child(python, "load_workbench", folder, 1))
-    fewest = min(count for _, _, count in (first, loaded, *later))
+    fewest = min(count for _, _, count in (first, loaded, later))
     # MLflow's background export may lose a trace, which only leaves it less to read.
     if fewest < spans * (0.95 if name == "mlflow" else 1):
         raise SystemExit(f"{name} gave {fewest} spans")
-    return [
-        [opening[n] + first[n], first[n], loaded[n], min(each[n] for each in later)] for n in (0, 1)
-    ]
+    return [[opening[n] + first[n], first[n], loaded[n], later[n]] for n in (0, 1)]
 
 
 def main(spans: int, rounds: int, mlflow_python: str | None, keep: Path | None) -> None:
+    import numpy  # Not at the top, so that the timed processes pay for their own import.
+
     traces = spans // SPANS_PER_TRACE
     spans = traces * SPANS_PER_TRACE
     with tempfile.TemporaryDirectory() as scratch:
@@ -196,7 +199,10 @@ def main(spans: int, rounds: int, mlflow_python: str | None, keep: Path | None) 
         }
         for name, python in pythons.items():
             fill(python, name, folders[name], traces)
-        ours, theirs = (measure(pythons[n], n, folders[n], spans, rounds) for n in pythons)
+        turns = [
+            [measure(pythons[n], n, folders[n], spans) for n in pythons] for _ in range(rounds)
+        ]
+    ours, theirs = numpy.min(turns, axis=0)
     for unit, a, b in zip(("seconds", "CPU seconds"), ours, theirs, strict=True):
         print(f"{f'{spans:,} spans, {unit}':<28}   whole   first  loaded   later")
         ratios = [peer / own for own, peer in zip(a, b, strict=True)]

@@ -3,6 +3,7 @@ from itertools import permutations
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.analysis.building import NEW_YEAR, SECOND, end, fold, start, tokens
 from workbench.analysis.state import RunState
@@ -115,6 +116,49 @@ def test_totals_equal_a_count_from_scratch_after_every_record(data):
         assert (state.totals.cost().usd or 0) == pytest.approx(expected * 0.15e-6)
         recounted = {span for span, old in before.items() if span.counted_usage != old}
         assert recounted <= set(state.spans.changed_since(seen))
+
+
+def described(state):
+    totals = state.totals
+    spans = [
+        (s.id, s.parent and s.parent.id, ids(s.children), s.facts, s.counted_usage, s.status())
+        for s in state.spans
+    ]
+    counts = totals.open, totals.errors, totals.input_tokens, totals.started_at, totals.ended_at
+    return spans, ids(state.spans.roots.values()), counts, totals.cost(), state.seq, state.time
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.data())
+def test_records_give_the_same_state_however_they_are_grouped(data):
+    names, times = st.sampled_from("abcde"), st.integers(0, 9)
+    usage = st.integers(0, 2).map(lambda sent: tokens(sent, model="gpt-4o-mini"))
+    one = (
+        st.builds(start, names, st.none() | names, usage, at=times)
+        | st.builds(SpanUpdated, usage, time=times, span=names)
+        | st.builds(end, names, usage, at=times, error=st.sampled_from([None, Failure("E", "")]))
+    )
+    singly, grouped = RunState(), RunState()
+    for group in data.draw(st.lists(st.lists(one, max_size=10), max_size=4)):
+        seen = grouped.seq
+        before = {s: (s.facts, s.counted_usage, s.status(), s.parent) for s in grouped.spans}
+        grouped.apply_all(replace(r, seq=seq) for seq, r in enumerate(group, max(seen, 0) + 1))
+        fold(*group, state=singly)
+        assert described(grouped) == described(singly)
+        for span in grouped.spans:
+            if before.get(span) != (span.facts, span.counted_usage, span.status(), span.parent):
+                assert span in grouped.spans.changed_since(seen)
+
+
+def test_records_before_a_failed_read_are_counted():
+    def records():
+        yield replace(start("a", None, tokens(7)), seq=1)
+        raise OSError("gone")
+
+    state = RunState()
+    with pytest.raises(OSError, match="gone"):
+        state.apply_all(records())
+    assert (state.seq, state.totals.open, state.totals.input_tokens) == (1, 1, 7)
 
 
 def test_reading_until_a_record_gives_the_run_as_it_then_was():

@@ -64,7 +64,7 @@ def events_frame(reader: Reader, run_id: str) -> pd.DataFrame:
 def spans_frame_of(state: RunState, resolve: Resolve, *, live: bool) -> pd.DataFrame:
     """One row per span, in the order of their starts. Tokens and cost sum to the run's totals."""
     with collector_paused():
-        return span_rows_frame(span_rows(state.spans, resolve, live, state.now(live=live)))
+        return span_cells_frame(span_cells(state.spans, resolve, live, state.now(live=live)))
 
 
 def events_frame_of(events: Sequence[EventEmitted], resolve: Resolve) -> pd.DataFrame:
@@ -84,11 +84,12 @@ def events_frame_of(events: Sequence[EventEmitted], resolve: Resolve) -> pd.Data
     return typed_frame(rows, _EVENT_COLUMNS)
 
 
-def span_rows(
+def span_cells(
     spans: Iterable[SpanState], resolve: Resolve, live: bool, now: int, *, copy: bool = True
-) -> list[tuple[Any, ...]]:
-    """In the order of `_SPAN_COLUMNS`. Without `copy`, they share their values with the spans."""
-    pricing, rows = Pricing(), []
+) -> list[Any]:
+    """Row after row, in the order of `_SPAN_COLUMNS`. Without `copy`, values are the spans' own."""
+    pricing = Pricing()
+    cells: list[Any] = []
     for span in spans:
         attributes, kind, facts = span.attributes, span.kind, span.facts
         for value in attributes.values():
@@ -101,36 +102,36 @@ def span_rows(
             kind, attributes, span.events, resolve, derive_messages=False
         )
         usage, error = facts.usage and span.counted_usage, span.error
-        rows.append(
-            (
-                span.trace,
-                span.id,
-                span.parent_id,
-                span.name,
-                kind,
-                span.status(live=live),
-                span.started_at,
-                span.duration_ms(now),
-                span.cell,
-                span.agent,
-                facts.model,
-                facts.provider,
-                usage.input_tokens if usage else None,
-                usage.output_tokens if usage else None,
-                span.cost_usd(pricing) if usage else None,
-                ": ".join(filter(None, (error.type, error.message))) if error else None,
-                msgspec.to_builtins(asked) if given is None and asked else given,
-                msgspec.to_builtins(answered) if returned is None and answered else returned,
-                attributes,
-            )
+        cells += (
+            span.trace,
+            span.id,
+            span.parent_id,
+            span.name,
+            kind,
+            span.status(live=live),
+            span.started_at,
+            span.duration_ms(now),
+            span.cell,
+            span.agent,
+            facts.model,
+            facts.provider,
+            usage.input_tokens if usage else None,
+            usage.output_tokens if usage else None,
+            span.cost_usd(pricing) if usage else None,
+            ": ".join(filter(None, (error.type, error.message))) if error else None,
+            msgspec.to_builtins(asked) if given is None and asked else given,
+            msgspec.to_builtins(answered) if returned is None and answered else returned,
+            attributes,
         )
-    return rows
+    return cells
 
 
-def span_rows_frame(rows: Sequence[tuple[Any, ...]]) -> pd.DataFrame:
-    columns = zip(*rows, strict=True) if rows else [()] * len(_SPAN_COLUMNS)
-    typed = zip(_SPAN_COLUMNS.items(), columns, strict=True)
-    return pd.DataFrame({name: _series(values, kind) for (name, kind), values in typed}, copy=False)
+def span_cells_frame(cells: list[Any]) -> pd.DataFrame:
+    columns = {
+        name: _series(cells[at :: len(_SPAN_COLUMNS)], kind)
+        for at, (name, kind) in enumerate(_SPAN_COLUMNS.items())
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def _series(values: Sequence[Any], kind: str) -> "pd.Series[Any]":

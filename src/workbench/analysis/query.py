@@ -11,7 +11,7 @@ import pandas as pd
 
 from workbench.analysis.annotation_frames import annotation_columns
 from workbench.analysis.bulk import collector_paused
-from workbench.analysis.frames import span_rows, span_rows_frame
+from workbench.analysis.frames import span_cells, span_cells_frame
 from workbench.analysis.search import TextSearch
 from workbench.analysis.span import SpanState, SpanStatus
 from workbench.analysis.state import RunState
@@ -43,7 +43,7 @@ def query_spans(
 ) -> pd.DataFrame:
     """Holds one run's state at a time. `name_runs` adds the columns `run_id` and `run_name`."""
     tests, text = list(_tests(where)), where.get("text")
-    rows: list[tuple[Any, ...]] = []
+    cells: list[Any] = []
     owners: list[RunInfo] = []
     matches: list[str] = []
     annotations: list[Sequence[Annotation]] = []
@@ -57,11 +57,11 @@ def query_spans(
             found = _found(TextSearch(reader, text), spans, on_span)
             spans = list(found)
             matches += found.values()
-        rows += span_rows(spans, reader.resolve, live, state.now(live=live), copy=False)
+        cells += span_cells(spans, reader.resolve, live, state.now(live=live), copy=False)
         owners += [run] * len(spans)
         annotations += [on_span.get(span.id, ()) for span in spans]
         state.spans.dismantle()
-    frame = span_rows_frame(rows)
+    frame = span_cells_frame(cells)
     if name_runs:
         frame.insert(0, "run_id", pd.Series([run.id for run in owners], dtype="string"))
         frame.insert(1, "run_name", pd.Series([run.name for run in owners], dtype="string"))
