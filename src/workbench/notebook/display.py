@@ -1,4 +1,4 @@
-"""Displaying a workbench, a run, a memory store or a workspace shows its live view."""
+"""Displaying a workbench, a run, a memory store, a workspace or a component shows its live view."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,6 +30,19 @@ def display_as_views(shell: InteractiveShell) -> Iterator[None]:
     finally:
         for kind in views:
             formatter.pop(kind, None)
+
+
+@contextmanager
+def display_components(shell: InteractiveShell, current: Callable[[], Workbench]) -> Iterator[None]:
+    assert shell.display_formatter is not None
+    formatter = shell.display_formatter.ipython_display_formatter
+    # By name, so that loading the extension imports no Pydantic.
+    module, name = "workbench.components.spec", "UIComponentSpec"
+    formatter.for_type_by_name(module, name, lambda shown: display(current().show(shown)))
+    try:
+        yield
+    finally:
+        formatter.pop(f"{module}.{name}", None)
 
 
 def _part(shown: LocalMemoryStore | Workspace, view: str, **as_argument: Any) -> Any:

@@ -1,0 +1,123 @@
+"""`wb.ask`: a component as a question, whose answer is an effect."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from workbench.components.catalog import TakeoverDialogComponent
+from workbench.components.drawing import drawing_of
+from workbench.components.emitter import UIEmitter
+from workbench.components.errors import NobodyToAskError, RefusedInputError
+from workbench.components.responses import answering_paths, respond
+from workbench.components.shown import Node, walk
+from workbench.components.spec import UIComponentSpec
+from workbench.components.surface import Live, Question, Surface, control_at
+from workbench.events.event import AgentEvent
+from workbench.replay.call import Call
+from workbench.replay.canonical import canonical
+from workbench.replay.effect import perform_async
+from workbench.replay.recorder import Recorder
+
+SEEN_WITHIN_SECONDS = 5.0
+
+Present = Callable[[Live], bool]
+"""Shows the question. False if only a page might see it; raises if nobody can."""
+Reply = dict[str, Any]
+
+
+async def ask(
+    surface: Surface,
+    recorder: Recorder,
+    component: UIComponentSpec[Any] | str,
+    timeout: float | None,
+    present: Present,
+) -> Any:
+    if isinstance(component, str):
+        component = TakeoverDialogComponent.model_validate({"message": component})
+    call = _call(surface, component, timeout)
+    await UIEmitter(surface.bus).init(component)
+    live = surface.find(component.component_id)
+    if live is None:
+        raise NobodyToAskError("Nobody can answer: the workbench has closed.")
+    question = live.question = Question()
+    surface.note(live, "asked")
+    outcome: dict[str, Any] = {"state": "cancelled"}
+    try:
+        reply = await perform_async(recorder, call, lambda: _wait(live, question, timeout, present))
+        outcome = {"state": "answered", "path": reply.get("path"), "value": reply.get("value")}
+    except (TimeoutError, NobodyToAskError) as error:
+        outcome = {"state": "timed_out" if isinstance(error, TimeoutError) else "unattended"}
+        raise
+    finally:
+        with surface.lock:
+            live.question = None
+            surface.note(live, "answered", **outcome)
+    await _announce(surface, live, reply)
+    return reply["answer"]
+
+
+def _call(surface: Surface, component: object, timeout: float | None) -> Call:
+    if not isinstance(component, UIComponentSpec):
+        raise TypeError(f"ask takes a component or text, not {type(component).__name__}")
+    if timeout is not None and not timeout > 0:
+        raise ValueError(f"timeout is a positive number of seconds, or None, not {timeout!r}")
+    spec = component.to_event_data()
+    if not answering_paths(drawing_of(spec, surface.registry()) or spec):
+        raise ValueError(
+            f"This {component.component_type} can't be answered: it needs a form, a dialog, "
+            "a button or an input."
+        )
+    if (earlier := surface.find(component.component_id)) and earlier.question:
+        raise ValueError("This component is already waiting for an answer.")
+    arguments = canonical(_without_identity(spec))
+    return Call(
+        "ask",
+        "function",
+        arguments,
+        "step",
+        before=lambda: {"input": arguments},
+        after=lambda reply: {"output": reply["answer"]},
+        from_override=lambda answer: {"answer": answer},
+    )
+
+
+def _without_identity(spec: Node) -> Node:
+    """Ids and times differ from run to run, so a replay must not match on them."""
+    for _, node in walk(spec):
+        for name in ("component_id", "created_at", "metadata"):
+            node.pop(name, None)
+    return spec
+
+
+async def _wait(live: Live, question: Question, timeout: float | None, present: Present) -> Reply:
+    in_notebook = present(live)
+    # Only `asyncio.wait` waits for it, which never cancels it under the thread that answers.
+    reply = asyncio.wrap_future(question.reply)
+    left = timeout
+    if not in_notebook:
+        grace = min(SEEN_WITHIN_SECONDS, timeout or SEEN_WITHIN_SECONDS)
+        await asyncio.wait([reply], timeout=grace)
+        left = timeout and timeout - grace
+        if not (question.seen or question.reply.done() or left == 0):
+            raise NobodyToAskError(
+                "Nobody can answer: this is no notebook, and no page shows the run. "
+                "Open the run in `workbench serve` first, or replay a run that has the answer."
+            )
+    await asyncio.wait([reply], timeout=left)
+    if not question.reply.done():
+        raise TimeoutError(f"Nobody answered within {timeout:g} s.")
+    result = question.reply.result()
+    if "ended" in result:
+        raise NobodyToAskError(f"{result['ended']} before anybody answered.")
+    return result
+
+
+async def _announce(surface: Surface, live: Live, reply: Reply) -> None:
+    """From the asker's own task, so that a replay puts the same event on the bus."""
+    control = control_at(live.shown.node, reply["path"]) if "path" in reply else None
+    # A replayed value that redaction altered may no longer fit.
+    with suppress(RefusedInputError):
+        if control:
+            response = respond(control, reply["value"], surface.journal.redactor.text)
+            await surface.bus.emit(AgentEvent(response.event_type, "user", data=response.data))
