@@ -5,8 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack, overload
 
+from workbench.components.surface import Surface
+from workbench.core import ui
 from workbench.core.recording import Recording, Replay, Resent
 from workbench.core.run import Run, Runs
 from workbench.core.snapshot import live_snapshot
@@ -34,12 +37,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from workbench.analysis.query import SpanFilter
+    from workbench.components.registry import ComponentRegistry
+    from workbench.components.spec import UIComponentSpec
     from workbench.interop.forwarding.live import Forwarding
     from workbench.interop.instrument import Instrumentation
     from workbench.memory.protocol import MemoryStore
     from workbench.replay.matching import OnMiss
     from workbench.replay.model_calls import ModelCall
     from workbench.widgets.cockpit import Cockpit
+    from workbench.widgets.component import ComponentView
     from workbench.workspace.workspace import Workspace
 
 P = ParamSpec("P")
@@ -69,7 +75,7 @@ class Workbench:
     ) -> None:
         self.recent_events: Ring[AgentEvent] = Ring(buffer_size)
         self.buffer_size = buffer_size
-        self.ui_registry = ui_registry
+        self._ui_options = ui_registry, auto_register_first_party_ui
         redactor = Redactor.from_option(redact)
         opened = None if store is None else open_store(store)
         self.store_path = opened.folder if opened else None
@@ -92,6 +98,8 @@ class Workbench:
             self.event_bus = EventBus() if event_bus is None else event_bus
             self._events = EventRecorder(self.event_bus, self.journal, self.recent_events)
             cleanup.callback(self._events.detach)
+            self._surface = Surface(self.event_bus, self.journal, lambda: self.ui_registry)
+            cleanup.callback(self._surface.close)
             self._desk = Desk(self.journal, self._perform)
             cleanup.callback(self._desk.close)
             self._cleanup = cleanup.pop_all()
@@ -178,10 +186,34 @@ class Workbench:
         self._cleanup.callback(forwarding.close)
         return forwarding
 
-    def show(self, view: str | None = None) -> Cockpit:
-        """The live cockpit, or one view: "spans", "events", "memory" or "artifacts"."""
+    @cached_property
+    def ui_registry(self) -> ComponentRegistry:
+        """The types of component that this workbench knows."""
+        return ui.registry(*self._ui_options)
+
+    async def ask(self, component: UIComponentSpec[Any] | str, timeout: float | None = None) -> Any:
+        """Show a form, dialog, button or input, and return the user's answer. Text is a yes or no.
+
+        Raises `TimeoutError` after `timeout` seconds, and `NobodyToAskError` if nobody can answer.
+        The answer is an effect, so a replay does not ask again.
+        """
+        from workbench.components.asking import ask
+
+        surface = self._surface
+        return await ask(surface, self._recorder, component, timeout, partial(ui.present, surface))
+
+    @overload
+    def show(self, view: str | None = None) -> Cockpit: ...
+
+    @overload
+    def show(self, view: UIComponentSpec[Any]) -> ComponentView: ...
+
+    def show(self, view: Any = None) -> Cockpit | ComponentView:
+        """The live cockpit, one of its views, such as "spans" or "ui", or a component."""
         from workbench.widgets.cockpit import Cockpit
 
+        if hasattr(view, "to_event_data"):
+            return ui.show(self._surface, view)
         return Cockpit(self.journal, view=view, buffer_size=self.buffer_size)
 
     def record(

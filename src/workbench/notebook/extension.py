@@ -13,7 +13,7 @@ from workbench.core.workbench import Workbench
 from workbench.errors import WorkbenchError
 from workbench.journal.threads import carry_into_threads
 from workbench.notebook.cells import CellTracker
-from workbench.notebook.display import display_as_views
+from workbench.notebook.display import display_as_views, display_components
 from workbench.notebook.hooks import listening
 from workbench.notebook.line_magic import workbench_magic
 from workbench.notebook.nesting import hint_at_nesting
@@ -30,6 +30,7 @@ def load(shell: InteractiveShell) -> None:
         cells = undo.enter_context(CellTracker(shell, current))
         undo.enter_context(listening(shell, "post_run_cell", hint_at_nesting))
         undo.enter_context(display_as_views(shell))
+        undo.enter_context(display_components(shell, current))
         undo.enter_context(workbench_magic(shell, current))
         undo.enter_context(trace_magic(shell, current, cells))
         _loaded[shell] = undo.pop_all()

@@ -12,6 +12,7 @@ from workbench.server.store_follower import StoreFollower
 from workbench.server.target import Target
 from workbench.views.feed import Feed
 from workbench.views.protocol import AnnotationChange, CommandRequest, Refusal, Reply, Request
+from workbench.views.ui import attend
 
 _ACTIVE_PAUSE = 1 / 30
 _IDLE_PAUSE = 0.1
@@ -64,6 +65,8 @@ class RunFollower(StoreFollower):
             self._unread = frame is not None
             if frame:
                 self._active_until = time.monotonic() + _ACTIVE_FOR_SECONDS
+                if self._may_command:
+                    attend(self._feed, frame)
                 yield frame
         self.pause = _ACTIVE_PAUSE if time.monotonic() < self._active_until else _IDLE_PAUSE
 

@@ -13,7 +13,7 @@ from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
 from workbench.replay.report import origin_of
-from workbench.views import comparison, details, files, protocol
+from workbench.views import comparison, details, files, protocol, ui
 from workbench.views.protocol import Frame, Head, Refusal, Reply, Request, RunRow, Totals, columns
 from workbench.views.pushing import Pusher
 from workbench.views.review import Review
@@ -144,6 +144,8 @@ class Feed:
                 return files.artifact_text(run, digest)
             case protocol.FileRequest(hash=digest) if run and digest in run.contents:
                 return files.artifact_file(run, digest)
+            case protocol.RendererRequest(name=name):
+                return ui.renderer_script(name)
             case protocol.PlotlyRequest():
                 return files.plotly_script()
             case protocol.ValueRequest(hash=digest) if run and digest in run.blobs:
@@ -235,6 +237,7 @@ class Feed:
             recalls=columns(rows.recalls),
             versions=columns(rows.versions),
             cells=columns(rows.cells),
+            ui=columns(rows.ui),
             details=pusher.details.since(after_seq) if pusher else [],
             texts=pusher.texts.since(after_seq) if pusher else [],
         )

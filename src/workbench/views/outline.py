@@ -1,13 +1,22 @@
 """A short, static account of a run, for forms that cannot scroll or ask for more."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple, get_args
 
 from workbench.analysis.span import SpanState
 from workbench.journal.reader import Reader
-from workbench.views.protocol import Entry, EventRow, RecallRow, SpanRow, Totals, VersionRow, View
+from workbench.views.protocol import (
+    Entry,
+    EventRow,
+    RecallRow,
+    SpanRow,
+    Totals,
+    UiRow,
+    VersionRow,
+    View,
+)
 from workbench.views.rows import RunRows
 
 VIEWS: tuple[View, ...] = get_args(View)
@@ -52,6 +61,8 @@ class Outline:
     """The newest version of each."""
     counts: dict[str, int]
     """The full length of each list, by its name."""
+    ui: list[UiRow] = field(default_factory=list)
+    """All of them, since each component is a fold over them."""
 
 
 def read_outline(reader: Reader, run_id: str, limit: int) -> Outline:
@@ -83,6 +94,7 @@ def outline(run: RunRows | None, limit: int) -> Outline:
         entries=entries[:limit],
         recalls=rows.recalls[-limit:],
         artifacts=artifacts[:limit],
+        ui=rows.ui[:],
         counts={
             "spans": len(rows.spans),
             "events": len(state.events),

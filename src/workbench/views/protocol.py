@@ -13,8 +13,10 @@ from msgspec import Struct
 
 from workbench.journal.commands import Outcome
 
-View = Literal["spans", "events", "memory", "artifacts"]
+View = Literal["spans", "events", "memory", "artifacts", "ui"]
 
+
+Renderer = Literal["vega", "mermaid", "katex"]
 
 Columns = dict[str, list[Any]]
 """Rows of one type, as a list per field. A field that is None in every row has an empty list."""
@@ -73,6 +75,18 @@ class EventRow(Row):
     data: Any
     cut: bool
     """`data` was shortened; `EventRequest` gives more."""
+
+
+class UiRow(Row):
+    """An event `ui.<type>.<method>` of the component `id`, with all its data."""
+
+    span: str | None
+    id: str
+    type: str
+    method: str
+    data: Any
+    lost: str | None
+    """Why some of the data is missing."""
 
 
 class Entry(Struct):
@@ -279,6 +293,7 @@ class Frame(Struct, tag="frame"):
     cells: Columns
     details: list[SpanDetail]
     texts: list[Text]
+    ui: Columns = {}
     outcomes: dict[str, Outcome] = {}
     """Of commands, by the id of their request. They follow the rows that the commands caused."""
 
@@ -304,6 +319,12 @@ class FileRequest(Struct, tag="file"):
 
 class PlotlyRequest(Struct, tag="plotly"):
     """For the script that draws a figure."""
+
+
+class RendererRequest(Struct, tag="renderer"):
+    """For the gzipped script that draws charts, diagrams or formulas."""
+
+    name: Renderer
 
 
 class ValueRequest(Struct, tag="value"):
@@ -465,8 +486,25 @@ class Passage(Struct):
     score: float
 
 
+class Interact(BaseCommand, tag="ui.interact"):
+    """The user's input to a control, which `path` leads to through a component's layouts."""
+
+    component: str
+    path: list[int]
+    control: str
+    value: Any
+
+
+class Attend(BaseCommand, tag="ui.attend"):
+    """A page that can answer has this question."""
+
+    component: str
+
+
 Command = (
     Resend
+    | Interact
+    | Attend
     | SearchMemory
     | ExplainMemory
     | ReadMemory
@@ -494,6 +532,7 @@ class Request(Struct):
         | TextRequest
         | FileRequest
         | PlotlyRequest
+        | RendererRequest
         | ValueRequest
         | RunsRequest
         | OpenRequest
@@ -664,6 +703,6 @@ def columns(rows: Sequence[Row]) -> Columns:
 
 def schema() -> dict[str, Any]:
     """The JSON Schema of all that crosses the wire."""
-    rows = SpanRow, EventRow, MemoryRow, RecallRow, VersionRow, CellRow
+    rows = SpanRow, EventRow, MemoryRow, RecallRow, VersionRow, CellRow, UiRow
     _, definitions = msgspec.json.schema_components([Frame, Reply, Request, *rows, *RESULTS])
     return {"$defs": definitions}

@@ -23,8 +23,10 @@ from workbench.views.protocol import (
     RecallRow,
     SpanRow,
     Totals,
+    UiRow,
     VersionRow,
 )
+from workbench.views.ui import ui_row
 from workbench.views.whereabouts import whereabouts
 
 MAX_EVENTS = 200_000
@@ -42,6 +44,7 @@ class Rows:
     recalls: list[RecallRow] = field(default_factory=list)
     versions: list[VersionRow] = field(default_factory=list)
     cells: list[CellRow] = field(default_factory=list)
+    ui: list[UiRow] = field(default_factory=list)
 
     def extend(self, newer: "Rows") -> None:
         self.spans.update(newer.spans)
@@ -50,6 +53,7 @@ class Rows:
         self.recalls += newer.recalls
         self.versions += newer.versions
         self.cells += newer.cells
+        self.ui += newer.ui
 
 
 class RunRows:
@@ -146,6 +150,8 @@ class RunRows:
                 clip = Clipper(500, 1_500, self.blobs)
                 names = shorten(record.event_type, _NAME), shorten(record.agent, _NAME)
                 rows.events.append(EventRow(*at, record.span, *names, clip(record.data), clip.cut))
+                if change := ui_row(record, self.reader):
+                    rows.ui.append(change)
             case records.MemoryStored():
                 entry = entry_of(record.redacted or record.entry, self.blobs)
                 rows.memory.append(
