@@ -85,3 +85,14 @@ def test_a_value_past_the_limit_is_cut(imported):
     journal = Journal(limits=Limits(value_bytes=1000))
     (only,) = spans_of(imported(document(span(1, attributes=texts)), journal))
     assert (only.attributes["long"]["$wb"], only.attributes["short"]) == ("cut", "語")
+
+
+def test_a_gzip_of_many_members_is_refused_by_the_sizes_that_they_declare(imported):
+    bomb = gzip.compress(b" " * 2**20) * 1100
+    tracemalloc.start()
+    try:
+        with pytest.raises(TraceFileError, match="limit of 1,073,741,824 bytes"):
+            imported(bomb)
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()

@@ -1,6 +1,6 @@
 """`workbench import`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
@@ -12,13 +12,9 @@ from rich.markup import escape
 from workbench.cli.console import err, out
 from workbench.cli.output import SHORT_ID, print_json, progress_bar
 from workbench.cli.store_option import StoreOption
-from workbench.journal.batch import Batch, RunHeader
-from workbench.journal.errors import retry_while_busy
-from workbench.journal.journal import Journal
-from workbench.journal.reader import Reader
+from workbench.journal.batch import RunHeader
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.open import default_store, open_store
-from workbench.journal.stores.ram import RamStore
 from workbench.journal.stores.sqlite import JOURNAL_FILE
 from workbench.widgets.wording import one_line
 
@@ -63,34 +59,11 @@ def import_(
         raise typer.Exit(1)
 
 
-class _Staging(RamStore):
-    def __init__(self) -> None:
-        super().__init__()
-        self.batches: list[Batch] = []
-
-    def append(self, batches: Sequence[Batch]) -> None:
-        self.batches += batches
-
-
 def _import(file: Path, doing: str, target: Callable[[], Store]) -> RunHeader:
-    from workbench.journal.annotation_store import AnnotationStore
-
-    staging = _Staging()
-    with closing(Journal(staging)) as journal:
-        run_id = _load_with_bar(journal, file, doing)
-    store = target()
-    AnnotationStore(Reader(store)).add(run_id, *AnnotationStore(journal).of(run_id))
-    retry_while_busy(lambda: store.append(staging.batches))
-    return staging.batches[0].run
-
-
-def _load_with_bar(journal: Journal, file: Path, doing: str) -> str:
-    from workbench.interop.load import load
+    from workbench.interop.staging import load_into
 
     with progress_bar() as bar:
         task = bar.add_task(escape(doing), total=None)
-        return load(
-            journal,
-            file,
-            progress=lambda done, total: bar.update(task, completed=done, total=total),
+        return load_into(
+            target, file, lambda done, total: bar.update(task, completed=done, total=total)
         )

@@ -12,8 +12,7 @@ import msgspec
 
 from workbench.errors import WorkbenchError
 from workbench.interop.formats.source import too_large
-from workbench.interop.load import load
-from workbench.journal.journal import Journal
+from workbench.interop.staging import load_into
 from workbench.journal.stores.open import open_store
 from workbench.server.locating import Locator
 from workbench.server.messages import ImportReport
@@ -97,9 +96,14 @@ class Upload:
         folder, announcement = Locator(self._target).locate()
         if not (announcement and announcement.store):
             inside(self._target.root, folder)
-        journal = Journal(open_store(folder), redactor=self._redactor, limits=self._limits)
-        with closing(journal):
-            return load(journal, file, progress=self._note)
+        with ExitStack() as opened:
+            return load_into(
+                lambda: opened.enter_context(closing(open_store(folder))),
+                file,
+                self._note,
+                self._redactor,
+                self._limits,
+            ).id
 
     def _note(self, done: int, total: int) -> None:
         self._share = done / total

@@ -1,16 +1,18 @@
 """Imports a bundle as a new run, which keeps its name, status, times and record numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from workbench.interop.bundle.archive import Archive, open_archive
 from workbench.interop.bundle.intake import Intake
 from workbench.journal.annotation_store import AnnotationStore
+from workbench.journal.annotations import Annotation
 from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader, encode_records
 from workbench.journal.errors import StoreError, retry_while_busy
 from workbench.journal.ids import new_run_id
 from workbench.journal.journal import Journal
+from workbench.journal.reader import Reader
 from workbench.journal.records import Record
 from workbench.values.snapshot import valid_text
 from workbench.workspace.errors import WorkspaceError
@@ -20,15 +22,19 @@ def load_bundle(journal: Journal, file: Path) -> str:
     """Returns the new run's id. Raises `ValueError`, naming the cause, with nothing stored."""
     with open_archive(file, journal.limits.import_bytes) as archive:
         batches = list(_batches(archive, journal, valid_text(file.name)))
-    run_id, annotations = batches[0].run.id, AnnotationStore(journal)
+    store_annotated(journal, batches, archive.manifest.annotations)
+    return batches[0].run.id
+
+
+def store_annotated(into: Reader, batches: list[Batch], annotations: Sequence[Annotation]) -> None:
+    run_id, beside = batches[0].run.id, AnnotationStore(into)
     # First, so that the run is never there without them.
-    annotations.add(run_id, *archive.manifest.annotations)
+    beside.add(run_id, *annotations)
     try:
-        retry_while_busy(lambda: journal.store.append(batches))
+        retry_while_busy(lambda: into.store.append(batches))
     except StoreError:
-        annotations.forget(run_id)
+        beside.forget(run_id)
         raise
-    return run_id
 
 
 def _batches(archive: Archive, journal: Journal, origin: str) -> Iterator[Batch]:

@@ -79,6 +79,8 @@ def _text(data: bytes) -> str:
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
+        if error.reason in ("unexpected end of data", "truncated data"):
+            raise ValueError(f"it is cut off inside a character, at byte {len(data):,}") from None
         raise ValueError(f"byte {error.start:,} is not {error.encoding} text. {_KNOWN}") from None
     if not text or text.isspace():
         raise ValueError("it is empty")

@@ -13,7 +13,12 @@ from workbench.values.snapshot import valid_text
 _Outline = dict[str, Raw] | list[Raw] | str | float | bool | None
 
 _OUTLINE = msgspec.json.Decoder[_Outline](_Outline)
-_SPACE = re.compile(r"\s*")
+# Files that were joined each bring their byte order mark.
+_SPACE = re.compile(r"[\s\ufeff]*")
+# What is left of a literal, a number or an escape.
+_STUMP = re.compile(
+    r"(?:t(?:ru?)?|f(?:a(?:ls?)?)?|n(?:ul?)?|[-.]|[eE][-+]?|\\?u[\da-fA-F]{0,4})?\s*"
+)
 
 
 def split_documents(text: str) -> Iterator[Document]:
@@ -33,6 +38,14 @@ def _documents(value: _Outline, place: str) -> Iterator[Document]:
     if isinstance(value, list):
         for number, item in enumerate(value, 1):
             yield from documents_in(item, f"{place} item {number}".strip())
+    elif isinstance(value, str) and value.startswith("{"):
+        # Such as a list of what `to_json()` gave.
+        try:
+            inner = _outlines(value)
+        except ValueError as error:
+            raise ValueError(f"in the JSON text of {place or 'the file'}, {error}") from None
+        for _, each in inner:
+            yield from _documents(each, place)
     else:
         yield Document(value if isinstance(value, dict) else {}, place)
 
@@ -72,6 +85,6 @@ def _after_space(text: str, position: int) -> int:
 
 def _describe(error: json.JSONDecodeError) -> str:
     place = f"line {error.lineno}, column {error.colno}"
-    if error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip():
+    if error.msg.startswith("Unterminated") or _STUMP.fullmatch(error.doc, error.pos):
         return f"it is cut off at {place}"
     return f"it is not valid JSON at {place} ({error.msg.removesuffix(' at').lower()})"

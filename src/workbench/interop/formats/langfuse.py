@@ -18,7 +18,11 @@ from workbench.interop.formats.scalars import (
     read_time,
 )
 
-_RENAMED = {"model": MODEL, "model_parameters": f"{OBSERVATION}model.parameters"}
+_RENAMED = {
+    "model": MODEL,
+    "provided_model_name": MODEL,
+    "model_parameters": f"{OBSERVATION}model.parameters",
+}
 _IN_THE_SPAN = {"name", "start_time", "end_time", "parent_observation_id", "trace_id"}
 _AS_JSON_TEXT = {"input", "output", "metadata"}
 _OLD_TOKENS = {

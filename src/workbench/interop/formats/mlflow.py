@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from workbench.analysis.conventions.lenient import as_dict, first_text
+from workbench.analysis.conventions.lenient import as_dict, first, first_text
 from workbench.analysis.conventions.mlflow import INPUTS, MODEL, OUTPUTS, SPAN_TYPE, USAGE
 from workbench.interop.formats.model import Document, Format, ImportedSpan
 from workbench.interop.formats.plain import Fields, mapping, objects, read_plain_span
@@ -84,7 +84,7 @@ def _add_facts_of_old_versions(attributes: Fields) -> None:
     models = (first_text(as_dict(source), "model", "model_name") for source in sources)
     if model := next(filter(None, models), None):
         attributes.setdefault(MODEL, model)
-    if usage := as_dict(reply.get("usage") or reply.get("token_usage")):
+    if usage := as_dict(first(reply, "usage", "token_usage", "usage_metadata")):
         attributes.setdefault(USAGE, usage)
 
 

@@ -10,7 +10,7 @@ from workbench.interop.formats.plain import Fields, mapping, read_plain_span
 _KIND = "openinference.span.kind"
 # Trees under these names are values of their own.
 _WHOLE = ("metadata", "put.value", "put.messages", "parameters", "json_schema", "arguments")
-_STARTS = ("start_time", "startTime", "start_time_unix_nano")
+_STARTS = ("start_time", "startTime", "start_time_unix_nano", "startTimeUnixNano")
 
 
 def _recognises(document: Document) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Raw
+from msgspec import Raw, json
 
 from workbench.interop import otel
 from workbench.interop.formats import otlp_schema as schema
@@ -23,14 +23,18 @@ SPANS_KEYS = ("resourceSpans", "resource_spans")
 # The Collector writes all its signals to one file.
 _SIGNAL_KEYS = {*SPANS_KEYS, "resourceLogs", "resource_logs", "resourceMetrics", "resource_metrics"}
 
+_SCOPE_KEYS = ("scopeSpans", "scope_spans")
+
 _NO_SPAN = "0" * SPAN_ID_DIGITS
 
 
 def _recognises(document: Document) -> bool:
-    return not _SIGNAL_KEYS.isdisjoint(document.fields)
+    return not _SIGNAL_KEYS.isdisjoint(document.fields) or document.has_any(*_SCOPE_KEYS)
 
 
 def _read(document: Document) -> Iterator[ImportedSpan]:
+    if document.has_any(*_SCOPE_KEYS):
+        yield from read_resource_spans(Raw(json.encode([document.fields])), "", document.advance)
     for key in SPANS_KEYS:
         if key in document.fields:
             yield from read_resource_spans(document.fields[key], key, document.advance)

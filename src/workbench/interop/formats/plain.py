@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from workbench.analysis.conventions.lenient import as_dict, as_text, decoded, first
+from workbench.analysis.conventions.lenient import as_dict, as_list, as_text, decoded, first
 from workbench.interop import otel
 from workbench.interop.formats.enums import is_error, read_kind
 from workbench.interop.formats.model import ImportedSpan
@@ -12,6 +12,7 @@ from workbench.interop.formats.scalars import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
     read_any_id,
+    read_integer,
     read_parent_id,
     read_time,
 )
@@ -41,11 +42,32 @@ def objects(value: Any, what: str) -> list[Fields]:
 
 
 def mapping(value: Any, what: str) -> Fields:
-    """An object, which may be given as JSON text."""
+    """An object, which may be given as JSON text or as a list of keys and values."""
     fields = decoded(value) or {}
+    if isinstance(fields, list):
+        pairs = [in_snake_case(as_dict(pair)) for pair in fields]
+        if all(isinstance(pair.get("key"), str) for pair in pairs):
+            return {pair["key"]: _untyped(pair.get("value")) for pair in pairs}
     if not isinstance(fields, dict):
         raise ValueError(f"`{what}` is not an object")
     return fields
+
+
+def _untyped(value: Any) -> Any:
+    """Out of OTLP's `{"intValue": "1"}`, or Go's `{"Type": "INT64", "Value": 1}`."""
+    if not isinstance(value, dict):
+        return value
+    given = {key: each for key, each in in_snake_case(value).items() if each is not None}
+    match given:
+        case {"type": str(), "value": plain}:
+            return plain
+        case {"int_value": int() | float() | str() as number}:
+            return read_integer(number)
+        case {"array_value": array}:
+            return [_untyped(item) for item in as_list(as_dict(array).get("values"))]
+        case {"kvlist_value": pairs}:
+            return mapping(as_dict(pairs).get("values"), "kvlistValue")
+    return next((each for key, each in given.items() if key.endswith("_value")), value or None)
 
 
 def read_plain_span(record: Fields) -> ImportedSpan:
@@ -58,22 +80,27 @@ def read_plain_span(record: Fields) -> ImportedSpan:
 
 def _span(fields: Fields) -> ImportedSpan:
     attributes = mapping(fields.get("attributes"), "attributes")
-    scope = as_dict(first(fields, "scope", "instrumentation_scope", "instrumentation_library"))
+    library = first(fields, "scope", "instrumentation_scope", "instrumentation_library")
+    scope = in_snake_case(as_dict(library))
     attributes |= otel.scope_attributes(
         scope.get("name"), scope.get("version"), as_dict(scope.get("attributes"))
     )
     # As a number, the SDKs' enum is one below OTLP's.
     kind = fields.get("kind")
-    if kind := read_kind(kind + 1 if isinstance(kind, int) else kind):
+    if isinstance(kind, int) and "start_time_unix_nano" not in fields:
+        kind += 1
+    if kind := read_kind(kind) or read_kind(_if_number(fields.get("span_kind"))):
         attributes[otel.SPAN_KIND] = kind
     if links := objects(fields.get("links"), "links"):
         attributes[otel.LINKS] = [
-            otel.link(*_ids(in_snake_case(link)), as_dict(link.get("attributes"))) for link in links
+            otel.link(*_ids(link), mapping(link.get("attributes"), "attributes"))
+            for link in map(in_snake_case, links)
         ]
     end = read_time(first(fields, "end_time", "end_time_unix_nano"))
     start = read_time(first(fields, "start_time", "start_time_unix_nano")) or end
     events = objects(first(fields, "events", "span_events"), "events")
-    resource = as_dict(fields.get("resource"))
+    resource = fields.get("resource")
+    resource = as_dict(resource).get("attributes", resource)
     trace, span_id = _ids(fields)
     return ImportedSpan(
         trace=trace,
@@ -84,13 +111,20 @@ def _span(fields: Fields) -> ImportedSpan:
         end=end or None,
         attributes=attributes,
         events=[_event(in_snake_case(event), start) for event in events],
-        resource=as_dict(resource.get("attributes", resource)),
+        resource=mapping(resource, "resource") if isinstance(resource, list | dict) else {},
         error=_error(fields),
     )
 
 
+def _if_number(kind: Any) -> int | None:
+    """Go's `SpanKind`. As text, that field is OpenInference's kind."""
+    return kind if isinstance(kind, int) else None
+
+
 def _ids(fields: Fields) -> tuple[str, str]:
-    context = in_snake_case(as_dict(first(fields, "context", "span_context"))) or fields
+    context = (
+        in_snake_case(as_dict(first(fields, "context", "span_context", "_span_context"))) or fields
+    )
     return (
         read_any_id(context.get("trace_id"), TRACE_ID_DIGITS),
         read_any_id(context.get("span_id"), SPAN_ID_DIGITS),
@@ -113,7 +147,8 @@ def _event(fields: Fields, span_start: int) -> SpanEvent:
 def _error(fields: Fields) -> str | None:
     status = fields.get("status")
     if isinstance(status, dict):
-        code = first(in_snake_case(status), "status_code", "code")
+        status = in_snake_case(status)
+        code = first(status, "status_code", "code")
         message = first(status, "description", "message")
     else:
         code, message = first(fields, "status_code", "status"), fields.get("status_message")

@@ -7,9 +7,8 @@ from workbench.interop.formats.plain import read_plain_span
 
 
 def _recognises(document: Document) -> bool:
-    return document.has_any("context", "span_context", "spanContext") and document.has_any(
-        "start_time", "startTime"
-    )
+    contexts = ("context", "span_context", "spanContext", "_spanContext", "SpanContext")
+    return document.has_any(*contexts) and document.has_any("start_time", "startTime", "StartTime")
 
 
 def _read(document: Document) -> Iterator[ImportedSpan]:

@@ -1,11 +1,17 @@
 """The bytes of a file or a request: unpacked, and no more than a limit."""
 
 import gzip
+import mmap
+import re
 import zlib
 from io import BufferedIOBase, BufferedReader
 from pathlib import Path
 
 _GZIP_MAGIC = b"\x1f\x8b"
+# The magic, the method, the flags, a time, the level and the operating system.
+_MEMBER_HEADER = re.compile(rb"(?s)\x1f\x8b\x08[\x00-\x1f].{4}[\x00\x02\x04][\x00-\x13\xff]")
+_SMALLEST_MEMBER = 20
+_BEST_RATIO = 1032
 _CHUNK_BYTES = 1 << 20
 _SAMPLE_BYTES = 4096
 
@@ -32,20 +38,32 @@ def read_file(file: Path, limit: int) -> bytes:
 
 
 def _declares_more(stream: BufferedReader, size: int, limit: int) -> bool:
-    """Gzip ends with its unpacked size. A sample must agree, in case the file is only cut off."""
-    head = stream.peek(_SAMPLE_BYTES)[:_SAMPLE_BYTES]
-    if not head.startswith(_GZIP_MAGIC) or size < len(head) or size < 4:
+    """Each member of a gzip file ends with its unpacked size."""
+    if size * _BEST_RATIO <= limit or stream.peek(2)[:2] != _GZIP_MAGIC:
         return False
-    stream.seek(size - 4)
-    declared = int.from_bytes(stream.read(4), "little")
-    stream.seek(0)
-    if declared <= limit:
+    with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        start = declared = 0
+        while found := _MEMBER_HEADER.search(data, start + _SMALLEST_MEMBER):
+            end = found.start()
+            member = int.from_bytes(data[end - 4 : end], "little")
+            # Else the bytes only look like a header.
+            if member > (end - start) * _BEST_RATIO or _unpacked(data[end : end + 256]) is None:
+                return False
+            start, declared = end, declared + member
+            if declared > limit:
+                return True
+        last, head = int.from_bytes(data[-4:], "little"), data[start : start + _SAMPLE_BYTES]
+    if declared + last <= limit:
         return False
+    # A sample must agree, in case the file is only cut off.
+    return len(_unpacked(head) or b"") / len(head) * (size - start) > (limit - declared) / 2
+
+
+def _unpacked(head: bytes) -> bytes | None:
     try:
-        sample = zlib.decompressobj(wbits=31).decompress(head)
+        return zlib.decompressobj(wbits=31).decompress(head)
     except zlib.error:
-        return False
-    return len(sample) / len(head) * size > limit / 2
+        return None
 
 
 def read_stream(stream: BufferedReader, limit: int, size: int = 0) -> bytes:
