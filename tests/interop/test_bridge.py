@@ -6,8 +6,10 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.trace import Link, SpanKind
 
+from tests.support.waiting import wait_until
 from workbench.analysis.state import RunState
 from workbench.interop.bridge import Bridge
+from workbench.interop.open_span import OpenSpan
 from workbench.journal.journal import Journal
 
 
@@ -101,3 +103,16 @@ def test_a_span_that_never_ends_is_not_kept_alive(tracer):
     abandoned = weakref.ref(tracer.start_span("abandoned"))
     gc.collect()
     assert abandoned() is None
+
+
+def test_the_last_words_of_a_stalled_stream_are_shown(journal):
+    source = TracerProvider(shutdown_on_exit=False).get_tracer("lib").start_span("chat")
+    span = OpenSpan(source, [journal.log()], journal.limits)
+    span.start(None, None, {})
+    for word in ("It ", "will ", "rain. "):
+        span.stream(word)
+
+    def shown():
+        return "".join(getattr(each, "text", "") or "" for each in journal.read(journal.current.id))
+
+    wait_until(lambda: shown() == "It will rain. ", "the last words")

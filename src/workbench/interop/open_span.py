@@ -1,6 +1,7 @@
 """Records one span of the OpenTelemetry SDK, from its start, as it changes."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -11,7 +12,7 @@ from opentelemetry.trace import SpanContext, SpanKind, StatusCode, format_span_i
 
 from workbench.analysis.conventions.meaning import read_facts
 from workbench.interop import otel
-from workbench.interop.streamed_text import StreamedText
+from workbench.interop.streamed_text import INTERVAL_SECONDS, StreamedText
 from workbench.journal.records import Attributes, SpanEnded, SpanEvent, SpanStarted, SpanUpdated
 from workbench.journal.runlog import RunLog
 from workbench.values.limits import Limits
@@ -28,6 +29,8 @@ class OpenSpan:
         self.has_request = False
         """Whether an SDK's request has been told of on it."""
         self._texts: list[StreamedText] = []
+        self._text_lock = threading.RLock()
+        self._watched = self._text_waits = False
         self._id = format_span_id(span.get_span_context().span_id)
         self._logs = logs
         self._limits = limits
@@ -83,8 +86,9 @@ class OpenSpan:
     def end(self, ended: ReadableSpan) -> None:
         for method in self._followers:
             vars(self._span).pop(method, None)
-        self._followers.clear()
-        self._append_text(StreamedText.rest)
+        with self._text_lock:
+            self._followers.clear()
+            self._append_text(StreamedText.rest)
         attributes = dict(ended.attributes or {})
         if ended.links:
             attributes[otel.LINKS] = [_link(each.context, each.attributes) for each in ended.links]
@@ -112,9 +116,28 @@ class OpenSpan:
 
     def stream(self, chunk: str) -> None:
         """Adds to the answer so far."""
-        if chunk and self._followers:
-            self._texts = self._texts or [StreamedText(log.redactor) for log in self._logs]
-            self._append_text(lambda text: text.add(valid_text(chunk)))
+        with self._text_lock:
+            if chunk and self._followers:
+                self._texts = self._texts or [StreamedText(log.redactor) for log in self._logs]
+                self._add_text(valid_text(chunk))
+                if self._text_waits and not self._watched:
+                    self._watched = True
+                    threading.Thread(target=self._watch, name="workbench-text", daemon=True).start()
+
+    def _add_text(self, chunk: str) -> None:
+        self._text_waits = any(text.is_pausing for text in self._texts)
+        self._append_text(lambda text: text.add(chunk))
+
+    def _watch(self) -> None:
+        """Gives out what waits for its turn, in case the stream stalls before its next chunk."""
+        while True:
+            time.sleep(INTERVAL_SECONDS)
+            with self._text_lock:
+                if self._followers:
+                    self._add_text("")
+                if not (self._followers and self._text_waits):
+                    self._watched = False
+                    return
 
     def _append_text(self, take: Callable[[StreamedText], str]) -> None:
         for log, text in zip(self._logs, self._texts, strict=False):

@@ -8,7 +8,7 @@ import regex
 
 from workbench.values.redaction import Redactor
 
-_INTERVAL_SECONDS = 0.1
+INTERVAL_SECONDS = 0.1
 # Enough to hold the label, such as "Bearer", that makes the next word a secret.
 _LEAD = 256
 # No key has white space in it, or a character of the scripts that are written without any.
@@ -24,15 +24,20 @@ class StreamedText:
         self._held: list[str] = []
         self._due = 0.0
 
+    @property
+    def is_pausing(self) -> bool:
+        """Whether `add` would now hold text back only because it gave some a moment ago."""
+        return time.monotonic() < self._due
+
     def add(self, chunk: str) -> str:
         """The next piece, which is empty if the last one was given a moment ago."""
         self._held.append(chunk)
-        if time.monotonic() < self._due:
+        if self.is_pausing:
             return ""
         text = self._lead + "".join(self._held)
         piece = self._release(text, self._settled(text) if self._redactor.enabled else len(text))
         if piece or len(text) > 2 * _LEAD:
-            self._due = time.monotonic() + _INTERVAL_SECONDS
+            self._due = time.monotonic() + INTERVAL_SECONDS
         return piece
 
     def rest(self) -> str:
