@@ -5,23 +5,29 @@ These can be anything, so only text and real messages are taken.
 
 from typing import Any
 
-from workbench.analysis.conventions.chat import is_message, read_message, read_parts
+from workbench.analysis.conventions.chat import (
+    CALL_ENDINGS,
+    RESULT_ENDINGS,
+    is_message,
+    read_message,
+)
 from workbench.analysis.conventions.lenient import as_dict, as_list, first, first_text
 from workbench.analysis.conventions.messages import Message
 
-_LANGCHAIN_TYPES = {"human", "ai", "system", "tool"}
-_ITEM_ROLES = {
-    "function_call": "assistant",
-    "function_call_output": "tool",
-    "reasoning": "assistant",
+_LANGCHAIN_TYPES = {name: name for name in ("human", "ai", "system", "tool")} | {
+    "AIMessageChunk": "ai"
 }
+_OTHER_ITEMS = ("reasoning", "compaction", "item_reference", "tool_search_output")
+_ROLES = ("system", "developer", "user", "human", "assistant", "ai")
 
 
 def request_messages(request: Any) -> list[Message]:
     if not isinstance(request, dict) or is_message(request):
         return _messages(request, "user")
     asked = _messages(first(request, "messages", "contents", "prompt", "prompts", "input"), "user")
-    instructions = read_parts(first(request, "system", "instructions", "system_instruction"))
+    options = as_dict(request.get("config")) | request
+    given = first(options, "system", "instructions", "system_instruction", "systemInstruction")
+    instructions = read_message(given, "system").parts
     return [Message("system", instructions), *asked] if asked and instructions else asked
 
 
@@ -42,7 +48,16 @@ def _choice(choice: dict[str, Any]) -> list[Message]:
 
 def _unnested(value: Any) -> list[Any]:
     """LangChain takes and gives a batch of conversations."""
-    return [item for group in as_list(value) for item in as_list(group)]
+    groups = (_paired(group) for group in as_list(value))
+    return [_paired(item) for group in groups for item in as_list(group)]
+
+
+def _paired(item: Any) -> Any:
+    """LangChain also takes a message as `(role, content)`."""
+    match item:
+        case [str(role), content] if role in _ROLES:
+            return {"role": role, "content": content}
+    return item
 
 
 def _messages(value: Any, role: str) -> list[Message]:
@@ -61,6 +76,10 @@ def _as_message(item: Any) -> dict[str, Any] | None:
     if kind == "constructor":
         return _as_message(as_dict(item.get("kwargs")))
     if kind in _LANGCHAIN_TYPES:
-        return (as_dict(item.get("data")) or item) | {"role": kind}
+        return (as_dict(item.get("data")) or item) | {"role": _LANGCHAIN_TYPES[kind]}
     # The items of OpenAI's Responses API that are not messages.
-    return {"role": _ITEM_ROLES[kind], "content": [item]} if kind in _ITEM_ROLES else None
+    if kind and kind.endswith(RESULT_ENDINGS):
+        return {"role": "tool", "content": [item]}
+    if kind and (kind.endswith(CALL_ENDINGS) or kind.startswith("mcp_") or kind in _OTHER_ITEMS):
+        return {"role": "assistant", "content": [item]}
+    return None

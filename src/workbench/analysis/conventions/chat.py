@@ -32,10 +32,11 @@ _ROLES = {
     "tool-call": "assistant",
     "tool-response": "tool",
 }
-_TEXTS = {"text", "input_text", "output_text"}
+_TEXTS = {"text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal"}
 _THOUGHTS = {"thinking", "reasoning"}
-_CALLS = {"tool_call", "server_tool_call", "tool_use", "server_tool_use", "function_call"}
-_RESULTS = {"tool_call_response", "tool_result", "function_call_output"}
+# By their endings, as each API has a type for each of its built-in tools.
+CALL_ENDINGS = ("_call", "tool_use", "tool-call")
+RESULT_ENDINGS = ("_call_response", "_call_output", "tool_result", "tool-result")
 _MODALITIES = {"image", "audio", "video", "document"}
 _FILES = {"uri", "blob", "binary", "file"}
 
@@ -56,7 +57,7 @@ def read_message(value: Any, role: str) -> Message:
             ToolResultPart(decoded(content), first_text(value, "name"), call_id)
         ]
     else:
-        parts = read_parts(content)
+        parts = read_parts(content or first_text(value, "refusal") or content)
     if thought := first_text(value, "reasoning_content"):
         parts.insert(0, ThinkingPart(thought))
     calls = as_list(decoded(first(value, "tool_calls", "function_call")))
@@ -80,10 +81,17 @@ def read_parts(content: Any) -> list[MessagePart]:
     if isinstance(content, str):
         # JSON that a model wrote as its answer is not a list of blocks.
         parts = [_part(block) for block in blocks] if isinstance(blocks, list) else []
-        if parts and None not in parts:
+        if parts and None not in parts and not any(map(_may_be_data, blocks)):
             return [part for part in parts if part]
         return [TextPart(content)] if content else []
     return [_part(block) or TextPart(as_text(block)) for block in as_list(blocks)]
+
+
+def _may_be_data(block: dict[str, Any]) -> bool:
+    """Such as `{"type": "phone_call"}`, which only ends like a call."""
+    kind = first_text(block, "type") or ""
+    known = "tool" in kind or "function" in kind or "call_id" in block
+    return kind.endswith(CALL_ENDINGS) and not known
 
 
 def _part(block: Any) -> MessagePart | None:
@@ -93,12 +101,12 @@ def _part(block: Any) -> MessagePart | None:
     if kind is None:
         return _untyped_part(block)
     if kind in _TEXTS:
-        return TextPart(as_text(first(block, "content", "text")))
+        return TextPart(as_text(first(block, "content", "text", "refusal")))
     if kind in _THOUGHTS:
-        return ThinkingPart(as_text(first(block, "content", "thinking", "text", "summary")))
-    if kind in _CALLS:
+        return ThinkingPart(_thought(block))
+    if kind.endswith(CALL_ENDINGS):
         return _tool_call(block)
-    if kind in _RESULTS:
+    if kind.endswith(RESULT_ENDINGS):
         return _tool_result(block)
     modality = kind.removeprefix("input_").replace("-", "_").removesuffix("_url")
     if modality in _MODALITIES or kind in _FILES:
@@ -106,6 +114,13 @@ def _part(block: Any) -> MessagePart | None:
         fields = block | ({"url": inner} if isinstance(inner, str) else as_dict(inner))
         return _media(fields, modality if modality in _MODALITIES else None)
     return None
+
+
+def _thought(block: dict[str, Any]) -> str:
+    """Text, or the blocks of a summary."""
+    told = map(block.get, ("content", "thinking", "reasoning", "text", "summary"))
+    pieces = as_list(next(filter(None, told), None))
+    return "\n\n".join(first_text(as_dict(each), "text") or as_text(each) for each in pieces)
 
 
 def _untyped_part(block: dict[str, Any]) -> MessagePart | None:
@@ -126,19 +141,24 @@ def _untyped_part(block: dict[str, Any]) -> MessagePart | None:
 
 
 def _tool_call(call: dict[str, Any]) -> ToolCallPart:
-    call = call | as_dict(call.get("function"))
+    call = call | as_dict(first(call, "function", "custom"))
+    kind = first_text(call, "type") or ""
+    built_in = "" if kind.endswith(("tool_call", "function_call")) else kind.rpartition("_call")[0]
+    given = first(
+        call, "arguments", "input", "args", "action", "actions", "operation", "queries", "code"
+    )
     return ToolCallPart(
-        first_text(call, "name") or "",
-        decoded(first(call, "arguments", "input", "args")),
-        first_text(call, "call_id", "id", "toolUseId"),
+        first_text(call, "name", "toolName") or built_in,
+        decoded(given),
+        first_text(call, "call_id", "id", "toolUseId", "toolCallId"),
     )
 
 
 def _tool_result(result: dict[str, Any]) -> ToolResultPart:
     return ToolResultPart(
         plain_result(first(result, "response", "result", "content", "output")),
-        first_text(result, "name"),
-        first_text(result, "call_id", "id", "tool_use_id", "toolUseId"),
+        first_text(result, "name", "toolName"),
+        first_text(result, "call_id", "id", "tool_use_id", "toolUseId", "toolCallId"),
     )
 
 

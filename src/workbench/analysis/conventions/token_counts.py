@@ -5,16 +5,41 @@ from typing import Any
 from workbench.analysis.conventions.lenient import as_dict, decoded, first_amount
 from workbench.analysis.usage import Usage
 
-_INPUT = ("input", "input_tokens", "prompt_tokens", "promptTokens")
-_OUTPUT = ("output", "output_tokens", "completion_tokens", "completionTokens")
+_INPUT = (
+    "input",
+    "input_tokens",
+    "prompt_tokens",
+    "promptTokens",
+    "inputTokens",
+    "prompt_token_count",
+    "promptTokenCount",
+)
+_OUTPUT = (
+    "output",
+    "output_tokens",
+    "completion_tokens",
+    "completionTokens",
+    "outputTokens",
+    "candidates_token_count",
+    "candidatesTokenCount",
+)
 _CACHE_READ = (
     "cache_read_input_tokens",
     "cached_tokens",
     "input_cached_tokens",
     "input_cache_read",
+    "cache_read",
+    "cacheReadInputTokens",
+    "cached_content_token_count",
+    "cachedContentTokenCount",
 )
-_CACHE_WRITE = ("cache_creation_input_tokens", "input_cache_creation")
-_DETAILS = ("prompt_tokens_details", "input_tokens_details")
+_CACHE_WRITE = (
+    "cache_creation_input_tokens",
+    "input_cache_creation",
+    "cache_creation",
+    "cacheWriteInputTokens",
+)
+_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
 
 
 def read_token_counts(value: Any) -> Usage | None:

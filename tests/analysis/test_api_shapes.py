@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+from workbench.analysis.conventions.calls import reply_messages, request_messages
+from workbench.analysis.conventions.messages import (
+    Message,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+    ToolResultPart,
+)
+from workbench.analysis.conventions.token_counts import read_token_counts
+
+
+def test_a_built_in_tool_does_not_hide_the_conversation():
+    summary = [{"type": "summary_text", "text": "Look first"}]
+    items = [
+        {"role": "user", "content": "List"},
+        {"type": "reasoning", "content": [], "summary": summary},
+        {"type": "shell_call", "call_id": "c", "action": {"commands": ["ls"]}},
+        {"type": "shell_call_output", "call_id": "c", "output": "a.txt"},
+    ]
+    assert [each.parts for each in request_messages({"input": items})] == [
+        [TextPart("List")],
+        [ThinkingPart("Look first")],
+        [ToolCallPart("shell", {"commands": ["ls"]}, "c")],
+        [ToolResultPart("a.txt", None, "c")],
+    ]
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        [["system", "Be brief"], ["human", "Hi"]],
+        {"messages": [[["system", "Be brief"], ["user", "Hi"]]]},
+        {"contents": "Hi", "config": {"system_instruction": "Be brief"}},
+        {"contents": "Hi", "systemInstruction": {"parts": [{"text": "Be brief"}]}},
+    ],
+)
+def test_other_spellings_of_a_request(request_):
+    assert request_messages(request_) == [
+        Message("system", [TextPart("Be brief")]),
+        Message("user", [TextPart("Hi")]),
+    ]
+
+
+DATA = json.dumps([{"type": "phone_call", "to": "Ada"}])
+
+
+@pytest.mark.parametrize(
+    ("message", "text"),
+    [
+        ({"role": "assistant", "content": None, "refusal": "No"}, "No"),
+        ({"type": "AIMessageChunk", "content": "Streamed"}, "Streamed"),
+        ({"role": "assistant", "content": DATA}, DATA),
+    ],
+)
+def test_other_spellings_of_an_answer(message, text):
+    reply = {"choices": [{"message": message}]}
+    assert reply_messages(reply) == [Message("assistant", [TextPart(text)])]
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {"inputTokens": 9, "outputTokens": 2, "cacheReadInputTokens": 4},
+        {"prompt_token_count": 9, "candidates_token_count": 2, "cached_content_token_count": 4},
+        {"input_tokens": 9, "output_tokens": 2, "input_token_details": {"cache_read": 4}},
+    ],
+)
+def test_the_token_counts_of_bedrock_gemini_and_langchain(counts):
+    plain = {"input_tokens": 9, "output_tokens": 2, "cached_tokens": 4}
+    assert read_token_counts(counts) == read_token_counts(plain)
