@@ -1,5 +1,6 @@
 """The part of a run that may leave its store. Every export is written from one."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from workbench.interop.references import map_references, may_refer
+from workbench.journal.annotations import redactor_of
 from workbench.journal.errors import RunNotFoundError, StoreError
 from workbench.journal.payload import content_hash
 from workbench.journal.reader import Reader
@@ -25,6 +27,7 @@ from workbench.journal.records import (
     StateChange,
 )
 from workbench.values.markers import Marker
+from workbench.values.redaction import REDACTED
 
 Progress = Callable[[int, int], None]
 """Told how many records are done, and of how many."""
@@ -59,12 +62,14 @@ class Excerpt:
         self._progress = progress
         self._pages: dict[str, bytes] = {}
         self._redacted_sizes: dict[str, int] = {}
+        self._redactor = redactor_of(reader)
+        self._secret_names: dict[str, list[str]] = defaultdict(list)
 
     def records(self) -> Iterator[Record]:
         """Each under its own number. One that is left out is an update of no span."""
         last_seq = self.info.last_seq
         for record in self._stored():
-            shared = self._shared(record)
+            shared = self._renamed(self._shared(record))
             if may_refer(msgspec.json.encode(shared)):
                 shared = map_references(shared, self._shown, self._noted)
             yield shared
@@ -98,7 +103,13 @@ class Excerpt:
         }
 
     def _holds(self, subject: _Subject) -> bool:
-        return self.everything or subject in self._touched
+        if self.everything or subject in self._touched:
+            return True
+        # A read is recorded under the redacted name.
+        return (
+            subject[0] == "artifact"
+            and ("artifact", self._redactor.text(subject[1])) in self._touched
+        )
 
     def _shared(self, record: Record) -> Record:
         if isinstance(record, StartingState):
@@ -117,6 +128,27 @@ class Excerpt:
             held = [miss for miss in record.near_misses if self._holds(("memory", miss.id))]
             return replace(record, near_misses=held)
         return record
+
+    def _renamed(self, record: Record) -> Record:
+        match record:
+            case StartingState():
+                artifacts = [replace(each, name=self._name(each.name)) for each in record.artifacts]
+                return replace(record, artifacts=artifacts)
+            case ArtifactWritten(revision=revision):
+                return replace(record, revision=replace(revision, name=self._name(revision.name)))
+            case ArtifactDeleted():
+                return replace(record, name=self._name(record.name))
+        return record
+
+    def _name(self, name: str) -> str:
+        """Two artifacts whose names differ only in a secret stay two."""
+        if (shown := self._redactor.text(name)) == name:
+            return name
+        alike = self._secret_names[shown]
+        if name not in alike:
+            alike.append(name)
+        place = alike.index(name)
+        return shown.replace(REDACTED, f"{REDACTED}-{place + 1}", 1) if place else shown
 
     def _page(self, page: Content) -> Content | None:
         stored = None if self.everything else self.reader.blob(page.shown)

@@ -5,17 +5,24 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench.replay.encoding import tagged
+from workbench.replay.labels import secret_label
+from workbench.values.redaction import DEFAULT_REDACTOR
 
 FORMS = frozenset(
     {"ndarray", "numpy", "DataFrame", "Series", "Index", "Timestamp", "Timedelta", "Period", "NA"}
+    | {"Interval", "ExtensionArray"}
 )
 
 Parts = dict[str, Any]
 
 
-def encode_array(value: Any, encode: Callable[[Any], Any]) -> Any:
+def encode_array(value: Any, encode: Callable[[Any], Any], *, for_key: bool) -> Any:
     """None for a value that has no form."""
-    described = _of_numpy(value) or ("pandas" in sys.modules and _of_pandas(value))
+    described = _of_numpy(value)
+    if not described and "pandas" in sys.modules:
+        described = _of_pandas(value) or (None if for_key else _of_pandas_part(value))
+    if described and not for_key:
+        _label_secrets(value, *described)
     return tagged(described[0], encode(described[1])) if described else None
 
 
@@ -63,6 +70,52 @@ def _of_pandas(value: Any) -> tuple[str, Parts] | None:
     return None
 
 
+def _of_pandas_part(value: Any) -> tuple[str, Parts] | None:
+    import pandas as pd
+
+    if isinstance(value, pd.Interval):
+        return "Interval", {"left": value.left, "right": value.right, "closed": value.closed}
+    if isinstance(value, pd.api.extensions.ExtensionArray):
+        return "ExtensionArray", _column(pd.Series(value))
+    return None
+
+
+def _label_secrets(value: Any, form: str, parts: Parts) -> None:
+    """Redaction knows a field such as `api_key` by its key, so such cells go under their label."""
+    if form == "DataFrame":
+        rows = _secret_rows(value.index)
+        for place, (label, column) in enumerate(value.items()):
+            parts["data"][place] = _labelled(column, label, rows) or parts["data"][place]
+    elif form == "Series":
+        parts["data"] = _labelled(value, value.name, _secret_rows(value.index)) or parts["data"]
+    elif "levels" in parts:
+        for place, name in enumerate(value.names):
+            level = value.get_level_values(place)
+            parts["levels"][place] = _labelled(level, name, {}) or parts["levels"][place]
+    elif form in ("ndarray", "numpy") and secret_label(names := value.dtype.names):
+        # As pairs, a field's type would be taken for its value.
+        formats = [
+            field[1:] if len(field) > 2 else field[1] for field in parts["dtype"] if field[0]
+        ]
+        parts["dtype"] = {"names": list(names), "formats": formats}
+        parts["data"] = [dict(zip(names, row, strict=True)) for row in parts["data"]]
+
+
+def _secret_rows(index: Any) -> dict[int, str]:
+    labels = index.tolist() if index.dtype.kind in "OU" else []
+    if not DEFAULT_REDACTOR.may_match(repr(labels).encode(errors="ignore")):
+        return {}
+    return {row: label for row, label in enumerate(map(secret_label, labels)) if label}
+
+
+def _labelled(column: Any, label: Any, rows: dict[int, str]) -> Parts | None:
+    own = secret_label(label)
+    if not (own or rows) or column.dtype.kind not in "OSU":
+        return None
+    cells = [{own or rows.get(row, ""): cell} for row, cell in enumerate(column.tolist())]
+    return {"labelled": cells, "dtype": str(column.dtype)}
+
+
 def _column(column: Any) -> Parts:
     import numpy as np
     import pandas as pd
@@ -98,6 +151,10 @@ def decode_array(form: str, parts: Parts) -> Any:
             return pd.Timedelta(parts["length"])
         case "Period":
             return pd.Period(parts["start"], parts["freq"])
+        case "Interval":
+            return pd.Interval(parts["left"], parts["right"], parts["closed"])
+        case "ExtensionArray":
+            return _series(parts).array
     return pd.NaT if parts["time"] else pd.NA
 
 
@@ -110,13 +167,16 @@ def _array(parts: Parts) -> Any:
     else:
         flat = np.empty(len(data), dtype)
         for index, item in enumerate(data):
-            flat[index] = item
+            flat[index] = tuple(item.values()) if dtype.names and isinstance(item, dict) else item
     return flat.reshape(parts["shape"])
 
 
 def _series(column: Parts) -> Any:
     import pandas as pd
 
+    if "labelled" in column:
+        cells = [cell for each in column["labelled"] for cell in each.values()]
+        return pd.Series(cells, dtype=column["dtype"])
     if "codes" in column:
         codes, categories = column["codes"], column["categories"]
         return pd.Series(pd.Categorical.from_codes(codes, categories, column["ordered"]))

@@ -6,6 +6,7 @@ from typing import Any
 
 from workbench.journal.records import EffectKind, SpanKind
 from workbench.replay.classes import Classes
+from workbench.replay.labels import with_labels_as_keys
 
 Attributes = Mapping[str, Any]
 
@@ -17,7 +18,7 @@ def _as_given(value: Any) -> Any:
 
 
 def _as_output(result: Any) -> Attributes:
-    return {"output": result}
+    return {"output": with_labels_as_keys(result)}
 
 
 @dataclass(slots=True)
@@ -41,3 +42,5 @@ class Call:
     """Whether a model's result says how many tokens it took."""
     title: str | None = None
     """For its span, if not its name."""
+    may_be_unrecorded: bool = False
+    """Earlier releases did not record it, so it runs live if a run has no call of its name."""

@@ -91,7 +91,7 @@ def _composite(value: Any, kind: Any, ancestors: tuple[int, ...]) -> Any:
         return "<memory>" if hasattr(kind, "recall") else f"<{kind.__name__}>"
     if _package(kind) in ("numpy", "pandas"):
         # Their reprs leave the middle out.
-        encoded = _sorted_json(Encoder(_UNLIMITED, Classes()).encode(value))
+        encoded = _sorted_json(Encoder(_UNLIMITED, Classes(), for_key=True).encode(value))
         shape = getattr(value, "shape", ())
         return f"<{kind.__name__} {shape or value} {sha256(encoded).hexdigest()[:16]}>"
     names = field_names(kind)

@@ -108,11 +108,12 @@ class _Decoder:
 
     def _moment(self, node: Node) -> Any:
         zone = ZoneInfo(node["zone"]) if "zone" in node else None
+        fold = node.get("fold", 0)
         if node[TAG] == "time":
             clock = time.fromisoformat(node["v"])
-            return clock.replace(tzinfo=zone) if zone else clock
+            return clock.replace(tzinfo=zone or clock.tzinfo, fold=fold)
         moment = datetime.fromisoformat(node["v"])
-        return moment.astimezone(zone) if zone else moment
+        return moment.astimezone(zone) if zone else moment.replace(fold=fold)
 
     def _defaultdict(self, node: Node) -> Any:
         return defaultdict(FACTORIES.get(node["factory"]), self._pairs(node))

@@ -1,8 +1,9 @@
 """`@wb.effect`: a function, coroutine or generator whose calls are effects."""
 
+import asyncio
 import functools
 import inspect
-from collections.abc import AsyncGenerator, Callable, Collection, Generator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Generator
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -10,9 +11,10 @@ from workbench.journal.records import SpanKind
 from workbench.replay.call import Call
 from workbench.replay.canonical import canonical
 from workbench.replay.classes import Classes
-from workbench.replay.effect import Effect, gather_split_secrets, perform, perform_async
+from workbench.replay.effect import Effect, gather_split_secrets, perform_async
+from workbench.replay.labels import with_labels_as_keys
 from workbench.replay.recorder import Recorder
-from workbench.tracing.decorator import STREAM_ITEMS, first_step
+from workbench.tracing.decorator import STREAM_ITEMS, first_step, own_name, pick_wrapper
 from workbench.values.snapshot import snapshot
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -33,25 +35,18 @@ def as_effect(function: F, options: EffectOptions) -> F:
         return cast(F, type(function)(as_effect(function.__func__, options)))
     if not callable(function):
         raise TypeError(f"@effect takes a function, not {function!r}")
-    # An instance is called through its class's `__call__`.
-    plain = inspect.isroutine(function) or isinstance(function, functools.partial | type)
-    body = function if plain else type(function).__call__
-    wrap: Callable[[Any, Recorder, Describe], Callable[..., Any]] = _wrap_function
-    if inspect.isasyncgenfunction(body):
-        wrap = _wrap_async_generator
-    elif inspect.isgeneratorfunction(body):
-        wrap = _wrap_generator
     # SDKs put their async methods behind plain wrappers.
-    elif any(map(inspect.iscoroutinefunction, (body, inspect.unwrap(body)))):
-        wrap = _wrap_coroutine
+    plain = (
+        _wrap_coroutine if inspect.iscoroutinefunction(inspect.unwrap(function)) else _wrap_function
+    )
+    wrap = pick_wrapper(function, plain, _wrap_coroutine, _wrap_generator, _wrap_async_generator)
     wrapper = wrap(function, options.recorder, _describer(function, options))
     return cast(F, functools.wraps(function)(wrapper))
 
 
 def _describer(function: Callable[..., Any], options: EffectOptions) -> Describe:
     inner = function.func if isinstance(function, functools.partial) else function
-    own_name = getattr(inner, "__qualname__", type(inner).__name__)
-    name = options.name or own_name.rpartition("<locals>.")[2]
+    name = options.name or own_name(inner)
     if name == "<lambda>":
         # All lambdas share that name, so a replay would serve one the results of another.
         raise TypeError('A lambda needs a name to be an effect: wb.effect("name")(lambda …)')
@@ -94,9 +89,46 @@ def _describer(function: Callable[..., Any], options: EffectOptions) -> Describe
 
 def _wrap_function(function: Any, recorder: Recorder, describe: Describe) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        return perform(recorder, describe(args, kwargs), lambda: function(*args, **kwargs))
+        effect = Effect(recorder, describe(args, kwargs))
+        serving = effect.serving
+        with effect.running():
+            if serving is None:
+                result = function(*args, **kwargs)
+            elif serving.awaitable == "future":
+                result = asyncio.ensure_future(serving.await_result())
+            else:
+                result = serving.await_result() if serving.awaitable else serving.wait_for_result()
+        if inspect.iscoroutine(result):
+            effect.awaits("coroutine")
+            return _awaited(effect, result)
+        if asyncio.isfuture(result):
+            effect.awaits("future")
+            _end_when_done(effect, result)
+        else:
+            effect.returned(result)
+        return result
 
     return wrapper
+
+
+async def _awaited(effect: Effect, coroutine: Awaitable[Any]) -> Any:
+    with effect.running():
+        result = await coroutine
+    effect.returned(result)
+    return result
+
+
+def _end_when_done(effect: Effect, future: asyncio.Future[Any]) -> None:
+    def end(_: object = None) -> None:
+        if error := asyncio.CancelledError() if future.cancelled() else future.exception():
+            effect.raised(error)
+        else:
+            effect.returned(future.result())
+
+    if future.done():
+        end()
+    else:
+        future.add_done_callback(end)
 
 
 def _wrap_coroutine(function: Any, recorder: Recorder, describe: Describe) -> Callable[..., Any]:
@@ -119,7 +151,7 @@ class _Stream:
     def yielded(self, item: object) -> None:
         self.effect.yielded(item)
         if len(self._shown) < STREAM_ITEMS:
-            self._shown.append(snapshot(item))
+            self._shown.append(snapshot(with_labels_as_keys(item)))
 
     def end(self, result: object = None, *, complete: bool = True) -> None:
         gather_split_secrets(self._shown, self._redactor)

@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import functools
 import inspect
-import threading
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from workbench.journal.audience import Audience
+from workbench.journal.audience import Audience, tap
 from workbench.journal.journal import Journal
 from workbench.replay.errors import ReplayError
 from workbench.replay.hooks import recorder_here
@@ -28,45 +27,24 @@ Wrap = Callable[[str, Any, Callable[[], "Replayer | None"]], Any]
 _RANKING_METHODS = ("search", "explain", "embed_missing", "embedding_progress")
 _DIVERSION = "_workbench_diversion"
 
-_lock = threading.Lock()
-
-
-class _Diversion:
-    def __init__(self, attributes: dict[str, Any], names: list[str]) -> None:
-        self.holders = Audience()
-        self.names = names
-        self.shadowed = {name: attributes[name] for name in names if name in attributes}
-
-    def replayer(self) -> Replayer | None:
-        for journal in self.holders.journals():
-            if (session := session_here(journal)) and session.replayer:
-                return session.replayer
-        return None
-
 
 def _divert(target: Any, journal: Journal, names: Iterable[str], wrap: Wrap) -> Callable[[], None]:
-    attributes = getattr(target, "__dict__", None)
-    if not isinstance(attributes, dict):
+    if not isinstance(getattr(target, "__dict__", None), dict):
         return lambda: None
-    with _lock:
-        if _DIVERSION not in attributes:
-            present = [name for name in names if callable(getattr(target, name, None))]
-            new = attributes[_DIVERSION] = _Diversion(attributes, present)
-            for name in present:
-                original = getattr(target, name)
-                attributes[name] = functools.wraps(original)(wrap(name, original, new.replayer))
-        diversion: _Diversion = attributes[_DIVERSION]
-        diversion.holders.attach(journal)
 
-    def undo() -> None:
-        with _lock:
-            diversion.holders.detach(journal)
-            if not diversion.holders and attributes.get(_DIVERSION) is diversion:
-                for name in (_DIVERSION, *diversion.names):
-                    attributes.pop(name, None)
-                attributes.update(diversion.shadowed)
+    def wrapper(name: str, original: Any, holders: Audience) -> Any:
+        return functools.wraps(original)(wrap(name, original, lambda: _replayer_of(holders)))
 
-    return undo
+    present = (name for name in names if callable(getattr(target, name, None)))
+    wrappers = {name: functools.partial(wrapper, name) for name in present}
+    return tap(target, journal, wrappers, _DIVERSION)
+
+
+def _replayer_of(holders: Audience) -> Replayer | None:
+    for journal in holders.journals():
+        if (session := session_here(journal)) and session.replayer:
+            return session.replayer
+    return None
 
 
 def check_divertible(memory: object) -> None:

@@ -21,7 +21,7 @@ from workbench.journal.records import (
 from workbench.replay.call import Call
 from workbench.replay.canonical import key_of
 from workbench.replay.effect_span import EffectSpan
-from workbench.replay.encoding import Encoder
+from workbench.replay.encoding import Encoder, tagged
 from workbench.replay.errors import halt_in
 from workbench.replay.hooks import EFFECT_KEY
 from workbench.replay.recorder import Recorder, session_here
@@ -132,6 +132,10 @@ class Effect:
         self._items, self._so_far = [], so_far
         if self._session:
             self._session.open_streams[self] = None
+
+    def awaits(self, form: Literal["coroutine", "future"]) -> None:
+        """A plain function gave this, and its outcome is the effect's."""
+        self._items = [tagged("awaitable", form)]
 
     def abandon(self) -> None:
         self.returned(self._so_far(), complete=False)

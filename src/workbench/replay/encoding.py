@@ -51,6 +51,14 @@ def tagged(form: str, value: Any, **more: Any) -> dict[str, Any]:
     return {TAG: form, "v": value, **more}
 
 
+def awaitable_form(items: Any) -> str | None:
+    """In place of a stream's items, a plain function's call may tell that it gave an awaitable."""
+    match items:
+        case [{"$t": "awaitable", "v": str(form)}]:
+            return form
+    return None
+
+
 class _TooLarge(Exception):
     pass
 
@@ -58,7 +66,9 @@ class _TooLarge(Exception):
 class Encoder:
     """For the values of one call, which share its size limit. It never raises."""
 
-    def __init__(self, limits: Limits, classes: Classes) -> None:
+    def __init__(self, limits: Limits, classes: Classes, *, for_key: bool = False) -> None:
+        self._for_key = for_key
+        """Stored keys hash what it gives, so for them the forms never change."""
         self.lost: str | None = None
         """What could not be kept, if anything."""
         self._limits = limits
@@ -119,7 +129,8 @@ class Encoder:
             return tagged(name, str(value))
         if kind in (datetime, date, time):
             zone = getattr(getattr(value, "tzinfo", None), "key", None)
-            return tagged(name, value.isoformat(), **({"zone": zone} if zone else {}))
+            more = {"zone": zone, "fold": not self._for_key and getattr(value, "fold", 0)}
+            return tagged(name, value.isoformat(), **{k: v for k, v in more.items() if v})
         if kind is timedelta:
             return tagged(name, [value.days, value.seconds, value.microseconds])
         if kind is range:
@@ -166,7 +177,7 @@ class Encoder:
         if library in ("numpy", "pandas"):
             from workbench.replay.arrays import encode_array
 
-            return encode_array(value, self.value)
+            return encode_array(value, self.value, for_key=self._for_key)
         if pydantic := sys.modules.get("pydantic") if library == "pydantic" else None:
             if isinstance(value, pydantic.SecretStr):
                 return tagged("SecretStr", REDACTED)

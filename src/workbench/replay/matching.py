@@ -23,6 +23,8 @@ class Request(NamedTuple):
     """The recorded effect that the caller is in."""
     in_new_effect: bool
     """Whether the caller is in an effect that the recorded run does not have."""
+    unrecorded: bool = False
+    """Whether the run may have made such calls without recording them."""
 
 
 class Verdict(NamedTuple):
@@ -135,7 +137,8 @@ class Matcher:
 
     def _unmatched(self, request: Request) -> Verdict:
         plan = self._plan
-        if self.forked or (request.kind == "recall" and self._tape.has_bare_recalls):
+        bare_recall = request.kind == "recall" and self._tape.has_bare_recalls
+        if self.forked or request.unrecorded or bare_recall:
             return Verdict("live")
         if plan.on_miss == "next":
             for take in self._unused:

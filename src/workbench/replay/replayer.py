@@ -151,6 +151,8 @@ class Replayer:
         self, call: Call, key: str, arguments: Any, within: Take | None, nested: bool
     ) -> Verdict:
         request = Request(call.name, call.kind, key, arguments, within, nested and not within)
+        if call.may_be_unrecorded and call.name not in self.tape.names:
+            request = request._replace(unrecorded=True)
         with self._lock:
             if self.log.finished and not self._matcher.forked:
                 message = f"{request.name!r} was called by a task or thread of an ended replay."

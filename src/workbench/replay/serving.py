@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from workbench.replay.call import Call
 from workbench.replay.decoding import decode
+from workbench.replay.encoding import awaitable_form
 from workbench.replay.errors import ReplayError, ReplayMiss, ReplayWarning
 
 if TYPE_CHECKING:
@@ -32,6 +33,11 @@ class Serving:
     @property
     def was_stream(self) -> bool:
         return self._end is not None and self._end.items is not None
+
+    @property
+    def awaitable(self) -> str | None:
+        """What a plain function gave in place of its result, if anything."""
+        return awaitable_form(self._take.end.items) if self._take.end else None
 
     def wait_for_result(self) -> Any:
         self._replayer.wait_for_turn(self._take)

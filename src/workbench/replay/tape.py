@@ -15,6 +15,7 @@ from workbench.journal.records import (
     StartingState,
     StateChange,
 )
+from workbench.replay.encoding import awaitable_form
 from workbench.replay.errors import ReplayError
 
 _SHORTEST_ID_PREFIX = 4
@@ -81,6 +82,7 @@ class Tape:
         self._last_step = 0
         for record in reader.read(run_id):
             self._add(record)
+        self.names = {take.start.name for take in self.takes.values()}
 
     def _add(self, record: Record) -> None:
         self.last_seq = self._span_last[record.span] = record.seq
@@ -143,7 +145,8 @@ class Tape:
         if take in self._recalls.get(record.span, ()):
             self._recalls[record.span].remove(take)
         # A stream ends when its reader is done, which says nothing of the order of answers.
-        if record.outcome in ("returned", "raised") and record.items is None:
+        streamed = record.items is not None and not awaitable_form(record.items)
+        if record.outcome in ("returned", "raised") and not streamed:
             last = self._last_ended.get(take.parent)
             if last and last.end and last.end.seq > take.start.seq:
                 take.follows = last

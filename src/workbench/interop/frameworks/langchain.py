@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 FRAMEWORK = "langchain"
 STREAM_KEY = create_key("workbench-langchain-stream")
-"""Set where the context is a model stream's own, so that a callback may change it."""
+"""Set where the context is a stream's or a retriever's own, so that a callback may change it."""
 
 
 class LangChain(Adapter):
@@ -30,6 +30,7 @@ class LangChain(Adapter):
 
     def trace(self, changes: ExitStack) -> None:
         from langchain_core.language_models import BaseChatModel
+        from langchain_core.retrievers import BaseRetriever
         from langchain_core.runnables import config
         from langchain_core.tracers import context
 
@@ -52,6 +53,8 @@ class LangChain(Adapter):
         }.items():
             if hasattr(BaseChatModel, name):
                 patch(changes, BaseChatModel, name, around)
+        patch(changes, BaseRetriever, "invoke", runs.retrieve)
+        patch(changes, BaseRetriever, "ainvoke", runs.retrieve_async)
 
         wanted = [True]
         changes.callback(wanted.clear)
@@ -83,6 +86,14 @@ class _Runs:
 
     async def call_async(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         with inside(self._context(kwargs)):
+            return await method(*args, **kwargs)
+
+    def retrieve(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        with inside(set_value(STREAM_KEY, True)):
+            return method(*args, **kwargs)
+
+    async def retrieve_async(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        with inside(set_value(STREAM_KEY, True)):
             return await method(*args, **kwargs)
 
     def stream(self, method: Callable[..., Any], *args: Any, **kwargs: Any) -> Iterator[Any]:

@@ -150,6 +150,8 @@ class Callbacks(BaseCallbackHandler):
 
     def on_retriever_start(self, serialized: Any, query: str, **run: Any) -> None:
         self._start(run, _name(serialized, run), query, {OPERATION: "retrieval"})
+        if get_value(STREAM_KEY):
+            attach(self.context_of(run["run_id"]))
 
     def on_retriever_end(self, documents: Any, **run: Any) -> None:
         self._end(run, documents)

@@ -1,4 +1,4 @@
-"""LangChain: each call of a tool or a chat model is an effect.
+"""LangChain: each call of a tool, a retriever or a chat model is an effect.
 
 The methods that subclasses implement are wrapped, so that callbacks and validation run as usual.
 A model that talks through the OpenAI or Anthropic SDK is recorded there, and can be resent.
@@ -15,6 +15,7 @@ from weakref import WeakSet
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, convert_to_openai_messages
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool
 from langchain_core.tools.base import _get_runnable_config_param
 
@@ -30,12 +31,14 @@ from workbench.replay.recorder import Recorder
 
 _SDK_PACKAGES = ("langchain_openai.", "langchain_anthropic.")
 
+_SEARCH_SETTINGS = ("search_type", "search_kwargs", "k", "top_k")
+
 _hooked = WeakSet[type]()
 
 
 class _OwnedCall(Call):
     owner: object = None
-    """The tool or model that is called."""
+    """The tool, retriever or model that is called."""
 
 
 def hook(_: ModuleType) -> None:
@@ -50,6 +53,9 @@ def hook(_: ModuleType) -> None:
 
     for name in ("run", "arun"):
         patch(ExitStack(), BaseTool, name, hooking(BaseTool, {"_run": _call, "_arun": _call_async}))
+    searches = {"_get_relevant_documents": _call, "_aget_relevant_documents": _call_async}
+    for name in ("invoke", "ainvoke"):
+        patch(ExitStack(), BaseRetriever, name, hooking(BaseRetriever, searches))
     methods = {"_generate": _call, "_agenerate": _call_async}
     methods |= {"_stream": _stream, "_astream": _stream_async}
     patch(ExitStack(), BaseChatModel, "_get_invocation_params", hooking(BaseChatModel, methods))
@@ -61,7 +67,7 @@ def _hook_class(kind: type, base: type, methods: dict[str, Any]) -> None:
         return
     _hooked.add(kind)
     uses_sdk = any(each.__module__.startswith(_SDK_PACKAGES) for each in kind.__mro__)
-    if base is BaseTool or not uses_sdk:
+    if base is not BaseChatModel or not uses_sdk:
         for name, around in methods.items():
             is_method = inspect.isfunction(inspect.getattr_static(kind, name))
             if is_method and getattr(kind, name) is not getattr(base, name):
@@ -74,6 +80,8 @@ def _effect_of(owner: Any, args: Any, kwargs: Any) -> tuple[Recorder, Call] | No
     if recorder is None or (effect and getattr(effect.call, "owner", None) is owner):
         return None
     describe = _tool_call if isinstance(owner, BaseTool) else _model_call
+    if isinstance(owner, BaseRetriever):
+        describe = _retriever_call
     if (plain := describe(owner, args, kwargs)) is None:
         return None
     call = _OwnedCall(*(getattr(plain, field.name) for field in dataclasses.fields(plain)))
@@ -88,6 +96,22 @@ def _tool_call(tool: Any, args: Any, kwargs: Any) -> Call:
     given = {k: v for k, v in tool._filter_injected_args(kwargs).items() if k != config}
     function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run
     return tool_call(tool.name, {"(args)": args, **given} if args else given, function)
+
+
+@guarded
+def _retriever_call(retriever: Any, args: Any, kwargs: Any) -> Call:
+    given = {name: value for name, value in vars(retriever).items() if name in _SEARCH_SETTINGS}
+    given |= dict(zip(("query",), args, strict=False)) | kwargs
+    given.pop("run_manager", None)
+    return Call(
+        f"retrieval {retriever.get_name()}",
+        "function",
+        canonical(given),
+        "retriever",
+        "retrieval",
+        lambda: {"input": given.get("query")},
+        may_be_unrecorded=True,
+    )
 
 
 @guarded

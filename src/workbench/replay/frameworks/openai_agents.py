@@ -17,7 +17,10 @@ def hook(module: ModuleType) -> None:
     if is_agents_sdk(module):
         from agents.run_internal import tool_execution
 
+        from workbench.replay.frameworks.openai_agents_tools import hook_tools
+
         patch(ExitStack(), tool_execution, "_invoke_function_tool_with_metadata", _invoke)
+        hook_tools()
 
 
 async def _invoke(invoke: Callable[..., Any], **options: Any) -> Any:
