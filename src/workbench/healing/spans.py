@@ -1,0 +1,77 @@
+"""Tool spans as sightings of calls. Tracing only watches: it never raises, and never cancels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import TracebackType
+from typing import Any
+
+from workbench.healing.calls import AFTER, ERROR, Origin, ToolCall, hash_of
+from workbench.healing.gate import Gate, gate_here, hand_over, in_tool_call
+from workbench.tracing.block import SpanBlock
+from workbench.tracing.span import Span
+from workbench.values.snapshot import as_text
+
+_NAMES = ("gen_ai.tool.name", "tool.name", "traceloop.entity.name")
+_ARGUMENTS = (
+    "input",
+    "gen_ai.tool.call.arguments",
+    "input.value",
+    "traceloop.entity.input",
+    "mlflow.spanInputs",
+    "langfuse.observation.input",
+    "gcp.vertex.agent.tool_call_args",
+)
+
+
+@dataclass
+class Sighting:
+    gate: Gate
+    call: ToolCall
+
+    def end(self, attributes: Mapping[str, Any], failed: bool) -> None:
+        ledger = self.gate.ledger
+        if (args := _first(attributes, _ARGUMENTS)) is not None:
+            hand_over(ledger.learn_arguments(self.call, args))
+        hand_over(ledger.end("span", self.call, ERROR if failed else AFTER))
+
+
+def sight(name: str, attributes: Mapping[str, Any], trace_id: str, span_id: str) -> Sighting | None:
+    if in_tool_call() or (gate := gate_here()) is None:
+        return None
+    args = _first(attributes, _ARGUMENTS)
+    seen = ToolCall(
+        as_text(_first(attributes, _NAMES) or name).removeprefix("execute_tool "),
+        args,
+        None if args is None else hash_of(args),
+        Origin(trace_id=trace_id, span_id=span_id),
+    )
+    call, unfinished = gate.ledger.begin("span", seen)
+    hand_over(unfinished)
+    return Sighting(gate, call)
+
+
+def _first(attributes: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((attributes[key] for key in keys if key in attributes), None)
+
+
+class ToolSpanBlock(SpanBlock):
+    """`wb.span(kind="tool")`."""
+
+    __slots__ = ("_sighting",)
+
+    def __enter__(self) -> Span:
+        span = super().__enter__()
+        seen = sight(span.name, span.attributes, span.trace_id, span.span_id)
+        self._sighting = seen and (seen, span)
+        return span
+
+    def __exit__(
+        self,
+        error_type: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if self._sighting:
+            seen, span = self._sighting
+            seen.end(span.attributes, error is not None)
+        super().__exit__(error_type, error, traceback)

@@ -1,0 +1,1 @@
+"""Routers, parallel branches, pipelines and refinement loops that trace themselves."""

@@ -1,0 +1,98 @@
+"""Where a flow's spans and events go: the current workbench, or a tracer and a bus."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import Any
+
+from workbench.events.bus import EventBus
+from workbench.events.event import AgentEvent
+from workbench.journal.context import current_span
+from workbench.replay.current import current_outlet
+from workbench.tracing.block import SpanBlock
+from workbench.tracing.span import Span, Tracer
+from workbench.values.limits import DEFAULT_LIMITS
+from workbench.values.snapshot import Copied, snapshot
+
+logger = logging.getLogger(__name__)
+
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_NO_SPAN = nullcontext()
+
+_given: ContextVar[tuple[Tracer | None, EventBus | None]] = ContextVar(
+    "workbench_flow_outputs", default=(None, None)
+)
+_parent: ContextVar[Span | None] = ContextVar("workbench_flow_span", default=None)
+
+
+class Observer:
+    """For one run of one flow. A nested flow that was given nothing uses what this was given."""
+
+    def __init__(self, tracer: Tracer | None, bus: EventBus | None) -> None:
+        outer_tracer, outer_bus = _given.get()
+        self._outlet = outlet = current_outlet()
+        self._tracer = outer_tracer if tracer is None else tracer
+        self._bus = outer_bus if bus is None else bus
+        if outlet and self._tracer is outlet.tracer:
+            self._tracer = None
+        self._limits = outlet.journal.limits if outlet else DEFAULT_LIMITS
+
+    @contextmanager
+    def passed_down(self) -> Iterator[None]:
+        token = _given.set((self._tracer, self._bus))
+        try:
+            yield
+        finally:
+            _given.reset(token)
+
+    def span(self, name: str, attributes: dict[str, Any]) -> AbstractContextManager[Span | None]:
+        if self._tracer is not None:
+            return _span_of(self._tracer, name, attributes)
+        if outlet := self._outlet:
+            return SpanBlock(outlet.opener, outlet.journal, name, "step", attributes)
+        return _NO_SPAN
+
+    def copy(self, value: Any) -> Any:
+        """As it is now: the next step may change it."""
+        if type(value) in _SCALARS or not (self._outlet or self._tracer is not None):
+            return value
+        copied = snapshot(value, self._limits)
+        return Copied(copied) if type(copied) is dict else copied
+
+    async def emit(self, event_type: str, source: str, data: dict[str, Any]) -> None:
+        if self._bus is not None:
+            span = _parent.get() or current_span()
+            ids = (span.span_id, span.trace_id) if span else (None, None)
+            await self._bus.emit(
+                AgentEvent(event_type, source, data=data, span_id=ids[0], trace_id=ids[1])
+            )
+        elif self._outlet:
+            self._outlet.emit(event_type, source, data)
+
+
+@contextmanager
+def _span_of(tracer: Tracer, name: str, attributes: dict[str, Any]) -> Iterator[Span | None]:
+    try:
+        span = tracer.start_span(name, parent=_parent.get())
+        span.set_attributes(attributes)
+    except Exception:
+        logger.warning("The tracer failed to start a span", exc_info=True)
+        yield None
+        return
+    token, status = _parent.set(span), "ok"
+    try:
+        yield span
+    except BaseException as error:
+        status, span.attributes["error"] = "error", describe(error)
+        raise
+    finally:
+        _parent.reset(token)
+        try:
+            tracer.end_span(span, status=status)
+        except Exception:
+            logger.warning("The tracer failed to end a span", exc_info=True)
+
+
+def describe(error: BaseException) -> str:
+    return ": ".join(filter(None, (type(error).__name__, str(error))))
