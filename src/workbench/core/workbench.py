@@ -23,6 +23,7 @@ from workbench.journal.context import Scope, bind, current_span_id, enter_scope,
 from workbench.journal.journal import Journal
 from workbench.journal.records import SpanKind
 from workbench.journal.stores.open import StoreLocation, open_store
+from workbench.replay.current import Outlet
 from workbench.replay.hooks import install_hooks, record_in_notebook
 from workbench.replay.recorder import Recorder
 from workbench.tracing.block import KINDS, SpanBlock, SpanOpener, unknown_kind
@@ -39,6 +40,10 @@ if TYPE_CHECKING:
     from workbench.analysis.query import SpanFilter
     from workbench.components.registry import ComponentRegistry
     from workbench.components.spec import UIComponentSpec
+    from workbench.healing.config import HealingConfig
+    from workbench.healing.decisions import Policy
+    from workbench.healing.runner import HealingRunner
+    from workbench.healing.watchdogs import Watchdog
     from workbench.interop.forwarding.live import Forwarding
     from workbench.interop.instrument import Instrumentation
     from workbench.memory.protocol import MemoryStore
@@ -98,6 +103,9 @@ class Workbench:
             self.event_bus = EventBus() if event_bus is None else event_bus
             self._events = EventRecorder(self.event_bus, self.journal, self.recent_events)
             cleanup.callback(self._events.detach)
+            self._outlet = Outlet(
+                self.journal, self._opener, tracer, self.event_bus, self._events.emit
+            )
             self._surface = Surface(self.event_bus, self.journal, lambda: self.ui_registry)
             cleanup.callback(self._surface.close)
             self._desk = Desk(self.journal, self._perform)
@@ -121,6 +129,10 @@ class Workbench:
         self, name: str, *, kind: SpanKind = "step", attributes: Mapping[str, Any] | None = None
     ) -> SpanBlock:
         """A `with` or `async with` block that is a span, under whichever span is current."""
+        if kind == "tool":
+            from workbench.healing.spans import ToolSpanBlock
+
+            return ToolSpanBlock(self._opener, self.journal, name, kind, attributes)
         return SpanBlock(self._opener, self.journal, name, kind, attributes)
 
     @overload
@@ -241,13 +253,42 @@ class Workbench:
 
         A call matches on its name and arguments, apart from `self` and those in `ignore`.
         """
+        from workbench.healing.functions import gated
         from workbench.replay.decorator import EffectOptions, as_effect
 
         if kind not in KINDS:
             raise unknown_kind(kind)
         named = name is None or isinstance(name, str)
         options = EffectOptions(self._recorder, name if named else None, kind, ignore)
-        return (lambda target: as_effect(target, options)) if named else as_effect(name, options)
+
+        def decorate(target: Any) -> Any:
+            effect = as_effect(target, options)
+            return gated(effect, options.name, ignore) if kind == "tool" else effect
+
+        return decorate if named else decorate(name)
+
+    def with_healing(
+        self,
+        config: HealingConfig | None = None,
+        *,
+        api_key: str | Mapping[str, str] | None = None,
+        policy: Policy | None = None,
+        watchdogs: Iterable[Watchdog] | None = None,
+    ) -> HealingRunner:
+        """A `with` or `async with` block that stops an agent which loops or stalls."""
+        from workbench.core.escalation import ask_person
+        from workbench.healing.runner import HealingRunner
+
+        runner = HealingRunner(
+            config,
+            bus=self.event_bus,
+            api_key=api_key,
+            watchdogs=watchdogs,
+            policy=policy,
+            ask=partial(ask_person, self),
+        )
+        self._cleanup.callback(runner._close)
+        return runner
 
     def replay(
         self,

@@ -1,6 +1,7 @@
 """The span processor through which OpenTelemetry's spans reach journals."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 from weakref import WeakSet, WeakValueDictionary
@@ -45,6 +46,8 @@ class Bridge(SpanProcessor):
         # Each is kept alive by its span, so one that is never ended does not leak.
         self._open = WeakValueDictionary[tuple[int, int], OpenSpan]()
         self._repeats = WeakValueDictionary[tuple[int, int], _Repeat]()
+        self.watchers: list[Callable[[OpenSpan, ReadableSpan], None]] = []
+        """Each is told of a recorded span as it starts, and as it ends."""
         self.covered: set[str] = set()
         """Frameworks whose spans we make, as the names of their instrumentations spell them."""
 
@@ -83,6 +86,8 @@ class Bridge(SpanProcessor):
             opened = self._open[key] = OpenSpan(span, [each.log() for each in journals], limits)
             content: Any = get_value(CONTENT_KEY, parent_context)
             opened.start(parent_ids, parent, content or {})
+            for watch in self.watchers:
+                watch(opened, span)
         except Exception:
             logger.warning("The start of an OpenTelemetry span was not recorded", exc_info=True)
 
@@ -104,6 +109,8 @@ class Bridge(SpanProcessor):
         try:
             if span.context and (opened := self._open.pop(_key(span.context), None)):
                 opened.end(span)
+                for watch in self.watchers:
+                    watch(opened, span)
         except Exception:
             logger.warning("The end of an OpenTelemetry span was not recorded", exc_info=True)
 

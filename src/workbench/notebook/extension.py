@@ -18,6 +18,7 @@ from workbench.notebook.hooks import listening
 from workbench.notebook.line_magic import workbench_magic
 from workbench.notebook.nesting import hint_at_nesting
 from workbench.notebook.trace_magic import trace_magic
+from workbench.replay.current import as_default
 
 _loaded: dict[InteractiveShell, ExitStack] = {}
 
@@ -27,6 +28,7 @@ def load(shell: InteractiveShell) -> None:
     with ExitStack() as undo:
         current = _define_workbench(shell, undo)
         undo.callback(carry_into_threads())
+        undo.enter_context(as_default(lambda: current().journal))
         cells = undo.enter_context(CellTracker(shell, current))
         undo.enter_context(listening(shell, "post_run_cell", hint_at_nesting))
         undo.enter_context(display_as_views(shell))

@@ -15,7 +15,7 @@ from workbench.notebook.arguments import HelpShown, LineParser
 from workbench.notebook.hooks import magic
 from workbench.notebook.nesting import allow_nesting
 
-VIEWS = ("spans", "events", "memory", "artifacts", "ui")
+VIEWS = ("spans", "flow", "events", "memory", "artifacts", "ui")
 
 
 @dataclass(frozen=True)

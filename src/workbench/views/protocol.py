@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from workbench.journal.commands import Outcome
 
-View = Literal["spans", "events", "memory", "artifacts", "ui"]
+View = Literal["spans", "flow", "events", "memory", "artifacts", "ui"]
 
 
 Renderer = Literal["vega", "mermaid", "katex"]
@@ -66,6 +66,8 @@ class SpanRow(Row):
     trace: str | None = None
     """Only of a span that may be a root."""
     where: str | None = None
+    flow: dict[str, Any] | None = None
+    """Its place in a flow, by the last word of each name in `orchestration.marks`."""
 
 
 class EventRow(Row):

@@ -13,6 +13,7 @@ from workbench.journal import records
 from workbench.journal.reader import Reader
 from workbench.values.times import to_ns
 from workbench.views.clipping import Clipper, shorten
+from workbench.views.flow_marks import flow_marks
 from workbench.views.memory_rows import entry_of, recall_row
 from workbench.views.protocol import (
     CellRow,
@@ -136,6 +137,7 @@ class RunRows:
             span.id in self._model_calls or None,
             None if span.parent else span.trace,
             where and shorten(where, _NAME),
+            flow_marks(span.attributes, self.reader.resolve),
         )
 
     def totals(self) -> Totals:

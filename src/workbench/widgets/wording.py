@@ -9,6 +9,7 @@ from workbench.views.readable import value_line as value_line
 _SINGULAR = {"entries": "memory", "memories": "memory"}
 _LISTS: dict[View | None, tuple[str, ...]] = {
     None: ("spans", "events", "entries", "recalls", "artifacts"),
+    "flow": ("spans",),
     "memory": ("entries", "recalls"),
 }
 
