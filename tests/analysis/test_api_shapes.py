@@ -72,3 +72,15 @@ def test_other_spellings_of_an_answer(message, text):
 def test_the_token_counts_of_bedrock_gemini_and_langchain(counts):
     plain = {"input_tokens": 9, "output_tokens": 2, "cached_tokens": 4}
     assert read_token_counts(counts) == read_token_counts(plain)
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        {"type": "text", "text": "rain", "annotations": None},
+        {"type": "function_result", "call_id": "c", "result": "rain"},
+    ],
+)
+def test_a_result_is_taken_out_of_its_block(wrapped):
+    (message,) = request_messages({"role": "tool", "tool_call_id": "c", "content": wrapped})
+    assert message.parts == [ToolResultPart("rain", None, "c")]

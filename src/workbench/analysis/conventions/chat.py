@@ -36,7 +36,7 @@ _TEXTS = {"text", "input_text", "output_text", "summary_text", "reasoning_text",
 _THOUGHTS = {"thinking", "reasoning"}
 # By their endings, as each API has a type for each of its built-in tools.
 CALL_ENDINGS = ("_call", "tool_use", "tool-call")
-RESULT_ENDINGS = ("_call_response", "_call_output", "tool_result", "tool-result")
+RESULT_ENDINGS = ("_call_response", "_call_output", "tool_result", "tool-result", "function_result")
 _MODALITIES = {"image", "audio", "video", "document"}
 _FILES = {"uri", "blob", "binary", "file"}
 
@@ -54,7 +54,7 @@ def read_message(value: Any, role: str) -> Message:
     content = first(value, "parts", "content")
     if call_id := first_text(value, "tool_call_id"):
         parts: list[MessagePart] = [
-            ToolResultPart(decoded(content), first_text(value, "name"), call_id)
+            ToolResultPart(plain_result(content), first_text(value, "name"), call_id)
         ]
     else:
         parts = read_parts(content or first_text(value, "refusal") or content)
@@ -163,10 +163,14 @@ def _tool_result(result: dict[str, Any]) -> ToolResultPart:
 
 
 def plain_result(value: Any) -> Any:
-    """A tool's result, out of its JSON text and out of a lone text block."""
+    """A tool's result, out of its JSON text and out of a lone block that only wraps it."""
     match value := decoded(value):
         case [{"text": str(text), **rest}] if rest in ({}, {"type": "text"}):
             return decoded(text)
+        case {"type": "text", "text": str(text), **rest} if not any(rest.values()):
+            return decoded(text)
+        case {"type": "function_result", "call_id": _, "result": result}:
+            return decoded(result)
     return value
 
 
