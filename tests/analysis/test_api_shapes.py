@@ -11,6 +11,7 @@ from workbench.analysis.conventions.messages import (
     ToolResultPart,
 )
 from workbench.analysis.conventions.token_counts import read_token_counts
+from workbench.analysis.usage import Usage, price
 
 
 def test_a_built_in_tool_does_not_hide_the_conversation():
@@ -84,3 +85,16 @@ def test_the_token_counts_of_bedrock_gemini_and_langchain(counts):
 def test_a_result_is_taken_out_of_its_block(wrapped):
     (message,) = request_messages({"role": "tool", "tool_call_id": "c", "content": wrapped})
     assert message.parts == [ToolResultPart("rain", None, "c")]
+
+
+@pytest.mark.parametrize(
+    ("spelling", "model", "provider"),
+    [
+        ("openai:gpt-4o", "gpt-4o", "openai"),
+        ("models/gemini-2.0-flash", "gemini-2.0-flash", "google"),
+        ("text-embedding-3-small", "text-embedding-3-small", "openai"),
+    ],
+)
+def test_other_spellings_of_a_model_have_its_price(spelling, model, provider):
+    usage, when = Usage(1000), 1_750_000_000 * 10**9
+    assert price(usage, spelling, None, when) == price(usage, model, provider, when) > 0

@@ -102,6 +102,10 @@ def _find_listing(model: str, provider: str | None) -> "tuple[Provider, ModelInf
     prices = get_snapshot()
     if _BEDROCK_MODEL.match(model):
         provider = "aws"
+    # Gemini's API names a model so, and Pydantic AI and LangChain put a colon after its provider.
+    model = re.sub(r"^([a-z-]+):(?=[a-z]+-)", r"\1/", model.removeprefix("models/"))
+    if not provider and model.startswith(("text-embedding-3", "text-embedding-ada")):
+        provider = "openai"
     # Frameworks often give their own name as the provider's. Then the model has to tell.
     seller = find_provider_by_id(prices.providers, provider) if provider else None
     if seller is None and "/" in model:
