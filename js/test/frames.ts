@@ -25,7 +25,7 @@ export function frame(
   number,
   { run = "r", status = "running", details = [], ...rows } = {},
 ) {
-  const tables = ["spans", "events", "memory", "recalls", "versions", "cells"];
+  const tables = ["spans", "events", "memory", "recalls", "versions", "cells", "ui"];
   const seqs = Object.values(rows)
     .flat()
     .map((row) => row.seq);

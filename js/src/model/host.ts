@@ -1,6 +1,6 @@
 import type { Compared, Frame, Reply, Request, SpanRow } from "../protocol";
 
-export type View = "spans" | "events" | "memory" | "artifacts";
+export type View = "spans" | "events" | "memory" | "artifacts" | "ui";
 
 /** A button that a host adds to a span's details, such as "Jump to cell". */
 export interface SpanAction {
@@ -30,6 +30,8 @@ export interface Host {
   /** How many of the newest events the events view shows at first. */
   bufferSize?: number;
   actions?: SpanAction[];
+  /** No command can reach the run's owner. */
+  readOnly?: boolean;
   /** Shows this comparison, and no run. */
   compared?: Compared;
   /** The user selected a span, or none. */

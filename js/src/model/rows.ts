@@ -9,6 +9,7 @@ import type {
   SpanDetail,
   SpanRow,
   Text,
+  UiRow,
   VersionRow,
 } from "../protocol";
 import { addTo, rowsOf } from "./collections";
@@ -26,6 +27,7 @@ export class RunRows {
   events: EventRow[] = [];
   readonly recalls: RecallRow[] = [];
   readonly cells: CellRow[] = [];
+  readonly ui: UiRow[] = [];
   /** The entries that exist now, and every change to each entry that ever did. */
   readonly entries = new Map<string, StoredEntry>();
   readonly entryHistory = new Map<string, MemoryRow[]>();
@@ -67,6 +69,7 @@ export class RunRows {
       this.addVersion(row);
       addTo(this.bySpan.versions, row.span, row);
     }
+    for (const row of rowsOf<UiRow>(frame.ui)) if (row.seq > this.seq) this.ui.push(row);
     for (const detail of frame.details) this.keepDetail(detail);
     for (const text of frame.texts) this.keepText(text);
     if (this.events.length > MAX_EVENTS * 1.25) this.dropOldEvents();

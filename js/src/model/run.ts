@@ -39,6 +39,11 @@ export class RunModel {
     return this.moment === 0 ? 0 : this.head.events - later;
   }
 
+  /** How many of `all.ui` there were. */
+  get uiCount(): number {
+    return countUntil(this.all.ui, this.moment ?? Infinity);
+  }
+
   detail(span: string): SpanDetail | undefined {
     const detail = this.all.details.get(span);
     return detail && detailAt(detail, this.moment ?? Infinity);

@@ -13,6 +13,7 @@ import { MemoryView } from "./MemoryView";
 import { Count, Empty, rove } from "./parts";
 import { SpansView } from "./SpansView";
 import { MomentLine, Timeline } from "./Timeline";
+import { countComponents, QuestionNotice, UiView } from "./ui/UiView";
 
 const VIEWS = {
   spans: { title: "Spans", Body: SpansView, count: (run: RunModel) => run.tree.size },
@@ -24,6 +25,7 @@ const VIEWS = {
     count: (run: RunModel) =>
       [...run.artifacts.values()].filter((history) => history.at(-1)?.version !== null).length,
   },
+  ui: { title: "UI", Body: UiView, count: countComponents },
 };
 
 export function Cockpit() {
@@ -55,6 +57,7 @@ export function Cockpit() {
     <>
       <Header run={run} />
       <Notices run={run} />
+      <QuestionNotice run={run} />
       <div class="wb-nav">
         <Tabs run={run} />
         {canFind && <FindingsButton open={findings} onToggle={() => setFindings(!findings)} />}
@@ -63,7 +66,7 @@ export function Cockpit() {
       {canFind && findings && <Findings key={run.head.run?.id} run={run} />}
       <div class="wb-body" role={session.host.view ? "group" : "tabpanel"} aria-label={title}>
         <Guard key={`${run.head.run?.id} ${view}`}>
-          {notYet ? <Empty icon={view} title={`No ${view} at this moment`} /> : <Body run={run} />}
+          {notYet ? <Empty icon={view} title={`No ${view === "ui" ? "components" : view} at this moment`} /> : <Body run={run} />}
         </Guard>
       </div>
       <MomentLine />

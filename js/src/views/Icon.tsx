@@ -11,6 +11,7 @@ const PATHS = {
   events: "M9 1.8 3.5 9H8l-1 5.2L12.5 7H8z",
   memory: "M4 2.5h8v11.3L8 11l-4 2.8z",
   artifacts: "M9 2H4.5a1 1 0 0 0-1 1v10a1 1 0 0 0 1 1h7a1 1 0 0 0 1-1V5.5zv3.5h3.5",
+  ui: "M3 3h10a1 1 0 0 1 1 1v8a1 1 0 0 1-1 1H3a1 1 0 0 1-1-1V4a1 1 0 0 1 1-1zM2 6.2h12M6 6.2V13",
   running: "M8 2a6 6 0 1 1-6 6",
   ok: `${RING}M5.4 8.2l1.8 1.8 3.4-3.8`,
   error: `${RING}M6 6l4 4M10 6l-4 4`,

@@ -38,6 +38,7 @@ async function answerTo(ask: Request["ask"]): Promise<Answer> {
 
 const host: Host = {
   peer: "the file",
+  readOnly: true,
   connect(connected) {
     listener = connected;
     connected.receive(frame, true);
