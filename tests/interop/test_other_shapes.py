@@ -61,6 +61,7 @@ SHAPES = {
     },
     "Langfuse's newer API": {"data": [OBSERVATION]},
     "Langfuse's table": pd.DataFrame([OBSERVATION]).to_csv(index=False),
+    "that table in capitals": pd.DataFrame([OBSERVATION]).rename(columns=str.upper).to_csv(),
 }
 
 

@@ -129,7 +129,7 @@ class Encoder:
             return tagged(name, str(value))
         if kind in (datetime, date, time):
             zone = getattr(getattr(value, "tzinfo", None), "key", None)
-            more = {"zone": zone, "fold": not self._for_key and getattr(value, "fold", 0)}
+            more = {"zone": zone, "fold": 0 if self._for_key else getattr(value, "fold", 0)}
             return tagged(name, value.isoformat(), **{k: v for k, v in more.items() if v})
         if kind is timedelta:
             return tagged(name, [value.days, value.seconds, value.microseconds])

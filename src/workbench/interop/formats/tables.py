@@ -22,7 +22,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PARQUET_MAGIC = b"PAR1"
-_LANGFUSE_COLUMN = "traceId"
+_LANGFUSE_COLUMNS = {
+    name.lower(): name
+    for name in (
+        *("traceId", "parentObservationId", "startTime", "endTime", "statusMessage"),
+        *("providedModelName", "usageDetails", "inputUsage", "outputUsage"),
+        *("promptTokens", "completionTokens", "costDetails", "totalCost"),
+    )
+}
 
 # A column with empty cells is saved as decimals. Three digits might be thousands.
 _COUNT = re.compile(r"(\d{1,18})(?:[.,]00?)?")
@@ -65,7 +72,7 @@ def parquet_documents(data: bytes, limit: int) -> Iterator[Document]:
 def csv_delimiter(text: str) -> str | None:
     """None unless the text begins with the header of a table of spans."""
     header = next(iter(text[:_LONGEST_HEADER].lstrip().splitlines()), "")
-    has_ids = TRACE_COLUMN in header.lower() or _LANGFUSE_COLUMN in header
+    has_ids = TRACE_COLUMN in header.lower() or "traceid" in header.lower()
     if not has_ids or header.startswith(("{", "[")):
         return None
     return max(",;\t", key=header.count)
@@ -79,8 +86,8 @@ def csv_documents(text: str, delimiter: str) -> Iterator[Document]:
     rows = (row for row in reader if any(cell.strip() for cell in row))
     try:
         names = [name.strip() for name in next(rows)]
-        if TRACE_COLUMN not in names and _LANGFUSE_COLUMN not in names:
-            names = [name.lower() for name in names]
+        if TRACE_COLUMN not in names and "traceId" not in names:
+            names = [_LANGFUSE_COLUMNS.get(name.lower(), name.lower()) for name in names]
         for row in rows:
             place = f"line {reader.line_num}"
             if len(row) != len(names):
