@@ -1,4 +1,5 @@
 import type { CellRow, EventRow, MemoryRow, RecallRow, SpanRow, VersionRow } from "../protocol";
+import { describeIncident, incidentOf } from "./incidents";
 
 /** A record that changed something that a view shows. */
 export type Stop =
@@ -58,8 +59,10 @@ export function describeStop(stop: Stop | null): string {
       return `${stop.row.name} started`;
     case "end":
       return `${stop.row.name} ${stop.row.failed ? "failed" : "ended"}`;
-    case "event":
-      return `event ${stop.row.event_type}`;
+    case "event": {
+      const incident = incidentOf(stop.row);
+      return incident ? describeIncident(incident) : `event ${stop.row.event_type}`;
+    }
     case "memory":
       if (!stop.row.entry) return "a memory was forgotten";
       return `a memory was ${stop.row.reason === "store" ? "stored" : "changed"}`;

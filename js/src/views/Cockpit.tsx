@@ -7,6 +7,7 @@ import { CompareWith } from "./Compare";
 import { useSession } from "./context";
 import { EventsView } from "./EventsView";
 import { Findings, FindingsButton } from "./Findings";
+import { flowCount, FlowView, hasFlows } from "./flow/FlowView";
 import { Header } from "./Header";
 import { Icon } from "./Icon";
 import { MemoryView } from "./MemoryView";
@@ -17,6 +18,7 @@ import { countComponents, QuestionNotice, UiView } from "./ui/UiView";
 
 const VIEWS = {
   spans: { title: "Spans", Body: SpansView, count: (run: RunModel) => run.tree.size },
+  flow: { title: "Flow", Body: FlowView, count: flowCount },
   events: { title: "Events", Body: EventsView, count: (run: RunModel) => run.eventCount },
   memory: { title: "Memory", Body: MemoryView, count: (run: RunModel) => run.entries.size },
   artifacts: {
@@ -112,9 +114,12 @@ function Tabs({ run }: { run: RunModel }) {
   const session = useSession();
   const current = session.connection.run ?? run;
   const views = (Object.keys(VIEWS) as View[]).filter((view) => session.offers(view));
+  const isUnused = (view: View) =>
+    view === "flow" && view !== session.view.value && !hasFlows(current);
   return (
     <div class="wb-tabs" role="tablist" aria-label="Views" onKeyDown={rove}>
       {views.map((view) => {
+        if (isUnused(view)) return null;
         const { title, count } = VIEWS[view];
         const active = view === session.view.value;
         return (

@@ -6,6 +6,7 @@ import type { SpanDetail, SpanRow, Totals } from "../protocol";
 import { Annotations } from "./Annotations";
 import { useAsking, useSession } from "./context";
 import { Conversation, Prose } from "./Conversation";
+import { HealingNotes } from "./healing/HealingMarks";
 import { Icon, kindIcon } from "./Icon";
 import { Jump, Origin, Pane, Progress, Section, Some, Usage } from "./parts";
 import { EffectTag, Rerun } from "./Rerun";
@@ -34,6 +35,7 @@ export function SpanPane({ run, span, usage }: Props & { usage: Totals | null })
       onClose={() => session.selectSpan(null)}
     >
       <Facts span={span} usage={usage} />
+      <HealingNotes span={span.id} />
       <Links run={run} span={span} />
       <Rerun span={span} />
       <Annotations key={span.id} span={span.id} />

@@ -3,6 +3,8 @@ import * as format from "../model/format";
 import type { RunModel } from "../model/run";
 import type { SpanNode } from "../model/tree";
 import { useSession } from "./context";
+import { FlowTags } from "./flow/FlowTags";
+import { HealingTags } from "./healing/HealingMarks";
 import { Icon, kindIcon } from "./Icon";
 import { List, MAX_INDENT } from "./List";
 import { Empty, NoMatch } from "./parts";
@@ -135,6 +137,8 @@ function SpanLine(props: {
         </span>
         {status !== "ok" && <Icon name={status} label={status} />}
         <EffectTag span={row} />
+        <FlowTags node={node} row={row} />
+        <HealingTags span={row.id} />
         {node.lacksParent && <span class="wb-tag">parent missing</span>}
         {usage && !row.error && (
           <span class="wb-tokens">{format.tokens(usage.input_tokens, usage.output_tokens)}</span>

@@ -4,6 +4,7 @@ import { SPEEDS } from "../model/player";
 import type { RunRows } from "../model/rows";
 import { describeStop } from "../model/stops";
 import { useSession } from "./context";
+import { incidentsOf } from "../model/incidents";
 import { Icon, type IconName } from "./Icon";
 
 /** Marks that would lie closer than one part in this many are drawn as one. */
@@ -13,12 +14,13 @@ const SNAP_PX = 4;
 
 interface Mark {
   seq: number;
-  kind: "cell" | "error";
+  kind: "cell" | "error" | "healing";
   title: string;
   label?: string;
 }
 
-function marksOf({ cells, stops, head }: RunRows): Mark[] {
+function marksOf(all: RunRows): Mark[] {
+  const { cells, stops, head } = all;
   const spaced = (seqs: number[]) => [
     ...new Map(seqs.map((seq) => [Math.floor((SLOTS * seq) / head.last_seq), seq])).values(),
   ];
@@ -35,6 +37,7 @@ function marksOf({ cells, stops, head }: RunRows): Mark[] {
       return { ...mark(seq, "cell"), label };
     }),
     ...spaced([...stops.errors]).map((seq) => mark(seq, "error")),
+    ...spaced(incidentsOf(all).map(({ seq }) => seq)).map((seq) => mark(seq, "healing")),
   ];
 }
 

@@ -15,7 +15,7 @@ from workbench.notebook.arguments import HelpShown, LineParser
 from workbench.notebook.hooks import magic
 from workbench.notebook.nesting import allow_nesting
 
-VIEWS = ("spans", "flow", "events", "memory", "artifacts", "ui")
+VIEWS = ("spans", "events", "memory", "artifacts", "flow", "ui")
 
 
 @dataclass(frozen=True)

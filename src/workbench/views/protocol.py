@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from workbench.journal.commands import Outcome
 
-View = Literal["spans", "flow", "events", "memory", "artifacts", "ui"]
+View = Literal["spans", "events", "memory", "artifacts", "flow", "ui"]
 
 
 Renderer = Literal["vega", "mermaid", "katex"]
