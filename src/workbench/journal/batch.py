@@ -25,6 +25,7 @@ BATCH_RECORDS = 256
 LARGE_VALUE_BYTES = 32 * 1024
 
 _encode = msgspec.json.Encoder().encode
+_encode_lines = msgspec.json.Encoder().encode_lines
 _decode_lines = msgspec.json.Decoder(Record).decode_lines
 
 
@@ -54,14 +55,14 @@ def encode_records(
     for seq, record in enumerate(records, first_seq):
         force_setattr(record, "seq", seq)
     try:
-        lines = list(map(_encode, records))
+        data = _encode_lines(records)[:-1]
     except (TypeError, ValueError, RecursionError):
         records = list(map(_repaired, records))
-        lines = list(map(_encode, records))
-    data = b"\n".join(lines)
+        data = _encode_lines(records)[:-1]
     suspect = redactor.may_match(data)
-    if not suspect and max(map(len, lines), default=0) <= LARGE_VALUE_BYTES:
+    if not suspect and not _may_have_large_line(data):
         return data
+    lines = data.split(b"\n")
     for index, record in enumerate(records):
         if suspect and redactor.may_match(lines[index]):
             record = redact_record(record, redactor)
@@ -69,6 +70,12 @@ def encode_records(
         if len(lines[index]) > LARGE_VALUE_BYTES:
             lines[index] = _encode(_without_large_values(record, blobs))
     return b"\n".join(lines)
+
+
+def _may_have_large_line(data: bytes) -> bool:
+    """Such a line covers a whole stretch of half that length, wherever it begins."""
+    half = LARGE_VALUE_BYTES // 2
+    return any(data.find(b"\n", at, at + half) < 0 for at in range(0, len(data) - half + 1, half))
 
 
 def decode_records(data: bytes) -> list[Record]:

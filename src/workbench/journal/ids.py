@@ -5,16 +5,17 @@ import random
 
 # Our own generator: `random.seed(0)` in a notebook must neither repeat ids nor feel our draws.
 _random = random.Random()
+_random_bits = _random.getrandbits
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_random.seed)
 
 
 def new_span_id() -> str:
-    return _random.getrandbits(64).to_bytes(8).hex()
+    return _random_bits(64).to_bytes(8).hex()
 
 
 def new_trace_id() -> str:
-    return _random.getrandbits(128).to_bytes(16).hex()
+    return _random_bits(128).to_bytes(16).hex()
 
 
 def new_run_id() -> str:

@@ -97,17 +97,17 @@ class RunLog:
     def name(self) -> str:
         return self.header.name
 
-    def append(self, record: Record) -> None:
+    def enqueue(self, record: Record) -> None:
+        """Add a record that belongs to no cell, or names its own."""
+        self.append(record, False)
+
+    def append(self, record: Record, of_this_cell: bool = True) -> None:
         """Add a record that the calling code caused. It must hold only snapshots."""
         cell = current_cell.get()
-        if cell is not None:
+        if cell is not None and of_this_cell:
             if cell is not self._last_cell:
                 self.note_cell(cell)
             force_setattr(record, "cell", cell.execution_count)
-        self.enqueue(record)
-
-    def enqueue(self, record: Record) -> None:
-        """Add a record that belongs to no cell, or names its own."""
         queue = self.queue
         queue.append(record)
         if not self.awaits_writer:

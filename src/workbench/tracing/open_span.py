@@ -24,35 +24,52 @@ from workbench.values.snapshot import as_text, cut_text, snapshot_mapping
 from workbench.values.times import to_ns
 
 _NEVER_RECORDED = object()
+# Shared by the queued records, which nobody changes. New ones would keep the collector busy.
+_NO_ATTRIBUTES: Attributes = {}
+_NO_EVENTS: list[SpanEvent] = []
 
 
 class OpenSpan(RecordedSpan):
     """Records a `Span`. It is also what OpenTelemetry's `get_current_span()` returns for it."""
 
-    _events_recorded = 0
-    _failure: Failure | None = None
-    _ended = False
-    _shares_recorded = True
+    __slots__ = (
+        "_ended",
+        "_events_recorded",
+        "_failure",
+        "_limits",
+        "_log",
+        "_name",
+        "_recorded",
+        "_shares_recorded",
+        "span",
+        "span_id",
+        "started",
+        "trace_id",
+    )
 
     def __init__(self, span: Span, journal: Journal, kind: SpanKind | None, started: int) -> None:
         self.span = span
-        self.trace_id = span.trace_id
-        self.span_id = span.span_id
-        self._started = started
-        self._name = span.name
-        self._limits = journal.limits
-        self._log = journal.log()
-        self._recorded = snapshot_mapping(span.attributes, self._limits)
-        self._log.append(
+        self.trace_id = trace_id = span.trace_id
+        self.span_id = span_id = span.span_id
+        self.started = started
+        self._events_recorded = 0
+        self._failure: Failure | None = None
+        self._ended = False
+        self._shares_recorded = True
+        self._name = name = span.name
+        self._limits = limits = journal.limits
+        self._log = log = journal.log()
+        self._recorded = recorded = snapshot_mapping(span.attributes, limits)
+        log.append(
             SpanStarted(
-                span.trace_id,
-                as_text(span.name),
+                trace_id,
+                name if type(name) is str and name.isascii() else as_text(name),
                 span.parent_span_id,
                 kind,
                 span.agent_name and as_text(span.agent_name),
-                self._recorded,
+                recorded,
                 time=started,
-                span=span.span_id,
+                span=span_id,
             )
         )
 
@@ -85,10 +102,10 @@ class OpenSpan(RecordedSpan):
             SpanEnded(
                 "error" if failed else "ok",
                 (failure or self._failure) if failed else None,
-                changed,
-                self._new_events(ended) if span.events else [],
+                changed or _NO_ATTRIBUTES,
+                self._new_events(ended) if span.events else _NO_EVENTS,
                 None if span.name is self._name else as_text(span.name),
-                time=ended if ended > self._started else self._started,
+                time=ended if ended > self.started else self.started,
                 span=self.span_id,
             )
         )

@@ -3,16 +3,16 @@
 from datetime import UTC, datetime, timedelta
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
+MICROSECOND = timedelta(microseconds=1)
 
 
 def from_ns(time: int) -> datetime:
-    return datetime.fromtimestamp(time // 1000 / 1e6, UTC)
+    return _EPOCH + time // 1000 * MICROSECOND
 
 
 def to_ns(moment: datetime) -> int:
     """A naive time counts as local, as everywhere in Python."""
-    return (moment.astimezone(UTC) - _EPOCH) // _MICROSECOND * 1000
+    return (moment.astimezone(UTC) - _EPOCH) // MICROSECOND * 1000
 
 
 def iso_time(time: int) -> str:
