@@ -9,7 +9,7 @@ from tests.support.server import JupyterServer
 
 @pytest.fixture(scope="session")
 def chromium():
-    with launch_chromium() as browser:
+    with launch_chromium(frugal=True) as browser:
         yield browser
 
 

@@ -10,18 +10,24 @@ from tests.support.needs import program
 from tests.support.waiting import TIMEOUT
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+FRUGAL = ["--disable-gpu", "--force-prefers-reduced-motion"]
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 # Notebook 7 throws this while it loads its settings, with no extension installed too.
 NOTEBOOK_7_OWN_ERROR = re.compile(r"TypeError: .*\(reading 'schema'\)\n.*/notebook_core\.")
 
 
 @contextmanager
-def launch_chromium() -> Iterator[Browser]:
-    """While this is open, its thread has a running event loop, and `asyncio.run` fails there."""
-    executable = program("chromium", "chromium-browser", "google-chrome")
+def launch_chromium(*, frugal: bool = False) -> Iterator[Browser]:
+    """While this is open, its thread has a running event loop, and `asyncio.run` fails there.
+
+    A `frugal` one takes a third less CPU, so it is not what users run, and no use for benchmarks.
+    """
+    executable = program(*(["chromium-headless-shell"] if frugal else []), *BROWSERS)
+    arguments = OFFLINE + (FRUGAL if frugal else [])
     expect.set_options(timeout=TIMEOUT * 1000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=executable, args=OFFLINE)
+        browser = playwright.chromium.launch(executable_path=executable, args=arguments)
         try:
             yield browser
         finally:
