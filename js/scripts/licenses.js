@@ -7,9 +7,12 @@ export function licenses(metafile) {
   );
   return [...new Set(folders)].sort().map((folder) => {
     const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
-    const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each));
+    const files = readdirSync(folder).sort();
+    const file = files.find((each) => /^licen[cs]e/i.test(each));
     if (!file) throw new Error(`${name} has no licence file to ship`);
-    const extractedText = readFileSync(`${folder}/${file}`, "utf8").replaceAll("\r", "").trim();
+    const extractedText = [file, ...files.filter((each) => /notice/i.test(each))]
+      .map((each) => readFileSync(`${folder}/${each}`, "utf8").replaceAll("\r", "").trim())
+      .join("\n\n");
     return { name, versionInfo: version, licenseId: license, extractedText };
   });
 }

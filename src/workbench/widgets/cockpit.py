@@ -12,6 +12,7 @@ from workbench.widgets import html_form, text_form
 from workbench.widgets.bundled import BundledWidget
 from workbench.widgets.frozen import Frozen
 from workbench.widgets.pacing import Paced
+from workbench.widgets.shortcut import let_past_cells
 from workbench.widgets.stream import Stream
 
 _SAVED_COPY_SECONDS = 2.0
@@ -20,8 +21,8 @@ _SAVED_COPY_SECONDS = 2.0
 class Cockpit(BundledWidget):
     """A live view of one run or, without `run_id`, of whichever is the latest.
 
-    `view` is "spans", "events", "memory" or "artifacts" to show that alone. The events view shows
-    the newest `buffer_size` events at first.
+    `view` names one of its views, such as "spans" or "ui", to show that alone. The events view
+    shows the newest `buffer_size` events at first.
     """
 
     selection = traitlets.Unicode(None, allow_none=True).tag(sync=True)
@@ -51,6 +52,8 @@ class Cockpit(BundledWidget):
         self._stream.step()
         super().__init__(_view_count=0)
         self._stream.jobs.append(Paced(self._saved.update, _SAVED_COPY_SECONDS))
+        self._stream.jobs.append(Paced(self._expect_input, 0))
+        self._expect_input()
         self.observe(lambda change: self._stream.park(not change.new), "_view_count")
         if self._shell is not None:
             self._shell.events.register("post_run_cell", self._after_cell)
@@ -86,6 +89,12 @@ class Cockpit(BundledWidget):
     def _show_saved_copy(self) -> None:
         with self._stream.lock:
             super()._show_saved_copy()
+
+    def _expect_input(self) -> int:
+        run = self._stream.feed.run
+        if run and run.all.ui:
+            let_past_cells(self)
+        return 0
 
     def _answer(self, request: object) -> None:
         self._stream.answer(request)

@@ -18,6 +18,7 @@ from workbench.journal.stores.ram import RamStore
 from workbench.values.limits import MIB
 from workbench.views import protocol
 from workbench.views.feed import Feed
+from workbench.views.ui import renderers_for
 from workbench.widgets import page
 from workbench.widgets.frozen import run_html
 
@@ -33,18 +34,19 @@ def write_html(excerpt: Excerpt, stream: IO[bytes]) -> None:
     if frame is None or frame.head.problem or feed.run is None:
         raise WorkbenchError(feed.head.problem or "The run cannot be read.")
     figures = any(_is_figure(reader.blob(digest) or b"") for digest in feed.run.contents)
-    rules = page.policy("exported", figures=figures)
+    renderers = renderers_for(feed.run.all.ui)
+    rules = page.policy("exported", figures=figures or bool(renderers))
     stream.write(page.opening(f"{info.name} · Workbench", rules).encode())
     stream.write(f'<main id="wb-static">{run_html(reader, info.id)}</main>\n'.encode())
     # In parts, so that the page unpacks only what is asked for.
     index: list[list[str]] = []
-    for part in _parts(_answers(feed, figures=figures)):
+    for part in _parts(_answers(feed, renderers, figures=figures)):
         stream.write(_data(f"wb-part-{len(index)}", part))
         index.append(list(part))
     if info.status == "running":
         frame.head.problem = _STILL_RUNNING
     stream.write(_data("wb-run", {"frame": frame, "index": index}))
-    stream.write(page.ending("exported").encode())
+    stream.write(page.ending("exported", renderers=bool(renderers)).encode())
 
 
 def _copy(excerpt: Excerpt) -> Reader:
@@ -73,7 +75,9 @@ def _is_figure(content: bytes) -> bool:
     return isinstance(value, dict) and isinstance(value.get("data"), list) and "layout" in value
 
 
-def _answers(feed: Feed, *, figures: bool) -> Iterator[tuple[str, protocol.Answer]]:
+def _answers(
+    feed: Feed, renderers: list[protocol.Renderer], *, figures: bool
+) -> Iterator[tuple[str, protocol.Answer]]:
     """Puts every request whose fields name something in the run, so new kinds need no entry."""
     run = feed.run
     assert run
@@ -90,6 +94,8 @@ def _answers(feed: Feed, *, figures: bool) -> Iterator[tuple[str, protocol.Answe
                     yield from _asked(feed, kind(*values))
 
     yield from ask_all()
+    for name in renderers:
+        yield from _asked(feed, protocol.RendererRequest(name))
     yield from ask_all(span=[None, *run.all.spans])
     yield from ask_all(seq=[row.seq for row in run.all.events if row.cut])
     # Each answer may name more large values.

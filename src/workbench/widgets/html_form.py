@@ -13,6 +13,7 @@ from workbench.widgets import wording
 from workbench.widgets.wording import one_line
 
 ROWS = 300
+_COMPONENTS = 50
 _MAX_INDENT = 20
 _KINDS = {"agent": "#8b6cf0", "llm": "#3b8fed", "tool": "#14a89a", "retriever": "#dd8a1a"}
 _STATUSES = {"error": "#e5484d", "interrupted": "#c77700", "running": "#3b8fed"}
@@ -34,6 +35,8 @@ def as_html(outline: Outline, view: View | None) -> str:
     parts = [paragraph(" · ".join([title, *map(text, facts)]))]
     if outline.problem:
         parts.append(paragraph(f"<strong>Warning:</strong> {escape(outline.problem)}"))
+    if view == "ui":
+        return box("".join([*parts, _components(outline)]))
     names = wording.lists_of(outline, view)
     for name in names:
         listing = table(_HEADINGS[name], _rows(outline, name))
@@ -46,6 +49,14 @@ def as_html(outline: Outline, view: View | None) -> str:
     if not names:
         parts.append(paragraph(wording.nothing_yet(view)))
     return box("".join(parts))
+
+
+def _components(outline: Outline) -> str:
+    from workbench.components.static import shown_html  # Slow to import, and rarely needed.
+
+    shown, note = wording.components(outline, _COMPONENTS)
+    rule = '<hr style="margin:8px 0;border:0;border-top:1px solid #8884">'
+    return rule.join(map(shown_html, shown)) + (paragraph(note) if note else "")
 
 
 def cost(usd: float | None, unpriced: int) -> str:

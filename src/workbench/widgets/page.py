@@ -24,7 +24,7 @@ def _script(host: Host) -> str:
 
 
 def policy(host: Host, *, figures: bool) -> str:
-    """Only our own script runs. With `figures`, so does Plotly in its sandboxed frame."""
+    """Only our own script runs. With `figures`, so do the libraries in sandboxed frames."""
     scripts = [_script(host)]
     if figures:
         # A frame inherits the policy of its page.
@@ -35,6 +35,7 @@ def policy(host: Host, *, figures: bool) -> str:
         " ".join(["script-src", *hashes, *["'unsafe-eval'"] * figures]),
         "style-src 'unsafe-inline'",
         "img-src data: blob:",
+        "font-src data:",
         "base-uri 'none'",
         "form-action 'none'",
     ]
@@ -55,8 +56,10 @@ def opening(title: str, rules: str) -> str:
     )
 
 
-def ending(host: Host) -> str:
-    licences = escape(_asset("third-party-licenses.txt"), quote=False)
+def ending(host: Host, *, renderers: bool = False) -> str:
+    """With `renderers`, the page holds those too, and so their licences."""
+    names = ["third-party-licenses.txt", *["renderer-licenses.txt"] * renderers]
+    licences = escape("\n\n".join(map(_asset, names)), quote=False)
     return (
         f'<script type="module">{_script(host)}</script>\n'
         f'<template id="third-party-licenses">\n{licences}</template>\n</body></html>\n'

@@ -16,6 +16,12 @@ def as_text(outline: Outline, view: View | None) -> str:
     lines = [": ".join(filter(None, [title, ", ".join(wording.facts(outline))]))]
     if outline.problem:
         lines.append(f"Warning: {outline.problem}")
+    if view == "ui":
+        from workbench.components.static import shown_text  # Slow to import, and rarely needed.
+
+        shown, note = wording.components(outline, ROWS)
+        listed = [f"  {one_line(shown_text(each))}" for each in shown]
+        return "\n".join([*lines, *listed, *filter(None, [note])])
     names = wording.lists_of(outline, view)
     for name in names:
         if view is None and name != "spans":

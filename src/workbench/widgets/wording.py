@@ -1,10 +1,12 @@
 """Phrases that the text and the HTML form of a run share."""
 
+from workbench.components.shown import Shown
 from workbench.views.clipping import shorten
 from workbench.views.outline import Outline
 from workbench.views.protocol import View
 from workbench.views.readable import size as size
 from workbench.views.readable import value_line as value_line
+from workbench.views.ui import on_show
 
 _SINGULAR = {"entries": "memory", "memories": "memory"}
 _LISTS: dict[View | None, tuple[str, ...]] = {
@@ -35,6 +37,14 @@ def left_out(outline: Outline, name: str) -> str | None:
     count = outline.counts[name] - len(getattr(outline, name))
     which = "earlier" if name in ("events", "recalls") else "more"
     return f"… and {count:,} {which}, not shown" if count else None
+
+
+def components(outline: Outline, limit: int) -> tuple[list[Shown], str | None]:
+    """The newest, and a word on what is missing."""
+    shown = on_show(outline.ui)
+    if len(shown) > limit:
+        return shown[-limit:], f"… and {len(shown) - limit:,} earlier, not shown"
+    return shown, None if shown else "No components yet."
 
 
 def facts(outline: Outline) -> list[str]:

@@ -1,5 +1,8 @@
+import { signal as reactive } from "@preact/signals";
 import type { Host, Listener } from "../../model/host";
 import { mount } from "../../views/mount";
+import type { Shown } from "../../views/ui/board";
+import { mountComponent } from "../../views/ui/inline";
 import { watchKernel } from "./liveness";
 import type { Envelope, Model, Show, StoredFrame } from "./state";
 
@@ -37,6 +40,23 @@ function connect(model: Model, el: HTMLElement, recent: StoredFrame[], listener:
 }
 
 export const show: Show = (model, el, recent, signal) => {
+  (model.get("_component") ? showComponent : showCockpit)(model, el, recent, signal);
+  el.append(Object.assign(document.createElement("style"), { textContent: HIDE_SAVED_COPY }));
+};
+
+const showComponent: Show = (model, el, recent, signal) => {
+  const read = (): Shown => decode(model.get("_component") as DataView);
+  const shown = reactive(read());
+  model.on("change:_component", () => (shown.value = read()));
+  const host: Host = {
+    peer: "the kernel",
+    connect: (listener) => connect(model, el, recent, listener),
+    send: (request) => model.send(request),
+  };
+  mountComponent(el, host, shown, signal);
+};
+
+const showCockpit: Show = (model, el, recent, signal) => {
   const compared = model.get("_compared");
   let telling: ReturnType<typeof setTimeout> | undefined;
   const host: Host = {
@@ -65,5 +85,4 @@ export const show: Show = (model, el, recent, signal) => {
   model.on("change:moment", travel);
   reveal();
   travel();
-  el.append(Object.assign(document.createElement("style"), { textContent: HIDE_SAVED_COPY }));
 };

@@ -18,6 +18,8 @@ export interface State {
   _bundle: { model: string; hash: string };
   /** Only a `CompareView` has this, and it has no frames. */
   _compared?: DataView;
+  /** Only a `ComponentView` has this, and it has no frames either. */
+  _component?: DataView;
 }
 
 export type Model = AnyModel<State>;
