@@ -85,7 +85,7 @@ async def test_a_running_call_shows_its_prompt_and_its_text_so_far(wb, server, n
 
 @pytest.mark.filterwarnings("ignore::workbench.ReplayWarning")
 async def test_a_key_that_is_split_over_chunks_is_stored_nowhere(wb, server, name, monkeypatch):
-    monkeypatch.setattr("workbench.interop.streamed_text._INTERVAL_SECONDS", 0)
+    monkeypatch.setattr("workbench.interop.streamed_text.INTERVAL_SECONDS", 0)
     server.pieces = ["Use sk-", "FirstHalf12", "SecondHalf34", " today."]
     with wb.record("leaky") as run:
         assert await PROGRAMS[name](weather_tool(), True) == "".join(server.pieces)
