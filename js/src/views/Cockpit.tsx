@@ -14,6 +14,7 @@ import { MemoryView } from "./MemoryView";
 import { Count, Empty, rove } from "./parts";
 import { SpansView } from "./SpansView";
 import { MomentLine, Timeline } from "./Timeline";
+import { PendingTools } from "./toolbox/PendingTools";
 import { countComponents, QuestionNotice, UiView } from "./ui/UiView";
 
 const VIEWS = {
@@ -59,6 +60,7 @@ export function Cockpit() {
     <>
       <Header run={run} />
       <Notices run={run} />
+      <PendingTools key={`tools ${run.head.run?.id}`} run={run} />
       <QuestionNotice run={run} />
       <div class="wb-nav">
         <Tabs run={run} />

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from workbench.core import artifact_commands, memory_commands, ui
+from workbench.core import artifact_commands, memory_commands, tool_commands, ui
 from workbench.core.resend_command import resend
 from workbench.core.run import Run
 from workbench.journal.commands import Order
@@ -29,6 +29,8 @@ HANDLERS: dict[type, Callable[[Workbench, Run, Any], Coroutine[None, None, objec
     protocol.ForgetMemory: memory_commands.forget,
     protocol.RevertArtifact: artifact_commands.revert,
     protocol.SearchArtifacts: artifact_commands.search,
+    protocol.ListPendingTools: tool_commands.pending,
+    protocol.DecideTool: tool_commands.decide,
 }
 """Each runs on an event loop of its own. What it returns is shown, so it must be redacted."""
 

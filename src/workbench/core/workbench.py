@@ -49,6 +49,8 @@ if TYPE_CHECKING:
     from workbench.memory.protocol import MemoryStore
     from workbench.replay.matching import OnMiss
     from workbench.replay.model_calls import ModelCall
+    from workbench.toolbox.bubblewrap_sandbox import BubblewrapSandbox
+    from workbench.toolbox.docker_sandbox import DockerSandbox
     from workbench.widgets.cockpit import Cockpit
     from workbench.widgets.component import ComponentView
     from workbench.workspace.workspace import Workspace
@@ -399,6 +401,20 @@ class Workbench:
         from workbench.core.queries import chosen_runs
 
         return query_spans(chosen_runs(self.journal, runs), where, name_runs=True)
+
+    def with_sandbox(self, *, user_id: str, session_id: str, **options: Any) -> BubblewrapSandbox:
+        """An `async with` block in which generated tools run on bubblewrap."""
+        from workbench.core.tool_sandboxes import on_bubblewrap
+
+        return on_bubblewrap(self, user_id=user_id, session_id=session_id, **options)
+
+    def with_docker_sandbox(
+        self, *, user_id: str, session_id: str, **options: Any
+    ) -> DockerSandbox:
+        """The same in a Docker container."""
+        from workbench.core.tool_sandboxes import on_docker
+
+        return on_docker(self, user_id=user_id, session_id=session_id, **options)
 
     def score(self, name: str, value: float | bool | str, *, comment: str = "") -> None:
         """Score the current span or, outside any, the current run."""

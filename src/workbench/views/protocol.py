@@ -475,6 +475,30 @@ class RevertArtifact(BaseCommand, tag="artifacts.revert"):
     hash: str
 
 
+class ListPendingTools(BaseCommand, tag="tools.pending"):
+    """Gives a list of `ToolToApprove`."""
+
+
+class ToolToApprove(Struct):
+    sandbox: str
+    user: str
+    agent: str
+    name: str
+    hash: str
+    description: str
+    code: str
+    imports: list[str]
+    dependencies: list[str]
+    successes: int
+
+
+class DecideTool(BaseCommand, tag="tools.decide"):
+    sandbox: str
+    name: str
+    hash: str
+    approve: bool
+
+
 class SearchArtifacts(BaseCommand, tag="artifacts.search"):
     needs_owner: ClassVar[bool] = False
 
@@ -512,10 +536,12 @@ Command = (
     | ReadMemory
     | EditMemory
     | ForgetMemory
+    | ListPendingTools
+    | DecideTool
     | RevertArtifact
     | SearchArtifacts
 )
-RESULTS = (Resent, Explanation, Passage)
+RESULTS = (Resent, ToolToApprove, Explanation, Passage)
 """What handlers return, for the front end's types."""
 
 

@@ -64,7 +64,7 @@ export function shortened(line: string): string {
   return left > 0 ? `${line.slice(0, LONG_LINE)}… ‹${number(left)} more characters›` : line;
 }
 
-function Code({ text, language }: { text: string; language: string }) {
+export function Code({ text, language }: { text: string; language: string }) {
   const lines = useMemo(
     () => highlight(plain(text).replace(/\n$/, ""), language),
     [text, language],
