@@ -1,5 +1,6 @@
 """A kernel interrupt, wherever it lands while records are being stored."""
 
+import gc
 import inspect
 import itertools
 import sys
@@ -20,6 +21,8 @@ def interrupted(action, at):
         if event in ("call", "c_return") and not resumes_generator and next(points) == at:
             raise KeyboardInterrupt
 
+    # Or the interrupt could land in the finalizer of an earlier test's garbage, which ignores it.
+    gc.disable()
     sys.setprofile(profile)
     try:
         action()
@@ -27,6 +30,7 @@ def interrupted(action, at):
         return True
     finally:
         sys.setprofile(None)
+        gc.enable()
     return False
 
 
