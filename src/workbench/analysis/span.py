@@ -146,8 +146,11 @@ class SpanState:
 
     def cost_usd(self, pricing: Pricing | None = None) -> float | None:
         """The cost of `counted_usage`, if known. The first call loads the price list."""
-        facts = self.facts
-        if facts.usage is None or self.reporting_children:
+        return None if self.reporting_children else self.cost_by(self.facts, pricing)
+
+    def cost_by(self, facts: Facts, pricing: Pricing | None = None) -> float | None:
+        """What it cost by these facts, which may be earlier ones, whatever its children report."""
+        if facts.usage is None:
             return None
         if self.served:
             return 0.0

@@ -41,10 +41,11 @@ class RunState:
 
     To follow a run, note `seq`, call `catch_up`, and ask `spans.changed_since` and `events.since`
     with the noted value, or compare it with the `changed_seq` of `memory` and `artifacts`.
-    It is not thread-safe, not even for reading.
+    It is not thread-safe, not even for reading. Without `keeps_events` it only counts events, so
+    that a flood of them takes no memory.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, keeps_events: bool = True) -> None:
         self.seq = -1
         """Of the last record applied."""
         self.time = 0
@@ -52,7 +53,7 @@ class RunState:
         self.totals = Totals()
         self.spans = SpanFold(self.totals)
         self.links = LinkFold()
-        self.events = EventFold()
+        self.events = EventFold(keeps_records=keeps_events)
         self.cells = CellFold()
         self.memory = MemoryFold()
         self.artifacts = ArtifactFold()
@@ -102,7 +103,8 @@ class RunState:
         match record:
             case EventEmitted():
                 self.events.apply(record)
-                self._link(record)
+                if self.events.keeps_records:
+                    self._link(record)
             case MemoryStored() | MemoryForgotten() | MemoryRecalled():
                 self.memory.apply(record)
                 self._link(record)

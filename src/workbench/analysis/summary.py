@@ -42,7 +42,9 @@ class Summary:
 
 def summarize(reader: Reader, run_id: str) -> Summary:
     live = is_live(reader, run_id)
-    return summary_of(RunState.read(reader, run_id), live=live)
+    state = RunState(keeps_events=False)
+    state.catch_up(reader, run_id)
+    return summary_of(state, live=live)
 
 
 def summary_of(state: RunState, *, live: bool) -> Summary:
