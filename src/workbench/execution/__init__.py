@@ -1,0 +1,1 @@
+"""Execution workspaces: a shell and a file area for each conversation, with a queue behind them."""

@@ -1,0 +1,42 @@
+"""What agents and workers share: a database and an object store."""
+
+import sqlite3
+from pathlib import Path
+
+from workbench.execution.commands import Commands
+from workbench.execution.config import Deployment
+from workbench.execution.database import Database
+from workbench.execution.errors import ExecutionConfigError
+from workbench.execution.objects import Objects, open_objects
+from workbench.execution.sqlite import FILE, SqliteDatabase
+
+DEPLOYED = ""
+"""The sandbox of a deployment's commands: whichever its workers are configured with."""
+
+
+class Backend:
+    def __init__(self, database: Database, objects: Objects) -> None:
+        self.database = database
+        self.objects = objects
+        self.commands = Commands(database)
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> "Backend":
+        try:
+            return cls(SqliteDatabase(folder), Objects(str(folder)))
+        except (sqlite3.Error, OSError) as error:
+            raise ExecutionConfigError(f"{folder / FILE} can't be opened: {error}") from None
+
+    @classmethod
+    def of(cls, deployment: Deployment) -> "Backend":
+        root = deployment.root
+        if deployment.database_url is None:
+            return cls.in_folder(Path(root.root))
+        from workbench.execution.postgres import PostgresDatabase
+
+        objects = open_objects(root.root, root.options)
+        connections = 5 + min(deployment.config.execution_workspaces.worker.concurrency, 16)
+        return cls(PostgresDatabase(deployment.database_url, connections), objects)
+
+    def close(self) -> None:
+        self.database.close()

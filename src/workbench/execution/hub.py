@@ -1,0 +1,124 @@
+"""What one workbench holds for its execution workspaces: connections and the embedded worker."""
+
+import os
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from workbench.errors import WorkbenchError
+from workbench.execution.backend import DEPLOYED, Backend
+from workbench.execution.config import Deployment, WorkerSettings
+from workbench.execution.errors import ExecutionError, failed
+from workbench.execution.manifest import new_id
+from workbench.execution.worker import Worker
+from workbench.replay.recorder import Recorder
+from workbench.sandbox import Provider, choose_provider
+from workbench.workspace.workspace import Workspace
+
+FOLDER = "execution"
+# A short lease, so that a kernel which was killed holds its workspace up for only seconds.
+EMBEDDED = WorkerSettings(
+    concurrency=4,
+    lease_duration_ms=12_000,
+    heartbeat_interval_ms=2000,
+    stale_recovery_interval_ms=2000,
+)
+
+
+class Connection(NamedTuple):
+    backend: Backend
+    sandbox: str
+    """The name by which its commands ask for a worker."""
+
+
+class Waited(NamedTuple):
+    """A command that a call in this process waits for."""
+
+    backend: Backend
+    command: str
+    conversation: str
+
+    def cancel(self) -> str:
+        return self.backend.commands.cancel(self.command, self.conversation)
+
+
+class Hub:
+    def __init__(
+        self, recorder: Recorder, store: Path | None, artifacts: Callable[[], Workspace]
+    ) -> None:
+        self.recorder = recorder
+        self.artifacts = artifacts
+        self.waited: dict[str, Waited] = {}
+        """By the id of the command's span."""
+        self._store = store
+        self._lock = threading.Lock()
+        self._connections: dict[object, Connection] = {}
+        self._embedded: tuple[Backend, Worker] | None = None
+        self._cleanup = ExitStack()
+        self._finalizer = weakref.finalize(self, _close, os.getpid(), self.waited, self._cleanup)
+
+    @property
+    def closed(self) -> bool:
+        return not self._finalizer.alive
+
+    def connect(self, where: Deployment | Provider | str | None) -> Connection:
+        """It blocks the first time."""
+        key = where.model_dump_json() if isinstance(where, Deployment) else where or "bubblewrap"
+        with self._lock:
+            if self.closed:
+                raise WorkbenchError("This workbench is closed")
+            if key not in self._connections:
+                self._connections[key] = self._open(where)
+            return self._connections[key]
+
+    def _open(self, where: Deployment | Provider | str | None) -> Connection:
+        if isinstance(where, Deployment):
+            backend = Backend.of(where)
+            self._cleanup.callback(backend.close)
+            return Connection(backend, DEPLOYED)
+        provider = choose_provider(where)
+        # No other process may run a command that was meant for a provider with its own options.
+        name = new_id(provider.name) if isinstance(where, Provider) else provider.name
+        if self._embedded is None:
+            backend = Backend.in_folder(self._folder())
+            self._cleanup.callback(backend.close)
+            worker = Worker(backend, {}, EMBEDDED)
+            self._cleanup.callback(worker.stop)
+            self._embedded = backend, worker
+        backend, worker = self._embedded
+        worker.offer(name, provider)
+        return Connection(backend, name)
+
+    def _folder(self) -> Path:
+        if self._store:
+            return self._store / FOLDER
+        folder = tempfile.mkdtemp(prefix="workbench-execution-")
+        self._cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        return Path(folder)
+
+    def forget_deleted(self) -> None:
+        """Remove the warm copies of deleted workspaces now."""
+        if self._embedded:
+            self._embedded[1].evict_copies()
+
+    def cancel(self, span: str) -> str:
+        if (waited := self.waited.get(span)) is None:
+            raise failed("The command has ended already", reason="conflict")
+        return waited.cancel()
+
+    def close(self) -> None:
+        with self._lock:
+            self._finalizer()
+
+
+def _close(pid: int, waited: dict[str, Waited], cleanup: ExitStack) -> None:
+    if os.getpid() == pid:
+        with cleanup:
+            for each in list(waited.values()):
+                with suppress(ExecutionError):
+                    each.cancel()

@@ -1,0 +1,197 @@
+"""What the tools give. Commands and effects store these, so a new field needs a default."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+Status = Literal["queued", "running", "cancelling", "completed", "failed", "cancelled"]
+Category = Literal["runner_error", "timeout", "cancelled", "stale_lease", "internal_error"]
+
+_CATEGORIES: dict[str, Category] = {
+    "COMMAND_TIMEOUT": "timeout",
+    "COMMAND_IDLE_TIMEOUT": "timeout",
+    "COMMAND_CANCELLED": "cancelled",
+    "COMMAND_STALE": "stale_lease",
+    "COMMAND_RUNNER_ERROR": "internal_error",
+}
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, frozen=True, populate_by_name=True)
+
+    def as_json(self) -> dict[str, Any]:
+        """As a model gets it: in camelCase, and without optional fields that are not set."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+class File(Result):
+    path: str
+    byte_size: int
+    checksum: str
+    mime_type: str | None = None
+
+
+class ChangedFile(File):
+    artifact_id: str | None = None
+
+
+class PromotedArtifact(Result):
+    artifact_id: str
+    path: str
+    kind: str
+
+
+class SkippedFile(Result):
+    path: str
+    code: str
+    message: str
+
+
+class CommandError(Result):
+    code: str
+    message: str
+    category: Category
+    details: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, code: str, message: str, **details: Any) -> "CommandError":
+        category = _CATEGORIES.get(code, "runner_error")
+        return cls(
+            code=f"WORKSPACE_{code}", message=message, category=category, details=details or None
+        )
+
+
+class CommandLimits(Result):
+    timeout_seconds: float
+    idle_timeout_seconds: float
+    max_stdout_bytes: int
+    max_stderr_bytes: int
+    max_workspace_bytes: int
+    max_workspace_files: int
+
+
+class Truncated(Result):
+    stdout: bool = False
+    stderr: bool = False
+
+
+class Outcome(Result):
+    """How a command ended."""
+
+    status: Status
+    exit_code: int | None = None
+    error: CommandError | None = None
+    duration_ms: int = 0
+    truncated: Truncated = Truncated()
+    changed_files: list[ChangedFile] = []
+    deleted_files: list[str] = []
+    skipped_files: list[SkippedFile] = []
+    promoted_artifacts: list[PromotedArtifact] = []
+    missing_outputs: list[str] = []
+
+
+class ExecResult(Outcome):
+    workspace_id: str
+    command_id: str
+    limits: CommandLimits
+    stdout_preview: str
+    stderr_preview: str
+
+    @property
+    def timed_out(self) -> bool:
+        return self.error is not None and self.error.category == "timeout"
+
+    def as_json(self) -> dict[str, Any]:
+        return super().as_json() | {"exitCode": self.exit_code}
+
+
+class PatchResult(Result):
+    workspace_id: str
+    changed_files: list[File]
+    deleted_files: list[str]
+
+
+class ImportedFile(File):
+    file_id: str
+    filename: str
+
+
+class ImportResult(Result):
+    workspace_id: str
+    imported_files: list[ImportedFile]
+
+
+class ListedFile(File):
+    updated_at: str
+    last_command_id: str | None = None
+    promoted_artifacts: list[PromotedArtifact] | None = None
+
+
+class ListResult(Result):
+    workspace_id: str
+    files: list[ListedFile]
+
+
+class ReadResult(Result):
+    workspace_id: str
+    path: str
+    byte_size: int
+    mime_type: str | None = None
+    encoding: Literal["utf-8"] = "utf-8"
+    content_preview: str
+    truncated: bool
+
+
+class PreviewImage(Result):
+    source_artifact_id: str
+    image_artifact_id: str
+    mime_type: str
+    page: int | None = None
+    data: bytes = Field(repr=False)
+
+
+class PreviewWarning(Result):
+    code: str
+    message: str
+
+
+class PreviewResult(Result):
+    artifact_id: str
+    status: Literal["ready", "pending", "failed", "unsupported"]
+    max_images: int
+    images: list[PreviewImage] = []
+    warnings: list[PreviewWarning] = []
+    error_code: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        """Without the pictures' bytes, which go to a model as images."""
+        return self.model_dump(
+            by_alias=True, exclude_none=True, exclude={"images": {"__all__": {"data"}}}
+        )
+
+
+class PromoteResult(File):
+    artifact_id: str
+    kind: str
+    filename: str
+
+
+class UploadResult(Result):
+    file_id: str
+    filename: str
+    byte_size: int
+    checksum: str
+    mime_type: str | None = None
+
+
+class CommandInfo(Result):
+    command_id: str
+    status: Status
+    attempts: int
+    exit_code: int | None = None
+    error: CommandError | None = None
+
+
+class DeleteResult(Result):
+    deleted: bool
