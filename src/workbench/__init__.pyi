@@ -39,6 +39,11 @@ from .core.workbench import Workbench as Workbench
 from .errors import WorkbenchError as WorkbenchError
 from .events.bus import EventBus as EventBus
 from .events.event import AgentEvent as AgentEvent
+from .execution.config import ExecutionLimits as ExecutionLimits
+from .execution.errors import ExecutionConfigError as ExecutionConfigError
+from .execution.errors import ExecutionError as ExecutionError
+from .execution.results import ExecResult as ExecResult
+from .execution.workspace import ExecutionWorkspace as ExecutionWorkspace
 from .healing.config import HealingConfig as HealingConfig
 from .healing.decisions import Abort as Abort
 from .healing.decisions import AbortRun as AbortRun

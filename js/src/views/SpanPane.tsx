@@ -6,6 +6,7 @@ import type { SpanDetail, SpanRow, Totals } from "../protocol";
 import { Annotations } from "./Annotations";
 import { useAsking, useSession } from "./context";
 import { Conversation, Prose } from "./Conversation";
+import { CommandPane, isCommand } from "./execution/CommandPane";
 import { HealingNotes } from "./healing/HealingMarks";
 import { Icon, kindIcon } from "./Icon";
 import { Jump, Origin, Pane, Progress, Section, Some, Usage } from "./parts";
@@ -122,6 +123,7 @@ function Links({ run, span }: Props) {
 }
 
 function Recorded({ span, detail }: { span: SpanRow; detail: SpanDetail }) {
+  if (isCommand(detail)) return <CommandPane span={span} detail={detail} />;
   const { error, messages, input, output, moments } = detail;
   return (
     <>

@@ -14,6 +14,7 @@ from workbench.cli.prune import prune
 from workbench.cli.runs import runs
 from workbench.cli.serve import serve
 from workbench.cli.show import show
+from workbench.cli.worker import worker
 from workbench.errors import WorkbenchError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -25,6 +26,7 @@ app.command()(export)
 app.command()(forward)
 app.command()(prune)
 app.command()(serve)
+app.command()(worker)
 
 
 def print_version(asked: bool) -> None:

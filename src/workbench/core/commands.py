@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from workbench.core import artifact_commands, memory_commands, tool_commands, ui
+from workbench.core import artifact_commands, execution, memory_commands, tool_commands, ui
 from workbench.core.resend_command import resend
 from workbench.core.run import Run
 from workbench.journal.commands import Order
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 HANDLERS: dict[type, Callable[[Workbench, Run, Any], Coroutine[None, None, object]]] = {
     protocol.Resend: resend,
+    protocol.CancelCommand: execution.cancel,
     protocol.Interact: ui.interact,
     protocol.Attend: ui.attend,
     protocol.SearchMemory: memory_commands.search,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack, overloa
 
 from workbench.components.surface import Surface
 from workbench.core import ui
+from workbench.core.execution import hub_of
 from workbench.core.recording import Recording, Replay, Resent
 from workbench.core.run import Run, Runs
 from workbench.core.snapshot import live_snapshot
@@ -40,6 +41,9 @@ if TYPE_CHECKING:
     from workbench.analysis.query import SpanFilter
     from workbench.components.registry import ComponentRegistry
     from workbench.components.spec import UIComponentSpec
+    from workbench.execution.config import ConfigSource, ExecutionLimits
+    from workbench.execution.hub import Hub
+    from workbench.execution.workspace import ExecutionWorkspace
     from workbench.healing.config import HealingConfig
     from workbench.healing.decisions import Policy
     from workbench.healing.runner import HealingRunner
@@ -49,6 +53,7 @@ if TYPE_CHECKING:
     from workbench.memory.protocol import MemoryStore
     from workbench.replay.matching import OnMiss
     from workbench.replay.model_calls import ModelCall
+    from workbench.sandbox import Provider
     from workbench.toolbox.bubblewrap_sandbox import BubblewrapSandbox
     from workbench.toolbox.docker_sandbox import DockerSandbox
     from workbench.widgets.cockpit import Cockpit
@@ -89,6 +94,7 @@ class Workbench:
         self.journal = Journal(opened, redactor=redactor, limits=limits)
         self._scope = Scope(self.journal)
         self._forwardings: dict[str, Forwarding] = {}
+        self._execution_hub: Hub | None = None
         with ExitStack() as cleanup:
             # First in, so last out: all that writes to the journal has let go by then.
             cleanup.callback(self.journal.close)
@@ -229,6 +235,33 @@ class Workbench:
         if hasattr(view, "to_event_data"):
             return ui.show(self._surface, view)
         return Cockpit(self.journal, view=view, buffer_size=self.buffer_size)
+
+    def execution(
+        self,
+        conversation_id: str,
+        *,
+        sandbox: str | Provider | None = None,
+        limits: ExecutionLimits | None = None,
+        config: ConfigSource | None = None,
+        agent: str | None = None,
+        owner: str | None = None,
+    ) -> ExecutionWorkspace:
+        """An `async with` block that gives a conversation a sandboxed shell, and files that last.
+
+        A worker in this process runs the commands, in bubblewrap unless `sandbox` names another.
+        With `config`, a deployment's file, its workers do, and `agent` gets only its own tools.
+        """
+        from workbench.execution.workspace import ExecutionWorkspace
+
+        return ExecutionWorkspace(
+            hub_of(self),
+            conversation_id,
+            sandbox=sandbox,
+            limits=limits,
+            config=config,
+            agent=agent,
+            owner=owner,
+        )
 
     def record(
         self, name: str, *, http: bool = False, max_cost_usd: float | None = None

@@ -9,6 +9,7 @@ from workbench.analysis.span import SpanState
 from workbench.journal.records import Failure
 from workbench.values.markers import MARKER, marker_kind
 from workbench.views.clipping import Clipper, shorten
+from workbench.views.command_output import is_command, printed
 from workbench.views.protocol import (
     ChatMessage,
     Data,
@@ -49,6 +50,9 @@ def span_detail(run: RunRows, span_id: str, *, full: bool = False) -> SpanDetail
     conversation += [(message, True) for message in exchange.output_messages]
     shown = conversation if full else conversation[-_BRIEF_MESSAGES:]
     moments = span.events if full else span.events[:_BRIEF_MOMENTS]
+    if is_command(span):
+        # Its pane shows the output as a terminal would, and not the result that repeats it.
+        moments, exchange = [], Exchange(input=exchange.input)
     tool_names = {
         part.id: part.name
         for message, _ in conversation
@@ -85,6 +89,9 @@ def span_detail(run: RunRows, span_id: str, *, full: bool = False) -> SpanDetail
         input_seq=span.start_seq if early_input else changed_seq,
         late={key: seq for key, seq in late.items() if key in attributes},
     )
+    if is_command(span):
+        seqs = [record.seq for record in updates for _ in record.events]
+        detail.moments, detail.cut = printed(span, seqs, resolve, FULL_SIZE if full else None)
     detail.cut |= chat.cut or values.cut or rest.cut
     return detail
 

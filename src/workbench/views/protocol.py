@@ -506,6 +506,12 @@ class SearchArtifacts(BaseCommand, tag="artifacts.search"):
     at: int | None
 
 
+class CancelCommand(BaseCommand, tag="command.cancel"):
+    """Stop the shell command that this span stands for."""
+
+    span: str
+
+
 class Passage(Struct):
     name: str
     text: str
@@ -540,6 +546,7 @@ Command = (
     | DecideTool
     | RevertArtifact
     | SearchArtifacts
+    | CancelCommand
 )
 RESULTS = (Resent, ToolToApprove, Explanation, Passage)
 """What handlers return, for the front end's types."""
