@@ -111,9 +111,7 @@ class Workbench:
             self.event_bus = EventBus() if event_bus is None else event_bus
             self._events = EventRecorder(self.event_bus, self.journal, self.recent_events)
             cleanup.callback(self._events.detach)
-            self._outlet = Outlet(
-                self.journal, self._opener, tracer, self.event_bus, self._events.emit
-            )
+            self._outlet = Outlet(self.journal, self._opener, tracer, self.event_bus, self._events)
             self._surface = Surface(self.event_bus, self.journal, lambda: self.ui_registry)
             cleanup.callback(self._surface.close)
             self._desk = Desk(self.journal, self._perform)

@@ -48,9 +48,12 @@ class EventBus:
 
         Async ones become tasks on this thread's running loop. With no loop, they finish too.
         """
+        self._emit_nowait(event, None)
+
+    def _emit_nowait(self, event: AgentEvent, but: Handler | None) -> None:
         for handler in self._handlers_of(event):
             try:
-                result = handler(event)
+                result = None if handler == but else handler(event)
                 if result is not None and inspect.isawaitable(result):
                     run_or_schedule(result, f"A handler of {event.event_type!r}")
             except Exception:

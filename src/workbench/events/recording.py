@@ -1,5 +1,6 @@
 """Keeps a bus's events in a ring buffer and in the journal."""
 
+import time
 from datetime import UTC, datetime
 from typing import Any
 
@@ -32,6 +33,20 @@ class EventRecorder:
         else:
             # A bus with an `emit` of its own must see every event go through it.
             run_or_schedule(self._bus.emit(event), f"Emitting {event_type!r}")
+
+    def emit_fixed(
+        self, event_type: str, agent_name: str, data: dict[str, Any], trace_id: str, span_id: str
+    ) -> None:
+        """`emit` at half the cost, for valid text and a snapshot that nobody will change."""
+        if type(self._bus).emit is not EventBus.emit:
+            self.emit(event_type, agent_name, data.copy())
+            return
+        event = AgentEvent(event_type, agent_name, datetime.now(UTC), {**data}, span_id, trace_id)
+        self._recent.append(event)
+        self._journal.log().append(
+            EventEmitted(event_type, agent_name, data, trace_id, time=time.time_ns(), span=span_id)
+        )
+        self._bus._emit_nowait(event, self._record)
 
     def _record(self, event: AgentEvent) -> None:
         self._recent.append(event)
