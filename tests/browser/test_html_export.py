@@ -43,8 +43,7 @@ def test_the_whole_cockpit_works_from_the_file_alone(exported, page, tabs):
     page.get_by_label("Filter").fill("step 130.")
     span_row(page.locator("main"), "step 130.").click()
     expect(details).to_contain_text("question 130")
-    details.get_by_role("button", name="Good").click()
-    expect(details).to_contain_text("This needs a live Workbench")
+    expect(details.get_by_role("button", name="Good")).to_have_count(0)
 
     page.get_by_label("Filter").fill("onerror")
     span_row(page.locator("main"), MARKUP).click()

@@ -10,7 +10,7 @@ const VERDICT = "good";
 
 /** The scores and notes of a span or, with `span` null, of the run, and the means to add more. */
 export function Annotations({ span }: { span: string | null }) {
-  const { connection } = useSession();
+  const { connection, host } = useSession();
   const head = connection.run?.head;
   const run = head?.run?.id ?? "";
   const revision = head?.annotations ?? "";
@@ -28,7 +28,7 @@ export function Annotations({ span }: { span: string | null }) {
 
   return (
     <div class="wb-annotations" role="group" aria-label="Scores and notes">
-      {!connection.lost.value && (
+      {!connection.lost.value && !host.readOnly && (
         <div class="wb-chips">
           {[true, false].map((good) => (
             <button

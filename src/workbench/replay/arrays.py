@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench.replay.encoding import tagged
-from workbench.replay.labels import secret_label
+from workbench.values.labels import secret_label
 from workbench.values.redaction import DEFAULT_REDACTOR
 
 FORMS = frozenset(

@@ -6,7 +6,6 @@ from typing import Any
 
 from workbench.journal.records import EffectKind, SpanKind
 from workbench.replay.classes import Classes
-from workbench.replay.labels import with_labels_as_keys
 
 Attributes = Mapping[str, Any]
 
@@ -18,7 +17,7 @@ def _as_given(value: Any) -> Any:
 
 
 def _as_output(result: Any) -> Attributes:
-    return {"output": with_labels_as_keys(result)}
+    return {"output": result}
 
 
 @dataclass(slots=True)

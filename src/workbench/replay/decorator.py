@@ -12,7 +12,6 @@ from workbench.replay.call import Call
 from workbench.replay.canonical import canonical
 from workbench.replay.classes import Classes
 from workbench.replay.effect import Effect, gather_split_secrets, perform_async
-from workbench.replay.labels import with_labels_as_keys
 from workbench.replay.recorder import Recorder
 from workbench.tracing.decorator import STREAM_ITEMS, first_step, own_name, pick_wrapper
 from workbench.values.snapshot import snapshot
@@ -151,7 +150,7 @@ class _Stream:
     def yielded(self, item: object) -> None:
         self.effect.yielded(item)
         if len(self._shown) < STREAM_ITEMS:
-            self._shown.append(snapshot(with_labels_as_keys(item)))
+            self._shown.append(snapshot(item))
 
     def end(self, result: object = None, *, complete: bool = True) -> None:
         gather_split_secrets(self._shown, self._redactor)

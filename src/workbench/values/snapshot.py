@@ -13,6 +13,7 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
+from workbench.values.labels import labelled_rows
 from workbench.values.limits import DEFAULT_LIMITS, Limits
 from workbench.values.markers import PREVIEW_CHARACTERS, bytes_marker, cut_marker, float_marker
 
@@ -166,6 +167,8 @@ class _Copier:
             return value.isoformat()
         if isinstance(value, timedelta | Decimal | UUID | PurePath):
             return self._text(str(value))
+        if rows := labelled_rows(value):
+            return self._container(value, rows, depth)
         numpy = sys.modules.get("numpy")
         if numpy and isinstance(value, numpy.ndarray | numpy.generic):
             if value.size * _ITEM_BYTES > self._bytes_left:

@@ -7,7 +7,6 @@ from workbench.values.redaction import DEFAULT_REDACTOR
 
 # As many as a DataFrame's repr shows.
 _FIRST_ROWS, _LAST_ROWS = 60, 5
-_DEEPEST = 3
 
 
 def secret_label(label: Any) -> str | None:
@@ -17,15 +16,6 @@ def secret_label(label: Any) -> str | None:
     if not isinstance(label, str) or not DEFAULT_REDACTOR.may_match(label.encode(errors="ignore")):
         return None
     return None if "text" in DEFAULT_REDACTOR.value({label: "text"}).values() else label
-
-
-def with_labels_as_keys(value: Any, depth: int = _DEEPEST) -> Any:
-    """For a span, on which such a table would be the text of its repr."""
-    if type(value) in (list, tuple) and depth:
-        return [with_labels_as_keys(item, depth - 1) for item in value]
-    if type(value) is dict and depth:
-        return {key: with_labels_as_keys(item, depth - 1) for key, item in value.items()}
-    return labelled_rows(value) or value
 
 
 def labelled_rows(value: Any) -> list[dict[str, Any]] | None:
