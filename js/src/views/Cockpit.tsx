@@ -53,7 +53,7 @@ export function Cockpit() {
     );
   }
   const { title, Body, count } = VIEWS[view];
-  const canFind = view === "spans" && !session.connection.past && count(run) > 0;
+  const canFind = view === "spans" && !run.head.loading && !session.connection.past && count(run) > 0;
   const hasRecalls = view === "memory" && run.recalls.length > 0;
   const notYet = session.connection.past && !hasRecalls && count(run) === 0;
   return (

@@ -9,6 +9,8 @@ import { Progress, Usage } from "./parts";
 export function Header({ run }: { run: RunModel }) {
   const session = useSession();
   const { head, tree, totals } = session.connection.run ?? run;
+  const loading = session.connection.past ? null : head.loading;
+  const facts = loading?.whole ?? { spans: tree.size, errors: tree.errors, totals };
   const showErrors = () => {
     session.comparing.value = false;
     session.view.value = "spans";
@@ -21,13 +23,14 @@ export function Header({ run }: { run: RunModel }) {
       </strong>
       <RunStatus run={run} />
       <div class="wb-facts">
-        {tree.size > 0 && <span>{format.plural(tree.size, "span")}</span>}
-        {tree.errors > 0 && (
+        {loading && !loading.whole && <span>So far:</span>}
+        {facts.spans > 0 && <span>{format.plural(facts.spans, "span")}</span>}
+        {facts.errors > 0 && (
           <button class="wb-errors" disabled={!session.offers("spans")} onClick={showErrors}>
-            <Icon name="error" /> {format.plural(tree.errors, "error")}
+            <Icon name="error" /> {format.plural(facts.errors, "error")}
           </button>
         )}
-        <Usage of={totals} />
+        <Usage of={facts.totals} />
         {head.source && <Source of={head.source} />}
       </div>
       <span class="wb-spacer" />
@@ -40,8 +43,18 @@ export function Header({ run }: { run: RunModel }) {
 function RunStatus({ run }: { run: RunModel }) {
   const { connection } = useSession();
   const { head, tree } = connection.run ?? run;
+  if (head.loading && !connection.past && !connection.lost.value) {
+    return (
+      <span class="wb-status" data-status="running">
+        <Icon name="running" />
+        <span role="status">loading</span>
+        <span>{Math.floor((100 * head.last_seq) / head.loading.records)}%</span>
+      </span>
+    );
+  }
   let [icon, word]: [IconName | null, string] = [null, "ready"];
   if (connection.past) [icon, word] = ["history", "past"];
+  else if (head.loading) [icon, word] = ["interrupted", "partly loaded"];
   else if (head.run?.status === "finished") [icon, word] = ["ok", "finished"];
   else if (head.run?.status === "interrupted") [icon, word] = ["interrupted", "interrupted"];
   else if (connection.lost.value) [icon, word] = ["interrupted", "disconnected"];

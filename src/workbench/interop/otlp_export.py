@@ -32,9 +32,8 @@ _OPERATIONS = {
 
 
 def write_otlp_json(excerpt: Excerpt, stream: IO[bytes]) -> None:
-    state = RunState()
-    for record in excerpt.records():
-        state.apply(record)
+    state = RunState(keeps_events=False)
+    state.apply_all(excerpt.records())
     request = otlp_request(state.spans, excerpt.reader.resolve, service=excerpt.info.name)
     stream.write(msgspec.json.encode(request) + b"\n")
 

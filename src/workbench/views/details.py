@@ -6,7 +6,7 @@ from workbench.analysis.conventions import messages
 from workbench.analysis.conventions.base import Exchange
 from workbench.analysis.conventions.meaning import Resolve, read_exchange
 from workbench.analysis.span import SpanState
-from workbench.journal.records import Failure
+from workbench.journal.records import EventEmitted, Failure
 from workbench.values.markers import MARKER, marker_kind
 from workbench.views.clipping import Clipper, shorten
 from workbench.views.command_output import is_command, printed
@@ -119,8 +119,9 @@ def large_value(run: RunRows, digest: str) -> Data:
 
 
 def event_data(run: RunRows, seq: int) -> Data | None:
-    found = run.state.events.since(seq - 1)[:1]
-    return _whole(run, found[0].data) if found and found[0].seq == seq else None
+    shown = 0 < seq <= run.state.seq
+    found = next(run.reader.read(run.run_id, seq - 1, seq), None) if shown else None
+    return _whole(run, found.data) if isinstance(found, EventEmitted) else None
 
 
 def _whole(run: RunRows, value: Any) -> Data:

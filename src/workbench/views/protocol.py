@@ -256,6 +256,23 @@ class Derivation(Struct):
     how: Literal["replay", "fork", "resend"]
 
 
+class Whole(Struct):
+    """The totals of a run that has been read to its end before."""
+
+    spans: int
+    errors: int
+    duration_ms: float | None
+    totals: Totals
+
+
+class Loading(Struct):
+    """A large run is being opened. The rows and totals are those of its first records."""
+
+    records: int
+    """How many it has."""
+    whole: Whole | None
+
+
 class Head(Struct):
     """What a frame says of the run as a whole."""
 
@@ -274,6 +291,7 @@ class Head(Struct):
     """It has recorded effects."""
     annotations: str = ""
     """Changes with its scores and notes. Empty if it has none."""
+    loading: Loading | None = None
 
 
 class Frame(Struct, tag="frame"):
