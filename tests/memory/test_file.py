@@ -74,6 +74,23 @@ async def test_the_index_catches_up_with_writes_made_without_fts5(path, monkeypa
     check_index(path)
 
 
+@pytest.mark.parametrize("fts5", [True, False])
+async def test_a_file_of_the_first_format_gets_the_terms_of_today(path, monkeypatch, fts5):
+    store = LocalMemoryStore(path)
+    with monkeypatch.context() as patch:
+        patch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:1])
+        await store.store(MemoryEntry(id="a", content="uses C++17", embedding=[0.1]))
+        before = await store.get("a")
+        await store.close()
+    run_sql(path, "UPDATE entries SET terms = 'uses c 17'")
+    monkeypatch.setattr(schema, "has_fts5", lambda _: fts5)
+    assert [match.entry for match in await store.search("C++")] == [before]
+    assert await store.search("c") == []
+    assert run_sql(path, "PRAGMA user_version") == [(len(schema.MIGRATIONS),)]
+    if fts5:
+        check_index(path)
+
+
 async def test_storing_raises_when_the_file_cannot_be_made(tmp_path):
     (tmp_path / "plain").write_text("a file, not a folder")
     store = LocalMemoryStore(tmp_path / "plain" / "memory.db")

@@ -85,7 +85,19 @@ async def test_two_characters_are_found_inside_chinese_japanese_and_korean(remem
         ("see src/main.py", "main"),
         ("e-mail", "email"),
         ("likes C++", "c++"),
+        ("uses C++17", "C++"),
+        ("uses C++", "C++20"),
+        ("用C++写", "C++"),
+        ("Objective-C++ code", "C++"),
+        ("F#8", "F#"),
+        ("runs Python3.11", "python"),
+        ("a sha256 sum", "SHA"),
         ("我的猫很可爱", "猫"),
+        ("猫が好き", "猫はどこ"),
+        ("我养了一只猫", "我的猫叫什么"),
+        ("我养了一只猫", "猫呢"),
+        ("집에 간다", "집은 어디"),
+        ("책을 읽었다", "책에서는"),
         ("用Python写代码", "python"),
         ("ｺｰﾋｰを飲む", "コーヒー"),
         ("ฉันชอบกาแฟมาก", "กาแฟ"),
@@ -96,6 +108,12 @@ async def test_two_characters_are_found_inside_chinese_japanese_and_korean(remem
 async def test_other_spellings_find_the_entry(remember, found, text, query):
     await remember(text, "likes C# and कुत्ता")
     assert await found(query) == [text]
+
+
+async def test_a_piece_of_a_word_or_a_particle_alone_finds_nothing(remember, found):
+    await remember("東京は大きい", "我的书", "나는 간다", "plain C17", "user1")
+    for query in ("北京", "猫はどこ", "我们的猫", "나를", "C++", "user2"):
+        assert await found(query) == [], query
 
 
 async def test_a_whole_identifier_beats_its_parts(remember, found):

@@ -65,6 +65,33 @@ def test_a_table_is_written_in_the_format_of_its_suffix():
     assert pd.read_parquet(io.BytesIO(write("e.parquet", frame).content)).equals(frame)
 
 
+def test_a_frame_as_json_loses_no_digit():
+    floats = [1.23456789012345e-12, 0.1 + 0.2, 5e-324, 1.7976931348623157e308]
+    moment = "2026-01-02T03:04:05.123456789"
+    frame = pd.DataFrame(
+        {
+            "plain": floats,
+            "nullable": pd.array([*floats[:3], None], dtype="Float64"),
+            "single": pd.array([0.1, 1e-12, float("nan"), float("inf")], dtype="float32"),
+            "nested": [{"in": [each, "é"]} for each in floats],
+            "whole": [2**63 - 1] * 4,
+            "at": pd.to_datetime([moment] * 4),
+        },
+        index=pd.Index(floats, name="key"),
+    )
+    rows = json.loads(Workspace().write("a.json", frame).content)
+    assert {key: [row[key] for row in rows] for key in rows[0]} == {
+        "key": floats,
+        "plain": floats,
+        "nullable": [*floats[:3], None],
+        "single": [0.1, 1e-12, None, None],
+        "nested": frame.nested.tolist(),
+        "whole": [2**63 - 1] * 4,
+        "at": [moment] * 4,
+    }
+    assert Workspace().write("none.json", frame[:0]).content == "[]"
+
+
 def test_figures_and_pictures_are_written_in_the_format_of_their_suffix():
     write = Workspace().write
     bars = write("bars.json", go.Figure(go.Bar(y=[1, 2])))

@@ -1,7 +1,8 @@
 """Takes purged memories out of stored records and blobs, and leaves tombstones."""
 
+import json
+import re
 from base64 import b64decode
-from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -11,135 +12,218 @@ from msgspec.structs import replace
 
 from workbench.journal.batch import decode_records
 from workbench.journal.payload import content_hash
+from workbench.journal.purge_plan import Plan, scope_of
 from workbench.journal.records import (
+    ArtifactDeleted,
+    ArtifactRead,
     Content,
     EffectEnded,
     MemoryItem,
     MemoryRecalled,
     RecallHit,
     Record,
+    Revision,
 )
 from workbench.journal.secrets import STRUCTURAL_FIELDS, without_lost_words
-from workbench.journal.spellings import TOMBSTONE, Spellings, spellings_of
+from workbench.journal.spellings import TOMBSTONE, Role, Spellings, erased, in_order, spellings_of
 from workbench.values.markers import blob_marker, bytes_marker, marker_kind
 
 _KEPT_FIELDS = STRUCTURAL_FIELDS | {"artifact_type", "scope"}
 _FORMAT_KEYS = frozenset({"$wb", "$t", "class"})
 _ENTRY_KEYS = frozenset(MemoryItem.__struct_fields__)
+_NAMES = frozenset({"name", "agent", "event_type", "type"})
+# What tells a model call and its price. Metadata often has the same values.
+_CONVENTION = re.compile(r"(gen_ai|llm|openinference|workbench)\.(.*\.)?(name|kind|system|model.*)")
+_OF_FIELDS: tuple[Role, ...] = ("value", "word", "mapping")
+_ONLY_NEARBY: tuple[Role, ...] = ("word", "mapping")
 _BYTES_MARKER = b'"base64"'
 
 _encode = msgspec.json.Encoder().encode
+
+Texts = list[Spellings]
 
 
 class Erasure:
     """A store's `Rewriter`. Blobs come first, since records have to name their new hashes."""
 
-    def __init__(self, entry_ids: Collection[str], texts: Iterable[str]) -> None:
-        self._ids = frozenset(entry_ids)
-        self._id_probes = [_encode(entry_id) for entry_id in self._ids]
-        self._texts = spellings_of(texts)
-        self._present: list[Spellings] = []
-        """Those of `_texts` that the data in hand may hold."""
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._id_probes = [_encode(entry_id) for entry_id in plan.entries]
+        printed = [text for mapping in plan.mappings.values() for text in _printed(mapping)]
+        self._purged = [
+            *spellings_of(plan.texts),
+            *spellings_of(plan.values, "value"),
+            *spellings_of(printed, "mapping"),
+        ]
+        foreign = {content.strip() for _, content in plan.foreign}
+        twins = foreign & {text.strip() for text in plan.texts}
+        self._staying = [*spellings_of(foreign - twins, "shelter"), *spellings_of(twins, "twin")]
         self._moved: dict[str, dict[str, Any]] = {}
         """By a changed blob's old hash, the marker of what took its place."""
 
     def text(self, text: str) -> str:
-        self._suspects(text.encode())
-        return self._in_text(text)
+        return erased(text, self._anywhere(text.encode(errors="surrogateescape")))
+
+    def document(self, text: str) -> str:
+        """For a user's own file, which loses only what can't be there by chance."""
+        present = _without(self._anywhere(text.encode()), "value")
+        return erased(text, [each for each in present if each.stays or not each.is_word])
 
     def blob(self, digest: str, data: bytes) -> tuple[str, bytes]:
-        if not self._suspects(data):
+        present = _without(self._present(data, digest), "twin")
+        if not (present or self._names_an_entry(data)):
             return digest, data
         value = None
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             value = msgspec.json.decode(data)
         # A page or a large value is JSON just as we write it. All else is an artifact.
         if value is not None and _encode(value) == data:
-            value = self._in_value(value)
-            erased = _encode(value)
+            value = self._in_value(value, present)
+            left = _encode(value)
         else:
-            erased = self._in_bytes(data)
-        if erased == data:
+            left = _in_bytes(data, _without(present, *_ONLY_NEARBY))
+        if left == data:
             return digest, data
-        preview = value if isinstance(value, str) else erased.decode(errors="ignore")
-        self._moved[digest] = blob_marker(content_hash(erased), len(erased), preview)
-        return self._moved[digest]["hash"], erased
+        preview = value if isinstance(value, str) else left.decode(errors="ignore")
+        self._moved[digest] = blob_marker(content_hash(left), len(left), preview)
+        return self._moved[digest]["hash"], left
 
     def records(self, data: bytes) -> bytes:
         names_moved = b'"hash"' in data and any(old.encode() in data for old in self._moved)
-        if not (self._suspects(data) or names_moved):
+        present = self._present(data, hash(data))
+        if not (present or names_moved or self._names_an_entry(data)):
             return data
         records = decode_records(data)
-        erased = list(map(self._in_record, records))
-        return data if erased == records else b"\n".join(map(_encode, erased))
+        left = [self._in_record(record, present) for record in records]
+        return data if left == records else b"\n".join(map(_encode, left))
 
-    def _suspects(self, data: bytes) -> bool:
+    def _names_an_entry(self, data: bytes) -> bool:
+        return any(probe in data for probe in self._id_probes)
+
+    def _anywhere(self, data: bytes) -> Texts:
+        return _without(self._present(data, ""), "twin", *_ONLY_NEARBY)
+
+    def _present(self, data: bytes, key: int | str) -> Texts:
+        """The texts that the data may hold."""
         hidden = _BYTES_MARKER in data
-        self._present = [text for text in self._texts if hidden or text.may_be_in(data)]
-        return bool(self._present) or any(probe in data for probe in self._id_probes)
+        present = [each for each in self._purged if hidden or each.may_be_in(data)]
+        quoted = (e.role == "content" and not e.is_short and e.may_be_in(data) for e in present)
+        if key not in self._plan.near and not any(quoted):
+            present = _without(present, *_ONLY_NEARBY)
+        if present:
+            present += [each for each in self._staying if hidden or each.may_be_in(data)]
+        return in_order(present)
 
-    def _in_record(self, record: Record) -> Record:
-        erased: Record = self._in_part(record)
-        if isinstance(record, MemoryRecalled) and isinstance(erased, MemoryRecalled):
-            return without_lost_words(erased, record.query)
-        if isinstance(erased, EffectEnded) and erased != record:
-            return replace(erased, altered=erased.altered or "redacted")
-        return erased
+    def _in_record(self, record: Record, texts: Texts) -> Record:
+        scope = scope_of(record) if isinstance(record, MemoryRecalled) else None
+        is_foreign = scope is not None and self._plan.is_foreign("", scope, "")
+        if not (is_foreign or record.span in self._plan.spared):
+            texts = _without(texts, "twin")
+        left: Record = self._in_part(record, texts, scope)
+        if isinstance(record, MemoryRecalled) and isinstance(left, MemoryRecalled):
+            return without_lost_words(left, record.query)
+        if isinstance(left, EffectEnded) and left != record:
+            return replace(left, altered=left.altered or "redacted")
+        return left
 
-    def _in_part(self, part: Struct) -> Any:
+    def _in_part(self, part: Struct, texts: Texts, scope: str | None = None) -> Any:
+        """`scope` is that of the recall which the part is in."""
         match part:
             case Content():
                 exact = self._moved.get(part.hash, {"hash": part.hash, "size": part.size})
                 shown = self._moved.get(part.redacted or "", {"hash": part.redacted})
                 return Content(exact["hash"], exact["size"], shown["hash"])
-            case MemoryItem() if part.id in self._ids:
-                return replace(part, content=TOMBSTONE, structured_content=None, metadata={})
-            case RecallHit() if part.id in self._ids:
-                parts = part.parts and replace(part.parts, matched=[], nearby=[])
-                return replace(part, content=TOMBSTONE, parts=parts)
-        fields = (name for name in part.__struct_fields__ if name not in _KEPT_FIELDS)
-        return replace(part, **{name: self._in_value(getattr(part, name)) for name in fields})
+            case MemoryItem():
+                if self._plan.takes(part.id, part.scope, part.content):
+                    return replace(part, content=TOMBSTONE, structured_content=None, metadata={})
+                texts = self._for_entry(texts, part.id, part.scope, part.content)
+            case RecallHit():
+                if self._plan.takes(part.id, scope, part.content):
+                    parts = part.parts and replace(part.parts, matched=[], nearby=[])
+                    return replace(part, content=TOMBSTONE, parts=parts)
+                texts = self._for_entry(texts, part.id, scope, part.content)
+            case Revision() | ArtifactRead() | ArtifactDeleted():
+                texts = _without(texts, *_OF_FIELDS)
+        fields = {
+            name: self._in_value(
+                getattr(part, name), _without(texts, "word") if name in _NAMES else texts, scope
+            )
+            for name in part.__struct_fields__
+            if name not in _KEPT_FIELDS
+        }
+        return replace(part, **fields)
 
-    def _in_value(self, value: Any) -> Any:
+    def _for_entry(self, texts: Texts, entry_id: str, scope: str | None, content: str) -> Texts:
+        """What is erased from an entry that is not purged."""
+        if self._plan.is_foreign(entry_id, scope, content):
+            return []
+        return _without(texts, *_ONLY_NEARBY)
+
+    def _in_value(self, value: Any, texts: Texts, scope: str | None = None) -> Any:
         match value:
             case str():
-                return self._in_text(value)
+                return erased(value, texts)
             case list():
-                return list(map(self._in_value, value))
+                return [self._in_value(item, texts, scope) for item in value]
             case dict():
-                return self._in_mapping(value)
+                return self._in_mapping(value, texts)
             case Struct():
-                return self._in_part(value)
+                return self._in_part(value, texts, scope)
         return value
 
-    def _in_mapping(self, value: dict[str, Any]) -> dict[str, Any]:
+    def _in_mapping(self, value: dict[str, Any], texts: Texts) -> dict[str, Any]:
         match marker_kind(value), value:
             case "blob", {"hash": str(digest)}:
                 return self._moved.get(digest, value)
             case "bytes", {"base64": str(encoded)}:
                 with suppress(ValueError):
-                    erased = self._in_bytes(data := b64decode(encoded))
-                    return value if erased == data else bytes_marker(erased)
+                    left = _in_bytes(data := b64decode(encoded), texts)
+                    return value if left == data else bytes_marker(left)
+        if any(e.role == "mapping" for e in texts) and value in self._plan.mappings.values():
+            return {}
         kept = _FORMAT_KEYS
         if "content" in value and "memory_type" in value:  # An entry in a page, or a copy of one.
             kept |= _KEPT_FIELDS
-            if isinstance(value.get("id"), str) and value["id"] in self._ids:
+            scope = value.get("scope", "" if "created_at" in value else None)
+            entry = str(value.get("id")), scope and str(scope), str(value["content"])
+            if self._plan.takes(*entry):
                 blank: dict[str, Any] = {"structured_content": None, "embedding": None}
                 value = {key: blank.get(key, item) for key, item in value.items()}
                 value |= {"content": TOMBSTONE, "metadata": {}}
+            else:
+                texts = self._for_entry(texts, *entry)
+        in_keys = [each for each in texts if not each.is_short and each.role != "mapping"]
+        in_keys = [each for each in in_keys if each.role != "value" or not each.text.isidentifier()]
         return {
-            self._in_key(key): item if key in kept else self._in_value(item)
+            key if key in _ENTRY_KEYS else erased(key, in_keys): (
+                item if key in kept else self._in_item(key, item, texts)
+            )
             for key, item in value.items()
         }
 
-    def _in_key(self, key: str) -> str:
-        return self._in_text(key, short_ones=False) if key not in _ENTRY_KEYS else key
+    def _in_item(self, key: str, item: Any, texts: Texts) -> Any:
+        if _CONVENTION.fullmatch(key):
+            texts = _without(texts, *_OF_FIELDS)
+        if type(item) in (int, float):
+            is_purged = any(each.role in _OF_FIELDS and each.text == repr(item) for each in texts)
+            return TOMBSTONE if is_purged else item
+        return self._in_value(item, texts)
 
-    def _in_bytes(self, data: bytes) -> bytes:
-        return self._in_text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
-    def _in_text(self, text: str, *, short_ones: bool = True) -> str:
-        for spellings in self._present:
-            if short_ones or not spellings.is_short:
-                text = spellings.erase(text)
-        return text
+def _without(texts: Texts, *roles: Role) -> Texts:
+    return [each for each in texts if each.role not in roles]
+
+
+def _in_bytes(data: bytes, texts: Texts) -> bytes:
+    return erased(data.decode(errors="surrogateescape"), texts).encode(errors="surrogateescape")
+
+
+def _printed(mapping: dict[str, Any]) -> list[str]:
+    return [
+        repr(mapping),
+        *(
+            json.dumps(mapping, ensure_ascii=only_ascii, separators=separators)
+            for only_ascii in (True, False)
+            for separators in (None, (",", ":"))
+        ),
+    ]

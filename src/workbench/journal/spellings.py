@@ -2,9 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 TOMBSTONE = "[purged]"
+
+Role = Literal["content", "value", "word", "mapping", "shelter", "twin"]
+"""A `value` is from metadata, and a `word` is a short one. A `shelter` is another scope's text
+that holds a purged one and stays, and a `twin` is one that equals it."""
 
 _SHORTEST_INSIDE_WORDS = 8
 _SHORTEST_ANCHOR = 4
@@ -14,14 +19,18 @@ _NEVER_ESCAPED = re.compile(r"[A-Za-z0-9 ,.:-]+")
 class Spellings:
     """One text: as it is, and escaped as JSON or by `repr`, once or twice."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, role: Role = "content") -> None:
+        self.text = text
         self.is_short = len(text) < _SHORTEST_INSIDE_WORDS
+        self.is_word = self.is_short and text.isascii()
+        self.role: Role = "word" if role == "value" and self.is_word else role
+        self.stays = role in ("shelter", "twin")
         spellings = _escaped(_escaped({text}))
         either = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
         # "ok" must not take a piece out of "token", nor "purge" out of a tombstone.
-        if self.is_short and text.isascii():
+        if self.is_word:
             either = rf"(?:(?<=\\[nrt])|(?<![A-Za-z0-9_]))(?:{either})(?![A-Za-z0-9_])"
-        self._source = f"{re.escape(TOMBSTONE)}|{either}"
+        self._source = f"({re.escape(TOMBSTONE)}|{either})"
         anchor = max(_NEVER_ESCAPED.findall(text), key=len, default="")
         # In a record it is escaped once more.
         probes = [anchor] if len(anchor) >= _SHORTEST_ANCHOR else _escaped(spellings)
@@ -32,15 +41,43 @@ class Spellings:
         return any(probe in data for probe in self._probes)
 
     def erase(self, text: str) -> str:
+        return self._compiled().sub(self._stand_in, text)
+
+    def split(self, text: str) -> list[str]:
+        """Every second piece is a match."""
+        return self._compiled().split(text)
+
+    def _stand_in(self, match: re.Match[str]) -> str:
+        return "{}" if self.role == "mapping" and match[0] != TOMBSTONE else TOMBSTONE
+
+    def _compiled(self) -> re.Pattern[str]:
         if self._pattern is None:  # Compiling is slow, and most texts are met in few places.
             self._pattern = re.compile(self._source)
-        return self._pattern.sub(TOMBSTONE, text)
+        return self._pattern
 
 
-def spellings_of(texts: Iterable[str]) -> list[Spellings]:
-    """Longest first, since erasing a text inside another would hide that one."""
+def spellings_of(texts: Iterable[str], role: Role = "content") -> list[Spellings]:
     distinct = {text.strip() for text in texts} - {"", TOMBSTONE}
-    return [Spellings(text) for text in sorted(distinct, key=len, reverse=True)]
+    return in_order(Spellings(text, role) for text in distinct)
+
+
+def in_order(spellings: Iterable[Spellings]) -> list[Spellings]:
+    """Longest first, since erasing a text inside another would hide that one."""
+    return sorted(spellings, key=lambda each: (-len(each.text), not each.stays, each.text))
+
+
+def erased(text: str, spellings: Sequence[Spellings]) -> str:
+    pieces = [text]  # Every second one is sheltered.
+    for each in spellings:
+        if each.stays:
+            pieces = [
+                part
+                for index, piece in enumerate(pieces)
+                for part in ([piece] if index % 2 else each.split(piece))
+            ]
+        else:
+            pieces[::2] = map(each.erase, pieces[::2])
+    return "".join(pieces)
 
 
 def _escaped(texts: set[str]) -> set[str]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import atexit
-import json
 import logging
 import threading
 from collections.abc import Callable
@@ -10,15 +9,14 @@ from contextvars import Context
 from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakSet
 
+from workbench.memory.backend import Row, Session
 from workbench.memory.changes import add_vectors
-from workbench.memory.database import Database, Job, transaction
+from workbench.memory.database import Database
 from workbench.memory.rows import vector_row
 from workbench.memory.vectors import Embedder, checked_vector, model_of, vector_of
-
-T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -60,8 +58,12 @@ class Backfill:
 
     async def progress(self, embedder: Embedder | None) -> EmbeddingProgress:
         model, running = model_of(embedder), self.running
-        sql = f"SELECT count(*) FILTER (WHERE NOT {_LACKS_VECTOR}), count(*) FROM entries"
-        [(embedded, total)] = await self._select(sql, model=model)
+        sql = f"""
+            SELECT count(*) FILTER (WHERE NOT {_LACKS_VECTOR}) AS embedded, count(*) AS total
+            FROM entries
+        """
+        [counts] = await self._database.select(sql, model=model)
+        embedded, total = counts["embedded"], counts["total"]
         problem = getattr(embedder, "problem", None) or self._problem
         return EmbeddingProgress(model, embedded, total, running and embedded < total, problem)
 
@@ -75,7 +77,7 @@ class Backfill:
             task = bar.add_task("Embedding", completed=start, total=total)
             while rows := await self._missing(model, after):
                 vectors = [await vector_of(embedder, row["content"]) for row in rows]
-                await self._add(list(map(vector_row, rows, repeat(model), vectors)))
+                await self.add(list(map(vector_row, rows, repeat(model), vectors)))
                 after, count = rows[-1]["seq"], count + len(rows)
                 bar.advance(task, len(rows))
         self._problem = None
@@ -87,10 +89,10 @@ class Backfill:
         while other._database.exists and (rows := await self._missing(model, after, count=1024)):
             sql = """
                 SELECT id, content, model, dimensions, vector FROM entries JOIN vectors USING (seq)
-                WHERE id IN (SELECT value FROM json_each(:ids)) AND model = :model
+                WHERE id IN :ids AND model = :model
             """
-            known = await other._select(sql, ids=json.dumps([r["id"] for r in rows]), model=model)
-            await self._add(list(map(dict, known)))
+            known = await other._database.select(sql, ids=[row["id"] for row in rows], model=model)
+            await self.add(list(map(dict, known)))
             after = rows[-1]["seq"]
 
     def start(self, embedder: Callable[[str], Any]) -> None:
@@ -116,7 +118,7 @@ class Backfill:
         model, after, self._problem = model_of(embedder), 0, None
         try:
             while not stop.is_set() and (rows := await self._missing(model, after)):
-                await self._add(
+                await self.add(
                     [
                         vector_row(row, model, checked_vector(embedder(row["content"])))
                         for row in rows
@@ -128,25 +130,19 @@ class Backfill:
             self._problem = f"Embedding stopped: {error}"
             logger.warning("Embedding the memory's entries stopped", exc_info=True)
 
-    async def _missing(self, model: str, after: int, count: int = _ENTRIES_PER_STEP) -> list[Any]:
+    async def _missing(self, model: str, after: int, count: int = _ENTRIES_PER_STEP) -> list[Row]:
         sql = f"""
             SELECT seq, id, content FROM entries WHERE seq > :after AND {_LACKS_VECTOR}
             ORDER BY seq LIMIT :count
         """
-        return await self._select(sql, model=model, after=after, count=count)
+        return await self._database.select(sql, model=model, after=after, count=count)
 
-    async def _add(self, vectors: list[dict[str, Any]]) -> None:
-        async def job(connection: Any) -> None:
-            async with transaction(connection):
-                await add_vectors(connection, vectors)
+    async def add(self, vectors: list[dict[str, Any]]) -> None:
+        def job(session: Session) -> None:
+            with session.transaction():
+                add_vectors(session, vectors)
 
-        await self._run(job, durable=False)
-
-    async def _select(self, sql: str, **parameters: object) -> list[Any]:
-        return list(await self._run(lambda db: db.execute_fetchall(sql, parameters), durable=None))
-
-    async def _run(self, job: Job[T], *, durable: bool | None) -> T:
-        return await asyncio.wrap_future(self._database.submit(job, durable=durable))
+        await self._database.run(job, durable=False)
 
 
 @atexit.register

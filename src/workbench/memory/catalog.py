@@ -1,19 +1,19 @@
 """What ranking needs of every entry, held in arrays and brought up to date page by page."""
 
-import json
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from aiosqlite import Connection
 from numpy.typing import NDArray
 
+from workbench.memory.backend import Session
 from workbench.memory.conditions import Conditions
-from workbench.memory.ranking import REACH, Cosines, Integers
+from workbench.memory.ranking import REACH, Cosines, Integers, Slots
 from workbench.memory.schema import PAGE_SIZE
 
+_COLUMNS = ("seq", "place", "term_count", "created_at")
 _FILTERS_CACHED = 32
 _PAGES_WORTH_PATCHING = 16
 
@@ -27,7 +27,7 @@ def positions(ascending: Integers, wanted: Integers) -> tuple[Integers, NDArray[
     """Where each wanted value is, and whether it is there at all."""
     if not len(ascending):
         return np.zeros_like(wanted), np.zeros(len(wanted), dtype=bool)
-    at = np.minimum(np.searchsorted(ascending, wanted), len(ascending) - 1)
+    at = np.minimum(ascending.searchsorted(wanted), len(ascending) - 1)
     return at, ascending[at] == wanted
 
 
@@ -40,13 +40,13 @@ class Selection:
         self.seq, self.place, self.length, self.created_at = columns
 
     @cached_property
-    def slots(self) -> Integers:
+    def slots(self) -> Slots:
         """The places, with every gap that is out of a neighbour's reach made short."""
         order = np.argsort(self.place, kind="stable")
         gaps = np.diff(self.place[order], prepend=-REACH - 1)
         slots = np.empty_like(order)
         slots[order] = np.cumsum(np.minimum(gaps, REACH + 1))
-        return slots
+        return Slots(slots, int(slots.max(initial=0)) + REACH + 1)
 
 
 @dataclass
@@ -59,23 +59,22 @@ class _Vectors:
 
 
 class Catalog:
-    """Belongs to one connection, and is used only by the job that has it."""
+    """Belongs to one session, and is used only by the job that has it."""
 
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
+    def __init__(self) -> None:
         self._selections: OrderedDict[Conditions, Selection] = OrderedDict()
         self._vectors = _Vectors(("", 0))
 
-    async def select(self, conditions: Conditions) -> Selection:
+    def select(self, session: Session, conditions: Conditions) -> Selection:
         selection = self._selections.pop(conditions, None)
-        pages, revision = await self._revised_since(selection.revision if selection else 0)
+        pages, revision = _revised_since(session, selection.revision if selection else 0)
         if selection is None or len(pages) > _PAGES_WORTH_PATCHING:
-            selection = Selection(await self._columns(conditions), revision)
+            selection = Selection(_columns(session, conditions), revision)
         elif pages:
             columns = selection.columns
             for page in pages:
                 start, stop = np.searchsorted(columns[0], _bounds(page))
-                fresh = await self._columns(conditions, page)
+                fresh = _columns(session, conditions, page)
                 columns = np.hstack([columns[:, :start], fresh, columns[:, stop:]])
             selection = Selection(columns, revision)
         self._selections[conditions] = selection
@@ -83,70 +82,84 @@ class Catalog:
             self._selections.popitem(last=False)
         return selection
 
-    async def cosines(self, selection: Selection, model: str, query: list[float]) -> Cosines | None:
-        """For each entry, or NaN if it has no vector of that model. None if none has."""
-        if self._vectors.key != (model, len(query)):
-            self._vectors = _Vectors((model, len(query)))
-        vectors = self._vectors
-        pages, revision = await self._revised_since(vectors.revision)
-        for page in pages:
-            vectors.pages[page] = await self._vector_page(page, *vectors.key)
-        vectors.revision = revision
+    def cosines(
+        self, session: Session, conditions: Conditions, model: str, query: list[float]
+    ) -> Cosines | None:
+        """For each entry of the last `select`, or NaN if it has no vector of that model.
 
-        direction = _unit(np.array([query]))[0]
-        numbers = np.array(sorted(vectors.pages), dtype=np.int64)
-        edges = np.searchsorted(selection.seq, np.stack(_bounds(numbers)))
-        blocks = [vectors.pages[page] for page in numbers[edges[0] < edges[1]].tolist()]
-        if not blocks:
-            return None
-        seqs = np.concatenate([seqs for seqs, _ in blocks])
-        cosines = np.concatenate([matrix.dot(direction) for _, matrix in blocks])
+        None if none has.
+        """
+        selection, direction = self._selections[conditions], unit(np.array([query]))[0]
+        found = session.cosines(conditions, model, direction)
+        seqs, cosines = found or self._cosines_in_ram(session, selection, model, direction)
         if len(seqs) and not np.array_equal(seqs, selection.seq):
             at, there = positions(seqs, selection.seq)
             cosines = np.where(there, cosines[at], np.nan)
         return None if np.isnan(cosines).all() else cosines
 
-    async def _revised_since(self, revision: int) -> tuple[list[int], int]:
-        """Read before the entries, so that a change in between is fetched again, not missed."""
-        [(pages, latest)] = await self.connection.execute_fetchall(
-            "SELECT json_group_array(page), max(revision) FROM pages WHERE revision > ?",
-            (revision,),
-        )
-        return json.loads(pages), latest or revision
+    def _cosines_in_ram(
+        self, session: Session, selection: Selection, model: str, direction: Cosines
+    ) -> tuple[Integers, Cosines]:
+        if self._vectors.key != (model, len(direction)):
+            self._vectors = _Vectors((model, len(direction)))
+        vectors = self._vectors
+        pages, revision = _revised_since(session, vectors.revision)
+        for page in pages:
+            vectors.pages[page] = _vector_page(session, page, *vectors.key)
+        vectors.revision = revision
 
-    async def _columns(self, conditions: Conditions, page: int | None = None) -> Integers:
-        within = "" if page is None else "AND seq >= {} AND seq < {}".format(*_bounds(page))
-        [row] = await self.connection.execute_fetchall(
-            f"""
-            SELECT group_concat(seq), group_concat(place), group_concat(term_count),
-                group_concat(created_at)
-            FROM entries WHERE {conditions.where} {within}
-            """,
-            conditions.parameters,
-        )
-        columns = np.stack([integers(text) for text in row])
-        return np.ascontiguousarray(columns[:, np.argsort(columns[0], kind="stable")])
+        numbers = np.array(sorted(vectors.pages), dtype=np.int64)
+        edges = np.searchsorted(selection.seq, np.stack(_bounds(numbers)))
+        blocks = [vectors.pages[page] for page in numbers[edges[0] < edges[1]].tolist()]
+        if not blocks:
+            return selection.seq[:0], direction[:0]
+        seqs = np.concatenate([seqs for seqs, _ in blocks])
+        return seqs, np.concatenate([matrix.dot(direction) for _, matrix in blocks])
 
-    async def _vector_page(
-        self, page: int, model: str, length: int
-    ) -> tuple[Integers, NDArray[np.float32]]:
-        rows = await self.connection.execute_fetchall(
-            """
-            SELECT seq, vector FROM vectors
-            WHERE seq >= ? AND seq < ? AND model = ? AND dimensions = ? ORDER BY seq
-            """,
-            (*_bounds(page), model, length),
-        )
-        seqs = np.array([seq for seq, _ in rows], dtype=np.int64)
-        matrix = np.array([np.frombuffer(data, f"<f{len(data) // length}") for _, data in rows])
-        return seqs, _unit(matrix.reshape(len(seqs), length))
+
+def _revised_since(session: Session, revision: int) -> tuple[list[int], int]:
+    """Read before the entries, so that a change in between is fetched again, not missed."""
+    rows = session.rows("SELECT page, revision FROM pages WHERE revision > :n", {"n": revision})
+    return [row["page"] for row in rows], max((row["revision"] for row in rows), default=revision)
+
+
+def _columns(session: Session, conditions: Conditions, page: int | None = None) -> Integers:
+    within = "" if page is None else "AND seq >= :start AND seq < :stop"
+    start, stop = _bounds(page or 0)
+    listed = ", ".join(f"group_concat({name}) AS all_{name}" for name in _COLUMNS)
+    [row] = session.rows(
+        f"SELECT {listed} FROM entries WHERE {conditions.where} {within}",
+        {**conditions.parameters, "start": start, "stop": stop},
+    )
+    columns = np.stack([integers(row[f"all_{name}"]) for name in _COLUMNS])
+    return np.ascontiguousarray(columns[:, np.argsort(columns[0], kind="stable")])
+
+
+def _vector_page(
+    session: Session, page: int, model: str, length: int
+) -> tuple[Integers, NDArray[np.float32]]:
+    start, stop = _bounds(page)
+    rows = session.rows(
+        """
+        SELECT seq, vector FROM vectors
+        WHERE seq >= :start AND seq < :stop AND model = :model AND dimensions = :length ORDER BY seq
+        """,
+        {"start": start, "stop": stop, "model": model, "length": length},
+    )
+    seqs = np.array([row["seq"] for row in rows], dtype=np.int64)
+    matrix = np.array([unpacked(row["vector"], length) for row in rows])
+    return seqs, unit(matrix.reshape(len(seqs), length))
+
+
+def unpacked(vector: bytes, length: int) -> NDArray[Any]:
+    return np.frombuffer(vector, f"<f{len(vector) // length}")
 
 
 def _bounds(page: Any) -> tuple[Any, Any]:
     return page * PAGE_SIZE, (page + 1) * PAGE_SIZE
 
 
-def _unit(rows: NDArray[Any]) -> NDArray[np.float32]:
+def unit(rows: NDArray[Any]) -> NDArray[np.float32]:
     with np.errstate(all="ignore"):  # A zero vector has no direction, and gives NaN.
-        unit: NDArray[Any] = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-    return unit.astype(np.float32, copy=False)
+        scaled: NDArray[Any] = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    return scaled.astype(np.float32, copy=False)

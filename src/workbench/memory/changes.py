@@ -1,20 +1,19 @@
 """The writes to a local memory. Each is one transaction, and returns what it did."""
 
-import json
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from aiosqlite import Connection
-
 from workbench.journal.purge import Purge
+from workbench.journal.purge_plan import Sighting
 from workbench.memory.activity import Activity, ForgetReason, Forgotten, Stored
+from workbench.memory.backend import Row, Session
 from workbench.memory.conditions import Conditions
 from workbench.memory.config import MemoryConfig, policies
-from workbench.memory.database import transaction
 from workbench.memory.errors import MemoryStoreError, no_such_entry
 from workbench.memory.models import MemoryEntry, utc_now
 from workbench.memory.rows import (
+    COLUMNS_WITHOUT_VECTOR,
     ENTRY_COLUMNS,
     STORED_COLUMNS,
     to_entry,
@@ -24,63 +23,53 @@ from workbench.memory.rows import (
     with_version,
 )
 
-Rows = Sequence[Mapping[str, Any]]
+Rows = Sequence[Row]
 
 _MICROSECONDS_PER_DAY = 86_400_000_000
 _LONGEST_PAUSE_MICROSECONDS = 30 * 60 * 1_000_000
 
 # An entry takes the place after the last one of its scope and source, or after a long pause
 # starts a new stretch of places, far from all others.
-_INSERT = f"""
-    INSERT OR REPLACE INTO entries (place, {", ".join(STORED_COLUMNS)}) VALUES (
-        coalesce(
-            (
-                SELECT place + 1 FROM (
-                    SELECT place, created_at FROM entries
-                    WHERE scope = :scope AND source_agent = :source_agent ORDER BY seq DESC LIMIT 1
-                )
-                WHERE abs(created_at - :created_at) <= {_LONGEST_PAUSE_MICROSECONDS}
-            ),
-            (SELECT coalesce(max(seq), 0) + 1 FROM entries) << 28
+_PLACE = f"""
+    coalesce(
+        (
+            SELECT place + 1 FROM (
+                SELECT place, created_at FROM entries
+                WHERE scope = :scope AND source_agent = :source_agent ORDER BY seq DESC LIMIT 1
+            ) AS previous
+            WHERE abs(created_at - :created_at) <= {_LONGEST_PAUSE_MICROSECONDS}
         ),
-        {", ".join(f":{column}" for column in STORED_COLUMNS)}
+        (SELECT coalesce(max(seq), 0) + 1 FROM entries) << 28
     )
 """
-# By text too, since an entry can be edited or replaced while its vector is computed.
-_ADD_VECTOR = """
-    INSERT OR REPLACE INTO vectors
-    SELECT seq, :model, :dimensions, :vector FROM entries WHERE id = :id AND content = :content
-"""
 
 
-async def save(
-    connection: Connection, rows: Rows, config: MemoryConfig | None, vectors: Rows = ()
+def save(
+    session: Session, rows: Rows, config: MemoryConfig | None, vectors: Rows = ()
 ) -> list[Activity]:
     """All or none. Without a `config`, versions are kept as they are."""
     by_type = policies(config) if config else {}
     versioned = {kind for kind, policy in by_type.items() if policy.version_on_edit}
     stored: list[Activity] = []
-    async with transaction(connection):
-        await _check_scopes(connection, rows)
+    with session.transaction():
+        _check_scopes(session, rows)
         for numbered, group in groupby(
             rows, lambda row: row["name"] is not None and row["memory_type"] in versioned
         ):
             if numbered:
                 for row in group:
-                    stored += await _insert(connection, await _next_version(connection, row))
+                    stored += insert(session, _next_version(session, row))
             else:
-                stored += await _insert(connection, *group)
-        await add_vectors(connection, vectors)
+                stored += insert(session, *group)
+        add_vectors(session, vectors)
     return stored
 
 
-async def _check_scopes(connection: Connection, rows: Rows) -> None:
+def _check_scopes(session: Session, rows: Rows) -> None:
     scopes: dict[str, str] = {}
-    existing = await connection.execute_fetchall(
-        "SELECT id, scope FROM entries WHERE id IN (SELECT value FROM json_each(?))",
-        (json.dumps([row["id"] for row in rows]),),
-    )
-    for entry_id, scope in (*existing, *((row["id"], row["scope"]) for row in rows)):
+    ids = {"ids": [row["id"] for row in rows]}
+    for row in (*session.rows("SELECT id, scope FROM entries WHERE id IN :ids", ids), *rows):
+        entry_id, scope = row["id"], row["scope"]
         if scopes.setdefault(entry_id, scope) != scope:
             raise MemoryStoreError(
                 f"Nothing was saved, because the id {entry_id!r} belongs to an entry of another "
@@ -88,128 +77,140 @@ async def _check_scopes(connection: Connection, rows: Rows) -> None:
             )
 
 
-async def _next_version(connection: Connection, row: Mapping[str, Any]) -> Mapping[str, Any]:
-    [(highest,)] = await connection.execute_fetchall(
+def _next_version(session: Session, row: Row) -> Row:
+    [found] = session.rows(
         """
-        SELECT max(version) FROM entries
+        SELECT max(version) AS highest FROM entries
         WHERE name = :name AND memory_type = :memory_type AND scope = :scope
         """,
         row,
     )
-    return with_version(row, row["version"] if highest is None else highest + 1)
+    return with_version(row, row["version"] if found["highest"] is None else found["highest"] + 1)
 
 
-async def _insert(connection: Connection, *rows: Mapping[str, Any]) -> list[Activity]:
+def columns_of(session: Session, table: str, *columns: str) -> tuple[str, str]:
+    """For an INSERT: these and the session's derived columns, and a parameter for each."""
+    names = (*columns, *session.derived_columns.get(table, ()))
+    return ", ".join(names), ", ".join(f":{name}" for name in names)
+
+
+def insert(session: Session, *rows: Row) -> list[Activity]:
+    """Inside a transaction."""
     # First, so that a row that can't be read back isn't saved.
     stored: list[Activity] = [Stored(to_entry(row)) for row in rows]
-    await connection.executemany(_INSERT, rows)
+    names, values = columns_of(session, "entries", *STORED_COLUMNS)
+    sql = f"INSERT OR REPLACE INTO entries (place, {names}) VALUES ({_PLACE}, {values})"
+    session.for_each(sql, rows)
     given = [vector_row(row, "", row["embedding"]) for row in rows if row["embedding"]]
-    await add_vectors(connection, given)
+    add_vectors(session, given)
     return stored
 
 
-async def add_vectors(connection: Connection, vectors: Rows) -> None:
+def add_vectors(session: Session, vectors: Rows) -> None:
+    """Inside a transaction."""
+    names, values = columns_of(session, "vectors", "model", "dimensions", "vector")
+    # By text too, since an entry can be edited or replaced while its vector is computed.
+    sql = f"""
+        INSERT OR REPLACE INTO vectors (seq, {names})
+        SELECT seq, {values} FROM entries WHERE id = :id AND content = :content
+    """
     if vectors:
-        await connection.executemany(_ADD_VECTOR, vectors)
+        session.for_each(sql, vectors)
 
 
-async def edit(connection: Connection, entry_id: str, fields: Mapping[str, Any]) -> list[Activity]:
+def edit(session: Session, entry_id: str, fields: Mapping[str, Any]) -> list[Activity]:
     """In place, so that the entry keeps its neighbours."""
-    async with transaction(connection):
-        before = await _entry(connection, entry_id)
+    with session.transaction():
+        before = _entry(session, entry_id)
         if before is None:
             raise no_such_entry(entry_id)
         row = to_row(before.model_copy(update=fields))
         edited = Stored(to_entry(row), "edit")
-        assignments = ", ".join(f"{column} = :{column}" for column in STORED_COLUMNS)
-        await connection.execute_fetchall(f"UPDATE entries SET {assignments} WHERE id = :id", row)
+        names, values = columns_of(session, "entries", *STORED_COLUMNS)
+        session.rows(f"UPDATE entries SET ({names}) = ({values}) WHERE id = :id", row)
         if "embedding" in fields or row["content"] != before.content:
-            await connection.execute_fetchall(
+            session.rows(
                 "DELETE FROM vectors WHERE seq = (SELECT seq FROM entries WHERE id = :id)", row
             )
         if row["embedding"]:
-            await add_vectors(connection, [vector_row(row, "", row["embedding"])])
+            add_vectors(session, [vector_row(row, "", row["embedding"])])
     return [edited]
 
 
-async def access(connection: Connection, seqs: list[int], model: str) -> dict[int, MemoryEntry]:
+def access(session: Session, seqs: list[int], model: str) -> dict[int, MemoryEntry]:
     """Count a read of each entry."""
     if not seqs:
         return {}
-    rows = await connection.execute_fetchall(
-        f"""
+    sql = f"""
         UPDATE entries SET access_count = access_count + 1, last_accessed = :now
-        WHERE seq IN (SELECT value FROM json_each(:seqs)) RETURNING {ENTRY_COLUMNS}
-        """,
-        {"now": to_microseconds(utc_now()), "seqs": json.dumps(seqs), "model": model},
-    )
+        WHERE seq IN :seqs RETURNING {ENTRY_COLUMNS}
+    """
+    with session.transaction():
+        rows = session.rows(sql, {"now": to_microseconds(utc_now()), "seqs": seqs, "model": model})
     return {row["seq"]: to_entry(row) for row in rows}
 
 
-async def forget(
-    connection: Connection, entry_id: str, reason: ForgetReason = "forget"
-) -> list[Activity]:
-    return await _delete(connection, "id = :id", {"id": entry_id}, reason)
+def forget(session: Session, entry_id: str) -> list[Activity]:
+    with session.transaction():
+        return _delete(session, "id = :id", {"id": entry_id}, "forget")
 
 
-async def forget_where(connection: Connection, conditions: Conditions) -> list[Activity]:
-    return await _delete(connection, conditions.where, conditions.parameters, "forget")
+def forget_where(session: Session, conditions: Conditions) -> list[Activity]:
+    with session.transaction():
+        return _delete(session, conditions.where, conditions.parameters, "forget")
 
 
-async def take_out(connection: Connection, purge: Purge) -> list[Activity]:
-    """Delete what is to be purged, and tell the purge its texts."""
-    rows = await connection.execute_fetchall(
-        """
-        DELETE FROM entries WHERE scope = ? OR id IN (SELECT value FROM json_each(?))
-        RETURNING id, scope, content
-        """,
-        (purge.scope, json.dumps(list(purge.entry_ids))),
-    )
-    for row in rows:
-        purge.add(row["id"], row["content"])
+def take_out(session: Session, purge: Purge) -> list[Activity]:
+    """Delete what is to be purged, and tell the purge what it was."""
+    scope = "TRUE" if purge.scope is None else "scope = :scope"
+    ids = "TRUE" if purge.entry_ids is None else "id IN :ids"
+    sql = f"DELETE FROM entries WHERE {scope} AND {ids} RETURNING {COLUMNS_WITHOUT_VECTOR}"
+    with session.transaction():
+        rows = session.rows(sql, {"scope": purge.scope, "ids": list(purge.entry_ids or ())})
+    for entry in map(to_entry, rows):
+        fields = entry.metadata, entry.structured_content
+        purge.live.append(Sighting(entry.id, entry.scope, entry.content, fields))
     return [Forgotten(row["id"], "purge", row["scope"]) for row in rows]
 
 
-async def decay(connection: Connection, entry_id: str, config: MemoryConfig) -> list[Activity]:
-    async with transaction(connection):
-        if (entry := await _entry(connection, entry_id)) is None:
+def decay(session: Session, entry_id: str, config: MemoryConfig) -> list[Activity]:
+    with session.transaction():
+        if (entry := _entry(session, entry_id)) is None:
             return []
         policy = policies(config)[entry.memory_type]
         entry.reliability_score *= policy.decay_on_failure
         if entry.reliability_score < policy.prune_below:
-            return await forget(connection, entry_id, "reliability")
-        await connection.execute_fetchall(
-            "UPDATE entries SET reliability_score = ? WHERE id = ?",
-            (entry.reliability_score, entry_id),
+            return _delete(session, "id = :id", {"id": entry_id}, "reliability")
+        session.rows(
+            "UPDATE entries SET reliability_score = :score WHERE id = :id",
+            {"score": entry.reliability_score, "id": entry_id},
         )
         return [Stored(entry, "reliability")]
 
 
-async def expire(connection: Connection, config: MemoryConfig) -> list[Activity]:
+def expire(session: Session, config: MemoryConfig) -> list[Activity]:
     now = to_microseconds(utc_now())
     expired: list[Activity] = []
-    async with transaction(connection):
+    with session.transaction():
         for memory_type, policy in policies(config).items():
             if policy.ttl_days is not None:
                 oldest = now - float(policy.ttl_days) * _MICROSECONDS_PER_DAY
                 where = "memory_type = :type AND created_at < :oldest"
                 parameters = {"type": memory_type, "oldest": oldest}
-                expired += await _delete(connection, where, parameters, "expired")
+                expired += _delete(session, where, parameters, "expired")
     return expired
 
 
-async def _entry(connection: Connection, entry_id: str) -> MemoryEntry | None:
+def _entry(session: Session, entry_id: str) -> MemoryEntry | None:
     """Without its embedding."""
-    rows = await connection.execute_fetchall(
-        "SELECT *, NULL AS embedding FROM entries WHERE id = ?", (entry_id,)
+    rows = session.rows(
+        f"SELECT {COLUMNS_WITHOUT_VECTOR} FROM entries WHERE id = :id", {"id": entry_id}
     )
     return next(map(to_entry, rows), None)
 
 
-async def _delete(
-    connection: Connection, where: str, parameters: Mapping[str, object], reason: ForgetReason
+def _delete(
+    session: Session, where: str, parameters: Mapping[str, object], reason: ForgetReason
 ) -> list[Activity]:
-    rows = await connection.execute_fetchall(
-        f"DELETE FROM entries WHERE {where} RETURNING id, scope", parameters
-    )
+    rows = session.rows(f"DELETE FROM entries WHERE {where} RETURNING id, scope", parameters)
     return [Forgotten(row["id"], reason, row["scope"]) for row in rows]

@@ -46,7 +46,7 @@ class Conditions:
 
     @property
     def where(self) -> str:
-        return " AND ".join(self.each.values()) or "1"
+        return " AND ".join(self.each.values()) or "TRUE"
 
 
 def _bound(value: object) -> object:

@@ -1,29 +1,22 @@
 """Runs a search from end to end: the query's vector, the ranking, the reranker, the entries."""
 
-import asyncio
-import json
 import operator
 import sys
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
-
-from aiosqlite import Connection
 
 from workbench.memory import changes
 from workbench.memory.activity import Activity, Recalled
+from workbench.memory.backend import Session
 from workbench.memory.conditions import Conditions
 from workbench.memory.database import Database, Job
 from workbench.memory.errors import no_such_entry
 from workbench.memory.explaining import filtered_out, placed
 from workbench.memory.matches import MemoryExplanation, MemoryMatch
 from workbench.memory.models import MemoryEntry, MemoryFilter
-from workbench.memory.rows import ENTRY_COLUMNS, to_entry
+from workbench.memory.rows import COLUMNS_WITHOUT_VECTOR, ENTRY_COLUMNS, to_entry
 from workbench.memory.search import RERANKED, Ranking, Search
 from workbench.memory.vectors import Embedder, Reranker, embed, model_of, rerank
 from workbench.values.snapshot import valid_text
-
-T = TypeVar("T")
 
 NEAR_MISSES = 3
 
@@ -56,12 +49,12 @@ class Finder:
         """The job that counts the accesses and fills `hits`."""
         ranked = await self._prepare()
 
-        async def job(connection: Connection) -> list[Activity]:
-            ranking = await ranked()
+        def job(session: Session) -> list[Activity]:
+            ranking = ranked(session)
             seqs = [each.seq for each in ranking.entries[: self.k + NEAR_MISSES]]
-            hits = await changes.access(connection, seqs[: self.k], self._search.model)
+            hits = changes.access(session, seqs[: self.k], self._search.model)
             self.hits = _matches(ranking, hits)
-            misses = _matches(ranking, await _entries(connection, seqs[self.k :], None))
+            misses = _matches(ranking, _entries(session, seqs[self.k :], None))
             search = self._search
             return [Recalled(search.query, self.k, search.filters, self.hits, misses, ranking)]
 
@@ -70,28 +63,28 @@ class Finder:
     async def search(self) -> list[MemoryMatch]:
         ranked = await self._prepare()
 
-        async def job(connection: Connection) -> list[MemoryMatch]:
-            ranking = await ranked()
+        def job(session: Session) -> list[MemoryMatch]:
+            ranking = ranked(session)
             seqs = [each.seq for each in ranking.entries[: self.k]]
-            return _matches(ranking, await _entries(connection, seqs, self._search.model))
+            return _matches(ranking, _entries(session, seqs, self._search.model))
 
-        return await self._run(job)
+        return await self.database.run(job)
 
     async def explain(self, entry_id: str) -> MemoryExplanation:
         conditions = Conditions.of(self._search.filters)
         tests = "".join(f", {sql} AS passes_{name}" for name, sql in conditions.each.items())
         parameters = {**conditions.parameters, "id": entry_id, "model": model_of(self.embedder)}
         sql = f"SELECT {ENTRY_COLUMNS} {tests} FROM entries WHERE id = :id"
-        row = next(iter(await self._run(lambda db: db.execute_fetchall(sql, parameters))), None)
+        row = next(iter(await self.database.select(sql, **parameters)), None)
         if row is None:
             raise no_such_entry(entry_id)
         if failed := [name for name in conditions.each if not row[f"passes_{name}"]]:
             return filtered_out(to_entry(row), self._search, failed)
         ranked = await self._prepare(about=row["seq"])
-        ranking = await self._run(lambda _: ranked())
+        ranking = await self.database.run(ranked)
         return placed(to_entry(row), row["seq"], self._search, ranking, self.k)
 
-    async def _prepare(self, about: int | None = None) -> Callable[[], Awaitable[Ranking]]:
+    async def _prepare(self, about: int | None = None) -> Job[Ranking]:
         """Call the user's models, which a job must not. Returns what gives a job the ranking."""
         search = self._search
         search.model = model_of(self.embedder)
@@ -100,39 +93,30 @@ class Finder:
             [search.vector] = await embed(for_queries, [search.query])
         count = self.k + NEAR_MISSES
         if self.reranker is None or not search.is_by_relevance:
-            return lambda: search.ranking(self.database, count, about)
+            return lambda session: search.ranking(session, count, about)
 
         count = max(count, RERANKED)
-        ranking = await self._run(lambda _: search.ranking(self.database, count, about))
+        ranking = await self.database.run(lambda session: search.ranking(session, count, about))
         seqs = [each.seq for each in ranking.entries[:count]]
-        shown = await self._run(lambda connection: _entries(connection, seqs, None))
+        shown = await self.database.run(lambda session: _entries(session, seqs, None))
         texts = [entry.content for entry in shown.values()]
         if texts and (scores := await rerank(self.reranker, search.query, texts)):
             ranking.rerank(dict(zip(shown, scores, strict=True)))
-
-        async def reranked() -> Ranking:
-            return ranking
-
-        return reranked
-
-    async def _run(self, job: Job[T]) -> T:
-        return await asyncio.wrap_future(self.database.submit(job, durable=None))
+        return lambda _: ranking
 
 
 def checked_filter(filters: MemoryFilter | None) -> MemoryFilter:
     """A copy, which later changes to the caller's don't reach."""
-    return MemoryFilter.model_validate(filters or {}).model_copy()
+    return MemoryFilter.model_validate(filters).model_copy() if filters else MemoryFilter()
 
 
-async def _entries(
-    connection: Connection, seqs: list[int], model: str | None
-) -> dict[int, MemoryEntry]:
+def _entries(session: Session, seqs: list[int], model: str | None) -> dict[int, MemoryEntry]:
+    """Without a `model`, they come without vectors."""
     if not seqs:
         return {}
-    rows = await connection.execute_fetchall(
-        f"SELECT {ENTRY_COLUMNS} FROM entries WHERE seq IN (SELECT value FROM json_each(:seqs))",
-        {"seqs": json.dumps(seqs), "model": model},
-    )
+    columns = COLUMNS_WITHOUT_VECTOR if model is None else ENTRY_COLUMNS
+    sql = f"SELECT {columns} FROM entries WHERE seq IN :seqs ORDER BY seq"
+    rows = session.rows(sql, {"seqs": seqs, "model": model})
     return {row["seq"]: to_entry(row) for row in rows}
 
 

@@ -1,4 +1,4 @@
-"""The memory store on SQLite."""
+"""The memory store."""
 
 import asyncio
 import copy
@@ -9,20 +9,20 @@ import weakref
 from collections.abc import Iterable
 from concurrent.futures import Future
 from contextvars import copy_context
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
-
-from aiosqlite import Connection
 
 from workbench.journal.audience import Audience
 from workbench.journal.journal import Journal
 from workbench.journal.purge import Purge
 from workbench.memory import changes
 from workbench.memory.activity import Activity, Stored
+from workbench.memory.backend import Session
 from workbench.memory.backfill import Backfill, EmbeddingProgress
 from workbench.memory.conditions import Conditions
 from workbench.memory.config import MemoryConfig
-from workbench.memory.database import Database, Job
+from workbench.memory.database import Database, Job, backend_at
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.finder import Finder, checked_filter
 from workbench.memory.matches import MemoryExplanation, MemoryMatch
@@ -30,7 +30,7 @@ from workbench.memory.models import MemoryEntry, MemoryFilter, MemoryType
 from workbench.memory.neural.models import LocalEmbedder
 from workbench.memory.outbox import Outbox
 from workbench.memory.pages import Pages
-from workbench.memory.purging import PurgeReport, compact, erase_from_runs, quoting
+from workbench.memory.purging import PurgeReport, erase_copies, quoting
 from workbench.memory.rows import ENTRY_COLUMNS, to_entry, to_row, vector_row
 from workbench.memory.scopes import ScopedMemory
 from workbench.memory.search import NEWEST_FIRST
@@ -64,10 +64,8 @@ class LocalMemoryStore:
     ) -> None:
         self.config = config or MemoryConfig()
         self.audience = Audience()
-        where = os.fspath(self.config.local_db_path if db_path is None else db_path)
-        # Absolute, so that a later change of directory doesn't move the store.
         self._database = Database(
-            None if where == ":memory:" else Path(where).expanduser().absolute()
+            backend_at(self.config.local_db_path if db_path is None else db_path)
         )
         self._outbox = Outbox(self.audience)
         self._pages = Pages(self._database)
@@ -77,7 +75,7 @@ class LocalMemoryStore:
         self.embedder = embedder
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({str(self._database.path or ':memory:')!r})"
+        return f"{type(self).__name__}({self._database.backend.shown!r})"
 
     @property
     def embedder(self) -> Embedder | None:
@@ -147,16 +145,16 @@ class LocalMemoryStore:
         if wrong := fields.keys() - (MemoryEntry.model_fields.keys() - {"id", "scope"}):
             raise TypeError(f"edit() can't change {', '.join(sorted(wrong))}")
         fields = copy.deepcopy(fields)
-        [edited] = await self._change(lambda connection: changes.edit(connection, entry_id, fields))
+        [edited] = await self._change(lambda db: changes.edit(db, entry_id, fields))
         assert isinstance(edited, Stored)
         if "content" in fields and (vectors := await self._vectors([to_row(edited.entry)])):
-            await self._run(lambda connection: changes.add_vectors(connection, vectors))
+            await self._backfill.add(vectors)
         return edited.entry
 
     async def forget(self, entry_id: str) -> None:
         """Delete the entry. An unknown id is ignored."""
         entry_id = _checked_id(entry_id)
-        await self._change(lambda connection: changes.forget(connection, entry_id))
+        await self._change(lambda db: changes.forget(db, entry_id))
 
     async def forget_where(self, filters: MemoryFilter) -> int:
         """Delete the entries that pass the filters, and return how many."""
@@ -168,16 +166,18 @@ class LocalMemoryStore:
             raise ValueError("Nothing was forgotten: the filter needs at least one condition")
         return len(await self._change(lambda db: changes.forget_where(db, conditions)))
 
-    async def purge(self, *entry_ids: str) -> PurgeReport:
-        """Delete the entries, and erase their text from the memory's file and from every run.
+    async def purge(self, *entry_ids: str, scope: str | None = None) -> PurgeReport:
+        """Delete the entries, and erase their text from the memory, every run and artifacts.
 
         An entry that was forgotten before is erased from the runs too. This can't be undone.
+        With `scope`, only that scope's entries are taken.
         """
-        return await self._purge(Purge(set(map(_checked_id, entry_ids))))
+        name = None if scope is None else valid_text(self.scope(scope).name)
+        return await self._purge(Purge(set(map(_checked_id, entry_ids)), name))
 
     async def purge_scope(self, name: str) -> PurgeReport:
         """Purge every entry that the scope holds or, as far as runs tell, ever held."""
-        return await self._purge(Purge(set(), valid_text(self.scope(name).name)))
+        return await self._purge(Purge(None, valid_text(self.scope(name).name)))
 
     async def export_file(
         self,
@@ -189,7 +189,7 @@ class LocalMemoryStore:
         """Write the entries to a JSON Lines file, and return how many."""
         conditions = Conditions.of(checked_filter(filters))
         sql = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE {conditions.where} ORDER BY seq"
-        rows = await self._select(sql, **conditions.parameters, model="")
+        rows = await self._database.select(sql, **conditions.parameters, model="")
         redactors = {journal.redactor for journal in self._journals()} or {DEFAULT_REDACTOR}
         target = Path(path).expanduser()
         if altered := await asyncio.to_thread(
@@ -207,7 +207,7 @@ class LocalMemoryStore:
         """
         name = None if scope is None else valid_text(self.scope(scope).name)
         rows = await asyncio.to_thread(read_file, Path(path).expanduser(), name)
-        await self._change(lambda connection: changes.save(connection, rows, None))
+        await self._change(lambda db: changes.save(db, rows, None))
         self._embed_in_background()
         return len(rows)
 
@@ -215,14 +215,14 @@ class LocalMemoryStore:
         """On failure, lower the entry's reliability, and delete it once that is too low."""
         entry_id = _checked_id(entry_id)
         if not success:
-            await self._change(lambda connection: changes.decay(connection, entry_id, self.config))
+            await self._change(lambda db: changes.decay(db, entry_id, self.config))
 
     async def count(self, *, filters: MemoryFilter | None = None) -> int:
         """Return the number of entries, of all types unless the filters say otherwise."""
         conditions = Conditions.of(checked_filter(filters))
-        sql = f"SELECT count(*) FROM entries WHERE {conditions.where}"
-        [(count,)] = await self._select(sql, **conditions.parameters)
-        return int(count)
+        sql = f"SELECT count(*) AS entries FROM entries WHERE {conditions.where}"
+        [found] = await self._database.select(sql, **conditions.parameters)
+        return int(found["entries"])
 
     async def list_recent(
         self,
@@ -245,7 +245,7 @@ class LocalMemoryStore:
 
     async def prune_expired(self) -> int:
         """Delete the entries that are older than their type's `ttl_days`, and return how many."""
-        return len(await self._change(lambda connection: changes.expire(connection, self.config)))
+        return len(await self._change(lambda db: changes.expire(db, self.config)))
 
     async def embed_missing(self, *, progress: bool = True) -> int:
         """Embed the entries that have no vector of the embedder's model, and return how many."""
@@ -272,13 +272,13 @@ class LocalMemoryStore:
         return [journal for audience in self._outbox.audiences for journal in audience.journals()]
 
     async def _purge(self, purge: Purge) -> PurgeReport:
-        await self._change(lambda connection: changes.take_out(connection, purge))
+        await self._change(lambda db: changes.take_out(db, purge))
         # A replay changes only its own copy of the memory.
         journals = [journal for journal in self._journals() if not journal.log_here().isolated]
-        runs = await asyncio.to_thread(erase_from_runs, purge, journals, self._database.path)
-        await self._run(lambda db: compact(db, has_word_index=self._database.has_word_index))
-        quoted_by = await self._run(lambda connection: quoting(connection, purge.texts))
-        return PurgeReport(len(purge.known_ids), runs, quoted_by)
+        report = await asyncio.to_thread(erase_copies, purge, journals, self._database.backend)
+        await self._database.run(lambda db: db.compact(), durable=True)
+        live = await self._database.run(lambda db: quoting(db, purge.plan))
+        return replace(report, quoted_by=list(dict.fromkeys([*live, *report.quoted_by])))
 
     def _embed_in_background(self) -> None:
         """Unasked, only a local model: another embedder may cost money, or need its own loop."""
@@ -314,22 +314,16 @@ class LocalMemoryStore:
 
     async def _entries(self, where: str, **parameters: object) -> list[MemoryEntry]:
         sql = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE {where}"
-        rows = await self._select(sql, **parameters, model=model_of(self._embedder))
+        rows = await self._database.select(sql, **parameters, model=model_of(self._embedder))
         return list(map(to_entry, rows))
-
-    async def _select(self, sql: str, **parameters: object) -> list[Any]:
-        return list(await self._run(lambda db: db.execute_fetchall(sql, parameters), durable=None))
-
-    async def _run(self, job: Job[T], *, durable: bool | None = True) -> T:
-        return await asyncio.wrap_future(self._database.submit(job, durable=durable))
 
     async def _change(self, change: Job[list[Activity]], *, durable: bool = True) -> list[Activity]:
         for audience in self._outbox.audiences:
             audience.before_change()
         context = copy_context()
 
-        async def job(connection: Connection) -> list[Activity]:
-            activities = await change(connection)
+        def job(session: Session) -> list[Activity]:
+            activities = change(session)
             self._outbox.put(context, activities)
             return activities
 

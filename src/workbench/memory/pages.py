@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import msgspec
-from aiosqlite import Connection
 
 from workbench.journal.payload import Payload
 from workbench.journal.records import Content, MemoryItem
 from workbench.journal.runlog import RunLog
-from workbench.memory.database import Database, Job, transaction
-from workbench.memory.rows import Row, from_microseconds
+from workbench.memory.backend import Row, Session
+from workbench.memory.database import Database, Job
+from workbench.memory.rows import PLAIN_COLUMNS, from_microseconds
 from workbench.memory.schema import PAGE_SIZE
 from workbench.values.redaction import Redactor
 from workbench.values.snapshot import snapshot_mapping
@@ -19,18 +19,9 @@ from workbench.values.snapshot import snapshot_mapping
 T = TypeVar("T")
 
 _REDACTORS_CACHED = 4
-_LIST_PAGES = f"""
-    SELECT page, stamp, hash FROM pages
-    WHERE :scope IS NULL OR page IN (SELECT seq / {PAGE_SIZE} FROM entries WHERE scope = :scope)
-    ORDER BY page
-"""
-_READ_PAGE = f"""
-    SELECT id, content, memory_type, source_agent, confidence, reliability_score, created_at,
-        last_accessed, access_count, structured_content, metadata, scope
-    FROM entries WHERE seq >= :page * {PAGE_SIZE} AND seq < (:page + 1) * {PAGE_SIZE}
-        AND (:scope IS NULL OR scope = :scope)
-    ORDER BY seq
-"""
+_ALL_PAGES = "SELECT page, stamp, hash FROM pages"
+_OF_SCOPE = f"WHERE page IN (SELECT seq / {PAGE_SIZE} FROM entries WHERE scope = :scope)"
+_READ_PAGE = f"SELECT {PLAIN_COLUMNS} FROM entries WHERE seq >= :start AND seq < :stop"
 
 
 def page_of(items: list[MemoryItem], redactor: Redactor) -> Payload | None:
@@ -83,12 +74,14 @@ class Pages:
         if not cached and stored:
             cached = self._from_journal(stored, log.redactor)
         stamps, stale = self._read(lambda db: _read_changed(db, cached, self._scope))
-        pages, hashes = {}, []
+        pages = {}
+        hashes: list[Row] = []
         for number, stamp in stamps.items():
             if number in stale:
                 payload = page_of(list(map(_item, stale.pop(number))), log.redactor)
                 pages[number] = _Page(stamp, payload)
-                hashes += [(payload.content.hash, number, stamp)] if payload else []
+                if payload:
+                    hashes.append({"hash": payload.content.hash, "page": number, "stamp": stamp})
             else:
                 pages[number] = cached[number]
         if hashes and stored:  # Only a shortcut, so nothing waits for it or minds if it fails.
@@ -102,36 +95,37 @@ class Pages:
         self, stored: Callable[[str], bytes | None], redactor: Redactor
     ) -> dict[int, _Page]:
         pages = {}
-        listing = self._read(lambda db: db.execute_fetchall(_LIST_PAGES, {"scope": None}))
-        for number, stamp, digest in listing:
-            if digest and (data := stored(digest)):
+        for page in self._read(lambda session: session.rows(_ALL_PAGES)):
+            if (digest := page["hash"]) and (data := stored(digest)):
                 payload = Payload(Content(digest, len(data)), {digest: data})
                 if redactor.may_match(data):
                     items = msgspec.json.decode(data, type=list[MemoryItem])
                     payload = Payload.of_json(items, redactor)
-                pages[number] = _Page(stamp, payload)
+                pages[page["page"]] = _Page(page["stamp"], payload)
         return pages
 
     def _read(self, job: Job[T]) -> T:
         return self._database.submit(job, durable=None).result()
 
 
-async def _note_hashes(connection: Connection, hashes: list[tuple[str, int, int]]) -> None:
-    async with transaction(connection):
-        await connection.executemany(
-            "UPDATE pages SET hash = ? WHERE page = ? AND stamp = ?", hashes
+def _note_hashes(session: Session, hashes: list[Row]) -> None:
+    with session.transaction():
+        session.for_each(
+            "UPDATE pages SET hash = :hash WHERE page = :page AND stamp = :stamp", hashes
         )
 
 
-async def _read_changed(
-    connection: Connection, cached: dict[int, _Page], scope: str | None
+def _read_changed(
+    session: Session, cached: dict[int, _Page], scope: str | None
 ) -> tuple[dict[int, int], dict[int, list[Row]]]:
-    async with transaction(connection, write=False):
-        listing = await connection.execute_fetchall(_LIST_PAGES, {"scope": scope})
+    pages, entries = ("", "") if scope is None else (_OF_SCOPE, "AND scope = :scope")
+    with session.transaction(write=False):
+        listing = session.rows(f"{_ALL_PAGES} {pages} ORDER BY page", {"scope": scope})
         stamps = {row["page"]: row["stamp"] for row in listing}
         stale: dict[int, list[Row]] = {}
         for number, stamp in stamps.items():
             if number not in cached or cached[number].stamp != stamp:
-                page = {"page": number, "scope": scope}
-                stale[number] = list(await connection.execute_fetchall(_READ_PAGE, page))
+                page = {"start": number * PAGE_SIZE, "stop": (number + 1) * PAGE_SIZE}
+                sql = f"{_READ_PAGE} {entries} ORDER BY seq"
+                stale[number] = session.rows(sql, {**page, "scope": scope})
         return stamps, stale

@@ -1,19 +1,19 @@
-"""Removes entries for good: from the memory's file, and from the runs that recorded them."""
+"""Removes entries for good: from the runs that recorded them, and from artifacts."""
 
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from aiosqlite import Connection
-
+from workbench.journal.erasure import Erasure
 from workbench.journal.journal import Journal
-from workbench.journal.purge import Purge
+from workbench.journal.purge import Purge, workspaces
+from workbench.journal.purge_plan import Plan
 from workbench.journal.spellings import spellings_of
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.open import open_store
 from workbench.journal.stores.sqlite import JOURNAL_FILE
-from workbench.memory.errors import MemoryStoreError
+from workbench.memory.backend import Backend, Session
 
 _ROWS_PER_STEP = 512
 
@@ -28,56 +28,77 @@ class PurgeReport:
     """The ids of the runs in which a tombstone took the place of text."""
     quoted_by: list[str]
     """The ids of other entries that hold a purged text. They stay until they are purged too."""
+    artifacts: list[str] = field(default_factory=list)
+    """The names of the artifacts in which a tombstone took the place of text."""
+    left_in: list[str] = field(default_factory=list)
+    """The artifacts that still hold something, and the places of any that weren't searched."""
 
 
-def erase_from_runs(purge: Purge, journals: Iterable[Journal], file: Path | None) -> list[str]:
-    """In the stores of these journals, and in the one that the memory's file is part of."""
-    stores: dict[object, Store] = {}
+def erase_copies(purge: Purge, journals: list[Journal], backend: Backend) -> PurgeReport:
+    """In these journals' stores and workspaces, and in the store that the memory is part of."""
+    stores: dict[str | int, Store] = {}
     for journal in journals:
         journal.flush()
-        stores.setdefault(getattr(journal.store, "folder", journal.store), journal.store)
-        purge.texts |= {journal.redactor.text(text) for text in purge.texts}
+        stores.setdefault(_place_of(journal.store), journal.store)
+    held = [workspaces[journal] for journal in journals if journal in workspaces]
     with ExitStack() as opened:
-        folder = file.resolve().parent if file else None
-        if folder and folder not in stores and (folder / JOURNAL_FILE).exists():
-            stores[folder] = opened.enter_context(closing(open_store(folder, create=False)))
-        for store in stores.values():
-            purge.learn(store)
-        return [run_id for store in stores.values() for run_id in purge.erase(store)]
+        runs_beside, artifacts_beside = _beside(backend)
+        if runs_beside:
+            store = opened.enter_context(closing(open_store(runs_beside, create=False)))
+            stores.setdefault(_place_of(store), store)
+        purge.learn(stores.values(), [journal.redactor.text for journal in journals])
+        changed, left = [], []
+        erasure = Erasure(purge.plan)
+        for workspace in held if purge.plan.entries else ():
+            names = workspace.erase(erasure.document, lambda text: erasure.text(text) != text)
+            changed += names[0]
+            left += names[1]
+        # Looking at a workspace's files records the edits that are found there.
+        for journal in journals:
+            journal.flush()
+        runs = [run_id for store in stores.values() for run_id in purge.erase(store)]
+    if artifacts_beside and artifacts_beside not in {each.location for each in held}:
+        left.append(artifacts_beside)
+    quoted_by = sorted(purge.plan.quoting)
+    return PurgeReport(
+        len(purge.plan.entries), runs, quoted_by, _distinct(changed), _distinct(left)
+    )
 
 
-async def compact(connection: Connection, *, has_word_index: bool) -> None:
-    """Deleted words stay in the index, and deleted rows in the write-ahead log."""
-    if has_word_index:
-        await connection.execute_fetchall(
-            "INSERT INTO entries_fts (entries_fts) VALUES ('rebuild')"
-        )
-    else:  # One that another SQLite made can be neither rebuilt nor dropped here.
-        stale = await connection.execute_fetchall(
-            "SELECT 1 FROM sqlite_master WHERE name = 'entries_fts'"
-        )
-        if stale:
-            raise MemoryStoreError(
-                "The memory's word index may still hold the words. Purge again with a Python whose "
-                "SQLite has FTS5."
-            )
-    await connection.execute_fetchall("VACUUM")
-    [(busy, _, _)] = await connection.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
-    if busy:
-        raise MemoryStoreError(
-            "The text may still be in the memory's log, which another process is reading. "
-            "Purge again."
-        )
-
-
-async def quoting(connection: Connection, texts: Iterable[str]) -> list[str]:
-    spellings, found = spellings_of(texts), []
-    sql = """
-        SELECT id, content || char(10) || metadata || coalesce(structured_content, '') FROM entries
+def quoting(session: Session, plan: Plan) -> list[str]:
+    """The ids of the entries in the memory that hold something purged."""
+    values = [each for each in spellings_of(plan.values) if not each.is_word]
+    spellings, found, after = [*spellings_of(plan.texts), *values], [], 0
+    sql = f"""
+        SELECT seq, id, content, metadata, structured_content FROM entries
+        WHERE seq > :after ORDER BY seq LIMIT {_ROWS_PER_STEP}
     """
-    async with connection.execute(sql) as cursor:
-        while rows := list(await cursor.fetchmany(_ROWS_PER_STEP)):
-            together = "\n".join(text for _, text in rows).encode()
-            present = [each for each in spellings if each.may_be_in(together)]
-            found += [id for id, text in rows if any(s.erase(text) != text for s in present)]
+    while rows := session.rows(sql, {"after": after}):
+        texts = {
+            row["id"]: f"{row['content']}\n{row['metadata']}{row['structured_content'] or ''}"
+            for row in rows
+        }
+        together = "\n".join(texts.values()).encode()
+        present = [each for each in spellings if each.may_be_in(together)]
+        found += [id for id, text in texts.items() if any(s.erase(text) != text for s in present)]
+        after = rows[-1]["seq"]
     return found
+
+
+def _place_of(store: Store) -> str | int:
+    folder = getattr(store, "folder", None)
+    return str(folder) if folder else id(store)
+
+
+def _beside(backend: Backend) -> tuple[Path | str | None, str | None]:
+    """Where the runs and the artifacts of the memory's own store are, if it has any."""
+    if not isinstance(backend.location, Path):
+        return None, None
+    folder = backend.location.resolve().parent
+    if not (folder / JOURNAL_FILE).exists():
+        return None, None
+    return folder, str(artifacts) if (artifacts := folder / "artifacts").exists() else None
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))

@@ -7,6 +7,7 @@ a common one. A word that the entry lacks counts in part if an entry stored next
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,17 @@ _CARRIED = sorted(
     for decay, direction in ((FORWARD, 1), (BACKWARD, -1))
     for steps in range(1, REACH + 1)
 )
+_OFFSETS = [*(offset for _, offset in _CARRIED), 0]
+_STRENGTHS = np.array([0, *(strength for strength, _ in _CARRIED), 0])
+_WINDOW = np.arange(-REACH, REACH + 1)
+
+
+class Slots(NamedTuple):
+    """Tells neighbours: each entry has a number, and theirs are the next ones."""
+
+    of: Integers
+    extent: int
+    """Above all of them, and their neighbours'."""
 
 
 @dataclass
@@ -36,7 +48,7 @@ class Relevance:
     """The scores of the entries that match at all. Each array has one value per candidate."""
 
     holders: Mapping[str, Integers]
-    slots: Integers
+    slots: Slots
     candidates: Integers
     words: Floats
     neighbours: Floats
@@ -65,13 +77,12 @@ class Relevance:
 
     def parts(self, chosen: Integers) -> list[ScoreParts]:
         entries = self.candidates[chosen]
-        slots = self.slots[entries][:, None]
+        around = self.slots.of[entries][:, None] + _WINDOW
         matched: list[list[str]] = [[] for _ in entries]
         nearby: list[list[str]] = [[] for _ in entries]
-        around, extent = slots + np.arange(-REACH, REACH + 1), _extent(self.slots)
         for word, holders in self.holders.items():
-            marked = np.zeros(extent, dtype=bool)
-            marked[self.slots[holders]] = True
+            marked = np.zeros(self.slots.extent, dtype=bool)
+            marked[self.slots.of[holders]] = True
             for index, window in enumerate(marked[around].tolist()):
                 if any(window):
                     (matched if window[REACH] else nearby)[index].append(word)
@@ -96,13 +107,13 @@ class Relevance:
 
 
 def relevance(
-    holders: Mapping[str, Integers], slots: Integers, cosines: Cosines | None, count: int | None
+    holders: Mapping[str, Integers], places: Slots, cosines: Cosines | None, count: int | None
 ) -> Relevance:
-    """`holders` has the entries that hold each word of the query. `slots` tells neighbours.
+    """`holders` has the entries that hold each word of the query.
 
     With `count`, entries that can't be among that many of the best may be left out.
     """
-    extent = _extent(slots)
+    slots, extent = places
     found = np.zeros(len(slots), dtype=bool)
     if cosines is not None:
         found = _within_reach(holders, slots, extent, cosines, count) & ~np.isnan(cosines)
@@ -114,16 +125,15 @@ def relevance(
     rarities = {word: _rarity(len(entries), len(slots)) for word, entries in holders.items()}
     whole = sum(rarities.values()) / (1 if cosines is None else 1 - VECTOR_SHARE)
     words, neighbours = np.zeros(len(candidates)), np.zeros(len(candidates))
-    strengths = np.array([0, *(strength for strength, _ in _CARRIED), 0])
     for word, entries in holders.items():
         if len(entries):
             held, level = slots[entries], np.zeros(extent, dtype=np.int8)
             # From the weakest to the word itself, so that the strongest is left.
-            for index, offset in enumerate([*(offset for _, offset in _CARRIED), 0], 1):
+            for index, offset in enumerate(_OFFSETS, 1):
                 level[held + offset] = index
             levels, share = level[at], rarities[word] / whole
-            words += share * (levels == len(strengths) - 1)
-            neighbours += (share * strengths).take(levels)
+            words += share * (levels == len(_STRENGTHS) - 1)
+            neighbours += (share * _STRENGTHS).take(levels)
 
     vector = None
     if cosines is not None:
@@ -134,7 +144,7 @@ def relevance(
             neighbours *= np.where(words > 0, 1, nearness)
         else:
             neighbours *= words > 0
-    return Relevance(holders, slots, candidates, words, neighbours, vector)
+    return Relevance(holders, places, candidates, words, neighbours, vector)
 
 
 def _within_reach(
@@ -154,10 +164,6 @@ def _within_reach(
             helped[held + offset] = True
     too_far: NDArray[np.bool_] = cosines < -np.partition(-cosines, count)[count]
     return helped[slots] | ~too_far
-
-
-def _extent(slots: Integers) -> int:
-    return int(slots.max(initial=0)) + REACH + 1
 
 
 def _rarity(holders: int, entries: int) -> float:

@@ -19,7 +19,7 @@ def record_memory(store: MemoryStore, journal: Journal) -> Callable[[], None]:
     """
     detach: Callable[[], None]
     if isinstance(store, LocalMemoryStore):
-        on_disk = store._database.path and journal.store.spool_folder
+        on_disk = store._database.backend.location and journal.store.spool_folder
         stored = journal.store.blob if on_disk else None
         journal.sources.memory = partial(store._pages.keep, stored=stored)
         store.audience.attach(journal)

@@ -1,33 +1,36 @@
 """Converts between entries and rows of the `entries` table."""
 
 import json
-import sqlite3
 import struct
 from array import array
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
+from workbench.memory.backend import Row
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.models import MemoryEntry
 from workbench.memory.terms import index_terms
 from workbench.values.snapshot import valid_text
-
-Row = Mapping[str, Any] | sqlite3.Row
 
 STORED_COLUMNS = (
     *("id", "scope", "memory_type", "source_agent", "confidence", "reliability_score"),
     *("created_at", "last_accessed", "access_count", "name", "version", "skill_trigger"),
     *("content", "structured_content", "metadata", "terms", "term_count"),
 )
-_VECTOR = """
-    FROM vectors WHERE vectors.seq = entries.seq AND :model NOT NULL AND model IN ('', :model)
-    ORDER BY model
+PLAIN_COLUMNS = """
+    seq, id, scope, memory_type, source_agent, confidence, reliability_score, created_at,
+    last_accessed, access_count, content, structured_content, metadata
 """
-ENTRY_COLUMNS = (
-    f"*, (SELECT vector {_VECTOR}) AS embedding, (SELECT dimensions {_VECTOR}) AS dimensions"
-)
-"""What `to_entry` needs: with the entry's own vector, else that of `:model`; if NULL, with none."""
+COLUMNS_WITHOUT_VECTOR = f"{PLAIN_COLUMNS}, NULL AS embedding"
+_VECTOR = """
+    FROM vectors WHERE vectors.seq = entries.seq AND model IN ('', :model) ORDER BY model LIMIT 1
+"""
+ENTRY_COLUMNS = f"""
+    {PLAIN_COLUMNS}, (SELECT vector {_VECTOR}) AS embedding,
+    (SELECT dimensions {_VECTOR}) AS dimensions
+"""
+"""What `to_entry` needs: with the entry's own vector, else that of `:model`."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

@@ -5,7 +5,7 @@ import sqlite3
 
 from workbench.journal.errors import StoreBusyError
 from workbench.journal.stores.sqlite_schema import Migration, migrate
-from workbench.memory.terms import fold
+from workbench.memory.terms import fold, index_terms
 
 PAGE_SIZE = 256
 """Entries are grouped by `seq`, so that a reader can tell which groups changed. Stored."""
@@ -98,15 +98,27 @@ MIGRATIONS = (
             """,
         ),
     ),
+    Migration(
+        "terms of names that end in a version",
+        (
+            # Without its triggers the word index is built anew, if this SQLite can.
+            *(f"DROP TRIGGER IF EXISTS {name}_words" for name in ("index", "unindex", "reindex")),
+            """
+            UPDATE entries SET terms = terms_of(content), term_count = term_count_of(content)
+            WHERE terms != terms_of(content)
+            """,
+        ),
+    ),
 )
+
+WORD_INDEX_OPTIONS = """detail=none, columnsize=0, tokenize="porter ascii tokenchars '+#_'" """
 
 # The word index is derived data, outside the migrations: a file may move between SQLite builds
 # with and without FTS5. It is up to date exactly while its triggers exist.
-_CREATE_WORD_INDEX = """
+_CREATE_WORD_INDEX = f"""
     BEGIN IMMEDIATE;
     CREATE VIRTUAL TABLE IF NOT EXISTS entries_fts USING fts5(
-        terms, content=entries, content_rowid=seq, detail=none, columnsize=0,
-        tokenize="porter ascii tokenchars '+#_'"
+        terms, content=entries, content_rowid=seq, {WORD_INDEX_OPTIONS}
     );
     CREATE TRIGGER IF NOT EXISTS index_words AFTER INSERT ON entries BEGIN
         INSERT INTO entries_fts (rowid, terms) VALUES (new.seq, new.terms);
@@ -151,8 +163,10 @@ def _includes(metadata: str, wanted: str) -> bool:
 
 def prepare(connection: sqlite3.Connection, *, what: str) -> bool:
     """Bring the database to the current format. Returns whether it has a word index."""
-    migrate(connection, MIGRATIONS, what=what)
+    connection.create_function("terms_of", 1, lambda text: " ".join(index_terms(text)))
+    connection.create_function("term_count_of", 1, lambda text: len(index_terms(text)))
     connection.execute("PRAGMA secure_delete = ON")
+    migrate(connection, MIGRATIONS, what=what)
     # Without this, the row that INSERT OR REPLACE removes would stay in the word index.
     connection.execute("PRAGMA recursive_triggers = ON")
     connection.create_function("fold", 1, lambda text: text and fold(text), deterministic=True)

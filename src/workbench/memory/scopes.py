@@ -77,8 +77,7 @@ class ScopedMemory:
         return await self._whole.forget_where(self._narrowed(filters))
 
     async def purge(self, *entry_ids: str) -> PurgeReport:
-        """Only entries that are in the scope now, since a forgotten one's scope can't be told."""
-        report = await self._whole.purge(*await self._own(entry_ids))
+        report = await self._whole.purge(*entry_ids, scope=self.name)
         return replace(report, quoted_by=await self._own(report.quoted_by))
 
     async def export_file(

@@ -1,6 +1,6 @@
 """Finds and orders the entries for a query. It changes nothing."""
 
-import json
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from workbench.journal.records import ScoreParts
+from workbench.memory.backend import Session
 from workbench.memory.conditions import Conditions
-from workbench.memory.database import Database
 from workbench.memory.models import MemoryFilter
 from workbench.memory.terms import fold, query_terms
 
@@ -21,17 +21,6 @@ NEWEST_FIRST = "created_at DESC, seq DESC"
 RERANKED = 20
 """How many of the best entries a reranker is shown, unless more are asked for."""
 RERANKER_SHARE = 0.3
-
-_HOLDERS_BY_INDEX = """
-    SELECT (SELECT group_concat(rowid) FROM entries_fts WHERE entries_fts MATCH '"' || value || '"')
-    FROM json_each(?) ORDER BY key
-"""
-_HOLDERS_BY_SCAN = """
-    SELECT (
-        SELECT group_concat(seq) FROM entries WHERE instr(' ' || terms || ' ', ' ' || value || ' ')
-    )
-    FROM json_each(?) ORDER BY key
-"""
 
 
 class Ranked(NamedTuple):
@@ -79,52 +68,52 @@ class Search:
     def is_by_relevance(self) -> bool:
         return self.filters.memory_type in (None, "semantic") and bool(self.query.strip())
 
-    async def ranking(self, database: Database, count: int, about: int | None = None) -> Ranking:
+    def ranking(self, session: Session, count: int, about: int | None = None) -> Ranking:
         """The first `count` entries; with `about`, all that match, but explaining only that one."""
-        limit = count if about is None else -1
+        limit = count if about is None else sys.maxsize
         if not self.query.strip():
-            return await self._ordered(database, "1", NEWEST_FIRST, limit)
+            return self._ordered(session, "TRUE", NEWEST_FIRST, limit)
         match self.filters.memory_type:
             case "procedural":
-                return await self._ordered(
-                    database,
-                    "instr(fold(coalesce(skill_trigger, content)), :needle)",
+                return self._ordered(
+                    session,
+                    "instr(coalesce(fold(skill_trigger), fold(content)), :needle) > 0",
                     "reliability_score DESC, version DESC, last_accessed DESC, seq DESC",
                     limit,
                 )
             case "tool":
-                return await self._ordered(
-                    database,
-                    "instr(fold(name), :needle) OR instr(fold(content), :needle)",
-                    "fold(name) IS :needle DESC, last_accessed DESC, seq DESC",
+                return self._ordered(
+                    session,
+                    "instr(fold(name), :needle) > 0 OR instr(fold(content), :needle) > 0",
+                    "coalesce(fold(name) = :needle, FALSE) DESC, last_accessed DESC, seq DESC",
                     limit,
                 )
             case _:
-                return await self._by_words(database, count, about)
+                return self._by_words(session, count, about)
 
-    async def _ordered(self, database: Database, match: str, order: str, limit: int) -> Ranking:
+    def _ordered(self, session: Session, match: str, order: str, limit: int) -> Ranking:
         conditions = Conditions.of(self.filters)
-        rows = await database.connection.execute_fetchall(
+        rows = session.rows(
             f"""
             SELECT seq FROM entries WHERE {conditions.where} AND ({match})
             ORDER BY {order} LIMIT :limit
             """,
             {**conditions.parameters, "limit": limit, "needle": fold(self.query.strip())},
         )
-        return Ranking([Ranked(seq) for (seq,) in rows])
+        return Ranking([Ranked(row["seq"]) for row in rows])
 
-    async def _by_words(self, database: Database, count: int, about: int | None) -> Ranking:
+    def _by_words(self, session: Session, count: int, about: int | None) -> Ranking:
         # NumPy is slow to load, and a workbench that never recalls doesn't need it.
         import numpy as np
 
         from workbench.memory.ranking import relevance
 
-        words = query_terms(self.query)
-        selection = await database.catalog.select(Conditions.of(self.filters))
-        holders = await _holders(database, words, selection)
+        words, conditions = query_terms(self.query), Conditions.of(self.filters)
+        selection = session.catalog.select(session, conditions)
+        holders = _holders(session, words, selection)
         cosines = None
         if self.vector is not None:
-            cosines = await database.catalog.cosines(selection, self.model, self.vector)
+            cosines = session.catalog.cosines(session, conditions, self.model, self.vector)
             self.lacked_vectors = cosines is None or bool(np.isnan(cosines).any())
         scores = relevance(holders, selection.slots, cosines, count if about is None else None)
 
@@ -147,13 +136,9 @@ class Search:
         return Ranked(seq, round(parts.words + parts.neighbours + (parts.vector or 0), 9), parts)
 
 
-async def _holders(
-    database: Database, words: list[str], selection: "Selection"
-) -> dict[str, "Integers"]:
+def _holders(session: Session, words: list[str], selection: "Selection") -> dict[str, "Integers"]:
     """For each word, the indices of the selected entries that hold it."""
     from workbench.memory.catalog import integers, positions
 
-    sql = _HOLDERS_BY_INDEX if database.has_word_index else _HOLDERS_BY_SCAN
-    rows = await database.connection.execute_fetchall(sql, (json.dumps(words),))
-    found = (positions(selection.seq, integers(seqs)) for (seqs,) in rows)
+    found = (positions(selection.seq, integers(seqs)) for seqs in session.holders(words))
     return {word: at[there] for word, (at, there) in zip(words, found, strict=True)}

@@ -19,7 +19,7 @@ _UNSPACED = (
 _PART = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]+"
 _TOKEN = regex.compile(
     rf"(?P<run>{_UNSPACED}+)"
-    rf"|(?P<word>{_PART}(?:[-_.']{_PART})*)(?P<suffix>(?:\+\+|#)(?!\w))?"
+    rf"|(?P<word>{_PART}(?:[-_.']{_PART})*)(?P<suffix>(?:\+\+|#)(?![\p{{L}}--{_UNSPACED}]))?"
     r"|\p{Extended_Pictographic}",
     regex.VERSION1,
 )
@@ -27,6 +27,17 @@ _JOINER = regex.compile(r"[-_.']")
 _CAMEL_HUMP = regex.compile(
     r"(?<=[\p{Ll}\d])(?=\p{Lu}\p{Ll})|(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})"
 )
+_NUMBERED = regex.compile(r"(\p{L}{2,})\d+")
+_HAN = regex.compile(r"\p{Han}+")
+# Particles, pronouns and the like, which are a word each but tell nothing.
+_CHINESE_FUNCTION_WORDS = frozenset(
+    "的了是在有和与與或也都就很不没沒吗嗎呢吧啊我你您他她它们們这這那哪什么麼谁誰何怎个個一把被"
+)
+_KOREAN_SYLLABLE_WITH_PARTICLE = regex.compile(
+    r"(\p{Hangul})들?(?:[은는이가을를의도만와과로랑]|(?:에|에서|에게|한테|으로|이랑|까지|부터)[는도]?"
+    r"|이다|이야|입니다|이에요|예요)"
+)
+_KOREAN_FUNCTION_WORDS = frozenset("나너저내네제그이것거수뭐누")
 _CLITIC = regex.compile(r"'(?:s|m|d|re|ve|ll)$", regex.IGNORECASE)
 # Accents, Hebrew and Arabic vowel points, soft hyphens and variation selectors. Other combining
 # marks, as in Devanagari or kana, tell words apart.
@@ -56,12 +67,12 @@ def fold(text: str) -> str:
 
 def index_terms(text: str) -> list[str]:
     """The terms under which the text is found."""
-    return [_fold_case(term) for term in _terms(text, single_characters=True)]
+    return [_fold_case(term) for term in _terms(text, indexing=True)]
 
 
 def query_terms(query: str) -> list[str]:
     """The distinct terms to look for. Stop words count only if there is nothing else."""
-    terms = list(dict.fromkeys(_terms(query, single_characters=False)))
+    terms = list(dict.fromkeys(_terms(query, indexing=False)))
     acronyms_stand_out = not query.isupper()
     telling = [
         term
@@ -76,18 +87,34 @@ def _is_acronym(term: str) -> bool:
     return len(term) > 1 and term.isupper() and term not in _SHOUTED_CONJUNCTIONS
 
 
-def _terms(text: str, *, single_characters: bool) -> Iterator[str]:
+def _terms(text: str, *, indexing: bool) -> Iterator[str]:
     for token in _TOKEN.finditer(_without_accents(text)):
         if run := token["run"]:
-            if single_characters or len(run) == 1:
-                yield from run
+            yield from run if indexing or len(run) == 1 else _one_character_words(run)
             yield from map("".join, pairwise(run))
-        elif token["suffix"] and len(token["word"]) == 1:  # C++, F#
-            yield token[0]
         elif word := token["word"]:
-            yield from _word_terms(word)
+            terms = _word_terms(word)
+            last = terms[max(len(terms) - 2, 0)]
+            if token["suffix"] and len(last) == 1 and last.isalpha():  # C++17, F#, Objective-C++
+                yield last + token["suffix"]
+                if len(word) == 1:
+                    continue
+            yield from terms
+            if indexing and not word.isalpha():  # So that "python" finds python3.
+                yield from (name[1] for name in map(_NUMBERED.fullmatch, terms) if name)
         else:
             yield token[0]
+
+
+def _one_character_words(run: str) -> Iterator[str]:
+    """The characters of a query that may be a word by themselves, such as 猫 in 猫はどこ."""
+    if (noun := _KOREAN_SYLLABLE_WITH_PARTICLE.fullmatch(run)) is not None:
+        yield from {noun[1]} - _KOREAN_FUNCTION_WORDS
+    for stretch in _HAN.findall(run):
+        telling = [each for each in stretch if each not in _CHINESE_FUNCTION_WORDS]
+        # Two on their own are one word: 北京 is not to find 東京.
+        if not len(stretch) == len(telling) == 2:
+            yield from telling
 
 
 def _word_terms(word: str) -> list[str]:

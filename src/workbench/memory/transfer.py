@@ -10,9 +10,10 @@ from uuid import uuid4
 from pydantic import ValidationError
 
 from workbench.journal.errors import NewerFormatError
+from workbench.memory.backend import Row
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.models import MemoryEntry
-from workbench.memory.rows import Row, to_entry, to_row
+from workbench.memory.rows import to_entry, to_row
 from workbench.values.limits import DEFAULT_LIMITS
 from workbench.values.redaction import Redactor
 

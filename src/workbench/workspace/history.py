@@ -184,6 +184,14 @@ class Tables:
         )
         return Version(artifact, name, number, artifact_type, *facts)
 
+    def replace_content(self, old_hash: str, data: bytes) -> None:
+        """In every version that has it."""
+        new = {"old": old_hash, "hash": digest(data), "size": len(data), "data": data}
+        self._execute("INSERT OR IGNORE INTO contents VALUES (:hash, :data)", new)
+        self._execute("UPDATE versions SET hash = :hash, size = :size WHERE hash = :old", new)
+        self._execute("DELETE FROM contents WHERE hash = :old", new)
+        self._execute("DELETE FROM screenings WHERE hash = :old", new)
+
     def remove(self, artifact: int) -> None:
         self._execute(
             """

@@ -4,8 +4,11 @@ No library is imported here: an object can only be of a class whose module is al
 """
 
 import io
+import json
 import sys
 from collections.abc import Callable
+from datetime import datetime
+from decimal import Decimal
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -46,15 +49,38 @@ def _table(frame: Any, suffix: str) -> Rendered:
     # Row numbers are not data, even those that a filter has left gaps in.
     labelled = any(name is not None for name in frame.index.names) or frame.index.dtype.kind != "i"
     if suffix == "json":
-        rows = frame.reset_index() if labelled else frame
-        text = rows.to_json(
-            orient="records", date_format="iso", double_precision=15, force_ascii=False, indent=1
-        )
-        return Rendered(text, ArtifactType.JSON)
+        return Rendered(_records(frame.reset_index() if labelled else frame), ArtifactType.JSON)
     _check_suffix(suffix, "csv", "tsv", "txt", "json", "parquet")
     separator = "\t" if suffix == "tsv" else ","
     text = frame.to_csv(index=labelled, sep=separator, lineterminator="\n")
     return Rendered(text, ArtifactType.CSV)
+
+
+def _records(frame: Any) -> str:
+    records = json.loads(frame.to_json(orient="records", date_format="iso", double_precision=15))
+    for position, key in enumerate(records[0] if records else ()):
+        column = frame.iloc[:, position]
+        if column.dtype.kind not in "iub":
+            for record, cell in zip(records, column.array, strict=True):
+                record[key] = _unrounded(record[key], cell)
+    return json.dumps(records, ensure_ascii=False, indent=1, separators=(",", ":"))
+
+
+def _unrounded(written: Any, value: Any) -> Any:
+    """pandas writes at most 15 decimal places, and times to the millisecond."""
+    match written:
+        case float() if isinstance(value, float | Decimal | sys.modules["numpy"].floating):
+            return float(str(value))  # By way of text, so that a float32's 0.1 stays 0.1.
+        case str() if isinstance(value, datetime):
+            finer = value.microsecond % 1000 or getattr(value, "nanosecond", 0)
+            return value.isoformat() if finer else written
+        case list() if hasattr(value, "__len__") and len(value) == len(written):
+            return list(map(_unrounded, written, value))
+        case dict() if isinstance(value, dict) and len(value) == len(written):
+            return dict(
+                zip(written, map(_unrounded, written.values(), value.values()), strict=True)
+            )
+    return written
 
 
 def _plotly(figure: Any, suffix: str) -> Rendered:

@@ -1,8 +1,11 @@
 """Connects a workspace to a journal."""
 
 from collections.abc import Callable
+from functools import partial
 
+from workbench.journal import purge
 from workbench.journal.journal import Journal
+from workbench.workspace.erasing import erase
 from workbench.workspace.workspace import Workspace
 
 
@@ -15,9 +18,11 @@ def record_workspace(workspace: Workspace, journal: Journal) -> Callable[[], Non
         raise TypeError(f"workspace must be a Workspace, not {type(workspace).__name__}")
     journal.sources.artifacts = workspace._revisions.keep
     workspace.audience.attach(journal)
+    purge.workspaces[journal] = purge.Artifacts(workspace._location, partial(erase, workspace))
 
     def undo() -> None:
         workspace.audience.detach(journal)
         journal.sources.artifacts = None
+        purge.workspaces.pop(journal, None)
 
     return undo

@@ -122,6 +122,26 @@ class Storage:
                     )
                 return True
 
+    def rewrite(self, change: Callable[[bytes], bytes]) -> list[str]:
+        """Change the content of all versions or none. Returns the names that this touched."""
+        with self._explained("erase text from the artifacts"):
+            if not self._history.exists:
+                return []
+            if self._folder is not None:
+                self._folder.create()
+            with self._changing() as (tables, notes):
+                versions, latest, changed = tables.all_versions(), tables.all_latest(), set()
+                for version in {each.hash: each for each in versions}.values():
+                    if (new := change(old := tables.data(version))) != old:
+                        tables.replace_content(version.hash, new)
+                        changed.add(version.hash)
+                for before, after in zip(latest, tables.all_latest(), strict=True):
+                    folder, name = self._folder, before.name
+                    if folder and before != after and folder.hash_of(name) == before.hash:
+                        notes.append(folder.announce(name, after.hash))
+                        folder.put(name, tables.data(after))
+            return list(dict.fromkeys(each.name for each in versions if each.hash in changed))
+
     def _rescue(
         self, tables: Tables, name: str, artifact_type: ArtifactType | None
     ) -> tuple[Version, ArtifactContent]:

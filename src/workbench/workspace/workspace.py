@@ -47,6 +47,7 @@ class Workspace:
     ) -> None:
         # Absolute, so that a later change of directory doesn't move the workspace.
         self._base_dir = None if base_dir is None else Path(base_dir).expanduser().absolute()
+        self._location = self._base_dir and str(self._base_dir)
         self._knowledge_store: KnowledgeStore | None = None
         self._indexed: set[str] = set()
         self._reads = Reads()

@@ -1,0 +1,134 @@
+"""A memory in a SQLite file, or in RAM."""
+
+import json
+import os
+import re
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+from workbench.journal.errors import retry_while_busy
+from workbench.memory.backend import Row, Session
+from workbench.memory.errors import MemoryStoreError
+from workbench.memory.schema import prepare, use_wal
+
+_BUSY_SECONDS = 60
+_LIST = re.compile(r"IN :(\w+)")
+_HOLDERS_BY_INDEX = """
+    SELECT (SELECT group_concat(rowid) FROM entries_fts WHERE entries_fts MATCH '"' || value || '"')
+    FROM json_each(?) ORDER BY key
+"""
+_HOLDERS_BY_SCAN = """
+    SELECT (
+        SELECT group_concat(seq) FROM entries WHERE instr(' ' || terms || ' ', ' ' || value || ' ')
+    )
+    FROM json_each(?) ORDER BY key
+"""
+
+
+class _SelfClosingConnection(sqlite3.Connection):
+    def __del__(self) -> None:
+        self.close()
+
+
+class SqliteSession(Session):
+    def __init__(self, path: Path | None, what: str) -> None:
+        if path is not None:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        self.connection = connection = sqlite3.connect(
+            path or ":memory:",
+            timeout=_BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+            factory=_SelfClosingConnection,
+        )
+        try:
+            self._has_word_index = prepare(connection, what=what)
+            if path is not None:
+                retry_while_busy(lambda: use_wal(connection))
+        except BaseException:
+            connection.close()
+            raise
+        connection.row_factory = sqlite3.Row
+        self._durable: bool | None = None
+
+    def set_durable(self, durable: bool | None) -> None:
+        if durable not in (None, self._durable):
+            self.connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._durable = durable
+
+    def rows(self, sql: str, parameters: Row | None = None) -> list[Row]:
+        sql, lists = _with_lists(sql)
+        bound = dict(parameters or {})
+        bound.update((name, json.dumps(bound[name])) for name in lists)
+        return self.connection.execute(sql, bound).fetchall()
+
+    def for_each(self, sql: str, rows: Sequence[Row]) -> None:
+        self.connection.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[None]:
+        with self.connection:
+            self.connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            yield
+
+    def holders(self, words: list[str]) -> list[str | None]:
+        sql = _HOLDERS_BY_INDEX if self._has_word_index else _HOLDERS_BY_SCAN
+        return [seqs for (seqs,) in self.connection.execute(sql, (json.dumps(words),)).fetchall()]
+
+    def resume_numbering(self) -> None:
+        """SQLite does that by itself."""
+
+    def compact(self) -> None:
+        """Deleted words stay in the index, and deleted rows in the write-ahead log."""
+        execute = self.connection.execute
+        if self._has_word_index:
+            execute("INSERT INTO entries_fts (entries_fts) VALUES ('rebuild')")
+        # One that another SQLite made can be neither rebuilt nor dropped here.
+        elif execute("SELECT 1 FROM sqlite_master WHERE name = 'entries_fts'").fetchall():
+            raise MemoryStoreError(
+                "The memory's word index may still hold the words. Purge again with a Python whose "
+                "SQLite has FTS5."
+            )
+        execute("VACUUM")
+        [(busy, _, _)] = execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if busy:
+            raise MemoryStoreError(
+                "The text may still be in the memory's log, which another process is reading. "
+                "Purge again."
+            )
+
+
+class SqliteBackend:
+    def __init__(self, path: Path | None) -> None:
+        self.location = path
+        self.shown = str(path or ":memory:")
+        self._what = f"The memory {path}" if path else "The memory"
+        # By process, since a forked child must not use its parent's connection to a file.
+        self._sessions: dict[int | None, SqliteSession] = {}
+
+    def exists(self) -> bool:
+        return self.location is not None and self.location.exists()
+
+    @contextmanager
+    def session(self, *, durable: bool | None) -> Iterator[Session]:
+        process = os.getpid() if self.location else None
+        try:
+            if process not in self._sessions:
+                self._sessions[process] = SqliteSession(self.location, self._what)
+            self._sessions[process].set_durable(durable)
+            yield self._sessions[process]
+        except (sqlite3.Error, OSError, OverflowError) as cause:
+            raise MemoryStoreError(f"{self._what} can't be used: {cause}") from cause
+
+    def close(self) -> None:
+        """One in RAM lives in its connection, which therefore stays."""
+        if session := self._sessions.pop(os.getpid(), None):
+            session.connection.close()
+
+
+@lru_cache(256)
+def _with_lists(sql: str) -> tuple[str, set[str]]:
+    return _LIST.sub(r"IN (SELECT value FROM json_each(:\1))", sql), set(_LIST.findall(sql))

@@ -1,0 +1,41 @@
+"""Takes the text of purged memories out of a workspace's versions, files and index."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from workbench.workspace.history import Tables
+from workbench.workspace.workspace import Workspace
+
+
+def erase(
+    workspace: Workspace, erased: Callable[[str], str], holds: Callable[[str], bool]
+) -> tuple[list[str], list[str]]:
+    """Returns the names of the artifacts that changed, and of those that still hold something."""
+
+    def change(data: bytes) -> bytes:
+        # In a binary format, a change of length would ruin the file.
+        if b"\0" not in data and not data.startswith(b"%PDF"):
+            with suppress(UnicodeDecodeError):
+                return erased(data.decode()).encode()
+        return data
+
+    storage = workspace._storage
+    for latest in storage.read(Tables.all_latest) or ():
+        workspace._notice_edit(latest)
+    with workspace._changing:
+        changed = storage.rewrite(change)
+        for name in changed:
+            artifact = workspace._get(name)
+            workspace._index(name, artifact.content if artifact else None)
+    return changed, storage.read(partial(_holding, holds)) or []
+
+
+def _holding(holds: Callable[[str], bool], tables: Tables) -> list[str]:
+    versions = tables.all_versions()
+    found = {
+        digest
+        for digest, version in {each.hash: each for each in versions}.items()
+        if holds(tables.data(version).decode(errors="surrogateescape"))
+    }
+    return list(dict.fromkeys(v.name for v in versions if v.hash in found or holds(v.name)))
