@@ -23,14 +23,14 @@ def keeping_the_loop_free() -> Iterator[None]:
 
 
 async def call(function: Callable[..., Any], *args: Any) -> Any:
-    if _may_block.get() or _is_async(function):
+    if _may_block.get() or is_async(function):
         result = function(*args)
     else:
         result = await asyncio.wrap_future(detached(lambda: function(*args)))
     return await result if hasattr(type(result), "__await__") else result
 
 
-def _is_async(function: Callable[..., Any]) -> bool:
+def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
         type(function).__call__
     )

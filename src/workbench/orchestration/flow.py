@@ -10,10 +10,11 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from workbench.events.bus import EventBus
 from workbench.orchestration import marks
-from workbench.orchestration.calling import call
-from workbench.orchestration.observer import Observer, describe
+from workbench.orchestration.calling import call, is_async
+from workbench.orchestration.observer import FixedEvent, Observer, describe
 from workbench.orchestration.plan import FlowType, Plan, as_json, short
 from workbench.tracing.span import Span, Tracer
+from workbench.values.snapshot import as_text
 
 Result = TypeVar("Result")
 Attributes = dict[str, Any]
@@ -30,6 +31,8 @@ class Flow(ABC, Generic[Result]):
         self._plan_json = as_json(plan)
         self._tracer = tracer
         self._bus = bus
+        self._started: FixedEvent = (f"{self._type}.start", as_text(name), {})
+        self._completed: FixedEvent = (f"{self._type}.complete", as_text(name), {})
 
     @property
     def step_name(self) -> str:
@@ -60,7 +63,8 @@ class Flow(ABC, Generic[Result]):
         attributes = {**attributes, marks.PLAN: self._plan_json, "input": observer.copy(input)}
         with observer.passed_down(), observer.span(name, attributes) as span:
             try:
-                await observer.emit(f"{self._type}.start", self.name, {})
+                if not observer.emit_at_once(self._started, span):
+                    await observer.emit(*self._started)
                 result = await run(input, observer, span)
             except BaseException as error:
                 if span and on_failure:
@@ -69,7 +73,8 @@ class Flow(ABC, Generic[Result]):
                 raise
             if span:
                 span.attributes["output"] = observer.copy(self._output(result))
-            await observer.emit(f"{self._type}.complete", self.name, {})
+            if not observer.emit_at_once(self._completed, span):
+                await observer.emit(*self._completed)
             return result
 
     def __repr__(self) -> str:
@@ -83,13 +88,15 @@ class Step:
         self, given: Any, index: int, owner: FlowType, source: str, name: str = ""
     ) -> None:
         self._index = index
-        self._source = source
-        self._completed, self._failed = f"{owner}.step_complete", f"{owner}.step_error"
         self._flow = _flow_of(given)
         # A flow's `run` method is a step too, which passes on the whole result.
         self._unwraps = given is self._flow
         own_name, self._function = _resolve(self._flow or given)
-        self.name = name or own_name
+        self._is_async = is_async(self._function)
+        self.name = as_text(name or own_name)
+        data = {"step": self.name, "index": index}
+        self._completed: FixedEvent = (f"{owner}.step_complete", as_text(source), data)
+        self._failed = f"{owner}.step_error"
         if self._flow:
             inner = self._flow._plan
             self.plan = Plan(
@@ -113,24 +120,27 @@ class Step:
         shows_input: bool = True,
     ) -> Any:
         attributes: Attributes = {marks.STEP: self._index}
-        data: Attributes = {"step": self.name, "index": self._index}
+        done = self._completed
         if attempt > 1:
-            attributes[marks.ATTEMPT] = data["attempt"] = attempt
+            attributes[marks.ATTEMPT] = attempt
+            done = (*done[:2], {**done[2], "attempt": attempt})
         if self._flow:
-            return await self._run_flow(self._flow, input, observer, attributes, data, on_failure)
+            return await self._run_flow(self._flow, input, observer, attributes, done, on_failure)
         if shows_input:
             attributes["input"] = observer.copy(input)
         with observer.span(self.name, attributes) as span:
             try:
-                output = await call(self._function, input)
+                function = self._function
+                output = await (function(input) if self._is_async else call(function, input))
             except BaseException as error:
                 if span and on_failure:
                     span.attributes.update(on_failure(error))
-                await observer.emit(self._failed, self._source, {**data, "error": describe(error)})
+                await observer.emit(self._failed, done[1], {**done[2], "error": describe(error)})
                 raise
             if span:
                 span.attributes["output"] = observer.copy(output)
-            await observer.emit(self._completed, self._source, data)
+            if not observer.emit_at_once(done, span):
+                await observer.emit(*done)
             return output
 
     async def _run_flow(
@@ -139,16 +149,16 @@ class Step:
         input: Any,
         observer: Observer,
         attributes: Attributes,
-        data: Attributes,
+        done: FixedEvent,
         on_failure: OnFailure | None,
     ) -> Any:
         """The flow's span is the step's."""
         try:
             result = await flow._traced(flow._run, input, self.name, attributes, on_failure)
         except BaseException as error:
-            await observer.emit(self._failed, self._source, {**data, "error": describe(error)})
+            await observer.emit(self._failed, done[1], {**done[2], "error": describe(error)})
             raise
-        await observer.emit(self._completed, self._source, data)
+        await observer.emit(*done)
         return flow._output(result) if self._unwraps else result
 
 

@@ -18,7 +18,10 @@ from workbench.values.snapshot import Copied, snapshot
 logger = logging.getLogger(__name__)
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
-_NO_SPAN = nullcontext()
+_NOTHING = nullcontext()
+
+FixedEvent = tuple[str, str, dict[str, Any]]
+"""Its type, source and data, which are ready to be stored, and never change."""
 
 _given: ContextVar[tuple[Tracer | None, EventBus | None]] = ContextVar(
     "workbench_flow_outputs", default=(None, None)
@@ -36,10 +39,14 @@ class Observer:
         self._bus = outer_bus if bus is None else bus
         if outlet and self._tracer is outlet.tracer:
             self._tracer = None
+        self._is_plain = self._tracer is None and self._bus is None
         self._limits = outlet.journal.limits if outlet else DEFAULT_LIMITS
 
+    def passed_down(self) -> AbstractContextManager[None]:
+        return _NOTHING if self._is_plain else self._passed_down()
+
     @contextmanager
-    def passed_down(self) -> Iterator[None]:
+    def _passed_down(self) -> Iterator[None]:
         token = _given.set((self._tracer, self._bus))
         try:
             yield
@@ -51,7 +58,7 @@ class Observer:
             return _span_of(self._tracer, name, attributes)
         if outlet := self._outlet:
             return SpanBlock(outlet.opener, outlet.journal, name, "step", attributes)
-        return _NO_SPAN
+        return _NOTHING
 
     def copy(self, value: Any) -> Any:
         """As it is now: the next step may change it."""
@@ -61,6 +68,7 @@ class Observer:
         return Copied(copied) if type(copied) is dict else copied
 
     async def emit(self, event_type: str, source: str, data: dict[str, Any]) -> None:
+        data = dict(data)
         if self._bus is not None:
             span = _parent.get() or current_span()
             ids = (span.span_id, span.trace_id) if span else (None, None)
@@ -68,7 +76,14 @@ class Observer:
                 AgentEvent(event_type, source, data=data, span_id=ids[0], trace_id=ids[1])
             )
         elif self._outlet:
-            self._outlet.emit(event_type, source, data)
+            self._outlet.events.emit(event_type, source, data)
+
+    def emit_at_once(self, event: FixedEvent, span: Span | None) -> bool:
+        """The quick way, for what each step emits. False if it takes `emit`."""
+        if span and self._outlet and self._is_plain:
+            self._outlet.events.emit_fixed(*event, span.trace_id, span.span_id)
+            return True
+        return False
 
 
 @contextmanager

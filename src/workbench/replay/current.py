@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
 from weakref import WeakValueDictionary, ref
 
 from opentelemetry.context import get_value
 
 from workbench.events.bus import EventBus
+from workbench.events.recording import EventRecorder
 from workbench.journal.context import JOURNAL_KEY, current_scopes
 from workbench.journal.journal import Journal
 from workbench.tracing.block import SpanOpener
@@ -24,7 +24,7 @@ class Outlet:
     opener: SpanOpener
     tracer: Tracer
     bus: EventBus
-    emit: Callable[[str, str, dict[str, Any]], None]
+    events: EventRecorder
 
     def __post_init__(self) -> None:
         _outlets[id(self.journal)] = self
@@ -48,11 +48,15 @@ def as_default(journal: Callable[[], Journal]) -> Iterator[None]:
 
 
 def current_outlet() -> Outlet | None:
-    return next((each for each in _candidates() if each and not each.journal.closed), None)
+    for outlet in _candidates():
+        if outlet and not outlet.journal.closed:
+            return outlet
+    return None
 
 
 def _candidates() -> Iterator[Outlet | None]:
-    yield _outlets.get(id(get_value(JOURNAL_KEY)))
+    if nearest := get_value(JOURNAL_KEY):
+        yield _outlets.get(id(nearest))
     for scope in current_scopes.get():
         yield _outlets.get(id(scope.journal))
     for default in reversed(_defaults):

@@ -74,7 +74,7 @@ export function Shape(props: Props) {
         {vertex.helper && inner(vertex.helper)}
         <div class={steps.length > MOST_IN_A_FAN ? "wb-crowd" : "wb-fan"}>
           {steps.map((step) => (
-            <div class="wb-branch" data-taken={step.attempts.length > 0}>
+            <div class="wb-arm" data-taken={step.attempts.length > 0}>
               {step.route !== undefined && <span class="wb-route">{step.route}</span>}
               {inner(step, { within })}
             </div>
