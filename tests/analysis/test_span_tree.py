@@ -138,7 +138,7 @@ def test_records_give_the_same_state_however_they_are_grouped(data):
         | st.builds(SpanUpdated, usage, time=times, span=names)
         | st.builds(end, names, usage, at=times, error=st.sampled_from([None, Failure("E", "")]))
     )
-    singly, grouped = RunState(), RunState()
+    singly, grouped = RunState(), data.draw(st.sampled_from([RunState, RunState.for_totals]))()
     for group in data.draw(st.lists(st.lists(one, max_size=10), max_size=4)):
         seen = grouped.seq
         before = {s: (s.facts, s.counted_usage, s.status(), s.parent) for s in grouped.spans}
@@ -148,6 +148,15 @@ def test_records_give_the_same_state_however_they_are_grouped(data):
         for span in grouped.spans:
             if before.get(span) != (span.facts, span.counted_usage, span.status(), span.parent):
                 assert span in grouped.spans.changed_since(seen)
+
+
+def test_a_fold_for_totals_keeps_no_values_and_no_events():
+    given = tokens(7, model="gpt-4o-mini") | {"workbench.served": True}
+    records = start("a", None, given | {"input": "long"}), EventEmitted("e", time=1, span="a")
+    state = fold(*records, end("a", {"output": "long"}), state=RunState.for_totals())
+    assert state.spans.by_id["a"].attributes == given
+    assert (len(state.events), state.events.records, state.links.of("a").events) == (1, [], [])
+    assert (state.totals.input_tokens, state.totals.cost().usd) == (7, 0)
 
 
 def test_records_before_a_failed_read_are_counted():

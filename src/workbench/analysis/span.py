@@ -26,6 +26,8 @@ from workbench.journal.records import (
     SpanUpdated,
 )
 
+_COUNTED_KEYS = FACT_KEYS | {SERVED_ATTRIBUTE}
+
 SpanStatus = Literal["running", "ok", "error", "interrupted"]
 
 
@@ -104,6 +106,11 @@ class SpanState:
         elif type(record) is SpanUpdated and record.text:
             self.streamed = self.streamed or []
             self.streamed.append(record.text)
+
+    def drop_values(self) -> None:
+        """Keeps only what its tokens and cost are told from."""
+        self.attributes = {k: v for k, v in self.attributes.items() if k in _COUNTED_KEYS}
+        self.events, self.streamed, self.error = [], (), None
 
     @property
     def facts(self) -> Facts:

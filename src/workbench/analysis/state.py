@@ -41,22 +41,27 @@ class RunState:
 
     To follow a run, note `seq`, call `catch_up`, and ask `spans.changed_since` and `events.since`
     with the noted value, or compare it with the `changed_seq` of `memory` and `artifacts`.
-    It is not thread-safe, not even for reading. Without `keeps_events` it only counts events, so
-    that a flood of them takes no memory.
+    It is not thread-safe, not even for reading.
+
+    To save memory, it can only count events, or drop the inputs, outputs and errors of ended spans.
     """
 
-    def __init__(self, *, keeps_events: bool = True) -> None:
+    def __init__(self, *, keeps_events: bool = True, keeps_values: bool = True) -> None:
         self.seq = -1
         """Of the last record applied."""
         self.time = 0
         """The latest time at which anything happened."""
         self.totals = Totals()
-        self.spans = SpanFold(self.totals)
+        self.spans = SpanFold(self.totals, keeps_values=keeps_values)
         self.links = LinkFold()
         self.events = EventFold(keeps_records=keeps_events)
         self.cells = CellFold()
         self.memory = MemoryFold()
         self.artifacts = ArtifactFold()
+
+    @classmethod
+    def for_totals(cls) -> Self:
+        return cls(keeps_events=False, keeps_values=False)
 
     @classmethod
     def read(cls, reader: Reader, run_id: str, until: int | None = None) -> Self:

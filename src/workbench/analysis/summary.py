@@ -42,7 +42,7 @@ class Summary:
 
 def summarize(reader: Reader, run_id: str) -> Summary:
     live = is_live(reader, run_id)
-    state = RunState(keeps_events=False)
+    state = RunState.for_totals()
     state.catch_up(reader, run_id)
     return summary_of(state, live=live)
 

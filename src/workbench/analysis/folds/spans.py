@@ -11,11 +11,12 @@ from workbench.journal.records import SpanEnded, SpanStarted, SpanUpdated
 class SpanFold:
     """Spans may arrive in any order. One whose parent is missing is a root until that arrives."""
 
-    def __init__(self, totals: Totals) -> None:
+    def __init__(self, totals: Totals, *, keeps_values: bool = True) -> None:
         self.by_id: dict[str, SpanState] = {}
         """In the order of their first records."""
         self.roots: dict[str, SpanState] = {}
         self._totals = totals
+        self._keeps_values = keeps_values
         self._awaiting_parent: dict[str, list[SpanState]] = {}
         self._by_last_change: dict[SpanState, None] = {}
         self._shortcut_to_root: dict[SpanState, SpanState] = {}
@@ -50,11 +51,15 @@ class SpanFold:
         span = self.by_id.get(record.span or "")
         if span is None:
             return
-        if type(record) is SpanEnded:
-            if span.end_seq is not None:
-                return
+        if type(record) is SpanUpdated:
+            span.update(record)
+        elif span.end_seq is None:
+            span.update(record)
             self._ended.append(span)
-        span.update(record)
+            if not self._keeps_values:
+                span.drop_values()
+        else:
+            return
         self._changed[span] = None
 
     def mark_changed(self, span: SpanState) -> None:
