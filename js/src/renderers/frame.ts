@@ -21,6 +21,8 @@ export interface Report {
   problem?: string | null;
 }
 
+export const SERIES = ["#3b8fed", "#dd8a1a", "#14a89a", "#8b6cf0", "#e5609a", "#6aa832", "#8492a6"];
+
 export function addStyles(textContent: string): void {
   document.head.append(Object.assign(document.createElement("style"), { textContent }));
 }

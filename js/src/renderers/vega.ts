@@ -2,9 +2,7 @@ import { type Loader, logger, parse, View } from "vega";
 import { expressionInterpreter } from "vega-interpreter";
 import { compile, type Config, type TopLevelSpec } from "vega-lite";
 import { Handler } from "vega-tooltip";
-import { addStyles, serve, type Theme } from "./frame";
-
-const SERIES = ["#3b8fed", "#dd8a1a", "#14a89a", "#8b6cf0", "#e5609a", "#6aa832", "#8492a6"];
+import { addStyles, SERIES, serve, type Theme } from "./frame";
 
 let view: View | undefined;
 

@@ -13,6 +13,8 @@ def drawing_of(spec: Node, registry: object) -> Node | None:
     """None if it holds nothing that has a `render`."""
     if not isinstance(registry, ComponentRegistry):
         return None
+    if not any(_renders(registry.get(name)) for name in registry.list_types()):
+        return None
     if not any(_own_class(node, registry) for _, node in walk(spec)):
         return None
     drawing: Node = _drawn(spec, registry)
@@ -21,7 +23,11 @@ def drawing_of(spec: Node, registry: object) -> Node | None:
 
 def _own_class(node: Any, registry: ComponentRegistry) -> SpecClass | None:
     spec_class = registry.get(str(node.get("component_type"))) if isinstance(node, dict) else None
-    return spec_class if spec_class and spec_class.render is not UIComponentSpec.render else None
+    return spec_class if _renders(spec_class) else None
+
+
+def _renders(spec_class: SpecClass | None) -> bool:
+    return spec_class is not None and spec_class.render is not UIComponentSpec.render
 
 
 def _drawn(node: Any, registry: ComponentRegistry) -> Any:

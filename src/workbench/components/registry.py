@@ -70,7 +70,7 @@ def checked_child(child: Any, index: int, registry: object) -> dict[str, Any]:
     if isinstance(registry, ComponentRegistry):
         spec_class = registry.get(name)
     else:
-        spec_class = BUILT_IN.get(name) or defined.get(name)
+        spec_class = BUILT_IN.get(name) or defined(name)
     if spec_class is None:
         raise ValueError(f"child {index} has the unknown type {name!r}")
     try:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import Any, Generic, Self, TypeVar
 from uuid import uuid4
-from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -13,9 +12,6 @@ from workbench.components.deltas import DeltaOp, change
 from workbench.components.plain import plain
 
 DataT = TypeVar("DataT")
-
-defined: WeakValueDictionary[str, type[UIComponentSpec[Any]]] = WeakValueDictionary()
-"""The newest class of each type, for a layout's children where no registry is at hand."""
 
 
 class UIComponentSpec(BaseModel, Generic[DataT]):
@@ -31,12 +27,6 @@ class UIComponentSpec(BaseModel, Generic[DataT]):
     data: DataT
     metadata: dict[str, Any] = Field(default_factory=dict)
     created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
-
-    @classmethod
-    def __pydantic_init_subclass__(cls, **options: Any) -> None:
-        super().__pydantic_init_subclass__(**options)
-        if name := type_of(cls):
-            defined[name] = cls
 
     @model_validator(mode="before")
     @classmethod
@@ -69,6 +59,14 @@ class UIComponentSpec(BaseModel, Generic[DataT]):
 def type_of(spec_class: type[UIComponentSpec[Any]]) -> str | None:
     name = spec_class.model_fields["component_type"].default
     return name if isinstance(name, str) and name else None
+
+
+def defined(name: str) -> type[UIComponentSpec[Any]] | None:
+    """The newest class of a type, for a layout's children where no registry is at hand."""
+    classes: list[type[UIComponentSpec[Any]]] = [UIComponentSpec]
+    for spec_class in classes:
+        classes += spec_class.__subclasses__()
+    return next((each for each in reversed(classes) if type_of(each) == name), None)
 
 
 def reason(error: Exception) -> str:

@@ -32,7 +32,12 @@ export function Figure({ renderer, content, what }: Props) {
   const [report, setReport] = useState<Partial<Report>>({});
   const post = (message: Job | { script: string | null }) =>
     frame.current?.contentWindow?.postMessage(message, "*");
-  const draw = () => box.current?.isConnected && post({ content, theme: themeAt(box.current) });
+  const colour = useRef("");
+  const draw = () => {
+    if (!box.current?.isConnected) return;
+    colour.current = getComputedStyle(box.current).color;
+    post({ content, theme: themeAt(box.current) });
+  };
 
   useLayoutEffect(() => {
     const sight = new IntersectionObserver(
@@ -60,6 +65,14 @@ export function Figure({ renderer, content, what }: Props) {
       removeEventListener("message", hear);
     };
   }, []);
+  useEffect(() => {
+    // JupyterLab hides its notebooks while it changes theme, and nothing hidden has a transition.
+    const shown = new ResizeObserver(([entry]) => {
+      if (entry && getComputedStyle(entry.target).color !== colour.current) draw();
+    });
+    if (script && box.current) shown.observe(box.current);
+    return () => shown.disconnect();
+  }, [script, content]);
   useEffect(() => void (script && draw()), [JSON.stringify(content)]);
 
   const { height = 0, problem } = report;

@@ -16,7 +16,7 @@ function point(given: unknown, index: number, { chart_kind, x_axis, y_axis }: Ch
 export function chartSpec(chart: ChartData): object {
   const { chart_kind, series, x_axis, y_axis, config } = chart;
   const values = series.flatMap(({ name, points }) =>
-    points.map((given, index) => ({ series: name, ...point(given, index, chart) })),
+    points.map((given, index) => ({ series: name, index, ...point(given, index, chart) })),
   );
   const shared = { data: { values }, config };
   const named = { type: "nominal", sort: null, axis: { labelAngle: 0, labelOverlap: true } };
@@ -37,7 +37,8 @@ export function chartSpec(chart: ChartData): object {
     const column = several ? { ...bySeries, title: null } : undefined;
     const resolve = { scale: { theta: "independent" } };
     const size = { width: 170, height: 170 };
-    return { ...shared, ...size, mark, resolve, encoding: { theta, color, column, tooltip } };
+    const encoding = { theta, color, column, tooltip, order: { field: "index" } };
+    return { ...shared, ...size, mark, resolve, encoding };
   }
   if (chart_kind === "heatmap") {
     // Without a value, each series is a row and its y is the heat.
@@ -67,7 +68,7 @@ export function chartSpec(chart: ChartData): object {
   const marks = {
     line: { type: "line", point: values.length <= 100 },
     bar: { type: "bar", cornerRadiusEnd: 2 },
-    scatter: { type: "circle", size: 50 },
+    scatter: { type: "circle", size: 50, opacity: 0.85 },
   };
   const encoding = {
     x: { field: "x", title: x_axis, ...scale },

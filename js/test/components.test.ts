@@ -1,0 +1,34 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { Board } from "../src/views/ui/board";
+import { conform } from "../src/views/ui/conform";
+import { applyDelta } from "../src/views/ui/deltas";
+
+// Python's deltas are held to the same cases.
+const cases = JSON.parse(readFileSync(new URL("deltas.json", import.meta.url), "utf8"));
+
+test.each(cases)("%j with %s at '%s'", (data, op, path, value, expected) => {
+  const before = JSON.stringify(data);
+  const apply = () => JSON.stringify(applyDelta(data, { op, path, value }));
+  if (typeof expected === "string") expect(apply).toThrow(expected);
+  else expect(apply()).toBe(JSON.stringify(expected));
+  expect(JSON.stringify(data)).toBe(before);
+});
+
+test("a board goes back and forth without changing its rows or what it gave before", () => {
+  const row = (method, data, id = "a") => ({ id, type: "table", method, data });
+  const append = (value, id) => row("delta", { op: "append", path: "rows", value }, id);
+  const rows = [row("init", { data: { rows: [] } }), append(1), append(2, "unknown"), append(3)];
+  rows.push(row("remove", {}));
+  const board = new Board();
+  const seen = [2, 4, 1, 4, 5].map((count) => board.advance(rows, count).cards.get("a"));
+  expect(seen.map((card) => card?.spec.data.rows)).toEqual([[1], [1, 3], [], [1, 3], undefined]);
+});
+
+test("data gets its defaults, or an error that names the field", () => {
+  expect(conform("latex", { content: "x" })).toEqual({ content: "x", display: true });
+  const task = { id: "a", title: "A", status: "done" };
+  expect(() => conform("plan", { tasks: [task] })).toThrow("data.tasks.0.status must be one of");
+  expect(() => conform("table", { columns: [], page_size: 0 })).toThrow("at least 1");
+  expect(() => conform("text", "hello")).toThrow("data must be an object");
+});
