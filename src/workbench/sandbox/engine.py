@@ -36,7 +36,7 @@ def require_image(
 ) -> None:
     """It is never pulled: whoever holds that name in a registry is not us."""
     try:
-        client.api.inspect_image(image)
+        client.images.get(image)
     except ImageNotFound as cause:
         raise error(
             f"The Docker image {image} is missing. In the folder of Workbench's source, run: "

@@ -113,7 +113,7 @@ class _Watch:
         self.started = self.heard = time.monotonic()
         # A short command is over before the first sample, and pays for none.
         self._usage_pace = _Pace(TICK_SECONDS)
-        self._disk_pace = _Pace(2 * TICK_SECONDS)
+        self._disk_pace = _Pace(5 * TICK_SECONDS)
 
     def overrun(self) -> Ending | None:
         now, limits = time.monotonic(), self._limits

@@ -55,7 +55,11 @@ _FOR_AGENTS: dict[str, type[BaseModel]] = {
     "execute_python": ExecutePython,
     "list_persisted_tools": ListPersistedTools,
 }
-_BUILT_IN = {**_FOR_AGENTS, "promote_tool": PromoteTool, "forget_tool": ForgetTool}
+_BUILT_IN: dict[str, type[BaseModel]] = {
+    **_FOR_AGENTS,
+    "promote_tool": PromoteTool,
+    "forget_tool": ForgetTool,
+}
 
 
 async def list_tools(session: Session, scope: Scope) -> list[types.Tool]:
