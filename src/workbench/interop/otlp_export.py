@@ -6,6 +6,7 @@ from typing import IO, Any
 
 import msgspec
 
+from workbench.analysis.bulk import collector_paused
 from workbench.analysis.conventions.lenient import as_dict, as_list, as_text
 from workbench.analysis.conventions.meaning import Resolve, resolved
 from workbench.analysis.conventions.native import KIND
@@ -31,17 +32,24 @@ _OPERATIONS = {
 }
 
 
+@collector_paused()
 def write_otlp_json(excerpt: Excerpt, stream: IO[bytes]) -> None:
     state = RunState(keeps_events=False)
     state.apply_all(excerpt.records())
-    request = otlp_request(state.spans, excerpt.reader.resolve, service=excerpt.info.name)
-    stream.write(msgspec.json.encode(request) + b"\n")
+    resolve, service = excerpt.reader.resolve, excerpt.info.name
+    request = otlp_request(state.spans, resolve, service=service, encoded=True)
+    stream.writelines([msgspec.json.encode(request), b"\n"])
 
 
-def otlp_request(spans: Iterable[SpanState], resolve: Resolve, *, service: str) -> Json:
-    """An `ExportTraceServiceRequest` in its JSON form. `service` is for spans that name none."""
+def otlp_request(
+    spans: Iterable[SpanState], resolve: Resolve, *, service: str, encoded: bool = False
+) -> Json:
+    """An `ExportTraceServiceRequest` in its JSON form. `service` is for spans that name none.
+
+    With `encoded` each span is JSON text already, which takes a fraction of the memory.
+    """
     batches: dict[bytes, Json] = {}
-    groups: dict[tuple[bytes, bytes], list[Json]] = {}
+    groups: dict[tuple[bytes, bytes], list[Json | msgspec.Raw]] = {}
     inherited: dict[SpanState, Any] = {}
     for span in spans:
         attributes = resolved(span.attributes, resolve)
@@ -54,7 +62,8 @@ def otlp_request(spans: Iterable[SpanState], resolve: Resolve, *, service: str) 
         if key not in groups:
             groups[key] = []
             batches[key[0]]["scopeSpans"].append({"scope": scope, "spans": groups[key]})
-        groups[key].append(_span(span, attributes, resolve))
+        item = _span(span, attributes, resolve)
+        groups[key].append(msgspec.Raw(msgspec.json.encode(item)) if encoded else item)
     return {"resourceSpans": list(batches.values())}
 
 
