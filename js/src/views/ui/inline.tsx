@@ -1,15 +1,10 @@
 import type { ReadonlySignal } from "@preact/signals";
-import { render } from "preact";
 import type { Host } from "../../model/host";
-import { Session } from "../../model/session";
-import { SessionContext, useSession } from "../context";
-import { manageKeyboard } from "../keyboard";
+import { useSession } from "../context";
+import { mountIn } from "../mount";
 import type { Shown } from "./board";
 import type { Act } from "./stage";
 import { Staged } from "./Staged";
-
-/** The style sheet, which the build puts here. */
-declare const STYLES: string;
 
 /** Shows one component in `parent`, with no cockpit around it, until `signal` aborts. */
 export function mountComponent(
@@ -18,23 +13,7 @@ export function mountComponent(
   shown: ReadonlySignal<Shown>,
   signal: AbortSignal,
 ): void {
-  const session = new Session(host);
-  const style = Object.assign(document.createElement("style"), { textContent: STYLES });
-  const root = Object.assign(document.createElement("div"), { className: "wb-cockpit wb-inline" });
-  parent.append(style, root);
-  manageKeyboard(root, signal);
-  render(
-    <SessionContext.Provider value={session}>
-      <Inline of={shown} />
-    </SessionContext.Provider>,
-    root,
-  );
-  signal.addEventListener("abort", () => {
-    render(null, root);
-    session.connection.close();
-    style.remove();
-    root.remove();
-  });
+  mountIn(parent, { className: "wb-cockpit wb-inline" }, <Inline of={shown} />, host, signal);
 }
 
 function Inline({ of }: { of: ReadonlySignal<Shown> }) {
