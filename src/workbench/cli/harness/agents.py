@@ -1,0 +1,31 @@
+"""`workbench agents`."""
+
+from rich.table import Table
+from rich.text import Text
+
+from workbench.cli.console import out
+from workbench.cli.harness.shared import JsonOption, printable
+from workbench.cli.output import print_json
+
+
+def agents(as_json: JsonOption = False) -> None:
+    """List the agents of the site in this folder, and those that can't be used."""
+    from workbench.awaiting import run_sync
+    from workbench.harness.conducting.conductor import Conductor
+
+    with Conductor(write_crate=False) as conductor:
+        found = run_sync(conductor.agents())
+    if as_json:
+        print_json(found)
+        return
+    table = Table(box=None, pad_edge=False)
+    for heading in ("Agent", "Version", "Mode", "Action", "Accepts", "Gives"):
+        table.add_column(heading, overflow="fold", no_wrap=heading == "Agent")
+    for spec in found["agents"]:
+        cells = [spec[key] for key in ("agent_id", "version", "grounding_mode", "action_class")]
+        cells += [", ".join(spec["accepts"]), spec["payload"] or ""]
+        table.add_row(*(Text(printable(cell)) for cell in cells))
+    out.print(table if found["agents"] else "No agent is available.")
+    for state in ("unavailable", "incompatible"):
+        for name, reason in found[state].items():
+            out.print(printable(f"{state}: {name}: {reason}"), style="yellow")

@@ -1,0 +1,15 @@
+from .conducting.conductor import Conductor as Conductor
+from .contract.documents import Ref as Ref
+from .errors import CallerError as CallerError
+from .errors import ConfigurationError as ConfigurationError
+from .errors import HarnessError as HarnessError
+from .kit.call import Call as Call
+from .kit.conformance import check_agent as check_agent
+from .kit.definition import Agent as Agent
+from .kit.definition import agent as agent
+from .kit.stops import Abstain as Abstain
+from .kit.stops import Fail as Fail
+from .kit.stops import Refer as Refer
+from .kit.stops import Suspend as Suspend
+from .records.invocation import Invocation as Invocation
+from .site.scaffold import init_site as init_site

@@ -1,0 +1,1 @@
+"""The grounding rules and the source check."""

@@ -1,0 +1,1 @@
+"""An invocation, from its request to its record."""

@@ -1,0 +1,204 @@
+"""One invocation, step by step."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from workbench.harness.conducting import gates
+from workbench.harness.conducting.closing import Closing
+from workbench.harness.conducting.registry import Member
+from workbench.harness.conducting.services import Services
+from workbench.harness.conducting.trace import Trace
+from workbench.harness.contract import spans as keys
+from workbench.harness.contract.documents import Json, Result
+from workbench.harness.contract.hashing import digest
+from workbench.harness.contract.ids import child_ref, input_ref
+from workbench.harness.contract.spans import Span
+from workbench.harness.errors import AgentError, CallerError, HarnessError, brief
+from workbench.harness.files import parse_json
+from workbench.harness.records.invocation import Invocation
+from workbench.harness.records.record import Decision
+from workbench.harness.transport import wire
+from workbench.values.limits import MIB
+
+if TYPE_CHECKING:
+    from workbench.harness.conducting.engine import Engine
+
+MOST_DELEGATIONS = 100
+MOST_OPERATIONS = 10_000
+MOST_SPANS = 10_000
+
+
+class Proceeding:
+    """`link` is the span that delegated it. `resumes` is the invocation that `approval` is of."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        request: Json,
+        member: Member,
+        acting_for: Json,
+        *,
+        link: Span | None = None,
+        resumes: Invocation | None = None,
+        approval: Decision | None = None,
+    ) -> None:
+        assert member.spec is not None
+        self._engine, self._member, self._resumes = engine, member, resumes
+        self.request, self.spec = request, member.spec
+        self.acting_for, self.approval = acting_for, approval
+        self.id: str = request["invocation_id"]
+        self.input_hash = digest(request["input"])
+        self.agent_called = False
+        self.delegations: list[Json] = []
+        self.rejected: Json | None = None
+        engine.store.claim(request)
+        attributes = {
+            keys.AGENT_ID: self.spec.agent_id,
+            keys.MODE: self.spec.grounding_mode,
+            keys.INPUT_HASH: self.input_hash,
+            "dd.invocation_id": self.id,
+        }
+        shown = {"input": request["input"], "dd.acting_for": acting_for}
+        self.trace = Trace(engine.journal, self.spec.agent_id, attributes, shown)
+        self.trace.root.links = [{"context": link.context, "attributes": {}}] if link else []
+        self.services = Services(self.trace, engine.site.sources, engine.model)
+
+    async def run(self) -> Invocation:
+        engine = self._engine
+        try:
+            if self.approval:
+                self.trace.event("harness.approval", self.approval.model_dump(exclude_none=True))
+            result = self._admit() or await self._ask()
+            engine.registry.remember(self._member)
+            closing = Closing(self, engine.site, result)
+            # On the loop's thread, since a pool takes no work while the interpreter exits.
+            invocation = closing.store(engine.store)
+        except BaseException as error:
+            self.trace.root.error = f"No envelope was stored: {brief(error)}"
+            self.trace.root.finish()
+            self.trace.close({})
+            raise
+        self.trace.event("harness.verdict", closing.verdict())
+        self.trace.close({"output": invocation.payload or invocation.envelope["outcome"]})
+        return invocation
+
+    def _admit(self) -> Result | None:
+        profile, spec = self._engine.site.profile, self.spec
+        policy = {"dd.policy_bundle_ref": profile.ref, "dd.action_class": spec.action_class}
+        approved = self._resumes and self._resumes.record.action_class == spec.action_class
+        with self.trace.span("policy_gate", policy) as span:
+            refusal = gates.permission(profile, spec)
+            referral = None if refusal or approved else gates.referral(profile, spec)
+            span.error = refusal.problem.detail if refusal and refusal.problem else None
+            granted = "approved" if approved else "needs approval" if referral else "permitted"
+            span.attributes["dd.policy_decision"] = "refused" if refusal else granted
+        if refusal:
+            return refusal
+        with self.trace.check("input_check", {}) as span:
+            refusal = gates.acceptance(spec, self.request["input"])
+            span.error = refusal.problem.detail if refusal and refusal.problem else None
+        return refusal or referral
+
+    async def _ask(self) -> Result:
+        try:
+            async with self._granted() as metadata:
+                reply = await self._send(metadata)
+            self.rejected = reply
+            self.trace.adopt(_spans_in(reply))
+            result = gates.checked_result(self.spec, reply.get("result"))
+            self.rejected = None
+            return result
+        except HarnessError as error:
+            self._member.doubt()
+            return gates.failure("agent-error", f"{self.spec.agent_id}: {str(error).rstrip('.')}.")
+
+    async def _send(self, metadata: dict[str, str]) -> Json:
+        member = self._member
+        if member.trouble or member.address is None:
+            raise AgentError(str(member.trouble or "it is starting again"))
+        call = wire.new_call(self.request, metadata)
+        self.agent_called = True
+        return await self._engine.unless_closed(
+            self._engine.client.send(
+                member.address.url + wire.RPC_PATH,
+                member.address.token,
+                call,
+                wire.AGENT_RESULT,
+                seconds=member.entry.timeout_s,
+                most_bytes=member.entry.max_reply_mib * MIB,
+            )
+        )
+
+    @asynccontextmanager
+    async def _granted(self) -> AsyncIterator[dict[str, str]]:
+        """The call's metadata. On leaving, its tokens are dead and its children have ended."""
+        gateway = self._engine.gateway
+        services = gateway.grant(wire.HARNESS_TOKEN, self.services.perform, MOST_OPERATIONS)
+        grants = [services]
+        metadata = {
+            wire.INPUT_REF: input_ref(self.id),
+            wire.INPUT_HASH: self.input_hash,
+            wire.TRACEPARENT: self.trace.traceparent,
+            wire.HARNESS_URL: gateway.url,
+        }
+        if self._resumes and self._resumes.record.agent_called:
+            metadata[wire.RESUMES] = self._resumes.id
+        if self.spec.grounding_mode == "delegation" and "parent_invocation_id" not in self.request:
+            grants.append(gateway.grant(wire.DELEGATION_TOKEN, self._delegate, MOST_DELEGATIONS))
+            metadata[wire.DELEGATE_URL] = gateway.url
+        try:
+            yield metadata | {grant.key: grant.token for grant in grants}
+        finally:
+            for grant in grants:
+                gateway.revoke(grant)
+            for work in services.running:
+                work.cancel()
+            if running := [work for grant in grants for work in grant.running]:
+                await asyncio.wait(running)
+
+    async def _delegate(self, given: Json) -> Json:
+        request = gates.checked_request(given)
+        if request["agent_id"] == self.spec.agent_id:
+            raise CallerError("An agent can't delegate to itself.")
+        request.pop("conversation_id", None)
+        if "conversation_id" in self.request:
+            request["conversation_id"] = self.request["conversation_id"]
+        request["parent_invocation_id"] = self.id
+        shown = {"input": request["input"]}
+        with self.trace.span(
+            "delegate", {"dd.delegated_agent_id": request["agent_id"]}, shown
+        ) as span:
+            child = await self._engine.conduct(request, self.acting_for, link=span)
+            envelope, hashed = child.envelope, digest(child.envelope)
+            span.attributes |= {keys.SOURCE_ID: child_ref(child.id), keys.CONTENT_HASH: hashed}
+            span.links = [{"context": _root_context(child), "attributes": {}}]
+            shown |= {"output": child.payload or envelope["outcome"], "dd.run_id": child.run_id}
+        self.delegations.append(
+            {
+                "delegated_invocation_id": child.id,
+                "delegated_agent_id": envelope["agent_id"],
+                "delegated_agent_version": envelope["agent_version"],
+                "delegated_status": child.status,
+                "content_hash": hashed,
+            }
+        )
+        return envelope
+
+
+def _root_context(child: Invocation) -> Json:
+    trace_id = child.envelope["telemetry"]["trace_id"]
+    return Span("", trace_id, None, span_id=child.record.root_span_id).context
+
+
+def _spans_in(reply: Json) -> list[Span]:
+    printed = reply.get("spans", [])
+    if not isinstance(printed, list) or not all(isinstance(each, str) for each in printed):
+        raise AgentError("its spans must be a list of JSON strings")
+    if len(printed) > MOST_SPANS:
+        raise AgentError(f"it sent more than {MOST_SPANS:,} spans")
+    places = ((f"its span {number}", each) for number, each in enumerate(printed, 1))
+    return [Span.from_json(parse_json(each, place), place) for place, each in places]

@@ -1,0 +1,1 @@
+"""The documents that a harness and its agents exchange."""

@@ -1,0 +1,1 @@
+"""Four agents that work offline, with no model."""

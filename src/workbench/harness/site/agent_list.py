@@ -1,0 +1,51 @@
+"""`agents.yaml`: where the agents are. Their ids come from their cards."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from workbench.harness.contract.documents import Document, Text
+from workbench.harness.errors import ConfigurationError
+from workbench.harness.files import read_configuration
+
+HTTP_URL = r"^https?://[^\s/@?#]+(/[^\s?#]*)?$"
+
+
+class AgentEntry(Document):
+    url: Annotated[str, Field(pattern=HTTP_URL)] | None = None
+    start: Annotated[str, Field(pattern=r"^.+:\w+$")] | None = None
+    """`module:name` or `file.py:name`: an agent of the kit, which the harness starts and stops."""
+    name: Text | None = None
+    timeout_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 60
+    max_reply_mib: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 16
+    token_env: Text | None = None
+
+    @model_validator(mode="after")
+    def _is_in_one_place(self) -> Self:
+        if self.url is None and self.start is None:
+            raise ValueError("url is missing (or start, for an agent that the harness starts)")
+        if self.start and (self.url or self.token_env):
+            raise ValueError("start takes neither url nor token_env")
+        return self
+
+    @property
+    def key(self) -> str:
+        return self.name or self.url or self.start or ""
+
+
+class _File(Document):
+    agents: list[AgentEntry]
+
+
+def read_agent_list(path: Path, settings: Mapping[str, str]) -> list[AgentEntry]:
+    entries = read_configuration(path, _File)[0].agents
+    keys = set()
+    for index, entry in enumerate(entries):
+        if entry.key in keys:
+            raise ConfigurationError(f"{path}: agents.{index}: {entry.key} is a duplicate.")
+        keys.add(entry.key)
+        if entry.token_env and not settings.get(entry.token_env):
+            raise ConfigurationError(f"{path}: agents.{index}.token_env: {entry.token_env} unset.")
+    return entries

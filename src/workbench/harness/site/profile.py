@@ -1,0 +1,42 @@
+"""The policy: which agents may run, and which of their actions need approval."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from workbench.harness.contract.documents import Document, Text
+from workbench.harness.files import read_configuration
+
+
+class Rules(Document):
+    profile_id: Text
+    version: int = 1
+    description: str = ""
+    agents: dict[str, Text] = Field({})
+    actions_requiring_approval: list[Text] = Field([])
+    refuse_unresolved_evidence: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _all_is_enforced(cls, given: Any) -> Any:
+        if isinstance(given, dict) and (unknown := given.keys() - cls.model_fields.keys()):
+            raise ValueError(f"has keys nothing enforces: {', '.join(sorted(map(str, unknown)))}")
+        return given
+
+
+@dataclass(frozen=True)
+class Profile:
+    rules: Rules
+    digest: str
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        rules, data = read_configuration(path, Rules)
+        return cls(rules, sha256(data).hexdigest())
+
+    @property
+    def ref(self) -> str:
+        return f"profile:{self.rules.profile_id.removeprefix('profile:')}@v{self.rules.version}"

@@ -1,0 +1,1 @@
+"""A2A, as the harness and its agents speak it."""
