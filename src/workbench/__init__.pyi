@@ -44,6 +44,9 @@ from .execution.errors import ExecutionConfigError as ExecutionConfigError
 from .execution.errors import ExecutionError as ExecutionError
 from .execution.results import ExecResult as ExecResult
 from .execution.workspace import ExecutionWorkspace as ExecutionWorkspace
+from .harness.conducting.conductor import Conductor as Conductor
+from .harness.errors import HarnessError as HarnessError
+from .harness.records.invocation import Invocation as Invocation
 from .healing.config import HealingConfig as HealingConfig
 from .healing.decisions import Abort as Abort
 from .healing.decisions import AbortRun as AbortRun

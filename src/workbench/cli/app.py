@@ -9,6 +9,7 @@ from workbench.cli.console import err, out
 from workbench.cli.demo import demo
 from workbench.cli.export import export
 from workbench.cli.forward import forward
+from workbench.cli.harness.commands import add_harness_commands
 from workbench.cli.import_ import import_
 from workbench.cli.prune import prune
 from workbench.cli.runs import runs
@@ -26,6 +27,7 @@ app.command()(export)
 app.command()(forward)
 app.command()(prune)
 app.command()(serve)
+add_harness_commands(app)
 app.command()(worker)
 
 
