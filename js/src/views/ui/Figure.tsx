@@ -4,7 +4,7 @@ import { useSession } from "../context";
 import { Icon } from "../Icon";
 import { Problem } from "./basics";
 import { type Renderer, scriptOf } from "./scripts";
-import { themeAt } from "./theme";
+import { onThemeChange, themeAt } from "./theme";
 
 /** The frame has no origin and no network, so what it draws can't reach the page or an address. */
 const PAGE = `<!doctype html>
@@ -32,12 +32,7 @@ export function Figure({ renderer, content, what }: Props) {
   const [report, setReport] = useState<Partial<Report>>({});
   const post = (message: Job | { script: string | null }) =>
     frame.current?.contentWindow?.postMessage(message, "*");
-  const colour = useRef("");
-  const draw = () => {
-    if (!box.current?.isConnected) return;
-    colour.current = getComputedStyle(box.current).color;
-    post({ content, theme: themeAt(box.current) });
-  };
+  const draw = () => box.current?.isConnected && post({ content, theme: themeAt(box.current) });
 
   useLayoutEffect(() => {
     const sight = new IntersectionObserver(
@@ -65,21 +60,13 @@ export function Figure({ renderer, content, what }: Props) {
       removeEventListener("message", hear);
     };
   }, []);
-  useEffect(() => {
-    // JupyterLab hides its notebooks while it changes theme, and nothing hidden has a transition.
-    const shown = new ResizeObserver(([entry]) => {
-      if (entry && getComputedStyle(entry.target).color !== colour.current) draw();
-    });
-    if (script && box.current) shown.observe(box.current);
-    return () => shown.disconnect();
-  }, [script, content]);
+  useEffect(() => (script ? onThemeChange(draw) : undefined), [script, content]);
   useEffect(() => void (script && draw()), [JSON.stringify(content)]);
 
   const { height = 0, problem } = report;
   const state = problem === undefined ? "loading" : problem === null ? "drawn" : "failed";
   return (
-    // The style sheet gives its colour a transition, which is how a change of theme is noticed.
-    <div class="wb-ui-figure" ref={box} data-state={state} onTransitionEnd={draw}>
+    <div class="wb-ui-figure" ref={box} data-state={state}>
       {state === "loading" && (
         <span class="wb-note wb-waiting" role="status">
           <Icon name="running" /> Drawing the {what}…

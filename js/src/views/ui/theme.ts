@@ -28,3 +28,15 @@ export function themeAt(element: HTMLElement): Theme {
   probe.remove();
   return theme;
 }
+
+/** JupyterLab and VS Code name their theme on the body. Returns the function that stops watching. */
+export function onThemeChange(changed: () => void): () => void {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const named = new MutationObserver(changed);
+  system.addEventListener("change", changed);
+  named.observe(document.body, { attributeFilter: ["data-jp-theme-name", "data-vscode-theme-id"] });
+  return () => {
+    system.removeEventListener("change", changed);
+    named.disconnect();
+  };
+}
