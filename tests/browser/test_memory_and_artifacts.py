@@ -83,6 +83,7 @@ def steer_memory(notebook, view, host):
 def steer_artifacts(notebook, view, host):
     view.get_by_role("tab", name="Artifacts").click()
     view.get_by_role("option", name=f"{host}.md").click()
+    follow_links(view, host)
     view.get_by_role("radio", name="Diff").click()
     expect(view.locator(".wb-diff mark")).to_have_text(["Chile", "Japan"])
     view.get_by_role("button", name="Revert to v1").click()
@@ -90,6 +91,18 @@ def steer_artifacts(notebook, view, host):
     history = f"[v.content[-6:-1] for v in wb.workspace.version_history('{host}.md')]"
     assert notebook.evaluate(history) == ["Chile", "Japan", "Chile"]
     assert download(view) == (f"{host}.md", b"# Report\nPeople live long in Chile\n")
+
+
+def follow_links(view, host):
+    """From a version to the cell and the span that wrote it."""
+    details = view.get_by_label("Artifact details")
+    details.get_by_role("button", name="cell 1").click()
+    view.get_by_role("button", name="only cell 1").click()
+    details.get_by_role("button", name=f"learn {host}").click()
+    expect(view.get_by_label("Span details").locator("header").first).to_contain_text(
+        f"learn {host}"
+    )
+    view.get_by_role("tab", name="Artifacts").click()
 
 
 def download(view):

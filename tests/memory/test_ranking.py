@@ -68,6 +68,15 @@ async def test_of_equal_matches_the_shorter_comes_first(remember, found):
     assert (await found("mesh"))[0] == "mesh"
 
 
+async def test_one_word_ranks_as_its_explanations_say(store, remember):
+    await remember("mesh b c", "mesh", "other", "a meshes", "mesh", "mesh d")
+    matches = await store.search("mesh", k=4)
+    assert [match.entry.content for match in matches] == ["mesh", "mesh", "mesh d", "a meshes"]
+    for match in matches:
+        why = await store.explain(match.entry.id, "mesh", k=4)
+        assert (why.rank, why.score, why.parts) == (match.rank, match.score, match.parts)
+
+
 async def test_the_ranking_follows_every_change_from_any_connection(path):
     store, other, chance = LocalMemoryStore(path), LocalMemoryStore(path), random.Random(1)
 

@@ -147,6 +147,11 @@ def relevance(
     return Relevance(holders, places, candidates, words, neighbours, vector)
 
 
+def shortest_and_newest(entries: Integers, length: Integers, count: int) -> Integers:
+    """The order that `Relevance.best` gives to entries of equal scores."""
+    return entries[np.lexsort((-entries, length[entries]))[:count]]
+
+
 def _within_reach(
     holders: Mapping[str, Integers],
     slots: Integers,

@@ -121,7 +121,7 @@ def to_entry(row: Row) -> MemoryEntry:
         confidence=row["confidence"],
         reliability_score=row["reliability_score"],
         embedding=_vector(row),
-        metadata=json.loads(row["metadata"]),
+        metadata={} if row["metadata"] == "{}" else json.loads(row["metadata"]),
         created_at=from_microseconds(row["created_at"]),
         last_accessed=from_microseconds(row["last_accessed"]),
         access_count=row["access_count"],

@@ -106,7 +106,7 @@ class Search:
         # NumPy is slow to load, and a workbench that never recalls doesn't need it.
         import numpy as np
 
-        from workbench.memory.ranking import relevance
+        from workbench.memory.ranking import relevance, shortest_and_newest
 
         words, conditions = query_terms(self.query), Conditions.of(self.filters)
         selection = session.catalog.select(session, conditions)
@@ -115,6 +115,12 @@ class Search:
         if self.vector is not None:
             cosines = session.catalog.cosines(session, conditions, self.model, self.vector)
             self.lacked_vectors = cosines is None or bool(np.isnan(cosines).any())
+        if len(words) == 1 and cosines is None and self.is_by_relevance and about is None:
+            # Each holder answers the whole query, so there is nothing to weigh or to borrow.
+            best = shortest_and_newest(holders[words[0]], selection.length, count)
+            whole = ScoreParts(words=1.0, matched=words)
+            equals = [Ranked(seq, 1.0, whole) for seq in selection.seq[best].tolist()]
+            return Ranking(equals, words, len(selection.seq))
         scores = relevance(holders, selection.slots, cosines, count if about is None else None)
 
         wanted = count if about is None else len(scores.candidates)
