@@ -3,6 +3,9 @@
 import json
 
 import pytest
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from pydantic_ai import Agent
 from pydantic_ai.models.test import TestModel
 
@@ -41,6 +44,15 @@ async def test_calls_are_spans_and_replay_with_no_sandbox_running(wb, tmp_path):
             assert (await work(unstarted))[0] == 5
         with pytest.raises(ReplayMiss), second.replay("live"):
             await run(unstarted, "return 'other code'")
+
+
+async def test_the_transport_adds_no_span_to_an_instrumented_run(wb, monkeypatch):
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", TracerProvider(sampler=ALWAYS_ON))
+    monkeypatch.setattr("mcp.shared._otel._tracer", trace.get_tracer("mcp-python-sdk"))
+    wb.instrument()
+    async with wb.with_sandbox(**ids()) as sandbox:
+        await run(sandbox, "return 1")
+    assert list(wb.run.spans().name) == ["execute_python"]
 
 
 async def test_an_agent_calls_a_spawned_tool_and_never_sees_the_ids(wb):

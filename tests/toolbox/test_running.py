@@ -1,9 +1,12 @@
 """Running code, on each backend."""
 
+import asyncio
 import socket
 
 import pytest
 
+from tests.support.sandboxes import processes_with
+from tests.support.waiting import wait_until
 from tests.toolbox.support import SCHEMA, ids, run, spec, types_of
 from workbench import DockerSandbox, DynamicToolFactory, ValidationError
 
@@ -39,6 +42,7 @@ async def test_strings_and_imports_behave_as_in_normal_python(sandbox):
         ("return float('nan')", {}, "not JSON"),
         ("return 1", {"args": {"x": float("nan")}}, "arguments are not JSON"),
         ("return len('x' * 300_000_000)", {}, "memory limit of 128 MB"),
+        ("x = []\nfor _ in range(400): x = [x]\nreturn x", {}, "nested"),
         ("os._exit(7)", {}, "code 7"),
         ("return 1", {"agent_id": "../other"}, "agent_id must be"),
         ("return 1", {"timeout_s": -1}, "timeout_s"),
@@ -60,6 +64,21 @@ async def test_long_output_is_cut_and_a_large_result_is_whole(sandbox):
     result = await run(sandbox, "print('x' * 100_000)\nreturn 'y' * 2_000_000 + '\\ud83d'")
     assert result.stdout == "x" * 65536 + "\n[cut after 64 KiB]"
     assert result.output == "y" * 2_000_000 + "?"
+
+
+async def test_a_request_or_a_result_past_its_limit_is_refused(sandbox):
+    assert "32 MiB" in (await run(sandbox, "return 1", args={"text": "x" * (32 << 20)})).error
+    assert "16 MiB" in (await run(sandbox, "return 'x' * (16 << 20)")).error
+
+
+@pytest.mark.parametrize("shared", ["bubblewrap", "docker"], indirect=True)
+async def test_cancelling_a_call_stops_the_tool(sandbox):
+    marker = f"600.{id(sandbox)}"
+    code = f"subprocess.run(['sleep', '{marker}'])"
+    call = asyncio.create_task(run(sandbox, code, "subprocess", timeout_s=600))
+    await asyncio.to_thread(wait_until, lambda: processes_with(marker), "the tool")
+    call.cancel()
+    await asyncio.to_thread(wait_until, lambda: not processes_with(marker), "the tool to stop")
 
 
 async def test_use_before_entry_is_a_failed_result():

@@ -11,6 +11,7 @@ from typing import Any
 
 from platformdirs import user_data_path
 
+from workbench.extras import needs
 from workbench.sandbox import choose_provider
 from workbench.toolbox.errors import ToolSandboxError
 from workbench.toolbox.sandbox import ToolSandbox
@@ -28,8 +29,9 @@ class BubblewrapSandbox(ToolSandbox):
         self.library_dir = Path(library_dir or user_data_path("workbench") / "tools").absolute()
 
     def _start(self, cleanup: ExitStack) -> int:
-        from workbench.toolbox.runtime.server import ToolServer
-        from workbench.toolbox.runtime.session import Session
+        with needs("sandbox", "A tool sandbox"):
+            from workbench.toolbox.runtime.server import ToolServer
+            from workbench.toolbox.runtime.session import Session
 
         provider = choose_provider("bubblewrap")
         try:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, field_serializer, field_validator
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Megabytes = Annotated[int, Field(gt=0)]
 
+MAX_REQUEST_BYTES = 32 * 1024 * 1024
 EVENTS_KEY = "workbench/events"
 """In a result's `_meta`: what the call caused, as pairs of event type and data."""
 EXECUTION_KEY = "workbench/execution"

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from workbench.events.bus import EventBus
 from workbench.replay.recorder import Recorder
-from workbench.toolbox.errors import SandboxWarning, ToolSandboxError
+from workbench.toolbox.errors import SandboxWarning, ToolSandboxError, ValidationError
 from workbench.toolbox.events import emit, report
 from workbench.toolbox.library_access import LibraryAccess
 from workbench.toolbox.models import (
@@ -31,7 +31,7 @@ from workbench.toolbox.models import (
 )
 from workbench.toolbox.recording import as_step, as_tool_call
 from workbench.toolbox.settings import PromotionPolicy, Settings, check_positive
-from workbench.toolbox.validation import BUILT_IN_TOOLS, validate_code
+from workbench.toolbox.validation import validate_code, validate_name
 
 if TYPE_CHECKING:
     from workbench.toolbox.client import RuntimeClient
@@ -231,8 +231,7 @@ class ToolSandbox(ABC):
         given = dict(args or {})
 
         async def run() -> ExecutionResult:
-            if name in BUILT_IN_TOOLS:
-                return failure(f"{name!r} is built in, and no tool of the library")
+            validate_name(name)
             text, failed, meta = await self._call(
                 "agent", name, given, agent_id, _LIBRARY_CALL_SECONDS
             )
@@ -285,7 +284,7 @@ class ToolSandbox(ABC):
         async def reported() -> ExecutionResult:
             try:
                 result = await run()
-            except ToolSandboxError as error:
+            except (ToolSandboxError, ValidationError) as error:
                 result = failure(error)
             await report(self.bus, name, agent_id, result)
             return result

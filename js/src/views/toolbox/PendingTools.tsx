@@ -67,15 +67,17 @@ function Tool({ tool, onDecided }: { tool: ToolToApprove; onDecided(): void }) {
         <span class="wb-pending-question">
           Save <code>{name}</code> to {tool.user}’s tool library?
         </span>
-        <button class="wb-button" aria-expanded={open} onClick={() => setOpen(!open)}>
-          {open ? "Hide code" : "Review"}
-        </button>
-        <button class="wb-button" onClick={() => decide(true)}>
-          Approve
-        </button>
-        <button class="wb-button" onClick={() => decide(false)}>
-          Decline
-        </button>
+        <span class="wb-chips">
+          <button class="wb-button" aria-expanded={open} onClick={() => setOpen(!open)}>
+            {open ? "Hide code" : "Review"}
+          </button>
+          <button class="wb-button" onClick={() => decide(true)}>
+            Approve
+          </button>
+          <button class="wb-button" onClick={() => decide(false)}>
+            Decline
+          </button>
+        </span>
         <CommandStatus of={decision} doing="Deciding" />
       </div>
       {open && (

@@ -16,6 +16,7 @@ from workbench.toolbox.runtime.environments import Environment
 from workbench.toolbox.settings import Settings
 
 MAX_RESULT_BYTES = 16 * MIB
+MAX_DEPTH = 100
 MAX_STDOUT_BYTES = 64 * 1024
 TEMP_BYTES = 128 * MIB
 # Each thread of a numerical library reserves memory that counts against the cap.
@@ -113,6 +114,8 @@ class Runner:
         except (ValueError, RecursionError):
             answer = None
         match answer:
+            case {"output": output} if _too_deep(output):
+                return None, f"The tool returned a value nested more than {MAX_DEPTH} levels deep"
             case {"output": output}:
                 return output, None
             case {"error": str(error)} if error:
@@ -124,3 +127,16 @@ class Runner:
             f"The tool's process ended with code {outcome.exit_code} and no result "
             f"(its memory limit is {memory_mb} MB). {said}"
         ).strip()
+
+
+def _too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            item
+            for outer in level
+            if isinstance(outer, dict | list)
+            for item in (outer.values() if isinstance(outer, dict) else outer)
+            if isinstance(item, dict | list)
+        ]
+    return bool(level)

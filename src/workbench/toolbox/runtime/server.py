@@ -14,12 +14,17 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Too
 from mcp.server.transport_security import TransportSecuritySettings
 
 from workbench.toolbox.errors import ToolSandboxError
-from workbench.toolbox.models import AGENT_KEY, EVENTS_KEY, PENDING_URI, UNENFORCED_URI
+from workbench.toolbox.models import (
+    AGENT_KEY,
+    EVENTS_KEY,
+    MAX_REQUEST_BYTES,
+    PENDING_URI,
+    UNENFORCED_URI,
+)
 from workbench.toolbox.runtime import tools
 from workbench.toolbox.runtime.session import Session
 from workbench.toolbox.tokens import Scope, scope_of
 
-MAX_REQUEST_BYTES = 32 * 1024 * 1024
 LOOPBACK_ORIGINS = [
     f"{scheme}://{host}{port}"
     for scheme in ("http", "https")
@@ -55,6 +60,8 @@ class ToolServer(Server[Any]):
 
     def over_http(self, origins: Sequence[str] = LOOPBACK_ORIGINS, **where: Any) -> uvicorn.Server:
         app = self.streamable_http_app(
+            json_response=True,
+            json_cancel_on_disconnect=True,
             max_request_body_size=MAX_REQUEST_BYTES,
             # A container can't know under which host name it is published.
             transport_security=TransportSecuritySettings(
