@@ -56,7 +56,13 @@ export class Connection implements Listener {
 
   /** More is to come after the moment that is shown, so an open span may yet end. */
   get live(): boolean {
-    return this.past || (this.run?.head.run?.status === "running" && !this.lost.value);
+    const running = this.run?.head.run?.status === "running";
+    return this.past || (running && !this.lost.value && !this.loading);
+  }
+
+  /** Only the beginning of a large run has arrived yet. */
+  get loading(): boolean {
+    return Boolean(this.run?.head.loading);
   }
 
   /** The time up to which open spans reach. Reading this in a component redraws it each tick. */
@@ -69,7 +75,7 @@ export class Connection implements Listener {
 
   status(span: SpanRow): Status {
     if (span.end !== null) return span.failed ? "error" : "ok";
-    return this.live ? "running" : "interrupted";
+    return this.live || this.loading ? "running" : "interrupted";
   }
 
   duration(span: SpanRow): number {

@@ -1,8 +1,8 @@
 """A run as numbered frames, and the answers to a front end's requests."""
 
-import gc
 import logging
 import time
+from collections.abc import Callable
 
 import msgspec
 
@@ -14,6 +14,7 @@ from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
 from workbench.replay.report import origin_of
 from workbench.views import comparison, details, files, protocol, ui
+from workbench.views.opening import Opening
 from workbench.views.protocol import Frame, Head, Refusal, Reply, Request, RunRow, Totals, columns
 from workbench.views.pushing import Pusher
 from workbench.views.review import Review
@@ -32,13 +33,26 @@ class Feed:
 
     A host sends each frame that `poll` gives. For a front end that joins late or missed one, it
     sends a `keyframe`, or its last keyframe and a `catch_up`.
+
+    `latest` gives the id of the run to follow, in place of the reader's newest. With `gradual`, a
+    large run comes in parts, and `head.loading` is set until the last.
     """
 
-    def __init__(self, reader: Reader, run_id: str | None = None) -> None:
+    def __init__(
+        self,
+        reader: Reader,
+        run_id: str | None = None,
+        *,
+        latest: Callable[[], str | None] | None = None,
+        gradual: bool = False,
+    ) -> None:
         self.reader = reader
         self.pinned = run_id
         self.head = Head(None, run_id is None, -1, 0, 0, Totals(), None, [])
         self.run: RunRows | None = None
+        self._choose_latest = latest
+        self._gradual = gradual
+        self._opening: Opening | None = None
         self._pusher: Pusher | None = None
         self._review = Review(reader)
         self._shown: tuple[str, int] | None = None
@@ -160,6 +174,7 @@ class Feed:
             self._shown = shown
             self.run = RunRows(self.reader, info.id) if info else None
             self._pusher = Pusher(self.run) if self.run else None
+            self._opening = Opening(self.run, gradual=self._gradual) if self.run else None
             self._keyframe_due, self._comparison = True, None
         following, problem = self.pinned is None, self.reader.problem
         run, fresh = self.run, Rows()
@@ -169,13 +184,21 @@ class Feed:
         state, row = run.state, run_row(info)
         if row != self.head.run:
             self._list_runs()
-        if info.last_seq > self.head.last_seq or self._keyframe_due:
-            fresh = _read_all(run) if self._keyframe_due else run.advance(_RECORDS_PER_DELTA)
-            self._pusher.push(fresh, first=self._keyframe_due)
-        if 0 < state.seq < info.last_seq and row.status == "finished":
+        loading = None
+        if self._opening:
+            fresh, loading = self._opening.advance(info)
+            if self._keyframe_due or not loading:
+                self._pusher.push(run.all, first=True)
+            self._opening = self._opening if loading else None
+        elif info.last_seq > self.head.last_seq:
+            fresh = run.advance(_RECORDS_PER_DELTA)
+            self._pusher.push(fresh, first=False)
+        if 0 < state.seq < info.last_seq and row.status == "finished" and not loading:
             row.status = "running"  # Or spans whose ends are still unread would look interrupted.
         counts = state.seq, state.time / 1e6, len(state.events), run.totals()
-        return Head(row, following, *counts, problem, self._runs, run.source, run.replayable), fresh
+        head = Head(row, following, *counts, problem, self._runs, run.source, run.replayable)
+        head.loading = loading
+        return head, fresh
 
     def has_news(self) -> bool:
         """Whether this process has records that the next `poll` will read. It never blocks."""
@@ -214,6 +237,8 @@ class Feed:
         return self.run.run_id
 
     def _latest(self) -> str | None:
+        if self._choose_latest:
+            return self._choose_latest()
         if isinstance(self.reader, Journal):
             return self.reader.latest.id
         if time.monotonic() - self._listed_at >= _SECONDS_BETWEEN_LISTINGS:
@@ -241,17 +266,6 @@ class Feed:
             details=pusher.details.since(after_seq) if pusher else [],
             texts=pusher.texts.since(after_seq) if pusher else [],
         )
-
-
-def _read_all(run: RunRows) -> Rows:
-    """Pauses the garbage collector, which would add half to the time and find nothing."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return run.advance()
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def run_row(info: RunInfo) -> RunRow:

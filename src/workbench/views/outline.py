@@ -20,6 +20,7 @@ from workbench.views.protocol import (
 from workbench.views.rows import RunRows
 
 VIEWS: tuple[View, ...] = get_args(View)
+_PARTIAL = "The run was still loading, so this is only its beginning."
 
 
 def checked_view(view: object) -> View | None:
@@ -82,11 +83,11 @@ def outline(run: RunRows | None, limit: int) -> Outline:
         versions[name, history[-1].revision.version]
         for name, history in state.artifacts.versions.items()
     ]
-    live = info.status == "running"
+    live = info.status == "running" or run.partial
     return Outline(
         name=info.name if info.last_seq or not live else "",
         status=info.status,
-        problem=run.reader.problem,
+        problem=run.reader.problem or (_PARTIAL if run.partial else None),
         errors=state.totals.errors,
         totals=run.totals(),
         spans=list(islice(_span_lines(run, limit, live=live), limit)),

@@ -1,14 +1,18 @@
 """A run's records as the rows that a cockpit lists."""
 
 from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from typing import get_args
 
+from workbench.analysis.bulk import collector_paused
+from workbench.analysis.conventions.base import Facts
 from workbench.analysis.conventions.meaning import FACT_KEYS
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
+from workbench.analysis.usage import Pricing
 from workbench.journal import records
 from workbench.journal.reader import Reader
 from workbench.values.times import to_ns
@@ -63,7 +67,7 @@ class RunRows:
     def __init__(self, reader: Reader, run_id: str) -> None:
         self.reader = reader
         self.run_id = run_id
-        self.state = RunState()
+        self.state = RunState(keeps_events=False)
         self.all = Rows()
         self.blobs: set[str] = set()
         """The large values that rows and details have named."""
@@ -74,23 +78,21 @@ class RunRows:
         """Each span's own records after its start."""
         self.source: Derivation | None = None
         self.replayable = False
+        self.partial = False
+        """It is being opened in parts, and more are to come."""
         self._phases: dict[str, tuple[Phase, ...]] = {}
         self._model_calls: set[str] = set()
         self._rows_seq = -1
         self._fresh = Rows()
 
+    @collector_paused()
     def advance(self, limit: int | None = None) -> Rows:
         """Reads at most `limit` new records, and returns the rows that they added or changed."""
-        state, fresh = self.state, self._fresh
-        for record in islice(self.reader.read(self.run_id, after=state.seq), limit):
-            if isinstance(record, Update):
-                self._update(record)
-                continue
-            state.apply(record)
-            if not isinstance(record, records.SpanStarted):
-                self._add(record, fresh)
+        state, fresh, pricing = self.state, self._fresh, Pricing()
+        unread = islice(self.reader.read(self.run_id, after=state.seq), limit)
+        state.apply_all(self._noting(unread, pricing))
         for span in state.spans.changed_since(self._rows_seq):
-            row = self._span_row(span)
+            row = self._span_row(span, pricing)
             if row != self.all.spans.get(span.id):
                 fresh.spans[span.id] = row
         self.all.extend(fresh)
@@ -98,19 +100,32 @@ class RunRows:
         self._rows_seq, self._fresh = state.seq, Rows()
         return fresh
 
-    def _update(self, record: Update) -> None:
-        span = self.state.spans.by_id.get(record.span or "")
-        if span is None or (span.end_seq is not None and isinstance(record, records.SpanEnded)):
-            self.state.apply(record)
-            return
-        self.updates.setdefault(span.id, []).append(record)
-        may_change = record.name is not None or not FACT_KEYS.isdisjoint(record.attributes)
-        before = _phase(span, record.seq) if may_change else None
-        self.state.apply(record)
-        if before and before != _phase(span, record.seq):
-            self._phases[span.id] = (*self._phases.get(span.id, ()), before)
+    def _noting(
+        self, unread: Iterable[records.Record], pricing: Pricing
+    ) -> Iterator[records.Record]:
+        """Passes each record to the state, which has applied it by the line after its `yield`."""
+        by_id = self.state.spans.by_id
+        for record in unread:
+            if type(record) is not records.SpanEnded and type(record) is not records.SpanUpdated:
+                yield record
+                if type(record) is not records.SpanStarted:
+                    self._add(record, self._fresh)
+                continue
+            span = by_id.get(record.span or "")
+            if span is None or (span.end_seq is not None and type(record) is records.SpanEnded):
+                yield record
+                continue
+            self.updates.setdefault(span.id, []).append(record)
+            if record.name is None and FACT_KEYS.isdisjoint(record.attributes):
+                yield record
+                continue
+            name, kind, facts = span.name, span.kind, span.facts
+            yield record
+            if name != span.name or facts != span.facts:
+                before = _phase(record.seq, name, kind, facts, span.cost_by(facts, pricing))
+                self._phases[span.id] = (*self._phases.get(span.id, ()), before)
 
-    def _span_row(self, span: SpanState) -> SpanRow:
+    def _span_row(self, span: SpanState, pricing: Pricing) -> SpanRow:
         usage, updates = span.facts.usage, self.updates.get(span.id)
         where = whereabouts(span.name, span.attributes) if span.kind == "step" else None
         # By position: this runs for each of a large run's spans.
@@ -131,7 +146,7 @@ class RunRows:
             span.facts.model,
             usage.input_tokens if usage else None,
             usage.output_tokens if usage else None,
-            span.cost_usd() if usage else None,
+            span.cost_usd(pricing) if usage else None,
             self._phases.get(span.id),
             _effect_mode(span) if self.replayable else None,
             span.id in self._model_calls or None,
@@ -224,11 +239,10 @@ class RunRows:
         )
 
 
-def _phase(span: SpanState, until: int) -> Phase:
-    usage = span.facts.usage
+def _phase(until: int, name: str, kind: str, facts: Facts, cost: float | None) -> Phase:
+    usage = facts.usage
     sent, received = (usage.input_tokens, usage.output_tokens) if usage else (None, None)
-    name = shorten(span.name, _NAME)
-    return Phase(until, name, span.kind, span.facts.model, sent, received, span.cost_usd())
+    return Phase(until, shorten(name, _NAME), kind, facts.model, sent, received, cost)
 
 
 def _effect_mode(span: SpanState) -> str | None:

@@ -2,38 +2,20 @@
 
 import logging
 from collections.abc import Iterable
-from functools import cache
-from importlib import metadata
 
-import msgspec
-from msgspec import Struct
 from msgspec.structs import asdict
 
-from workbench.analysis.prices import prices_revision
 from workbench.analysis.state import RunState
 from workbench.journal.errors import StoreBusyError
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import CachedSummary, Cursor, RunInfo, RunStatus, Store
+from workbench.views.run_totals import RunTotals, cached, edition, to_cache
+from workbench.views.run_totals import totals_of as totals_of
 
 logger = logging.getLogger(__name__)
 
 _SUMMARIES_PER_WRITE = 500
 _MOST_SINGLE_LOOKUPS = 200
-
-
-class RunTotals(Struct, frozen=True, kw_only=True):
-    """What is unknown is None, never zero."""
-
-    duration_ms: float | None = None
-    spans: int | None = None
-    errors: int | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = None
-    unpriced_calls: int = 0
-    """The calls that `cost_usd` leaves out, because their price is unknown."""
-    problem: str | None = None
-    """Why the run can't be read."""
 
 
 class ListedRun(RunTotals, frozen=True, kw_only=True):
@@ -45,15 +27,12 @@ class ListedRun(RunTotals, frozen=True, kw_only=True):
     status: RunStatus
 
 
-_decode_cached = msgspec.json.Decoder(tuple[str, RunTotals]).decode
-
-
 class RunLister:
     """Keep one, and each listing costs only what has changed. It is not thread-safe."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._edition = _edition()
+        self._edition = edition()
         self._cursor: Cursor | None = None
         self._infos: dict[str, RunInfo] = {}
         self._running: set[str] = set()
@@ -65,8 +44,8 @@ class RunLister:
     def refresh(self) -> bool:
         """Look at the store, and tell whether any run has changed. Cheap enough to poll."""
         store = self._store
-        if (edition := _edition()) != self._edition:
-            self._edition, self._cursor = edition, None
+        if (present := edition()) != self._edition:
+            self._edition, self._cursor = present, None
             self._settled.clear()
             self._states.clear()
         changes = store.changes(self._cursor)
@@ -107,6 +86,13 @@ class RunLister:
         finally:
             self._save()
 
+    def unread_records(self, info: RunInfo) -> int:
+        """How many of its records `rows` would have to read."""
+        if self._settled.get(info.id, (None,))[0] == info or self._cached_totals(info):
+            return 0
+        state = self._states.get(info.id)
+        return info.last_seq - (state.seq if state else 0)
+
     def _row(self, info: RunInfo) -> ListedRun:
         settled = self._settled.get(info.id)
         if settled and settled[0] == info:
@@ -124,23 +110,16 @@ class RunLister:
         return row
 
     def _cached_totals(self, info: RunInfo) -> RunTotals | None:
-        cached = self._cached.get(info.id)
-        if cached is None or (cached.last_seq, cached.status) != (info.last_seq, info.status):
-            return None
-        try:
-            edition, totals = _decode_cached(cached.data)
-        except msgspec.DecodeError:
-            return None
-        return totals if edition == self._edition else None
+        return cached(self._cached.get(info.id), info, self._edition)
 
     def _fold(self, info: RunInfo) -> RunTotals:
-        state = self._states.setdefault(info.id, RunState())
+        state = self._states[info.id] = self._states.get(info.id) or RunState.for_totals()
         if state.seq < info.last_seq:
             state.catch_up(Reader(self._store), info.id, info.last_seq)
         totals = totals_of(state, live=info.status == "running")
         if info.status != "running":
-            data = msgspec.json.encode((self._edition, totals))
-            self._cached[info.id] = CachedSummary(info.id, info.last_seq, info.status, data)
+            self._cached[info.id] = to_cache(totals, info, self._edition)
+            state.spans.dismantle()
             self._unsaved.append(self._cached[info.id])
             if len(self._unsaved) >= _SUMMARIES_PER_WRITE:
                 self._save()
@@ -150,20 +129,6 @@ class RunLister:
         if self._unsaved:
             self._store.keep_summaries(self._unsaved)
             self._unsaved = []
-
-
-def totals_of(state: RunState, *, live: bool) -> RunTotals:
-    totals, cost = state.totals, state.totals.cost()
-    has_usage = totals.input_tokens or totals.output_tokens
-    return RunTotals(
-        duration_ms=totals.duration_ms(state.now(live=live)) if len(state.spans) else None,
-        spans=len(state.spans),
-        errors=totals.errors,
-        input_tokens=totals.input_tokens if has_usage else None,
-        output_tokens=totals.output_tokens if has_usage else None,
-        cost_usd=cost.usd,
-        unpriced_calls=cost.unpriced,
-    )
 
 
 def listed(info: RunInfo, totals: RunTotals) -> ListedRun:
@@ -180,14 +145,3 @@ def listed(info: RunInfo, totals: RunTotals) -> ListedRun:
 def _matches(info: RunInfo, words: list[str]) -> bool:
     text = f"{info.name}\n{info.origin}\n{info.status}".casefold()
     return all(word in text or info.id.startswith(word) for word in words)
-
-
-def _edition() -> str:
-    """The user's own prices may change at any time."""
-    return f"{_versions()} {prices_revision()}"
-
-
-@cache
-def _versions() -> str:
-    """Another release may count differently, or know other prices."""
-    return " ".join(map(metadata.version, ("agent-workbench", "genai-prices")))

@@ -1,0 +1,70 @@
+"""A run's totals, and the form in which a store keeps them, so that it is read only once."""
+
+from functools import cache
+from importlib import metadata
+
+import msgspec
+from msgspec import Struct
+
+from workbench.analysis.prices import prices_revision
+from workbench.analysis.state import RunState
+from workbench.journal.stores.base import CachedSummary, RunInfo
+
+
+class RunTotals(Struct, frozen=True, kw_only=True):
+    """What is unknown is None, never zero."""
+
+    duration_ms: float | None = None
+    spans: int | None = None
+    errors: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    unpriced_calls: int = 0
+    """The calls that `cost_usd` leaves out, because their price is unknown."""
+    problem: str | None = None
+    """Why the run can't be read."""
+
+
+_decode = msgspec.json.Decoder(tuple[str, RunTotals]).decode
+
+
+def totals_of(state: RunState, *, live: bool) -> RunTotals:
+    totals, cost = state.totals, state.totals.cost()
+    has_usage = totals.input_tokens or totals.output_tokens
+    return RunTotals(
+        duration_ms=totals.duration_ms(state.now(live=live)) if len(state.spans) else None,
+        spans=len(state.spans),
+        errors=totals.errors,
+        input_tokens=totals.input_tokens if has_usage else None,
+        output_tokens=totals.output_tokens if has_usage else None,
+        cost_usd=cost.usd,
+        unpriced_calls=cost.unpriced,
+    )
+
+
+def to_cache(totals: RunTotals, info: RunInfo, edition: str) -> CachedSummary:
+    data = msgspec.json.encode((edition, totals))
+    return CachedSummary(info.id, info.last_seq, info.status, data)
+
+
+def cached(summary: CachedSummary | None, info: RunInfo, edition: str) -> RunTotals | None:
+    """Its totals, if they still hold."""
+    if summary is None or (summary.last_seq, summary.status) != (info.last_seq, info.status):
+        return None
+    try:
+        made_by, totals = _decode(summary.data)
+    except msgspec.DecodeError:
+        return None
+    return totals if made_by == edition else None
+
+
+def edition() -> str:
+    """Changes with all that totals depend on, besides the records."""
+    return f"{_versions()} {prices_revision()}"
+
+
+@cache
+def _versions() -> str:
+    """Another release may count differently, or know other prices."""
+    return " ".join(map(metadata.version, ("agent-workbench", "genai-prices")))
