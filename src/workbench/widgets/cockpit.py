@@ -46,7 +46,7 @@ class Cockpit(BundledWidget):
             raise ValueError(f"buffer_size cannot be negative, but is {buffer_size}")
         self.set_trait("view", checked_view(view))
         self.set_trait("buffer_size", buffer_size)
-        feed = Feed(reader, run_id and reader.find(run_id).id)
+        feed = Feed(reader, run_id and reader.find(run_id).id, gradual=True)
         self._displayed = False
         self._stream = Stream(feed, self, on_end=self._unhook)
         self._stream.step()
@@ -78,7 +78,9 @@ class Cockpit(BundledWidget):
         super().close()
 
     def __repr__(self) -> str:
-        self._refresh()
+        # Displaying the widget calls this too, and must not wait for a large run.
+        if not self._stream.feed.head.loading:
+            self._refresh()
         return self._text()
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
