@@ -46,7 +46,7 @@ def wb(tmp_path):
 
 @pytest.fixture
 def served(wb, page):
-    page.set_viewport_size({"width": 1100, "height": 3600})
+    page.emulate_media(reduced_motion="reduce")
     wb.emit("begun")
     wb.flush()
     with Standalone(wb.store_path) as served:
@@ -73,6 +73,7 @@ def brightness(element, name):
 
 
 def test_each_is_drawn_in_light_and_dark_and_follows_deltas_and_the_timeline(wb, served, page):
+    page.set_viewport_size({"width": 900, "height": 3600})
     fetched = []
     page.on("websocket", lambda s: s.on("framesent", lambda text: fetched.append(text)))
     open_view(page, served.page)

@@ -13,6 +13,14 @@ SETUP = """
     ui = w.UIEmitter(wb.event_bus)
     wb.show("ui")
 """
+# What happens when the page is busy for the two seconds that anywidget gives a model to start.
+TOO_LATE = """() => {
+    AbortSignal.timeout = () => {
+        const timer = new AbortController();
+        queueMicrotask(() => timer.abort());
+        return timer.signal;
+    };
+}"""
 ASKING = f"""
     chart = w.ChartComponent(data={DATA["chart"]})
     display(chart)
@@ -27,7 +35,8 @@ ASKING = f"""
 
 
 def test_questions_are_answered_in_mid_cell_inline_in_the_panel_and_in_the_widget(open_notebook):
-    notebook = open_notebook([SETUP, ASKING, "done = True"], size=(1400, 2400))
+    notebook = open_notebook([SETUP, ASKING, "done = True"], size=(1100, 1500))
+    notebook.page.emulate_media(reduced_motion="reduce")
     notebook.hide_sidebar()
     panel = open_panel(notebook)
     notebook.run_all(wait=False)
@@ -43,6 +52,7 @@ def test_questions_are_answered_in_mid_cell_inline_in_the_panel_and_in_the_widge
     form.get_by_label("Class").select_option("first")
     form.get_by_label("dinner").check()
     form.get_by_label("Day").fill("2030-01-31")
+    notebook.page.evaluate(TOO_LATE)
     form.get_by_role("button", name="Submit").click()
     expect(chart).to_contain_text("Edda")
     expect(form.get_by_label("Name")).to_be_disabled()
@@ -64,9 +74,13 @@ def test_questions_are_answered_in_mid_cell_inline_in_the_panel_and_in_the_widge
         False,
         True,
     ]
+    notebook.scroll_to(1)
     notebook.set_theme("dark")
     expect(chart.locator(".role-axis-label text").first).to_have_attribute(
         "fill", re.compile("^#[9a-f]")
     )
     expect(inline.locator(".wb-saved:visible")).to_have_count(0)
     assert "Answered: &quot;window&quot;" in str(notebook.outputs(1).items)
+
+    assert any("Failed to initialize model" in error for error in notebook.errors)
+    notebook.errors[:] = [error for error in notebook.errors if "[anywidget] Failed" not in error]

@@ -1,6 +1,7 @@
 """What the widgets share: their code, their static forms, and the copy that a notebook saves."""
 
 from typing import Any
+from uuid import uuid4
 
 import anywidget
 import traitlets
@@ -14,11 +15,13 @@ from workbench.widgets.saved_copy import SavedCopy
 class BundledWidget(anywidget.AnyWidget):
     _esm = asset("loader.js")
     _bundle = traitlets.Any().tag(sync=True)
+    _own_id = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, **traits: Any) -> None:
         self._shell: Any = get_ipython()
         self._saved = SavedCopy(self._html)
-        super().__init__(_bundle=Bundle.shared().reference(), **traits)
+        own_id, bundle = uuid4().hex, Bundle.shared().reference()
+        super().__init__(model_id=own_id, _own_id=own_id, _bundle=bundle, **traits)
         self.on_msg(self._on_request)
 
     def _html(self) -> str:

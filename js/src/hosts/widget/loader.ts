@@ -1,6 +1,7 @@
 // The module that anywidget sends with every cockpit. It is tiny: the cockpit's real code travels
 // once per kernel, in a widget of its own, and is evaluated once per page.
 import type { AnyWidget, Host } from "@anywidget/types";
+import { reviveIfDeaf } from "./revive";
 import type { Envelope, Model, Show, State, StoredFrame } from "./state";
 
 const page = globalThis as { workbenchBundles?: Map<string, Promise<{ show: Show }>> };
@@ -32,6 +33,7 @@ export default (() => {
   let recent: StoredFrame[] = [];
   return {
     initialize({ model }) {
+      reviveIfDeaf(model).catch(console.warn);
       model.on("msg:custom", ({ number }: Envelope, [data]: DataView[]) => {
         if (number && data) recent.push({ number, data });
       });

@@ -15,6 +15,7 @@ export interface State {
   buffer_size: number;
   _keyframe: StoredFrame;
   _catch_up: StoredFrame | null;
+  _own_id: string;
   _bundle: { model: string; hash: string };
   /** Only a `CompareView` has this, and it has no frames. */
   _compared?: DataView;
