@@ -61,8 +61,6 @@ def report(invocation: Invocation) -> None:
     print_json(invocation.envelope)
     failed = invocation.status == "failed"
     err.print(printable(repr(invocation)), style="red" if failed else None)
-    if failed and not invocation.violations:
-        err.print(printable(invocation.envelope["problem"]["detail"]), style="red")
     folder = invocation.folder
     err.print(
         f"run: {folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder}"

@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING
 
 from workbench.harness.checks.grounding import Case
-from workbench.harness.checks.verdicts import check_grounding, check_sources
+from workbench.harness.checks.verdicts import Grounding, SourceCheck, check_grounding, check_sources
 from workbench.harness.conducting.gates import failure
 from workbench.harness.contract import spans as keys
 from workbench.harness.contract.documents import CONTRACT_VERSION, Envelope, Json, Result
@@ -25,6 +25,9 @@ _QUOTED_VIOLATIONS = 10
 
 
 class Closing:
+    _grounding: Grounding
+    _sources: SourceCheck
+
     def __init__(self, proceeding: Proceeding, site: Site, result: Result) -> None:
         self._proceeding, self._site = proceeding, site
         self._usage = result.usage() | proceeding.services.usage

@@ -7,12 +7,14 @@ from collections.abc import Coroutine, Iterable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
+from pydantic import ValidationError
+
 from workbench.harness.conducting.decisions import decide
 from workbench.harness.conducting.launcher import Launcher
 from workbench.harness.conducting.loop import LoopThread
 from workbench.harness.conducting.requests import Input, new_request, read_input
 from workbench.harness.contract.documents import Json
-from workbench.harness.errors import CallerError, HarnessError
+from workbench.harness.errors import CallerError, HarnessError, faults
 from workbench.harness.records.invocation import Invocation
 from workbench.harness.site.agent_list import AgentEntry
 from workbench.harness.site.loading import PathLike, Site, load_site
@@ -109,8 +111,13 @@ class Conductor:
         with ExitStack() as serving:
             url = agent
             if not isinstance(agent, str):
+                if not hasattr(agent, "running"):
+                    raise CallerError("An agent is an address, or a function under @agent.")
                 url, token = serving.enter_context(agent.running())
-            entry = AgentEntry.model_validate({"url": url, "timeout_s": timeout_s})
+            try:
+                entry = AgentEntry.model_validate({"url": url, "timeout_s": timeout_s})
+            except ValidationError as error:
+                raise CallerError(f"The agent can't be added: {faults(error)}.") from None
             spec = await self._do(self._engine.registry.add(entry, token))
             replaced = self._added.pop(spec.agent_id, ExitStack())
             self._added[spec.agent_id] = serving.pop_all()

@@ -66,7 +66,7 @@ class Engine:
             undecided(waiting)
         if altered := alterations(waiting.folder / ENVELOPE):
             raise CallerError(f"Invocation {waiting.id} can't be approved. {altered[0]}.")
-        member = await self.registry.find(waiting.envelope["agent_id"])
+        member = await self.registry.find(waiting.envelope["agent_id"], afresh=True)
         if member.trouble:
             raise CallerError(
                 f"Invocation {waiting.id} still waits, since {waiting.envelope['agent_id']} is "

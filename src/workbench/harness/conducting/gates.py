@@ -44,6 +44,12 @@ def _too_deep(value: object) -> bool:
     return bool(level)
 
 
+def shallow(answered: Json, what: str) -> Json:
+    if _too_deep(answered):
+        raise AgentError(f"{what} is nested more than {MOST_LEVELS} levels deep")
+    return answered
+
+
 def checked_request(given: object) -> Json:
     """A copy that the caller can no longer change."""
     try:
@@ -101,8 +107,6 @@ def referral(profile: Profile, spec: AgentSpec) -> Result | None:
 
 def checked_result(spec: AgentSpec, given: object) -> Result:
     try:
-        if _too_deep(given):
-            raise ValueError(f"it is nested more than {MOST_LEVELS} levels deep")
         canonical(given)
         result = Result.model_validate(given)
     except ValidationError as error:

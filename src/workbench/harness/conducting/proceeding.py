@@ -107,7 +107,7 @@ class Proceeding:
         try:
             async with self._granted() as metadata:
                 reply = await self._send(metadata)
-            self.rejected = reply
+            self.rejected = gates.shallow(reply, "its reply")
             self.trace.adopt(_spans_in(reply))
             result = gates.checked_result(self.spec, reply.get("result"))
             self.rejected = None
@@ -122,16 +122,19 @@ class Proceeding:
             raise AgentError(str(member.trouble or "it is starting again"))
         call = wire.new_call(self.request, metadata)
         self.agent_called = True
-        return await self._engine.unless_closed(
-            self._engine.client.send(
-                member.address.url + wire.RPC_PATH,
-                member.address.token,
-                call,
-                wire.AGENT_RESULT,
-                seconds=member.entry.timeout_s,
-                most_bytes=member.entry.max_reply_mib * MIB,
-            )
+        sending = self._engine.client.send(
+            member.address.url + wire.RPC_PATH,
+            member.address.token,
+            call,
+            wire.AGENT_RESULT,
+            seconds=member.entry.timeout_s,
+            most_bytes=member.entry.max_reply_mib * MIB,
         )
+        member.calls += 1
+        try:
+            return await self._engine.unless_closed(sending)
+        finally:
+            member.calls -= 1
 
     @asynccontextmanager
     async def _granted(self) -> AsyncIterator[dict[str, str]]:
@@ -200,5 +203,8 @@ def _spans_in(reply: Json) -> list[Span]:
         raise AgentError("its spans must be a list of JSON strings")
     if len(printed) > MOST_SPANS:
         raise AgentError(f"it sent more than {MOST_SPANS:,} spans")
-    places = ((f"its span {number}", each) for number, each in enumerate(printed, 1))
-    return [Span.from_json(parse_json(each, place), place) for place, each in places]
+    return [_span(each, f"its span {number}") for number, each in enumerate(printed, 1)]
+
+
+def _span(printed: str, place: str) -> Span:
+    return Span.from_json(gates.shallow(parse_json(printed, place), place), place)

@@ -43,6 +43,8 @@ class Member:
     trouble: AgentError | None = None
     fresh_until: float = 0
     remembered: AgentSpec | None = None
+    calls: int = 0
+    """In progress."""
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def doubt(self) -> None:
@@ -97,6 +99,9 @@ class Registry:
             # Callers that waited for the lock share the reading that they waited for.
             if member.fresh_until > asked + _FRESH_SECONDS:
                 return
+            # One that is busy may be slow to show its card, which is no reason to restart it.
+            if member.calls and member.fresh_until and not member.trouble:
+                return
             try:
                 card = await self._card(member)
                 if card != member.card:
@@ -125,11 +130,11 @@ class Registry:
         holders = [m for m in self._members if m.spec and m.spec.agent_id == agent_id]
         return min(holders, key=lambda member: member.trouble is not None, default=None)
 
-    async def find(self, agent_id: str) -> Member:
+    async def find(self, agent_id: str, *, afresh: bool = False) -> Member:
         """An agent that has run here before is still found while it is down."""
         await self.start()
         member = self._holder(agent_id)
-        if member and (member.trouble or member.fresh_until < time.monotonic()):
+        if member and (afresh or member.trouble or member.fresh_until < time.monotonic()):
             await self._read(member)
             member = self._holder(agent_id)
         if member is None:
@@ -156,8 +161,12 @@ class Registry:
         """Takes the place of an agent with the same id."""
         await self.start()
         member = Member(entry, Address((entry.url or "").rstrip("/"), token))
-        member.card = await self._card(member)
-        spec = member.spec = member.remembered = spec_in(member.card)
+        try:
+            member.card = await self._card(member)
+            member.fresh_until = time.monotonic() + _FRESH_SECONDS
+            spec = member.spec = member.remembered = spec_in(member.card)
+        except AgentError as error:
+            raise CallerError(f"The agent at {entry.url} can't be added: {error}.") from None
         kept = [m for m in self._members if not m.spec or m.spec.agent_id != spec.agent_id]
         self._members = [*kept, member]
         return spec

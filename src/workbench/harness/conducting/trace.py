@@ -99,13 +99,13 @@ class Trace:
         self._log.finish()
 
     def _start(self, span: Span, shown: Json) -> None:
-        kind = next((kind for name, kind in _KINDS.items() if span.does(name)), "step")
+        kind = next((kind for name, kind in _KINDS.items() if span.does(name)), None)
         self._log.append(
             SpanStarted(
                 span.trace_id,
                 span.name,
                 span.parent_id,
-                kind,
+                kind or "step",
                 self._agent_id,
                 self._attributes(span, shown),
                 time=to_ns(span.start),

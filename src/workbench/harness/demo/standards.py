@@ -137,7 +137,7 @@ async def standards(profile: DatasetProfile, call: Call) -> Recommendations:
     except HarnessError as error:
         raise Abstain("registry_unavailable", f"The catalogue is unavailable. {error}") from None
     index = _index(snapshot)
-    hits = index.search(terms, topics)
+    hits = index.search(terms, [*topics, *terms])
     choices = [
         *islice(_ranked(index, hits, formats=False), _MOST_TERMINOLOGIES),
         *islice(_ranked(index, hits, formats=True), _MOST_FORMATS),

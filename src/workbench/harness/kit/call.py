@@ -60,9 +60,8 @@ class Call:
         )
         self._metadata, self._client = metadata, client
         parent = metadata.get(wire.TRACEPARENT, "").split("-")
-        self._trace_id, self._parent_id = (
-            parent[1:3] if len(parent) == 4 else (new_trace_id(), None)
-        )
+        self._trace_id = parent[1] if len(parent) == 4 else new_trace_id()
+        self._parent_id = parent[2] if len(parent) == 4 else None
         self._spans: list[Span] = []
         self._evidence: dict[tuple[str, str], Json] = {}
         self._usage: Json = {}

@@ -83,7 +83,7 @@ def crate_of(envelope: Json, record: Record, files: dict[str, bytes]) -> bytes:
         name=agent_id,
         softwareVersion=version,
     )
-    action["agent"] = _principal(crate, envelope["acting_for"])
+    action["agent"] = crate.root_dataset["author"] = _principal(crate, envelope["acting_for"])
     action["object"] = parts[REQUEST]
     action["result"] = [parts[ENVELOPE], parts[SPANS]]
     action["additionalProperty"] = _add(
@@ -91,13 +91,12 @@ def crate_of(envelope: Json, record: Record, files: dict[str, bytes]) -> bytes:
     )
     if outcome["status"] == "failed":
         action["error"] = "{title}: {detail}".format_map(envelope["problem"])
-    mentions = [action]
+    crate.root_dataset["mentions"] = action
     if approval := record.approval:
         name = f"Approval of invocation {approval.invocation_id}"
         approved = _add(crate, "#approval", "AuthorizeAction", name=name)
         approved["endTime"] = approval.decided_at
         approved["agent"] = _principal(crate, approval.decided_by)
         approved["object"] = action
-        mentions.append(approved)
-    crate.root_dataset["mentions"] = mentions
+        crate.root_dataset["mentions"] = [action, approved]
     return as_file(crate.metadata.generate())

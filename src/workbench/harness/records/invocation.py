@@ -71,4 +71,7 @@ class Invocation:
         why = f" ({code})" if (code := outcome.get("reason_code") or slug) else ""
         agent = f"{envelope['agent_id']}@{envelope['agent_version']}"
         lines = [f"{agent} {self.status}{why}: {outcome['statement']}"]
+        detail = envelope.get("problem", {}).get("detail")
+        if detail and detail != outcome["statement"] and not self.violations:
+            lines.append(detail)
         return "\n".join([*lines, str(self.record.grounding), str(self.record.sources)])

@@ -54,7 +54,7 @@ class RunStore:
 
     def claim(self, request: Json) -> Path:
         """Take the request's id, which only one caller can."""
-        folder = self.folder / request["invocation_id"]
+        folder = self.folder / str(request["invocation_id"])
         with self.writing():
             self.folder.mkdir(parents=True, exist_ok=True)
             try:

@@ -15,8 +15,8 @@ class Rules(Document):
     profile_id: Text
     version: int = 1
     description: str = ""
-    agents: dict[str, Text] = Field({})
-    actions_requiring_approval: list[Text] = Field([])
+    agents: dict[str, Text] = Field(default={})
+    actions_requiring_approval: list[Text] = Field(default=[])
     refuse_unresolved_evidence: bool = False
 
     @model_validator(mode="before")

@@ -1,18 +1,18 @@
 """Calling an A2A server, within limits of time and size."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 
 import httpx2
-from opentelemetry import trace
 
 from workbench.extras import needs
 from workbench.harness.contract.documents import Json
 from workbench.harness.errors import AgentError, HarnessError, brief
 from workbench.harness.files import parse_json
 from workbench.harness.transport import wire
+from workbench.harness.transport.quiet import unsampled
 from workbench.values.limits import MIB
 
 with needs("harness", "The agent harness"):
@@ -49,19 +49,12 @@ async def _cap(response: httpx2.Response) -> None:
     response.stream = _Capped(response.stream, _most_bytes.get())
 
 
-@contextmanager
-def _unsampled() -> Iterator[None]:
-    """Keeps the spans that a2a-sdk makes of itself out of the user's traces."""
-    with trace.use_span(trace.NonRecordingSpan(trace.SpanContext(1, 1, is_remote=False))):
-        yield
-
-
 @asynccontextmanager
 async def _within(seconds: float | None, most_bytes: float) -> AsyncIterator[None]:
     _most_bytes.set(most_bytes)
     try:
         async with asyncio.timeout(seconds):
-            with _unsampled():
+            with unsampled():
                 yield
     except TimeoutError:
         raise AgentError(f"it did not answer within {seconds:g} s") from None

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from workbench.extras import needs
 from workbench.harness.errors import HarnessError
+from workbench.harness.transport.quiet import sampled_again, unsampled
 from workbench.harness.transport.wire import RPC_PATH
 
 with needs("harness", "The agent harness"):
@@ -12,6 +13,7 @@ with needs("harness", "The agent harness"):
     from a2a.server.request_handlers import RequestHandler
     from a2a.server.routes import create_jsonrpc_routes
     from a2a.utils import errors
+    from starlette.requests import Request
     from starlette.routing import Route
 
 Answer = Callable[[a2a.SendMessageRequest], Awaitable[a2a.Task]]
@@ -25,7 +27,8 @@ class Stateless(RequestHandler):
 
     async def on_message_send(self, params: a2a.SendMessageRequest, context: Any) -> a2a.Task:
         try:
-            return await self._answer(params)
+            with sampled_again():
+                return await self._answer(params)
         except HarnessError as error:
             raise errors.InvalidParamsError(message=str(error)) from None
 
@@ -49,4 +52,9 @@ class Stateless(RequestHandler):
 
 def rpc_route(answer: Answer) -> Route:
     (route,) = create_jsonrpc_routes(Stateless(answer), RPC_PATH)
-    return route
+
+    async def quietly(request: Request) -> Any:
+        with unsampled():
+            return await route.endpoint(request)
+
+    return Route(RPC_PATH, quietly, methods=["POST"])

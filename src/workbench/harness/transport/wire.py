@@ -33,17 +33,22 @@ HARNESS_TOKEN = "dd.harness_token"
 RESUMES = "dd.resumes"
 
 _EXACT = "dd.exact_json"
+_SMALL = 64 * 1024
 
 
 def data_part(value: Json) -> a2a.Part:
-    """If doubles would change a hash, as of 1.0 or 2**60, the exact text comes along."""
+    """The exact text comes along, since protobuf shuffles keys and turns 1 into 1.0.
+
+    A large value has it only where its hash would change.
+    """
     part = a2a.Part()
     try:
         json_format.ParseDict(value, part.data)
     except (json_format.Error, OverflowError) as error:
         raise HarnessError(f"it can't be sent over A2A: {error}") from None
-    if canonical(_data(part)) != canonical(value):
-        part.metadata[_EXACT] = json.dumps(value)
+    exact = json.dumps(value)
+    if len(exact) <= _SMALL or canonical(_data(part)) != canonical(value):
+        part.metadata[_EXACT] = exact
     return part
 
 
