@@ -49,7 +49,7 @@ async def compare(
 
 
 async def step_cost(count: int, rounds: int) -> None:
-    """CPU of all threads until all is on disk. Each pipeline's own span counts against its steps."""
+    """CPU of all threads until all is on disk. A pipeline's own span counts against its steps."""
     pipeline = Pipeline([add_one] * STEPS_PER_PIPELINE)
 
     async def orchestrated(wb: Workbench) -> None:

@@ -130,7 +130,7 @@ async def test_a_stalled_tool_is_cancelled_and_the_model_is_told(wb, heard, run,
     assert "The call of weather stalled, and was cancelled." in answer
     assert cancelled == (["Oslo"] if is_async else [])
     assert [each["cancelled"] for each in heard("action")] == [True]
-    assert list(marked_spans(wb.run).kind) == ["tool"]
+    assert marked_spans(wb.run)[["kind", "status"]].values.tolist() == [["tool", "error"]]
 
 
 @pytest.mark.parametrize("run", [pydantic, openai_agents, langgraph])
@@ -173,7 +173,7 @@ async def test_a_tool_that_also_reports_on_the_bus_counts_once(wb):
     assert len(calls) == 3
 
 
-async def test_a_stall_replays(wb, server):
+async def test_a_stall_replays_and_stops_nobody_else(wb, server):
     async def weather(city: str) -> str:
         return await asyncio.Future()
 
@@ -182,4 +182,5 @@ async def test_a_stall_replays(wb, server):
             answer = await pydantic(weather)
         with wb.replay(first):
             assert await pydantic(weather) == answer
+        assert wb.effect(str)(1) == "1"
     assert len(server.requests) == 2

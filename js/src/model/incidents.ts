@@ -38,7 +38,7 @@ export function incidentOf({ seq, span, event_type, data: given }: EventRow): In
         kind === "abort"
           ? "The agent is stopped before it runs another tool."
           : kind === "escalate"
-            ? `The next tool call is skipped, with the question: ${words(question)}`
+            ? `A tool call is skipped, to ask: ${words(question)}`
             : "The policy let the agent go on.";
       const verb = kind === "abort" ? "stop" : kind === "escalate" ? "escalate" : "go on";
       return {
@@ -50,7 +50,7 @@ export function incidentOf({ seq, span, event_type, data: given }: EventRow): In
     }
     case "healing.model_fallback":
       return {
-        ...{ seq, span, label: `fallback → ${words(data.to)}`, grave: false },
+        ...{ seq, span, label: "fallback", grave: false },
         title: `${words(data.from)} failed`,
         what: `${words(data.error_type)}: ${words(data.error)}`,
         done: `Requests now go to ${words(data.to)}.`,

@@ -35,6 +35,7 @@ logger = logging.getLogger(__name__)
 
 # Actions for agents that have ended are never taken.
 _MOST_WAITING = 1_000
+_ANY_RUN = object()
 
 # A policy may run an agent of its own, whose tool calls must not wait for that policy.
 _deciding: ContextVar[bool] = ContextVar("workbench_deciding", default=False)
@@ -55,7 +56,7 @@ class HealingHook:
 
     async def before_tool(self, tool_name: str, args: Any = None, state: Any = None) -> Decision:
         """What to do about the next call. Asking does not count as a call: `tool.before` does."""
-        return await self._decide(None)
+        return await self._decide(_ANY_RUN)
 
     def _listen(self, listening: bool) -> None:
         with self._lock:
@@ -81,7 +82,7 @@ class HealingHook:
             self._waiting.clear()
             for each in waiting:
                 meant_for = each[0].call.agent_run if each[0].call else None
-                if None in (meant_for, agent_run) or meant_for == agent_run:
+                if meant_for is None or agent_run in (_ANY_RUN, meant_for):
                     due.append(each)
                 else:
                     self._waiting.append(each)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from workbench.events.bus import EventBus
 from workbench.orchestration import marks
 from workbench.orchestration.calling import call, is_async
-from workbench.orchestration.observer import FixedEvent, Observer, describe
+from workbench.orchestration.observer import SCALARS, FixedEvent, Observer, describe
 from workbench.orchestration.plan import FlowType, Plan, as_json, short
 from workbench.tracing.span import Span, Tracer
 from workbench.values.snapshot import as_text
@@ -63,8 +63,7 @@ class Flow(ABC, Generic[Result]):
         attributes = {**attributes, marks.PLAN: self._plan_json, "input": observer.copy(input)}
         with observer.passed_down(), observer.span(name, attributes) as span:
             try:
-                if not observer.emit_at_once(self._started, span):
-                    await observer.emit(*self._started)
+                await observer.announce(self._started, span)
                 result = await run(input, observer, span)
             except BaseException as error:
                 if span and on_failure:
@@ -73,8 +72,7 @@ class Flow(ABC, Generic[Result]):
                 raise
             if span:
                 span.attributes["output"] = observer.copy(self._output(result))
-            if not observer.emit_at_once(self._completed, span):
-                await observer.emit(*self._completed)
+            await observer.announce(self._completed, span)
             return result
 
     def __repr__(self) -> str:
@@ -126,8 +124,9 @@ class Step:
             done = (*done[:2], {**done[2], "attempt": attempt})
         if self._flow:
             return await self._run_flow(self._flow, input, observer, attributes, done, on_failure)
+        # Every step passes through here, so the usual cases cost no call.
         if shows_input:
-            attributes["input"] = observer.copy(input)
+            attributes["input"] = input if type(input) in SCALARS else observer.copy(input)
         with observer.span(self.name, attributes) as span:
             try:
                 function = self._function
@@ -138,8 +137,11 @@ class Step:
                 await observer.emit(self._failed, done[1], {**done[2], "error": describe(error)})
                 raise
             if span:
-                span.attributes["output"] = observer.copy(output)
-            if not observer.emit_at_once(done, span):
+                shown = output if type(output) in SCALARS else observer.copy(output)
+                span.attributes["output"] = shown
+            if span and (emit_fixed := observer.emit_fixed):
+                emit_fixed(done[0], done[1], done[2], span.trace_id, span.span_id)
+            else:
                 await observer.emit(*done)
             return output
 

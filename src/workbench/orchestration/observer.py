@@ -17,7 +17,7 @@ from workbench.values.snapshot import Copied, snapshot
 
 logger = logging.getLogger(__name__)
 
-_SCALARS = frozenset({str, int, float, bool, type(None)})
+SCALARS = frozenset({str, int, float, bool, type(None)})
 _NOTHING = nullcontext()
 
 FixedEvent = tuple[str, str, dict[str, Any]]
@@ -40,6 +40,8 @@ class Observer:
         if outlet and self._tracer is outlet.tracer:
             self._tracer = None
         self._is_plain = self._tracer is None and self._bus is None
+        self.emit_fixed = outlet.events.emit_fixed if outlet and self._is_plain else None
+        """The quick way to emit a `FixedEvent` on a span, if there is one."""
         self._limits = outlet.journal.limits if outlet else DEFAULT_LIMITS
 
     def passed_down(self) -> AbstractContextManager[None]:
@@ -62,10 +64,16 @@ class Observer:
 
     def copy(self, value: Any) -> Any:
         """As it is now: the next step may change it."""
-        if type(value) in _SCALARS or not (self._outlet or self._tracer is not None):
+        if type(value) in SCALARS or not (self._outlet or self._tracer is not None):
             return value
         copied = snapshot(value, self._limits)
         return Copied(copied) if type(copied) is dict else copied
+
+    async def announce(self, event: FixedEvent, span: Span | None) -> None:
+        if span and self.emit_fixed:
+            self.emit_fixed(*event, span.trace_id, span.span_id)
+        else:
+            await self.emit(*event)
 
     async def emit(self, event_type: str, source: str, data: dict[str, Any]) -> None:
         data = dict(data)
@@ -77,13 +85,6 @@ class Observer:
             )
         elif self._outlet:
             self._outlet.events.emit(event_type, source, data)
-
-    def emit_at_once(self, event: FixedEvent, span: Span | None) -> bool:
-        """The quick way, for what each step emits. False if it takes `emit`."""
-        if span and self._outlet and self._is_plain:
-            self._outlet.events.emit_fixed(*event, span.trace_id, span.span_id)
-            return True
-        return False
 
 
 @contextmanager

@@ -169,6 +169,7 @@ class RefinementLoop(Flow[LoopResult]):
             score = None if verdict.score is None else float(verdict.score)
             if span:
                 span.attributes |= {marks.PASSED: passed, marks.FEEDBACK: feedback}
+                span.attributes["output"] = observer.copy(output)
                 if score is not None:
                     span.attributes[marks.SCORE] = score
             data = {"iteration": number, "passed": passed, "score": score, "feedback": feedback}

@@ -18,6 +18,7 @@ from workbench.healing.calls import ToolCall
 from workbench.healing.decisions import ToolStalledError
 from workbench.healing.gate import Gate, gate_here, open_gates, tool_call
 from workbench.interop.frameworks.base import guarded, patch
+from workbench.interop.frameworks.live_span import OPERATION
 from workbench.journal.context import current_span
 
 _hooked = WeakSet[type]()
@@ -69,6 +70,14 @@ def _as_result(tool: BaseTool, content: Any) -> Any:
     return (content, None) if tool.response_format == "content_and_artifact" else content
 
 
+def _as_failure(tool: BaseTool, error: ToolStalledError) -> Any:
+    """LangGraph would end the run on an error, without telling the model."""
+    span = trace.get_current_span()
+    if (getattr(span, "attributes", None) or {}).get(OPERATION) == "execute_tool":
+        span.set_status(trace.StatusCode.ERROR, str(error))
+    return _as_result(tool, str(error))
+
+
 def _call(method: Callable[..., Any], tool: BaseTool, /, *args: Any, **kwargs: Any) -> Any:
     if (gate := _gate_for(tool)) is None:
         return method(tool, *args, **kwargs)
@@ -82,7 +91,7 @@ def _call(method: Callable[..., Any], tool: BaseTool, /, *args: Any, **kwargs: A
                 any_thread=threading.current_thread() is not threading.main_thread(),
             )
         except ToolStalledError as error:
-            return _as_result(tool, str(error))
+            return _as_failure(tool, error)
 
 
 async def _call_async(
@@ -95,4 +104,4 @@ async def _call_async(
         try:
             return await gate.run(call, lambda: method(tool, *args, **kwargs), as_result)
         except ToolStalledError as error:
-            return as_result(str(error))
+            return _as_failure(tool, error)
