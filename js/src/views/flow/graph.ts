@@ -36,14 +36,14 @@ export function outermostFlows(run: RunModel): SpanNode[] {
   if (!flows) {
     known.set(run.head, (flows = []));
     for (const node of run.tree.nodes.values()) {
-      if (node.latest.flow?.plan && !isInFlow(node)) flows.push(node);
+      if (planOf(node) && !isInFlow(node)) flows.push(node);
     }
   }
   return flows;
 }
 
 function isInFlow(node: SpanNode): boolean {
-  for (let above = node.above; above; above = above.above) if (above.latest.flow?.plan) return true;
+  for (let above = node.above; above; above = above.above) if (planOf(above)) return true;
   return false;
 }
 

@@ -44,7 +44,7 @@ export function marksOf(row: SpanRow) {
 const plans = new WeakMap<object, Plan>();
 
 export function planOf({ latest: { flow } }: SpanNode): Plan | undefined {
-  if (!flow?.plan) return undefined;
+  if (!isRecord(flow) || !flow.plan) return undefined;
   if (!plans.has(flow)) plans.set(flow, asPlan(parsed(flow.plan), 0));
   return plans.get(flow);
 }
