@@ -1,6 +1,8 @@
+import psycopg
 import pytest
 
 from workbench import LocalMemoryStore, MemoryEntry, Workbench
+from workbench.awaiting import run_sync
 
 
 @pytest.fixture
@@ -8,9 +10,37 @@ def path(tmp_path):
     return tmp_path / "memory.db"
 
 
-@pytest.fixture(params=["in RAM", "on disk"])
-async def store(request, path):
-    store = LocalMemoryStore(":memory:" if request.param == "in RAM" else path)
+@pytest.fixture(scope="session")
+def _memory_database(postgres):
+    """One for all tests, since emptying it is far quicker than making another."""
+    store = LocalMemoryStore(url := postgres.new_database())
+    run_sync(store.count())
+    run_sync(store.close())
+    return url
+
+
+@pytest.fixture
+def memory_url(_memory_database):
+    with psycopg.connect(_memory_database) as connection:
+        connection.execute("DELETE FROM workbench_memory.entries")
+    return _memory_database
+
+
+@pytest.fixture(params=["in RAM", "on PostgreSQL"])
+def location(request):
+    return ":memory:" if request.param == "in RAM" else request.getfixturevalue("memory_url")
+
+
+@pytest.fixture(params=["in RAM", "on disk", "on PostgreSQL"])
+def any_location(request, path):
+    if request.param == "on PostgreSQL":
+        return request.getfixturevalue("memory_url")
+    return ":memory:" if request.param == "in RAM" else path
+
+
+@pytest.fixture
+async def store(any_location):
+    store = LocalMemoryStore(any_location)
     yield store
     await store.close()
 

@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.waiting import TIMEOUT, wait_until
 from workbench import LocalMemoryStore, MemoryEntry
+from workbench.awaiting import run_sync
 
 PRELUDE = """
 import asyncio, os, sys
@@ -60,11 +61,13 @@ async def test_threads_with_their_own_loops_lose_nothing(store):
     assert await versions(store) == list(range(1, 41))
 
 
-async def test_processes_that_share_a_new_file_lose_nothing(path):
+@pytest.mark.parametrize("place", ["path", "postgres_url"])
+def test_processes_that_share_a_new_memory_lose_nothing(request, place):
+    path = request.getfixturevalue(place)
     script = "for _ in range(20): asyncio.run(store.store(tool()))"
     processes = [start(script, path) for _ in range(3)]
     assert [finish(process) for process in processes] == [(0, "")] * 3
-    assert await versions(LocalMemoryStore(path)) == list(range(1, 61))
+    assert run_sync(versions(LocalMemoryStore(path))) == list(range(1, 61))
 
 
 async def test_an_entry_survives_a_kill_right_after_the_call(path):

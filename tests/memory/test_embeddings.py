@@ -15,8 +15,8 @@ async def embed_later(text):
 
 
 @pytest.fixture(params=[embed, embed_later])
-def store(request):
-    return LocalMemoryStore(":memory:", embedder=request.param)
+def store(request, location):
+    return LocalMemoryStore(location, embedder=request.param)
 
 
 async def test_entries_are_ranked_by_cosine_similarity(remember, found):

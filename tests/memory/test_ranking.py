@@ -7,14 +7,15 @@ import pytest
 
 from tests.support.needs import shared
 from workbench import LocalMemoryStore, MemoryEntry, MemoryFilter
+from workbench.awaiting import run_sync
 from workbench.memory.schema import PAGE_SIZE
 
 NOW = datetime.now(UTC)
 
 
 @pytest.fixture
-def store():
-    return LocalMemoryStore(":memory:")
+def store(location):
+    return LocalMemoryStore(location)
 
 
 async def scores(store, query, **options):
@@ -77,7 +78,12 @@ async def test_one_word_ranks_as_its_explanations_say(store, remember):
         assert (why.rank, why.score, why.parts) == (match.rank, match.score, match.parts)
 
 
-async def test_the_ranking_follows_every_change_from_any_connection(path):
+@pytest.mark.parametrize("place", ["path", "memory_url"])
+def test_the_ranking_follows_every_change_from_any_connection(request, place):
+    run_sync(change_and_compare(request.getfixturevalue(place)))
+
+
+async def change_and_compare(path):
     store, other, chance = LocalMemoryStore(path), LocalMemoryStore(path), random.Random(1)
 
     def entry():

@@ -10,8 +10,10 @@ from workbench.memory import schema
 from workbench.memory.terms import index_terms, query_terms
 
 
-@pytest.fixture(params=["FTS5", "no FTS5"])
+@pytest.fixture(params=["FTS5", "no FTS5", "PostgreSQL"])
 def store(request, monkeypatch):
+    if request.param == "PostgreSQL":
+        return LocalMemoryStore(request.getfixturevalue("memory_url"))
     if request.param == "no FTS5":
         monkeypatch.setattr(schema, "has_fts5", lambda _: False)
     return LocalMemoryStore(":memory:")

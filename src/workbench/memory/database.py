@@ -16,6 +16,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from workbench.journal.postgres.address import is_postgres_url
 from workbench.memory.backend import Backend, Row, Session
 from workbench.memory.sqlite import SqliteBackend
 
@@ -25,6 +26,10 @@ Job = Callable[[Session], T]
 
 def backend_at(location: str | os.PathLike[str]) -> Backend:
     where = os.fspath(location)
+    if is_postgres_url(where):
+        from workbench.memory.postgres.backend import PostgresBackend
+
+        return PostgresBackend(where)
     # Absolute, so that a later change of directory doesn't move the store.
     return SqliteBackend(None if where == ":memory:" else Path(where).expanduser().absolute())
 

@@ -47,7 +47,7 @@ _MOST_LISTED = 500
 
 
 class LocalMemoryStore:
-    """Memory in one SQLite file, or in RAM if `db_path` is ":memory:".
+    """Memory in a SQLite file, in RAM if `db_path` is ":memory:", or at a `postgresql://` URL.
 
     Any number of threads, event loops and processes may use it at once, and a change is on disk
     when its call returns. `embedder` is a function or coroutine from text to a vector, and

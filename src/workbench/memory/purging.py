@@ -86,15 +86,25 @@ def quoting(session: Session, plan: Plan) -> list[str]:
 
 
 def _place_of(store: Store) -> str | int:
+    if database := getattr(store, "database", None):
+        return str(database.shown)
     folder = getattr(store, "folder", None)
     return str(folder) if folder else id(store)
 
 
 def _beside(backend: Backend) -> tuple[Path | str | None, str | None]:
     """Where the runs and the artifacts of the memory's own store are, if it has any."""
-    if not isinstance(backend.location, Path):
+    if backend.location is None:
         return None, None
-    folder = backend.location.resolve().parent
+    if isinstance(place := backend.location, str):
+        from workbench.journal.postgres.connection import Database
+
+        def has(component: str) -> bool:
+            with closing(Database(place, component)) as database:
+                return database.exists()
+
+        return place if has("journal") else None, backend.shown if has("artifacts") else None
+    folder = place.resolve().parent
     if not (folder / JOURNAL_FILE).exists():
         return None, None
     return folder, str(artifacts) if (artifacts := folder / "artifacts").exists() else None

@@ -28,7 +28,7 @@ _HOLDERS_BY_SCAN = """
 """
 
 
-class _SelfClosingConnection(sqlite3.Connection):
+class SelfClosingConnection(sqlite3.Connection):
     def __del__(self) -> None:
         self.close()
 
@@ -42,7 +42,7 @@ class SqliteSession(Session):
             timeout=_BUSY_SECONDS,
             isolation_level=None,
             check_same_thread=False,
-            factory=_SelfClosingConnection,
+            factory=SelfClosingConnection,
         )
         try:
             self._has_word_index = prepare(connection, what=what)
@@ -51,6 +51,7 @@ class SqliteSession(Session):
         except BaseException:
             connection.close()
             raise
+        connection.create_function("unquoted", 1, json.loads, deterministic=True)
         connection.row_factory = sqlite3.Row
         self._durable: bool | None = None
 
@@ -62,7 +63,7 @@ class SqliteSession(Session):
     def rows(self, sql: str, parameters: Row | None = None) -> list[Row]:
         sql, lists = _with_lists(sql)
         bound = dict(parameters or {})
-        bound.update((name, json.dumps(bound[name])) for name in lists)
+        bound.update((name, json.dumps(list(map(_quoted, bound[name])))) for name in lists)
         return self.connection.execute(sql, bound).fetchall()
 
     def for_each(self, sql: str, rows: Sequence[Row]) -> None:
@@ -129,6 +130,12 @@ class SqliteBackend:
             session.connection.close()
 
 
+def _quoted(value: object) -> object:
+    """Once more than JSON needs, since SQLite's would cut a text at a NUL."""
+    return json.dumps(value) if isinstance(value, str) else value
+
+
 @lru_cache(256)
 def _with_lists(sql: str) -> tuple[str, set[str]]:
-    return _LIST.sub(r"IN (SELECT value FROM json_each(:\1))", sql), set(_LIST.findall(sql))
+    items = r"IN (SELECT iif(type = 'text', unquoted(value), value) FROM json_each(:\1))"
+    return _LIST.sub(items, sql), set(_LIST.findall(sql))

@@ -1,71 +1,25 @@
-"""Every version of every artifact, in SQLite. Equal content is stored once, under its SHA-256."""
+"""Every version of every artifact. Equal content is stored once, under its SHA-256.
+
+The statements here run on both SQLite and PostgreSQL.
+"""
 
 import hashlib
-import sqlite3
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
-from workbench.journal.stores.sqlite_schema import Migration, migrate
 from workbench.workspace.artifacts import ArtifactType
 from workbench.workspace.content import ArtifactContent, decoded
 from workbench.workspace.errors import WorkspaceError
 from workbench.workspace.names import file_key
 
 Origin = Literal["write", "revert", "outside"]
-
-_BUSY_SECONDS = 60
-
-MIGRATIONS = (
-    Migration(
-        "artifacts",
-        (
-            """
-            CREATE TABLE artifacts (
-                id INTEGER PRIMARY KEY AUTOINCREMENT,
-                name TEXT NOT NULL UNIQUE,
-                file_key TEXT NOT NULL UNIQUE,
-                latest INTEGER NOT NULL
-            )
-            """,
-            """
-            CREATE TABLE versions (
-                artifact INTEGER NOT NULL REFERENCES artifacts,
-                version INTEGER NOT NULL,
-                artifact_type TEXT NOT NULL,
-                created_at TEXT NOT NULL,
-                hash TEXT NOT NULL,
-                size INTEGER NOT NULL,
-                origin TEXT NOT NULL,
-                PRIMARY KEY (artifact, version)
-            ) WITHOUT ROWID
-            """,
-            "CREATE INDEX versions_by_hash ON versions (hash)",
-            "CREATE TABLE contents (hash TEXT PRIMARY KEY, data BLOB NOT NULL)",
-        ),
-    ),
-    Migration(
-        "binary content and screenings",
-        (
-            "ALTER TABLE versions ADD COLUMN binary INTEGER NOT NULL DEFAULT 0",
-            """
-            CREATE TABLE screenings (
-                hash TEXT NOT NULL,
-                rules TEXT NOT NULL,
-                shown TEXT NOT NULL,
-                PRIMARY KEY (hash, rules)
-            ) WITHOUT ROWID
-            """,
-        ),
-    ),
-)
+Execute = Callable[[str, Mapping[str, object]], list[tuple[Any, ...]]]
 
 _VERSIONS = """
-    SELECT id, name, version, artifact_type, created_at, hash, size, origin, binary
-    FROM artifacts CROSS JOIN versions ON artifact = id
+    SELECT id, name, version, artifact_type, created_at, hash, size, origin, "binary"
+    FROM artifacts CROSS JOIN versions WHERE artifact = id
 """
 
 
@@ -90,63 +44,63 @@ def digest(data: bytes) -> str:
 class Tables:
     """The history, inside one transaction."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._execute = connection.execute
+    def __init__(self, execute: Execute) -> None:
+        self._run = execute
 
     def count(self) -> int:
-        return int(self._execute("SELECT count(*) FROM artifacts").fetchone()[0])
+        return int(self._execute("SELECT count(*) FROM artifacts")[0][0])
 
     def latest(self, name: str) -> Version | None:
-        return next(iter(self._select("name = ? AND version = latest", name)), None)
+        return next(iter(self._select("name = :name AND version = latest", name=name)), None)
 
     def version(self, name: str, number: int) -> Version | None:
-        return next(iter(self._select("name = ? AND version = ?", name, number)), None)
+        return next(iter(self._select("name = :name AND version = :n", name=name, n=number)), None)
 
     def up_to(self, last: Version) -> list[Version]:
-        return self._select("id = ? AND version <= ?", last.artifact, last.number)
+        return self._select("id = :id AND version <= :n", id=last.artifact, n=last.number)
 
     def all_latest(self) -> list[Version]:
         return self._select("version = latest")
 
     def all_versions(self) -> list[Version]:
-        return self._select("1")
+        return self._select("TRUE")
 
     def data(self, version: Version) -> bytes:
-        row = self._execute("SELECT data FROM contents WHERE hash = ?", (version.hash,)).fetchone()
-        if row is None or digest(row[0]) != version.hash:
+        rows = self._execute("SELECT data FROM contents WHERE hash = :hash", hash=version.hash)
+        if not rows or digest(rows[0][0]) != version.hash:
             raise WorkspaceError(
                 f"The history of {version.name!r} is damaged at version {version.number}"
             )
-        return bytes(row[0])
+        return bytes(rows[0][0])
 
     def content(self, version: Version) -> ArtifactContent:
         return decoded(self.data(version), binary=version.binary)
 
     def screenings(self, rules: str) -> dict[str, str]:
         """For content that was searched for secrets by these rules, the hash of what is shown."""
-        return dict(self._execute("SELECT hash, shown FROM screenings WHERE rules = ?", (rules,)))
+        sql = "SELECT hash, shown FROM screenings WHERE rules = :rules"
+        return dict(self._execute(sql, rules=rules))
 
     def add_screenings(self, rules: str, shown: Mapping[str, str]) -> None:
-        for pair in shown.items():
-            self._execute(
-                "INSERT OR REPLACE INTO screenings SELECT hash, ?, ? FROM contents WHERE hash = ?",
-                (rules, *reversed(pair)),
-            )
+        sql = """
+            INSERT INTO screenings SELECT hash, :rules, :shown FROM contents WHERE hash = :hash
+            ON CONFLICT (hash, rules) DO UPDATE SET shown = excluded.shown
+        """
+        for exact, redacted in shown.items():
+            self._execute(sql, rules=rules, shown=redacted, hash=exact)
 
     def check_room_for(self, name: str) -> None:
         """Raise if the name's file would clash with another artifact's file or folder."""
         key = file_key(name)
-        folders = [key[:end] for end, character in enumerate(key) if character == "/"]
-        clash = self._execute(
-            f"""
-            SELECT name, file_key FROM artifacts WHERE name != ? AND (
-                file_key > ? AND file_key < ? OR file_key IN (?{", ?" * len(folders)})
+        same = [key, *(key[:end] for end, character in enumerate(key) if character == "/")]
+        keys = {f"key{number}": each for number, each in enumerate(same)}
+        sql = f"""
+            SELECT name, file_key FROM artifacts WHERE name != :name AND (
+                file_key > :start AND file_key < :stop OR file_key IN (:{", :".join(keys)})
             ) LIMIT 1
-            """,
-            (name, key + "/", key + chr(ord("/") + 1), key, *folders),
-        ).fetchone()
-        if clash:
-            other, other_key = clash
+        """
+        inside = {"start": key + "/", "stop": key + chr(ord("/") + 1)}
+        for other, other_key in self._execute(sql, name=name, **inside, **keys):
             reason = (
                 "they differ only by letter case, which many file systems ignore"
                 if other_key == key
@@ -170,100 +124,74 @@ class Tables:
             artifact_type = previous.artifact_type if previous else ArtifactType.TEXT
         [(artifact, number)] = self._execute(
             """
-            INSERT INTO artifacts (name, file_key, latest) VALUES (?, ?, 1)
-            ON CONFLICT (name) DO UPDATE SET latest = latest + 1 RETURNING id, latest
+            INSERT INTO artifacts (name, file_key, latest) VALUES (:name, :key, 1)
+            ON CONFLICT (name) DO UPDATE SET latest = artifacts.latest + 1 RETURNING id, latest
             """,
-            (name, file_key(name)),
-        ).fetchall()
-        now, content_hash = created_at or datetime.now(UTC).isoformat(), digest(data)
-        self._execute("INSERT OR IGNORE INTO contents VALUES (?, ?)", (content_hash, data))
-        facts = now, content_hash, len(data), origin, binary
-        self._execute(
-            "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (artifact, number, artifact_type.value, *facts),
+            name=name,
+            key=file_key(name),
         )
-        return Version(artifact, name, number, artifact_type, *facts)
+        now = created_at or datetime.now(UTC).isoformat()
+        facts = now, self._keep(data), len(data), origin, binary
+        version = Version(artifact, name, number, artifact_type, *facts)
+        self._run(
+            """
+            INSERT INTO versions VALUES (
+                :artifact, :number, :artifact_type, :created_at, :hash, :size, :origin, :binary
+            )
+            """,
+            version._asdict() | {"artifact_type": artifact_type.value, "binary": int(binary)},
+        )
+        return version
 
     def replace_content(self, old_hash: str, data: bytes) -> None:
         """In every version that has it."""
-        new = {"old": old_hash, "hash": digest(data), "size": len(data), "data": data}
-        self._execute("INSERT OR IGNORE INTO contents VALUES (:hash, :data)", new)
-        self._execute("UPDATE versions SET hash = :hash, size = :size WHERE hash = :old", new)
-        self._execute("DELETE FROM contents WHERE hash = :old", new)
-        self._execute("DELETE FROM screenings WHERE hash = :old", new)
+        new = {"old": old_hash, "hash": self._keep(data), "size": len(data)}
+        self._run("UPDATE versions SET hash = :hash, size = :size WHERE hash = :old", new)
+        self._run("DELETE FROM contents WHERE hash = :old", new)
+        self._run("DELETE FROM screenings WHERE hash = :old", new)
 
     def remove(self, artifact: int) -> None:
-        self._execute(
+        for statement in (
             """
             DELETE FROM contents WHERE hash IN (SELECT hash FROM versions WHERE artifact = :id)
             AND NOT EXISTS (SELECT 1 FROM versions WHERE hash = contents.hash AND artifact != :id)
             """,
-            {"id": artifact},
-        )
-        self._execute(
             """
-            DELETE FROM screenings WHERE hash IN (SELECT hash FROM versions WHERE artifact = ?)
-            AND hash NOT IN (SELECT hash FROM contents)
+            DELETE FROM screenings WHERE hash IN (SELECT hash FROM versions WHERE artifact = :id)
+            AND NOT EXISTS (SELECT 1 FROM contents WHERE hash = screenings.hash)
             """,
-            (artifact,),
-        )
-        self._execute("DELETE FROM versions WHERE artifact = ?", (artifact,))
-        self._execute("DELETE FROM artifacts WHERE id = ?", (artifact,))
+            "DELETE FROM versions WHERE artifact = :id",
+            "DELETE FROM artifacts WHERE id = :id",
+        ):
+            self._execute(statement, id=artifact)
 
-    def _select(self, where: str, *parameters: object) -> list[Version]:
-        rows = self._execute(f"{_VERSIONS} WHERE {where} ORDER BY id, version", parameters)
+    def _keep(self, data: bytes) -> str:
+        sql = "INSERT INTO contents VALUES (:hash, :data) ON CONFLICT DO NOTHING"
+        self._execute(sql, hash=(content_hash := digest(data)), data=data)
+        return content_hash
+
+    def _execute(self, sql: str, **parameters: object) -> list[tuple[Any, ...]]:
+        return self._run(sql, parameters)
+
+    def _select(self, where: str, **parameters: object) -> list[Version]:
+        rows = self._run(f"{_VERSIONS} AND {where} ORDER BY id, version", parameters)
         return [
             Version(artifact, name, number, ArtifactType(kind), at, key, size, origin, bool(binary))
             for artifact, name, number, kind, at, key, size, origin, binary in rows
         ]
 
 
-class _SelfClosingConnection(sqlite3.Connection):
-    def __del__(self) -> None:
-        self.close()
-
-
-class History:
-    """A history file, or one in RAM if `path` is None. It is created by the first write.
-
-    A file is open only during a transaction, and uses a rollback journal. So at rest the history
-    is one plain file that can be copied, and a workspace needs no closing.
-    """
-
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
-        self._in_ram: sqlite3.Connection | None = None
-        self._lock = threading.RLock()
+class History(Protocol):
+    """The database that holds the tables. It is created by the first write."""
 
     @property
-    def exists(self) -> bool:
-        return self._in_ram is not None if self._path is None else self._path.exists()
+    def exists(self) -> bool: ...
 
-    @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[Tables]:
+    def transaction(self, *, write: bool = False) -> AbstractContextManager[Tables]:
         """A writing one excludes all other writers, in this process and in others."""
-        with self._lock, self._connection() as connection, connection:
-            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            yield Tables(connection)
 
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        if self._path is None:
-            if self._in_ram is None:
-                connection = sqlite3.connect(
-                    ":memory:",
-                    isolation_level=None,
-                    check_same_thread=False,
-                    factory=_SelfClosingConnection,
-                )
-                migrate(connection, MIGRATIONS, what="The artifact history")
-                self._in_ram = connection
-            yield self._in_ram
-            return
-        with closing(
-            sqlite3.connect(self._path, timeout=_BUSY_SECONDS, isolation_level=None)
-        ) as file:
-            migrate(file, MIGRATIONS, what=f"The artifact history {self._path}")
-            file.execute("PRAGMA synchronous = EXTRA")
-            file.execute("PRAGMA secure_delete = ON")
-            yield file
+    def compact(self) -> None:
+        """Leave no trace of deleted content."""
+
+    def close(self) -> None:
+        """Later use opens it again."""

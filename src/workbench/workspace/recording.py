@@ -18,7 +18,8 @@ def record_workspace(workspace: Workspace, journal: Journal) -> Callable[[], Non
         raise TypeError(f"workspace must be a Workspace, not {type(workspace).__name__}")
     journal.sources.artifacts = workspace._revisions.keep
     workspace.audience.attach(journal)
-    purge.workspaces[journal] = purge.Artifacts(workspace._location, partial(erase, workspace))
+    location = workspace._storage.location
+    purge.workspaces[journal] = purge.Artifacts(location, partial(erase, workspace))
 
     def undo() -> None:
         workspace.audience.detach(journal)

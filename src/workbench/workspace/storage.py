@@ -2,11 +2,12 @@
 
 import logging
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from workbench.journal.errors import NewerFormatError, StoreError
 from workbench.values.limits import Limits
 from workbench.workspace.artifacts import ArtifactType
 from workbench.workspace.content import ArtifactContent
@@ -14,21 +15,34 @@ from workbench.workspace.errors import WorkspaceError
 from workbench.workspace.folder import Folder
 from workbench.workspace.history import History, Origin, Tables, Version, digest
 from workbench.workspace.names import RESERVED_FOLDER
+from workbench.workspace.sqlite_history import SqliteHistory
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+_FAILURES = (OSError, sqlite3.Error, StoreError)
+
 
 class Storage:
-    """Takes canonical names. `base` None keeps everything in RAM."""
+    """Takes canonical names. `base` is a folder, a database's URL, or None for RAM."""
 
-    def __init__(self, base: Path | None, limits: Limits) -> None:
+    def __init__(self, base: Path | str | None, limits: Limits) -> None:
         self._limits = limits
-        self._folder = None if base is None else Folder(base)
-        self._history = History(None if base is None else base / RESERVED_FOLDER / "history.db")
+        self._folder = Folder(base) if isinstance(base, Path) else None
+        self._history: History
+        self.location: str | None
+        """Without any password."""
+        if isinstance(base, str):
+            from workbench.workspace.postgres_history import PostgresHistory
+
+            self._history = history = PostgresHistory(base)
+            self.location = history.shown
+        else:
+            self._history = SqliteHistory(base and base / RESERVED_FOLDER / "history.db")
+            self.location = None if base is None else str(base)
         with self._explained("open the artifacts"):
-            if base is not None and base.exists() and not base.is_dir():
+            if isinstance(base, Path) and base.exists() and not base.is_dir():
                 raise WorkspaceError(f"{base} can't hold a workspace: it is not a folder")
             self.read(Tables.count)  # Refuses a damaged or newer history at once.
             self._roll_back()
@@ -46,7 +60,7 @@ class Storage:
         try:
             with self._history.transaction(write=True) as tables:
                 note(tables)
-        except (OSError, sqlite3.Error):
+        except _FAILURES:
             logger.debug("The artifact history can't be written", exc_info=True)
 
     def append(
@@ -140,7 +154,33 @@ class Storage:
                     if folder and before != after and folder.hash_of(name) == before.hash:
                         notes.append(folder.announce(name, after.hash))
                         folder.put(name, tables.data(after))
+            self._history.compact()
             return list(dict.fromkeys(each.name for each in versions if each.hash in changed))
+
+    def fill(self, versions: Iterable[tuple[Version, bytes]]) -> None:
+        """Give an empty workspace all of another's versions, or none."""
+        with self._explained("copy the artifacts"):
+            if self._folder is not None:
+                self._folder.create()
+            with self._changing() as (tables, notes):
+                if tables.count():
+                    raise WorkspaceError(
+                        f"Nothing was copied: {self.location} already has other artifacts."
+                    )
+                for old, data in versions:
+                    facts = old.name, data, old.artifact_type, old.origin
+                    tables.append(*facts, binary=old.binary, created_at=old.created_at)
+                for latest in tables.all_latest() if self._folder else ():
+                    assert self._folder is not None
+                    if self.differs(latest):
+                        path = self._folder.locate(latest.name)
+                        raise WorkspaceError(f"Nothing was copied: {path} is in the way.")
+                    if self._folder.hash_of(latest.name) is None:
+                        notes.append(self._folder.announce(latest.name, latest.hash))
+                        self._folder.put(latest.name, tables.data(latest))
+
+    def close(self) -> None:
+        self._history.close()
 
     def _rescue(
         self, tables: Tables, name: str, artifact_type: ArtifactType | None
@@ -172,7 +212,7 @@ class Storage:
         except BaseException:
             try:
                 self._roll_back()
-            except (OSError, sqlite3.Error):
+            except _FAILURES:
                 logger.warning("A failed write will be undone by the next one", exc_info=True)
             raise
         for note in notes:
@@ -187,6 +227,10 @@ class Storage:
     def _explained(self, action: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, sqlite3.Error) as error:
+        except NewerFormatError:
+            raise
+        except StoreError as error:  # It names the server.
+            raise WorkspaceError(f"Can't {action}. {error}") from error
+        except _FAILURES as error:
             where = "" if self._folder is None else f" in {self._folder.base}"
             raise WorkspaceError(f"Can't {action}{where}: {error}") from error

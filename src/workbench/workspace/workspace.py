@@ -12,6 +12,7 @@ from weakref import WeakMethod
 
 from workbench.journal.audience import Audience
 from workbench.journal.context import current_span_id
+from workbench.journal.postgres.address import is_postgres_url
 from workbench.journal.records import ArtifactDeleted, ArtifactWritten
 from workbench.journal.runlog import RunLog
 from workbench.values.limits import DEFAULT_LIMITS, Limits
@@ -34,6 +35,8 @@ logger = logging.getLogger(__name__)
 class Workspace:
     """Artifacts with their full history, in RAM or as ordinary files under `base_dir`.
 
+    Given a `postgresql://` URL for `base_dir`, it keeps them in that database.
+
     Any number of threads and processes may use it at once, and a change is on disk when its call
     returns. A `knowledge_store` is kept filled with the latest content.
     """
@@ -45,14 +48,14 @@ class Workspace:
         knowledge_store: KnowledgeStore | None = None,
         limits: Limits = DEFAULT_LIMITS,
     ) -> None:
+        url = base_dir if is_postgres_url(base_dir) else None
         # Absolute, so that a later change of directory doesn't move the workspace.
-        self._base_dir = None if base_dir is None else Path(base_dir).expanduser().absolute()
-        self._location = self._base_dir and str(self._base_dir)
+        self._base_dir = None if url or base_dir is None else Path(base_dir).expanduser().absolute()
         self._knowledge_store: KnowledgeStore | None = None
         self._indexed: set[str] = set()
         self._reads = Reads()
         self._limits = limits
-        self._storage = Storage(self._base_dir, limits)
+        self._storage = Storage(url or self._base_dir, limits)
         self._revisions = Revisions(self._storage)
         self._observers = Observers()
         # Held from a change until it is indexed and recorded, so that all three have one order.
@@ -75,9 +78,8 @@ class Workspace:
         return self._count()
 
     def __repr__(self) -> str:
-        return (
-            f"{type(self).__name__}({'' if self._base_dir is None else repr(str(self._base_dir))})"
-        )
+        location = self._storage.location
+        return f"{type(self).__name__}({'' if location is None else repr(location)})"
 
     def write(
         self, name: str, content: object, artifact_type: ArtifactType | str | None = None
