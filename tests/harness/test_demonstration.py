@@ -187,10 +187,13 @@ def mortal(order: Order) -> Pulse:
 OUTLIVED = """
     import asyncio, json, sys, time
     from workbench.harness import Conductor
-    conductor = Conductor(sys.argv[1], write_crate=False)
+    from workbench import Workbench
+    (wb := Workbench()).instrument()
+    conductor = Conductor(sys.argv[1], workbench=wb, write_crate=False)
     for die in (False, True, False):
         print(json.dumps(asyncio.run(conductor.invoke("mortal", {"die": die})).envelope))
     print(json.dumps(asyncio.run(conductor.agents())["unavailable"]))
+    print(json.dumps([run.name for run in wb.runs()]))
     time.sleep(300)
 """
 
@@ -199,10 +202,11 @@ def test_a_killed_agent_fails_is_restarted_and_ends_with_a_killed_harness(tmp_pa
     (tmp_path / "mortal.py").write_text(MORTAL)
     write_site(tmp_path, [{"start": "mortal.py:mortal"}, {"start": "gone:x"}], {"mortal": "advise"})
     with running_python(OUTLIVED, tmp_path) as process:
-        first, killed, again, lost = (json.loads(process.stdout.readline()) for _ in range(4))
+        first, killed, again, lost, runs = (json.loads(process.stdout.readline()) for _ in range(5))
         agent = psutil.Process(again["payload"]["pid"])
     assert "closed the connection" in killed["problem"]["detail"]
     assert (tmp_path / "runs" / killed["invocation_id"] / "envelope.json").exists()
     assert first["payload"]["pid"] != agent.pid
     assert "No module named 'gone'" in lost["gone:x"]
+    assert runs == ["mortal"] * 3, "The SDK's own spans must not make a run."
     wait_until(lambda: not agent.is_running(), "the agent to end")

@@ -79,6 +79,13 @@ async def test_each_way_to_stop_is_an_outcome(desk):
         assert (problem(done), done.record.agent_called) == ("input-not-accepted", False)
 
 
+async def test_what_is_no_agent_cannot_be_added(desk):
+    with clerk.running() as (url, _):
+        for wrong, message in [(url, "refused the token"), ("nowhere", "url"), (print, "@agent")]:
+            with pytest.raises(HarnessError, match=message):
+                await desk.add(wrong)
+
+
 def test_every_route_needs_the_token():
     with clerk.running() as (url, token), httpx2.Client(base_url=url, trust_env=False) as http:
         card = "/.well-known/agent-card.json"

@@ -22,6 +22,7 @@ def site(tmp_path):
         (PROFILE, "[deposit, metadata_write]", "deposit", "actions_requiring_approval: .*list"),
         (PROFILE, "version: 2", "version: two", "version: .*integer"),
         (PROFILE, "version: 2", "actions_requiring_approval: []", "approval' is repeated"),
+        (PROFILE, "[deposit,", "[Advise,", "has 'Advise', but example.hello is assigned"),
         (PROFILE, "profile_id: default", "", "profile_id: missing"),
         (
             "agents.yaml",
@@ -84,7 +85,9 @@ def test_arguments_beat_the_environment_which_beats_files(site, monkeypatch):
 def test_files_as_windows_saves_them_read_the_same(site):
     before = load_site(site)
     for path in site.rglob("*.yaml"):
-        path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+        path.write_text(
+            path.read_text().replace(": 120", ': "120"'), encoding="utf-8-sig", newline="\r\n"
+        )
     after = load_site(site)
     assert after.profile.rules == before.profile.rules
     assert (after.agents, after.sources) == (before.agents, before.sources)

@@ -3,6 +3,7 @@
 import json
 import math
 from collections import Counter
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,7 +60,7 @@ def read_object(path: Path, most: int = DEFAULT_LIMITS.artifact_bytes) -> dict[s
 def parse_records(data: bytes, where: object) -> list[dict[str, Any]]:
     """The objects of JSON Lines, or of one array."""
     try:
-        text = data.decode("utf-8-sig")
+        text = TextIOWrapper(BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise HarnessError(f"{where} is not UTF-8: {error}.") from None
     if text.lstrip().startswith("["):

@@ -9,6 +9,7 @@ import threading
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 
 from workbench.harness.contract.documents import Json
 from workbench.harness.errors import AgentError
@@ -36,6 +37,8 @@ class Launcher:
     def warm_up(self) -> subprocess.Popen[bytes]:
         """The host takes a second to import its libraries, which it can do while we do ours."""
         if self._host is None or self._host.poll() is not None:
+            # A missing extra is for this process to report, and not for the host.
+            import_module("workbench.harness.contract.spec")
             self.close()
             settings = self._site.settings.items()
             private = {entry.token_env for entry in self._site.agents} | {"WORKBENCH_TOKEN"}

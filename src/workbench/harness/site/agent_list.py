@@ -12,14 +12,16 @@ from workbench.harness.files import read_configuration
 
 HTTP_URL = r"^https?://[^\s/@?#]+(/[^\s?#]*)?$"
 
+_Limit = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=False)]
+
 
 class AgentEntry(Document):
     url: Annotated[str, Field(pattern=HTTP_URL)] | None = None
     start: Annotated[str, Field(pattern=r"^.+:\w+$")] | None = None
     """`module:name` or `file.py:name`: an agent of the kit, which the harness starts and stops."""
     name: Text | None = None
-    timeout_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 60
-    max_reply_mib: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 16
+    timeout_s: _Limit = 60
+    max_reply_mib: _Limit = 16
     token_env: Text | None = None
 
     @model_validator(mode="after")

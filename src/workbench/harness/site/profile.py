@@ -13,7 +13,7 @@ from workbench.harness.files import read_configuration
 
 class Rules(Document):
     profile_id: Text
-    version: int = 1
+    version: int = Field(default=1, strict=False)
     description: str = ""
     agents: dict[str, Text] = Field(default={})
     actions_requiring_approval: list[Text] = Field(default=[])
@@ -25,6 +25,19 @@ class Rules(Document):
         if isinstance(given, dict) and (unknown := given.keys() - cls.model_fields.keys()):
             raise ValueError(f"has keys nothing enforces: {', '.join(sorted(map(str, unknown)))}")
         return given
+
+    @model_validator(mode="after")
+    def _spells_each_class_one_way(self) -> Self:
+        """Or `Deposit` would need approval, and an agent of class `deposit` run without it."""
+        gated = {action.strip().casefold(): action for action in self.actions_requiring_approval}
+        for agent_id, action in self.agents.items():
+            alike = gated.get(action.strip().casefold())
+            if alike and action not in self.actions_requiring_approval:
+                raise ValueError(
+                    f"actions_requiring_approval has {alike!r}, but {agent_id} is assigned "
+                    f"{action!r}: spell them alike"
+                )
+        return self
 
 
 @dataclass(frozen=True)

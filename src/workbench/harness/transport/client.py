@@ -12,7 +12,6 @@ from workbench.harness.contract.documents import Json
 from workbench.harness.errors import AgentError, HarnessError, brief
 from workbench.harness.files import parse_json
 from workbench.harness.transport import wire
-from workbench.harness.transport.quiet import unsampled
 from workbench.values.limits import MIB
 
 with needs("harness", "The agent harness"):
@@ -54,8 +53,7 @@ async def _within(seconds: float | None, most_bytes: float) -> AsyncIterator[Non
     _most_bytes.set(most_bytes)
     try:
         async with asyncio.timeout(seconds):
-            with unsampled():
-                yield
+            yield
     except TimeoutError:
         raise AgentError(f"it did not answer within {seconds:g} s") from None
     except AgentError:

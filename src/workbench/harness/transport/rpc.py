@@ -5,7 +5,6 @@ from typing import Any, NoReturn
 
 from workbench.extras import needs
 from workbench.harness.errors import HarnessError
-from workbench.harness.transport.quiet import sampled_again, unsampled
 from workbench.harness.transport.wire import RPC_PATH
 
 with needs("harness", "The agent harness"):
@@ -13,7 +12,6 @@ with needs("harness", "The agent harness"):
     from a2a.server.request_handlers import RequestHandler
     from a2a.server.routes import create_jsonrpc_routes
     from a2a.utils import errors
-    from starlette.requests import Request
     from starlette.routing import Route
 
 Answer = Callable[[a2a.SendMessageRequest], Awaitable[a2a.Task]]
@@ -27,8 +25,7 @@ class Stateless(RequestHandler):
 
     async def on_message_send(self, params: a2a.SendMessageRequest, context: Any) -> a2a.Task:
         try:
-            with sampled_again():
-                return await self._answer(params)
+            return await self._answer(params)
         except HarnessError as error:
             raise errors.InvalidParamsError(message=str(error)) from None
 
@@ -52,9 +49,4 @@ class Stateless(RequestHandler):
 
 def rpc_route(answer: Answer) -> Route:
     (route,) = create_jsonrpc_routes(Stateless(answer), RPC_PATH)
-
-    async def quietly(request: Request) -> Any:
-        with unsampled():
-            return await route.endpoint(request)
-
-    return Route(RPC_PATH, quietly, methods=["POST"])
+    return route

@@ -1,6 +1,7 @@
 """The messages, tasks and cards of the contract, as A2A's types."""
 
 import json
+import os
 from typing import Any
 from uuid import uuid4
 
@@ -16,6 +17,11 @@ from workbench.harness.files import parse_json
 
 with needs("harness", "The agent harness"):
     from a2a import types as a2a
+    from a2a.utils import telemetry
+
+# Or each call leaves seven spans of the SDK's own workings in the user's traces.
+if telemetry.ENABLED_ENV_VAR not in os.environ:
+    telemetry.disable_tracing()
 
 RPC_PATH = "/a2a"
 CARD_PATH = "/.well-known/agent-card.json"
