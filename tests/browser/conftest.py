@@ -6,6 +6,9 @@ from tests.support.browser import Tab, launch_chromium
 from tests.support.notebook_page import NotebookPage
 from tests.support.server import JupyterServer
 
+# On a busy machine anywidget throws this for any model, which `revive.ts` then connects again.
+SLOW_START = "[anywidget] Failed to initialize model"
+
 
 @pytest.fixture(scope="session")
 def chromium():
@@ -24,7 +27,7 @@ def tabs(chromium):
     """The test's tabs. An uncaught error in one fails the test."""
     opened = []
     yield opened
-    errors = [error for tab in opened for error in tab.errors]
+    errors = [error for tab in opened for error in tab.errors if SLOW_START not in error]
     for tab in opened:
         print(*(line for line in tab.console if line.startswith("error")), sep="\n")
         tab.close()

@@ -83,4 +83,3 @@ def test_questions_are_answered_in_mid_cell_inline_in_the_panel_and_in_the_widge
     assert "Answered: &quot;window&quot;" in str(notebook.outputs(1).items)
 
     assert any("Failed to initialize model" in error for error in notebook.errors)
-    notebook.errors[:] = [error for error in notebook.errors if "[anywidget] Failed" not in error]
