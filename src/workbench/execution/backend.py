@@ -19,6 +19,7 @@ class Backend:
         self.database = database
         self.objects = objects
         self.commands = Commands(database)
+        self.closed = False
 
     @classmethod
     def in_folder(cls, folder: Path) -> "Backend":
@@ -39,4 +40,5 @@ class Backend:
         return cls(PostgresDatabase(deployment.database_url, connections), objects)
 
     def close(self) -> None:
+        self.closed = True
         self.database.close()

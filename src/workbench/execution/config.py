@@ -186,7 +186,7 @@ class Deployment(Section):
 
     config: Config
     root: Root
-    database_url: str | None = Field(repr=False)
+    database_url: str | None = Field(None, repr=False)
     sandbox: SandboxChoice
 
 

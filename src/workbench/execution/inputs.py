@@ -3,7 +3,15 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from workbench.execution.paths import base_name, file_path, folder_path
@@ -49,15 +57,14 @@ class Input(BaseModel):
 
 
 class ExpectedOutput(Input):
-    path: FolderPath
     kind: Name | None = Field(None, description='"directory" expects a file beneath the path.')
+    path: str
     promote: bool = Field(False, description="Give it to the user if the command succeeds.")
 
-    @model_validator(mode="after")
-    def _names_a_file(self) -> Self:
-        if self.kind != "directory":
-            file_path(self.path)
-        return self
+    @field_validator("path")
+    @classmethod
+    def _path(cls, path: str, known: ValidationInfo) -> str:
+        return folder_path(path) if known.data.get("kind") == "directory" else file_path(path)
 
 
 class Exec(Input):

@@ -52,15 +52,22 @@ def _narrowed(index: bytes, sheets: Sequence[str], ranges: Sequence[str]) -> byt
     shown = {*chosen, *areas}
     for at, element in enumerate(elements):
         element.setAttribute("state", "visible" if at in shown else "hidden")
-    for view in document.getElementsByTagNameNS("*", "workbookView"):
-        view.setAttribute("activeTab", str(min(shown)))
 
     (listed,) = document.getElementsByTagNameNS("*", "sheets")
     prefix = f"{listed.prefix}:" if listed.prefix else ""
+    (root,) = document.getElementsByTagNameNS("*", "workbook")
+    # The active sheet is printed even if it is hidden.
+    for old_views in document.getElementsByTagNameNS("*", "bookViews"):
+        root.removeChild(old_views)
+    views, view = (document.createElement(prefix + tag) for tag in ("bookViews", "workbookView"))
+    view.setAttribute("activeTab", str(min(shown)))
+    views.appendChild(view)
+    root.insertBefore(views, listed)
+
     defined = next(iter(document.getElementsByTagNameNS("*", "definedNames")), None)
     if defined is None:
         defined = document.createElement(prefix + "definedNames")
-        listed.parentNode.insertBefore(defined, listed.nextSibling)  # type: ignore[arg-type,union-attr]
+        root.insertBefore(defined, listed.nextSibling)
     kept = {str(at) for at in shown - areas.keys()}
     for old in defined.getElementsByTagNameNS("*", "definedName"):
         if old.getAttribute("name") == _PRINT_AREA and old.getAttribute("localSheetId") not in kept:

@@ -61,6 +61,8 @@ async def follow(
             except ExecutionError:
                 raise
             except Exception as error:
+                if backend.closed:
+                    raise
                 if time.monotonic() > reached_at + patience:
                     raise failed(f"The queue can't be reached: {cause(error)}") from None
             else:
