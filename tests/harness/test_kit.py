@@ -5,6 +5,7 @@ from pydantic_ai.models.test import TestModel as StandInModel
 
 from tests.harness.sites import problem, spans_of
 from workbench.harness import Call, Fail, HarnessError, Ref, Refer, Suspend, agent, check_agent
+from workbench.journal.context import Cell, current_cell
 
 
 class Ask(BaseModel):
@@ -65,6 +66,14 @@ async def test_what_goes_through_the_harness_is_observed(desk):
     own = large.envelope["telemetry"]
     assert large.status == "succeeded"
     assert (own["model_id"], own["input_tokens"]) == ("mine", 7)
+
+
+async def test_a_retrieval_belongs_to_the_cell_that_invoked(desk):
+    for count in (1, 2):
+        token = current_cell.set(Cell(count, "await invoke()"))
+        done = await desk.invoke("kit", {"text": ""})
+        current_cell.reset(token)
+    assert {record.cell for record in desk.journal.read(done.run_id, after=0)} == {2}
 
 
 async def test_each_way_to_stop_is_an_outcome(desk):

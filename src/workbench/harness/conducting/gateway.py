@@ -2,7 +2,8 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
+from contextvars import copy_context
 from functools import cached_property
 
 from workbench.extras import needs
@@ -15,7 +16,7 @@ with needs("harness", "The agent harness"):
     from a2a import types as a2a
     from starlette.types import ASGIApp, Receive, Scope, Send
 
-Perform = Callable[[Json], Awaitable[Json]]
+Perform = Callable[[Json], Coroutine[None, None, Json]]
 
 _ARTIFACTS = {wire.DELEGATION_TOKEN: wire.ENVELOPE_JSON, wire.HARNESS_TOKEN: wire.RESULT_JSON}
 _REFUSED = "The token is unknown, or its invocation has ended."
@@ -29,12 +30,14 @@ class Grant:
         self.token = secrets.token_hex(24)
         self.running: set[asyncio.Future[Json]] = set()
         self._perform, self._most, self._used = perform, most, 0
+        # The invocation's, with its notebook cell. The server's is that of its first use.
+        self._context = copy_context()
 
     async def use(self, data: Json) -> Json:
         if self._used == self._most:
             raise CallerError(f"One invocation may make {self._most:,} such calls, and no more.")
         self._used += 1
-        work = asyncio.ensure_future(self._perform(data))
+        work = asyncio.create_task(self._perform(data), context=self._context.copy())
         self.running.add(work)
         work.add_done_callback(self.running.discard)
         try:
