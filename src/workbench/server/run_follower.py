@@ -1,7 +1,7 @@
 """The cockpit's feed, for the run that a notebook's kernel is on."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -19,15 +19,6 @@ _IDLE_PAUSE = 0.1
 _ACTIVE_FOR_SECONDS = 2.0
 
 
-class _GuidedFeed(Feed):
-    def __init__(self, reader: Reader, run_id: str | None, latest: Callable[[], str | None]):
-        super().__init__(reader, run_id)
-        self._guide = latest
-
-    def _latest(self) -> str | None:
-        return self._guide()
-
-
 class RunFollower(StoreFollower):
     """With `run_id`, it starts on that run, if the store has it."""
 
@@ -43,9 +34,8 @@ class RunFollower(StoreFollower):
 
     def begin(self, store: Store) -> None:
         reader, wanted = Reader(store), self._wanted
-        self._feed = _GuidedFeed(
-            reader, wanted if wanted and reader.info(wanted) else None, self._run
-        )
+        pinned = wanted if wanted and reader.info(wanted) else None
+        self._feed = Feed(reader, pinned, latest=self._run, gradual=True)
         self._cursor = None
 
     def close(self) -> None:
@@ -57,7 +47,9 @@ class RunFollower(StoreFollower):
         changes = store.changes(self._cursor)
         changed = changes.cursor != self._cursor
         self._cursor = changes.cursor
-        if changed and not self._announced():
+        # Listing a large store is slow, and needless while only its newest run grows.
+        only_grew = changes.runs == [self._newest] and store.info(changes.runs[0]) is not None
+        if changed and not only_grew and not self._announced():
             self._newest = self._find_newest(store)
         if changed or thorough or self._unread or self._feed.tickets:
             frame = self._feed.poll()
@@ -69,6 +61,8 @@ class RunFollower(StoreFollower):
                     attend(self._feed, frame)
                 yield frame
         self.pause = _ACTIVE_PAUSE if time.monotonic() < self._active_until else _IDLE_PAUSE
+        if self._feed.head.loading and not self._feed.head.problem:
+            self.pause = 0
 
     def answer(self, request: str | bytes) -> Iterator[bytes]:
         asked = msgspec.json.decode(request, type=Request)
