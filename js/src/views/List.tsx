@@ -142,7 +142,7 @@ export function List<Item>(props: Props<Item>) {
                 key={keyOf(item)}
                 id={keyOf(item) === selected ? id : undefined}
                 class="wb-row"
-                style={{ height: ROW_HEIGHT }}
+                style={{ height: ROW_HEIGHT, contain: "strict" }}
                 role={role === "tree" ? "treeitem" : "option"}
                 aria-selected={keyOf(item) === selected}
                 aria-posinset={role === "tree" ? undefined : first + index + 1}
