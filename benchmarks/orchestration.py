@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import gc
-import statistics
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
@@ -40,12 +39,13 @@ async def measure(work: Work, clock: Callable[[], float], *, until_stored: bool)
 async def compare(
     ours: Work, peer: Work, clock: Callable[[], float], rounds: int, *, until_stored: bool
 ) -> tuple[float, float]:
-    """Medians of rounds that take turns."""
+    """Of rounds that take turns, the one with the median ratio: a machine's speed drifts."""
     pairs = [
         [await measure(work, clock, until_stored=until_stored) for work in (ours, peer)]
         for _ in range(rounds)
     ]
-    return statistics.median(p[0] for p in pairs), statistics.median(p[1] for p in pairs)
+    middle = sorted(pairs, key=lambda pair: pair[0] / pair[1])[len(pairs) // 2]
+    return middle[0], middle[1]
 
 
 async def step_cost(count: int, rounds: int) -> None:
@@ -82,9 +82,9 @@ async def fan_out(count: int, rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=30_000)
+    parser.add_argument("--steps", type=int, default=5_000)
     parser.add_argument("--branches", type=int, default=1_000)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=21)
     options = parser.parse_args()
     asyncio.run(step_cost(options.steps, options.rounds))
     asyncio.run(fan_out(options.branches, options.rounds))
