@@ -7,11 +7,12 @@ from tests.analysis.building import tokens
 from workbench import Workbench, set_price
 from workbench.journal.context import Cell, current_cell
 from workbench.journal.reader import Reader
-from workbench.server import list_follower
+from workbench.server import cell_totals, list_follower
 from workbench.server.cell_totals import CellCounter
 from workbench.server.list_follower import ListFollower
 from workbench.server.run_follower import RunFollower
 from workbench.server.target import Target
+from workbench.views.run_list import RunLister
 
 
 @pytest.fixture
@@ -68,6 +69,15 @@ def test_the_panel_moves_on_when_a_newer_run_begins_or_the_newest_is_deleted(wb,
     wb.journal.store.delete(second.id)
     assert shown() == "first"
     follower.close()
+
+
+def test_counting_the_cells_of_a_large_run_spares_others_reading_it(wb, monkeypatch):
+    monkeypatch.setattr(cell_totals, "RECORDS_AT_ONCE", 10)
+    run, store = record(wb, "large", 20), wb.journal.store
+    CellCounter().totals(Reader(store), [run.id])
+    lister = RunLister(store)
+    [info] = lister.runs()
+    assert (lister.unread_records(info), lister.rows()[0].spans) == (0, 20)
 
 
 def test_a_cells_totals_follow_its_spans_and_the_prices(wb):

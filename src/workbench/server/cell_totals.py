@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from workbench.analysis.prices import prices_revision
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
 from workbench.analysis.usage import Pricing
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
 from workbench.server.messages import CellTotals
+from workbench.views.opening import RECORDS_AT_ONCE
+from workbench.views.run_totals import edition, keep_totals
 
 _RUNS_KEPT = 5_000
 _FOLDS_KEPT = 4
@@ -39,6 +40,7 @@ class _CellFold:
 
     def __init__(self) -> None:
         self._state = RunState.for_totals()
+        self._edition = edition()
         self._counted_seq = -1
         self._tallies: defaultdict[int | None, _Tally] = defaultdict(_Tally)
         self._shares: dict[SpanState, tuple[str | None, float | None]] = {}
@@ -52,6 +54,9 @@ class _CellFold:
                 self._add(span, -1)
             self._shares[span] = span.end_status, span.cost_usd(pricing)
             self._add(span, 1)
+        if info.last_seq > RECORDS_AT_ONCE:
+            # So that a view of it has them from its first frame.
+            keep_totals(reader.store, info, state, self._edition)
         self._counted_seq, live = state.seq, info.status == "running"
         return [
             CellTotals(
@@ -85,14 +90,14 @@ class CellCounter:
         self._lock = threading.Lock()
         self._counted: OrderedDict[str, _Counted] = OrderedDict()
         self._folds: OrderedDict[str, _CellFold] = OrderedDict()
-        self._prices = prices_revision()
+        self._edition = edition()
 
     def totals(self, reader: Reader, run_ids: Iterable[str]) -> list[CellTotals]:
         """Of each cell's last execution, across the runs of one kernel, oldest first."""
         by_cell: dict[str, CellTotals] = {}
         with self._lock:
-            if (prices := prices_revision()) != self._prices:
-                self._prices, self._counted, self._folds = prices, OrderedDict(), OrderedDict()
+            if (present := edition()) != self._edition:
+                self._edition, self._counted, self._folds = present, OrderedDict(), OrderedDict()
             for info in filter(None, map(reader.info, run_ids)):
                 for cell in self._of_run(reader, info):
                     by_cell[cell.cell_id] = _merge(by_cell.get(cell.cell_id), cell)

@@ -3,7 +3,7 @@
 from workbench.journal.stores.base import RunInfo
 from workbench.views.protocol import Loading, Totals, Whole
 from workbench.views.rows import Rows, RunRows
-from workbench.views.run_totals import cached, edition, to_cache, totals_of
+from workbench.views.run_totals import cached, edition, keep_totals
 
 RECORDS_AT_ONCE = 10_000
 """A run with no more is not worth opening in parts."""
@@ -34,9 +34,8 @@ class Opening:
         if before < run.state.seq < self._goal:
             return fresh, Loading(self._goal, self._whole)
         run.partial = False
-        if info.status != "running" and run.state.seq == info.last_seq and not self._whole:
-            totals = totals_of(run.state, live=False)
-            run.reader.store.keep_summaries([to_cache(totals, info, self._edition)])
+        if not self._whole:
+            keep_totals(run.reader.store, info, run.state, self._edition)
         return fresh, None
 
     def _known(self, info: RunInfo) -> Whole | None:

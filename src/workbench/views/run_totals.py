@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from workbench.analysis.prices import prices_revision
 from workbench.analysis.state import RunState
-from workbench.journal.stores.base import CachedSummary, RunInfo
+from workbench.journal.stores.base import CachedSummary, RunInfo, Store
 
 
 class RunTotals(Struct, frozen=True, kw_only=True):
@@ -46,6 +46,12 @@ def totals_of(state: RunState, *, live: bool) -> RunTotals:
 def to_cache(totals: RunTotals, info: RunInfo, edition: str) -> CachedSummary:
     data = msgspec.json.encode((edition, totals))
     return CachedSummary(info.id, info.last_seq, info.status, data)
+
+
+def keep_totals(store: Store, info: RunInfo, state: RunState, edition: str) -> None:
+    """If the run has ended, and `state` holds all of it."""
+    if info.status != "running" and state.seq == info.last_seq:
+        store.keep_summaries([to_cache(totals_of(state, live=False), info, edition)])
 
 
 def cached(summary: CachedSummary | None, info: RunInfo, edition: str) -> RunTotals | None:
