@@ -7,11 +7,13 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 
+import psutil
 import psycopg
 import pytest
 
-from tests.execution.helpers import Sleeper, deployment, paths, text, until
+from tests.execution.helpers import Sleeper, deployment, paths, text
 
 
 class Workers:
@@ -61,20 +63,21 @@ async def test_300_commands_end_once_and_in_order_while_workers_are_killed(
         [asyncio.create_task(ws.exec(script(space, n))) for n in range(30)]
         for space, ws in enumerate(spaces)
     ]
+
     # Each kill hits one command for certain, and whatever else that worker is in the middle of.
-    waiting = list(sleepers.values())
+    def kill_under_sleepers():
+        for (space, n), sleeper in sleepers.items():
+            if calls[space][n - 1].done() and not calls[space][n].done():
+                with suppress(psutil.NoSuchProcess):
+                    above = {up.pid for each in sleeper.processes() for up in each.parents()}
+                    for victim in [process for process in alive if process.pid in above]:
+                        victim.kill()
+                        alive[alive.index(victim)] = workers.start()
+        return all(calls[space][n].done() for space, n in sleepers)
 
-    def asleep():
-        return next((each for each in waiting if each.processes()), None)
-
-    while waiting:
-        sleeper = await until(asleep, "a command to pause")
-        waiting.remove(sleeper)
-        above = {parent.pid for each in sleeper.processes() for parent in each.parents()}
-        for victim in [process for process in alive if process.pid in above]:
-            waiting = [s for s in waiting if not _runs_under(s, victim)]
-            victim.kill()
-            alive[alive.index(victim)] = workers.start()
+    while not kill_under_sleepers():
+        await asyncio.sleep(0.2)
+    assert len(workers.started) > 3
 
     lost = 0
     for ws, group in zip(spaces, calls, strict=True):
@@ -102,10 +105,6 @@ async def test_300_commands_end_once_and_in_order_while_workers_are_killed(
     with psycopg.connect(postgres_url) as connection:
         query = "SELECT count(*) FROM workbench_execution.procrastinate_jobs"
         assert connection.execute(query).fetchone() == (0,)
-
-
-def _runs_under(sleeper, worker):
-    return any(worker.pid == up.pid for each in sleeper.processes() for up in each.parents())
 
 
 async def test_a_worker_outlives_a_database_restart_and_sigterm_cancels_its_command(

@@ -228,7 +228,7 @@ def _checked(config: Config, folder: Path) -> Deployment:
     elif database is None:
         raise ValueError("infrastructure.database is missing, which a root at a URL needs")
     return Deployment(
-        config=config, root=root, database_url=database and database.url, sandbox=sandbox
+        config=config, root=root, database_url=database.url if database else None, sandbox=sandbox
     )
 
 

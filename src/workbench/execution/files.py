@@ -121,8 +121,11 @@ def import_files(backend: Backend, visit: Visit, given: inputs.ImportFiles) -> r
             if path in written:
                 raise invalid(f"Two of the files would go to {path}; give one a path", path=path)
             written[path] = file = Entry.of(path, source.stored, mime=source.mime_type)
-            more = {"file_id": source.id, "filename": source.filename}
-            imported.append(results.ImportedFile(**dict(file.file()), **more))
+            imported.append(
+                results.ImportedFile(
+                    **dict(file.file()), file_id=source.id, filename=source.filename
+                )
+            )
         _commit(tx, visit, space, manifest.entries(tx, space.id), written.values())
     return results.ImportResult(workspace_id=space.id, imported_files=imported)
 

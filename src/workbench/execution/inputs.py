@@ -57,9 +57,11 @@ class Input(BaseModel):
 
 
 class ExpectedOutput(Input):
-    kind: Name | None = Field(None, description='"directory" expects a file beneath the path.')
+    kind: Name | None = Field(
+        default=None, description='"directory" expects a file beneath the path.'
+    )
     path: str
-    promote: bool = Field(False, description="Give it to the user if the command succeeds.")
+    promote: bool = Field(default=False, description="Give it to the user if the command succeeds.")
 
     @field_validator("path")
     @classmethod
@@ -69,9 +71,11 @@ class ExpectedOutput(Input):
 
 class Exec(Input):
     command: Annotated[str, Field(max_length=65_536), AfterValidator(_text)]
-    cwd: FolderPath | None = Field(None, description="The folder to run in, for this call only.")
-    timeout_seconds: float | None = Field(None, gt=0, allow_inf_nan=False)
-    expected_outputs: list[ExpectedOutput] = Field([], max_length=32)
+    cwd: FolderPath | None = Field(
+        default=None, description="The folder to run in, for this call only."
+    )
+    timeout_seconds: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    expected_outputs: list[ExpectedOutput] = Field(default=[], max_length=32)
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -86,7 +90,9 @@ class ApplyPatch(Input):
 
 class FileToImport(Input):
     file_id: Name
-    path: FilePath | None = Field(None, description="By default, inputs/ and the upload's name.")
+    path: FilePath | None = Field(
+        default=None, description="By default, inputs/ and the upload's name."
+    )
 
 
 class ImportFiles(Input):
@@ -104,13 +110,13 @@ class ReadFile(Input):
 class PreviewImages(Input):
     artifact_id: Name | None = None
     path: FilePath | None = None
-    paths: list[FilePath] | None = Field(None, min_length=1, max_length=12)
-    max_images: int = Field(12, ge=1, le=12)
-    pages: Pages | None = Field(None, description="Of a PDF or DOCX artifact, from 1.")
-    slides: Pages | None = Field(None, description="Of a PPTX artifact, from 1.")
-    sheets: list[Name] | None = Field(None, min_length=1, max_length=12)
+    paths: list[FilePath] | None = Field(default=None, min_length=1, max_length=12)
+    max_images: int = Field(default=12, ge=1, le=12)
+    pages: Pages | None = Field(default=None, description="Of a PDF or DOCX artifact, from 1.")
+    slides: Pages | None = Field(default=None, description="Of a PPTX artifact, from 1.")
+    sheets: list[Name] | None = Field(default=None, min_length=1, max_length=12)
     ranges: list[Annotated[Name, AfterValidator(_cell_range)]] | None = Field(
-        None, min_length=1, max_length=12, description="Of an XLSX artifact: Sheet1!A1:D20."
+        default=None, min_length=1, max_length=12, description="Of an XLSX artifact: Sheet1!A1:D20."
     )
 
     @model_validator(mode="after")

@@ -67,7 +67,7 @@ def _narrowed(index: bytes, sheets: Sequence[str], ranges: Sequence[str]) -> byt
     defined = next(iter(document.getElementsByTagNameNS("*", "definedNames")), None)
     if defined is None:
         defined = document.createElement(prefix + "definedNames")
-        root.insertBefore(defined, listed.nextSibling)
+        root.insertBefore(defined, listed.nextSibling)  # type: ignore[arg-type]
     kept = {str(at) for at in shown - areas.keys()}
     for old in defined.getElementsByTagNameNS("*", "definedName"):
         if old.getAttribute("name") == _PRINT_AREA and old.getAttribute("localSheetId") not in kept:

@@ -1,0 +1,37 @@
+"""A command's pane: its output as it comes, its end, its files, and the cancel button."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support.needs import program
+from tests.support.panel import span_row
+from tests.support.standalone import Standalone
+from workbench import Workbench
+from workbench.awaiting import run_sync
+
+SCRIPT = r"""printf '10%%\r\033[32m<b>done</b>\033[0m\n'; echo careful >&2
+echo a,b > table.csv; ln -s table.csv link; sleep 200"""
+
+
+def test_a_running_command_is_watched_and_cancelled(page, tmp_path):
+    program("bwrap")
+    store = tmp_path / "store"
+    with ThreadPoolExecutor(1) as pool, Workbench(store=store) as wb, Standalone(store) as served:
+        ws = wb.execution("chat", limits={"idle_timeout_seconds": 200})
+        running = pool.submit(run_sync, ws.exec(SCRIPT, timeout_seconds=200))
+        page.goto(served.page)
+        span_row(page.locator("main"), "$ printf").click()
+        pane = page.get_by_label("Span details")
+        expect(pane.locator("[data-stream=stdout]")).to_have_text("<b>done</b>")
+        expect(pane.locator("[data-stream=stderr]")).to_have_text("careful")
+        expect(pane.locator(".wb-terminal-end")).to_contain_text("Running")
+
+        pane.get_by_role("button", name="Cancel").click()
+        expect(pane.locator(".wb-terminal-end")).to_have_text("Cancelledexit 130")
+        assert running.result().status == "cancelled"
+        expect(pane.locator("[data-change=written]")).to_have_text("table.csv4 B")
+        expect(pane.locator("[data-change=skipped]")).to_contain_text("symbolic link")
+        found = Axe().run(page, context=".wb-terminal")
+        assert found.violations_count == 0, found.generate_report()
