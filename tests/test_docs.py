@@ -6,7 +6,8 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.support import run_blocks
+import workbench
+from tests.support import api_reference, run_blocks
 from tests.support.environment import isolated_environment
 from tests.support.model_server import ModelServer
 from tests.support.needs import ROOT
@@ -72,3 +73,9 @@ def test_a_faulty_page_is_caught(tmp_path):
     stderr = run_page(page, tmp_path).stderr
     assert 'page.md", line 7' in stderr
     assert "ZeroDivisionError" in stderr
+
+
+def test_the_api_reference_is_up_to_date():
+    written = api_reference.PAGE.read_text(encoding="utf-8")
+    assert written == api_reference.reference(), "Run: python -m tests.support.api_reference"
+    assert [name for name in workbench.__all__ if not re.search(rf"\b{name}\b", written)] == []

@@ -67,8 +67,9 @@ T = TypeVar("T")
 class Workbench:
     """Records what an agent does: its spans, events, memory and artifacts.
 
-    With `store`, a folder, all of it is kept there; without, in RAM. `redact` takes regular
-    expressions to add to the usual shapes of keys and tokens, or False to redact nothing.
+    With `store`, a folder or a `postgresql://` URL, all of it is kept there; without, in RAM.
+    `redact` takes regular expressions to add to the usual shapes of keys and tokens, or False to
+    redact nothing.
     """
 
     def __init__(
@@ -125,10 +126,12 @@ class Workbench:
 
     @property
     def memory(self) -> MemoryStore:
+        """What the agent remembers. In a replay, a copy of it."""
         return self._state.memory()
 
     @property
     def workspace(self) -> Workspace:
+        """The agent's versioned files. In a replay, a copy of them."""
         return self._state.workspace()
 
     def span(
@@ -405,7 +408,7 @@ class Workbench:
         return Run(self.journal, self.journal.log_here().id)
 
     def runs(self) -> Runs:
-        """Newest first."""
+        """The runs, newest first. They display as a table."""
         return Runs(Run(self.journal, info.id) for info in self.journal.runs())
 
     def get_run(self, name_or_id: str) -> Run:
@@ -442,7 +445,7 @@ class Workbench:
     def with_docker_sandbox(
         self, *, user_id: str, session_id: str, **options: Any
     ) -> DockerSandbox:
-        """The same in a Docker container."""
+        """An `async with` block in which generated tools run in a Docker container."""
         from workbench.core.tool_sandboxes import on_docker
 
         return on_docker(self, user_id=user_id, session_id=session_id, **options)
