@@ -6,7 +6,6 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.needs import program
-from tests.support.panel import span_row
 from tests.support.standalone import Standalone
 from workbench import Workbench
 from workbench.awaiting import run_sync
@@ -22,7 +21,7 @@ def test_a_running_command_is_watched_and_cancelled(page, tmp_path):
         ws = wb.execution("chat", limits={"idle_timeout_seconds": 200})
         running = pool.submit(run_sync, ws.exec(SCRIPT, timeout_seconds=200))
         page.goto(served.page)
-        span_row(page.locator("main"), "$ printf").click()
+        page.get_by_role("treeitem").filter(has_text="$ printf").click()
         pane = page.get_by_label("Span details")
         expect(pane.locator("[data-stream=stdout]")).to_have_text("<b>done</b>")
         expect(pane.locator("[data-stream=stderr]")).to_have_text("careful")
