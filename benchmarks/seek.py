@@ -65,6 +65,7 @@ def main() -> None:
         )
         notebook.run_all()
         slider = notebook.page.get_by_role("slider", name="Timeline")
+        notebook.page.locator(".wb-header").get_by_text("finished").wait_for()
         slider.evaluate(WATCH)
         print(f"{int(slider.get_attribute('aria-valuemax') or 0):,} records")
         for view in VIEWS:

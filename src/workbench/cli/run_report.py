@@ -17,7 +17,8 @@ from workbench.cli.span_tree import Line, error_of, figures_of, label_of, tree_l
 from workbench.journal.errors import RunNotFoundError
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
-from workbench.views.run_list import listed, totals_of
+from workbench.views.run_list import listed
+from workbench.views.run_totals import totals_of
 from workbench.widgets.wording import counted, duration, one_line, tokens
 
 _LINES_PER_WRITE = 500

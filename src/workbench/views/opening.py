@@ -45,4 +45,4 @@ class Opening:
             return None
         tokens = known.input_tokens or 0, known.output_tokens or 0
         totals = Totals(*tokens, known.cost_usd, known.unpriced_calls)
-        return Whole(known.spans or 0, known.errors or 0, known.duration_ms, totals)
+        return Whole(known.spans or 0, known.errors or 0, totals)

@@ -261,7 +261,6 @@ class Whole(Struct):
 
     spans: int
     errors: int
-    duration_ms: float | None
     totals: Totals
 
 

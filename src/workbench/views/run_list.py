@@ -9,8 +9,7 @@ from workbench.analysis.state import RunState
 from workbench.journal.errors import StoreBusyError
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import CachedSummary, Cursor, RunInfo, RunStatus, Store
-from workbench.views.run_totals import RunTotals, cached, edition, to_cache
-from workbench.views.run_totals import totals_of as totals_of
+from workbench.views.run_totals import RunTotals, cached, edition, to_cache, totals_of
 
 logger = logging.getLogger(__name__)
 

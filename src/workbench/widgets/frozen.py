@@ -8,7 +8,8 @@ from workbench.analysis.state import RunState
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
 from workbench.views.outline import checked_view, read_outline
-from workbench.views.run_list import ListedRun, RunLister, listed, totals_of
+from workbench.views.run_list import ListedRun, RunLister, listed
+from workbench.views.run_totals import totals_of
 from workbench.widgets import html_form, text_form, wording
 
 _RUNS = 100
