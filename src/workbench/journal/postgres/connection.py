@@ -27,7 +27,7 @@ Connection = psycopg.Connection[tuple[Any, ...]]
 
 _MOST_IDLE = 4
 # So that a server which vanishes without a word is noticed. The URL can override each.
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "application_name": "workbench",
     "connect_timeout": 10,
     "keepalives_idle": 15,
