@@ -1,4 +1,4 @@
-"""Writes docs/api.md from the signatures and docstrings: `python -m tests.support.api_reference`."""
+"""Writes docs/api.md from the public names: `python -m tests.support.api_reference`."""
 
 import inspect
 from collections import defaultdict
