@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from functools import lru_cache
 
 from workbench.journal.errors import StoreBusyError
 from workbench.journal.stores.sqlite_schema import Migration, migrate
@@ -163,10 +164,12 @@ def _includes(metadata: str, wanted: str) -> bool:
 
 def prepare(connection: sqlite3.Connection, *, what: str) -> bool:
     """Bring the database to the current format. Returns whether it has a word index."""
-    connection.create_function("terms_of", 1, lambda text: " ".join(index_terms(text)))
-    connection.create_function("term_count_of", 1, lambda text: len(index_terms(text)))
+    terms = lru_cache(1)(index_terms)  # A migration asks for each row's three times.
+    connection.create_function("terms_of", 1, lambda text: " ".join(terms(text)))
+    connection.create_function("term_count_of", 1, lambda text: len(terms(text)))
     connection.execute("PRAGMA secure_delete = ON")
     migrate(connection, MIGRATIONS, what=what)
+    terms.cache_clear()
     # Without this, the row that INSERT OR REPLACE removes would stay in the word index.
     connection.execute("PRAGMA recursive_triggers = ON")
     connection.create_function("fold", 1, lambda text: text and fold(text), deterministic=True)

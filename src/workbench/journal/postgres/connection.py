@@ -75,7 +75,7 @@ class Database:
         self.schema = f"workbench_{component}"
         self.lock_key = crc32(self.schema.encode())
         """Of the advisory lock that `transaction(exclusive=True)` and migrations take."""
-        self._settings = _DEFAULTS | _parse(url) | {"client_encoding": "utf8"}
+        self._settings: dict[str, Any] = _DEFAULTS | _parse(url) | {"client_encoding": "utf8"}
         self._component = component
         self._migrations = migrations
         self._migrated = False
