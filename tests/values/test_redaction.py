@@ -47,6 +47,9 @@ def test_a_field_named_as_a_secret_loses_its_value(field):
 
 def test_a_password_with_an_at_sign_goes_whole():
     assert_redacted("postgresql://me:p@ss@db/x", "postgresql://me:[REDACTED]@db/x")
+    assert_redacted(
+        "postgresql://db/x?password=pw&a=1", "postgresql://db/x?password=[REDACTED]&a=1"
+    )
 
 
 def test_bytes_and_keys_are_redacted_too():

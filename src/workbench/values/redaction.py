@@ -36,6 +36,7 @@ _LABELLED_SHAPES = (
     rf"{_WORD_START}(?i:bearer) +{_TOKEN}",
     rf"(?i:authorization{_IS}(?:basic|token)) +{_TOKEN}",
     r"://[^\s:/@\"']{0,256}:(?P<secret>[^\s/\"']{1,256})@",
+    r"[?&](?:ssl)?password=(?P<secret>[^\s&\"']{1,256})",
     rf"(?i:api[_-]?key){_IS}(?P<secret>(?=[\w-]{{0,99}}\d)[\w-]{{16,}})",
 )
 _DEFAULT_PATTERNS = tuple(
@@ -68,6 +69,7 @@ def _hints_at_secret(data: bytes) -> bool:
         or (b"J" in data and b".eyJ" in data)
         or (b"I" in data and b"ASIA" in data)
         or (b"@" in data and b"://" in data)
+        or (b"=" in data and b"password=" in data)
         or (b"$" in data and b'"$wb"' in data)
     )
 
