@@ -10,6 +10,8 @@ from workbench.views.feed import Feed
 from workbench.views.outline import outline
 from workbench.views.protocol import EventRequest, Refusal, Request, Totals
 from workbench.views.run_list import RunLister
+from workbench.widgets.cockpit import Cockpit
+from workbench.widgets.stream import Stream
 
 CALLS = 60
 
@@ -135,3 +137,12 @@ def test_a_feed_follows_the_run_that_it_is_told_to(wb, large):
     assert feed.poll().head.run.name == "large"
     told[0] = other
     assert feed.poll().head.run.name == "other"
+
+
+def test_a_cockpit_is_displayed_at_once_and_frozen_whole(wb, large, monkeypatch):
+    monkeypatch.setattr(Stream, "_run", lambda _: None)
+    cockpit = Cockpit(wb.journal, large)
+    assert "still loading" in cockpit._repr_mimebundle_()[0]["text/plain"]
+    assert f"{CALLS + 1} spans" in cockpit.freeze().text
+    assert "still loading" not in repr(cockpit)
+    cockpit.close()

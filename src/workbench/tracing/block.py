@@ -61,7 +61,9 @@ class SpanBlock:
 
     def __enter__(self) -> Span:
         self._outer = outer = get_current()
-        parent = span_in(outer)
+        around = outer.get(SPAN_KEY)
+        # The usual cases first: `isinstance` is slow on an abstract class.
+        parent = around if around is None or type(around) is OpenSpan else span_in(outer)
         self._open = opened = self._opener.open(self._name, self._kind, self._attributes, parent)
         attach(Context({**outer, SPAN_KEY: opened, JOURNAL_KEY: self._journal}))
         return opened.span

@@ -92,7 +92,7 @@ class OpenSpan(RecordedSpan):
         span, recorded = self.span, self._recorded
         changed: Attributes = {}
         for key, value in span.attributes.copy().items():
-            if recorded.get(key, _NEVER_RECORDED) is not value:
+            if key not in recorded or recorded[key] is not value:
                 changed[key] = value
         if changed:
             copies = snapshot_mapping(changed, self._limits).items()
