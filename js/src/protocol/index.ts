@@ -34,6 +34,9 @@ export interface Frame {
   };
   details: SpanDetail[];
   texts: Text[];
+  ui: {
+    [k: string]: unknown[];
+  };
   outcomes: {
     [k: string]: Outcome;
   };
@@ -56,6 +59,7 @@ export interface Head {
   source: Derivation | null;
   replayable: boolean;
   annotations: string;
+  loading: Loading | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -87,6 +91,27 @@ export interface Derivation {
   run: string;
   name: string;
   how: "fork" | "replay" | "resend";
+}
+/**
+ * A large run is being opened. The rows and totals are those of its first records.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Loading".
+ */
+export interface Loading {
+  records: number;
+  whole: Whole | null;
+}
+/**
+ * The totals of a run that has been read to its end before.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Whole".
+ */
+export interface Whole {
+  spans: number;
+  errors: number;
+  totals: Totals;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -387,6 +412,7 @@ export interface Request {
     | TextRequest
     | FileRequest
     | PlotlyRequest
+    | RendererRequest
     | ValueRequest
     | RunsRequest
     | OpenRequest
@@ -442,6 +468,16 @@ export interface FileRequest {
  */
 export interface PlotlyRequest {
   type: "plotly";
+}
+/**
+ * For the gzipped script that draws charts, diagrams or formulas.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "RendererRequest".
+ */
+export interface RendererRequest {
+  type: "renderer";
+  name: "katex" | "mermaid" | "vega";
 }
 /**
  * For the large value behind a blob marker.
@@ -513,13 +549,18 @@ export interface CommandRequest {
   run: string;
   command:
     | Resend
+    | Interact
+    | Attend
     | SearchMemory
     | ExplainMemory
     | ReadMemory
     | EditMemory
     | ForgetMemory
+    | ListPendingTools
+    | DecideTool
     | RevertArtifact
-    | SearchArtifacts;
+    | SearchArtifacts
+    | CancelCommand;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -538,6 +579,29 @@ export interface Resend {
 export interface Edit {
   index: number;
   text: string;
+}
+/**
+ * The user's input to a control, which `path` leads to through a component's layouts.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Interact".
+ */
+export interface Interact {
+  type: "ui.interact";
+  component: string;
+  path: number[];
+  control: string;
+  value: unknown;
+}
+/**
+ * A page that can answer has this question.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Attend".
+ */
+export interface Attend {
+  type: "ui.attend";
+  component: string;
 }
 /**
  * Gives a list of `Hit`.
@@ -597,6 +661,26 @@ export interface ForgetMemory {
   id: string;
 }
 /**
+ * Gives a list of `ToolToApprove`.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ListPendingTools".
+ */
+export interface ListPendingTools {
+  type: "tools.pending";
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "DecideTool".
+ */
+export interface DecideTool {
+  type: "tools.decide";
+  sandbox: string;
+  name: string;
+  hash: string;
+  approve: boolean;
+}
+/**
  * Gives the number of the new version.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -616,6 +700,16 @@ export interface SearchArtifacts {
   type: "artifacts.search";
   query: string;
   at: number | null;
+}
+/**
+ * Stop the shell command that this span stands for.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CancelCommand".
+ */
+export interface CancelCommand {
+  type: "command.cancel";
+  span: string;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -686,6 +780,9 @@ export interface SpanRow {
   earlier: Phase[] | null;
   effect: string | null;
   resendable: boolean | null;
+  trace: string | null;
+  where: string | null;
+  flow: {} | null;
 }
 /**
  * What a span's row said before the record `until` changed it.
@@ -816,6 +913,23 @@ export interface CellRow {
   error: string | null;
 }
 /**
+ * An event `ui.<type>.<method>` of the component `id`, with all its data.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "UiRow".
+ */
+export interface UiRow {
+  seq: number;
+  time: number;
+  cell: number | null;
+  span: string | null;
+  id: string;
+  type: string;
+  method: string;
+  data: unknown;
+  lost: string | null;
+}
+/**
  * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "Resent".
  */
@@ -823,6 +937,22 @@ export interface Resent {
   run: string;
   model: string;
   answer: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ToolToApprove".
+ */
+export interface ToolToApprove {
+  sandbox: string;
+  user: string;
+  agent: string;
+  name: string;
+  hash: string;
+  description: string;
+  code: string;
+  imports: string[];
+  dependencies: string[];
+  successes: number;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
