@@ -1,23 +1,13 @@
-// Generates the TypeScript types of the protocol from its Python structs.
-import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
-import { compile } from "json-schema-to-typescript";
+// Generates the TypeScript types of the views' and the panel's messages from their Python structs.
+import { schemaOf, writeTypes } from "./schemas.js";
 
-const dump = "import json, workbench.views.protocol as p; print(json.dumps(p.schema()))";
-const schema = JSON.parse(
-  execFileSync(process.env.PYTHON ?? "python", ["-c", dump], { encoding: "utf8" }),
-);
-for (const definition of Object.values(schema.$defs)) {
-  // The encoder writes every field, with or without a default.
-  definition.required = Object.keys(definition.properties);
-  for (const property of Object.values(definition.properties)) {
-    if (Object.keys(property).every((key) => key === "default")) property.tsType = "unknown";
-  }
-}
-const types = await compile({ ...schema, type: "object" }, "Protocol", {
-  additionalProperties: false,
-  unreachableDefinitions: true,
-  bannerComment: "// Generated from workbench/views/protocol.py by `npm run build`. Do not edit.",
-  style: { printWidth: 100 },
+await writeTypes("src/protocol/index.ts", "workbench/views/protocol.py", "Protocol", {
+  ...schemaOf("workbench.views.protocol"),
+  type: "object",
 });
-writeFileSync("src/protocol/index.ts", types.replace("export interface Protocol {}\n", ""));
+
+const { $defs } = schemaOf("workbench.server.messages");
+await writeTypes("src/hosts/lab/protocol.ts", "workbench/server/messages.py", "PanelData", {
+  $defs,
+  anyOf: Object.keys($defs).map((name) => ({ $ref: `#/$defs/${name}` })),
+});
