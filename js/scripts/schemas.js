@@ -23,7 +23,7 @@ export async function writeTypes(path, source, name, schema) {
   }
   const types = await compile(schema, name, {
     additionalProperties: false,
-    unreachableDefinitions: true,
+    unreachableDefinitions: !schema.properties && !schema.anyOf,
     bannerComment: `// Generated from ${source} by \`npm run build\`. Do not edit.`,
     style,
   });

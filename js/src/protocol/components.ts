@@ -19,17 +19,9 @@ export interface ComponentData {
   json_viewer: JsonViewerData;
   sandboxed_html: SandboxedHTMLData;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "PlanData".
- */
 export interface PlanData {
   tasks: Task[];
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "Task".
- */
 export interface Task {
   id: string;
   title: string;
@@ -40,10 +32,6 @@ export interface Task {
   dependencies: string[];
   subtasks: Subtask[];
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "Subtask".
- */
 export interface Subtask {
   id: string;
   title: string;
@@ -52,10 +40,6 @@ export interface Subtask {
   priority: "required" | "optional";
   tools: string[];
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "ChartData".
- */
 export interface ChartData {
   chart_kind: "line" | "bar" | "scatter" | "pie" | "heatmap";
   title: string;
@@ -66,18 +50,10 @@ export interface ChartData {
     [k: string]: unknown;
   };
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "Series".
- */
 export interface Series {
   name: string;
   points: unknown[];
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "TableData".
- */
 export interface TableData {
   columns: Column[];
   rows: {
@@ -85,20 +61,12 @@ export interface TableData {
   }[];
   page_size: number;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "Column".
- */
 export interface Column {
   key: string;
   label: string;
   kind: "text" | "number" | "date" | "boolean" | "link";
   sortable: boolean;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "FormData".
- */
 export interface FormData {
   title: string;
   description: string;
@@ -106,10 +74,6 @@ export interface FormData {
   submit_label: string;
   submit_event: string;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "FormField".
- */
 export interface FormField {
   key: string;
   label: string;
@@ -119,10 +83,6 @@ export interface FormField {
   options: string[];
   default: unknown;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "TakeoverDialogData".
- */
 export interface TakeoverDialogData {
   kind: "confirm" | "input" | "choice";
   title: string;
@@ -132,10 +92,6 @@ export interface TakeoverDialogData {
   cancel_label: string;
   response_event: string;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "LayoutData".
- */
 export interface LayoutData {
   direction: "vertical" | "horizontal" | "grid";
   gap: number;
@@ -143,26 +99,14 @@ export interface LayoutData {
   grid_columns: number | null;
   children: unknown[];
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "TextData".
- */
 export interface TextData {
   content: string;
   variant: "body" | "heading" | "subheading" | "caption" | "code-inline";
   tone: "default" | "muted" | "accent" | "destructive";
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "MarkdownData".
- */
 export interface MarkdownData {
   content: string;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "ImageData".
- */
 export interface ImageData {
   url: string;
   alt: string;
@@ -170,19 +114,11 @@ export interface ImageData {
   max_height_px: number | null;
   max_width_px: number | null;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "BadgeData".
- */
 export interface BadgeData {
   label: string;
   tone: "default" | "accent" | "success" | "warning" | "destructive" | "info";
   icon: string | null;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "ButtonData".
- */
 export interface ButtonData {
   label: string;
   event_name: string;
@@ -193,10 +129,6 @@ export interface ButtonData {
   icon: string | null;
   disabled: boolean;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "InputData".
- */
 export interface InputData {
   name: string;
   kind: "text" | "textarea" | "number" | "file" | "slider" | "date" | "checkbox";
@@ -213,44 +145,24 @@ export interface InputData {
   rows: number | null;
   accept: string | null;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "VegaChartData".
- */
 export interface VegaChartData {
   spec: {
     [k: string]: unknown;
   };
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "MermaidData".
- */
 export interface MermaidData {
   diagram: string;
   title: string;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "LatexData".
- */
 export interface LatexData {
   content: string;
   display: boolean;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "JsonViewerData".
- */
 export interface JsonViewerData {
   data: unknown;
   expanded_paths: string[];
   title: string;
 }
-/**
- * This interface was referenced by `ComponentData`'s JSON-Schema
- * via the `definition` "SandboxedHTMLData".
- */
 export interface SandboxedHTMLData {
   html: string;
   height_px: number;
