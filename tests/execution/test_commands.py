@@ -7,8 +7,9 @@ import socket
 import pytest
 
 from tests.execution.helpers import Sleeper, creating, paths, refusal, statuses, text, until
+from tests.support.docker_engine import DockerEngine
 from workbench import ExecutionLimits, Workbench
-from workbench.sandbox import SandboxUnavailableError
+from workbench.sandbox import SandboxUnavailableError, choose_provider
 
 
 async def test_files_last_and_nothing_else_does(ws):
@@ -151,6 +152,26 @@ async def test_files_and_the_executable_bit_survive_a_cold_restore(wb, ws):
     with Workbench(store=wb.store_path) as later:
         result = await later.execution("chat").exec("scripts/go; test ! -x 20 -a -f 20")
     assert (result.stdout_preview, result.exit_code) == ("ran\n", 0)
+
+
+async def test_a_workspace_works_the_same_in_containers(wb, ws, tmp_path):
+    await ws.apply_patch(creating("scripts/go", "echo $1 >> log; id -u"))
+    with DockerEngine(tmp_path) as engine:
+        boxed = wb.execution("chat", sandbox=choose_provider("docker", client=engine.client))
+        first = await boxed.exec("chmod +x scripts/go; scripts/go one; ln -s log link")
+        assert (first.error, first.stdout_preview != "0\n") == (None, True)
+        assert [each.path for each in first.changed_files] == ["log", "scripts/go"]
+        assert [each.path for each in first.skipped_files] == ["link"]
+        await boxed.apply_patch("--- log\n+++ log\n@@ -1 +1 @@\n-one\n+two\n")
+        long = await boxed.exec(f"scripts/go three # {'語' * 60_000}")
+        assert [each.path for each in long.changed_files] == ["log"]
+        sleeper = Sleeper()
+        running = asyncio.create_task(boxed.exec(f"echo four >> log; {sleeper.command}"))
+        await sleeper.started()
+        await boxed.cancel((await boxed.commands())[-1].command_id)
+        assert ((await running).exit_code, engine.containers) == (130, {})
+    back = await ws.exec("echo five >> log; scripts/go six > tmp/id; cat log")
+    assert back.stdout_preview.split() == ["two", "three", "four", "five", "six"]
 
 
 async def test_a_warm_copy_is_checked_before_it_is_used(wb):

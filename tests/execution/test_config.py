@@ -40,7 +40,10 @@ def worker(path):
         ("executionWorkspaces.tools", ["workspace.run"], "no tool 'workspace.run'"),
         ("infrastructure.database", "${NOT_SET_ANYWHERE}", "NOT_SET_ANYWHERE is not set"),
         ("infrastructure.database", "mysql://u:hunter2@h/d", "postgresql://"),
-        ("infrastructure.database", "postgresql://u:hunter2%zz@h/d", "malformed"),
+        ("infrastructure.database", "postgresql://u:hunter2%zz@h/d", "URL can't be read"),
+        ("infrastructure.database", "postgresql://u:a@hunter2@h/d", "URL can't be read"),
+        ("infrastructure.sandbox", {"provider": "bubblewrap", "image": "a"}, "is for docker"),
+        ("agents", {"a": {"toolNames": ["workspace.exce"]}}, "no tool 'workspace.exce'"),
         ("infrastructure.objectStorage.workspaces", "memory://x", "database is missing"),
     ],
 )

@@ -1,13 +1,16 @@
 """Leases, recovery, audit and clean-up, on SQLite and on PostgreSQL."""
 
 import asyncio
+import io
 import json
 import logging
 import os
+import shutil
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
+from procrastinate.schema import SchemaManager
 
 from tests.execution.helpers import (
     Sleeper,
@@ -212,7 +215,10 @@ async def test_the_sweep_removes_what_expired_or_was_left_and_nothing_else(team,
 
 
 def test_a_newer_format_is_refused(team):
-    team.sql("INSERT INTO format VALUES (99)")
+    newer = (
+        "INSERT INTO migrations VALUES (99, '')" if team.database else "PRAGMA user_version = 99"
+    )
+    team.sql(newer)
     with pytest.raises(ExecutionConfigError, match="format 99"):
         team.connect()
 
@@ -226,8 +232,8 @@ def test_idle_copies_and_those_of_dead_workers_are_removed(tmp_path, monkeypatch
     assert own.remove_abandoned() == 1
     assert len(list(tmp_path.iterdir())) == 3
 
-    cold.give_back("w", gone := cold.take("w"))
-    own.give_back("w", warm := own.take("w"))
+    cold.give_back("w", gone := cold.take("w", "local"))
+    own.give_back("w", warm := own.take("w", "local"))
     assert (gone.folder.exists(), own.evict(lambda _: True)) == (False, 0)
     warm.last_used -= 3601
     assert (own.evict(lambda _: True), warm.folder.exists()) == (1, False)
@@ -236,9 +242,37 @@ def test_idle_copies_and_those_of_dead_workers_are_removed(tmp_path, monkeypatch
     assert list(tmp_path.iterdir()) == []
 
 
-async def test_a_root_at_an_fsspec_url(wb, postgres_url, tmp_path):
+def test_a_later_release_of_procrastinate_gets_its_migrations_once(
+    postgres_url, tmp_path, monkeypatch
+):
     with ExitStack() as stack:
-        team = Team(wb, f"memory://{tmp_path.name}", postgres_url, stack)
+        team = Team(None, tmp_path / "root", postgres_url, stack)
+        later = shutil.copytree(SchemaManager.get_migrations_path(), tmp_path / "migrations")
+        (later / "99.00.00_01_pre.sql").write_text("ALTER TABLE procrastinate_jobs ADD later text")
+        monkeypatch.setattr(SchemaManager, "get_migrations_path", lambda: later)
+        team.connect(), team.connect()
+        assert team.sql("SELECT later FROM procrastinate_jobs") == []
+
+
+async def test_a_broken_database_is_a_tools_error(team):
+    team.sql("ALTER TABLE files RENAME TO elsewhere")
+    error = await refusal(team.workspace().list_files())
+    assert (error.code, "storage failed" in error.message) == ("handler_failed", True)
+
+
+def test_the_embedded_queue_syncs_its_commits_its_bytes_and_their_names(tmp_path, monkeypatch):
+    synced = set()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    with closing(Backend.in_folder(tmp_path / "root")) as backend, backend.database.read() as tx:
+        assert tx.row("PRAGMA synchronous")[0] == 2  # FULL
+        file = tmp_path / "root/areas/a" / backend.objects.put("a", io.BytesIO(b"x")).key
+    assert synced == {each.stat().st_ino for each in (file, *file.parents[:4])}
+
+
+@pytest.mark.parametrize("protocol", ["memory", "file"])
+async def test_a_root_at_an_fsspec_url(wb, postgres_url, tmp_path, protocol):
+    with ExitStack() as stack:
+        team = Team(wb, f"{protocol}://{tmp_path}/root", postgres_url, stack)
         team.backend.objects.check()
         team.worker(hydrated_workspace_idle_ttl_ms=0)
         ws = team.workspace()

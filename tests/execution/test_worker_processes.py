@@ -14,6 +14,7 @@ import psycopg
 import pytest
 
 from tests.execution.helpers import Sleeper, deployment, paths, text
+from workbench.execution import waiting
 
 
 class Workers:
@@ -48,8 +49,9 @@ def workers(tmp_path, postgres_url):
 
 
 async def test_300_commands_end_once_and_in_order_while_workers_are_killed(
-    wb, workers, postgres_url
+    wb, workers, postgres_url, monkeypatch
 ):
+    monkeypatch.setattr(waiting, "POLL_SECONDS", 5)  # Or 300 waiters' polls take most of the time.
     alive = [workers.start() for _ in range(3)]
     spaces = [wb.execution(f"chat-{n}", config=workers.config) for n in range(10)]
     sleepers = {(n, at): Sleeper() for n, at in enumerate((4, 10, 16, 22))}

@@ -81,7 +81,7 @@ class Attempt:
         changes: Changes | None = None
         outcome = Outcome(status="failed")
         try:
-            copy = copies.take(self.command.workspace)
+            copy = copies.take(self.command.workspace, self.command.sandbox)
             self._restore(copy)
             outcome = self._execute(copy)
             outcome, changes = self._collect(copy, outcome)

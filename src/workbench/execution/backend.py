@@ -9,6 +9,7 @@ from workbench.execution.database import Database
 from workbench.execution.errors import ExecutionConfigError
 from workbench.execution.objects import Objects, open_objects
 from workbench.execution.sqlite import FILE, SqliteDatabase
+from workbench.journal.errors import StoreError
 
 DEPLOYED = ""
 """The sandbox of a deployment's commands: whichever its workers are configured with."""
@@ -27,6 +28,8 @@ class Backend:
             return cls(SqliteDatabase(folder), Objects(str(folder)))
         except (sqlite3.Error, OSError) as error:
             raise ExecutionConfigError(f"{folder / FILE} can't be opened: {error}") from None
+        except StoreError as error:
+            raise ExecutionConfigError(str(error)) from None
 
     @classmethod
     def of(cls, deployment: Deployment) -> "Backend":
@@ -37,7 +40,10 @@ class Backend:
 
         objects = open_objects(root.root, root.options)
         connections = 5 + min(deployment.config.execution_workspaces.worker.concurrency, 16)
-        return cls(PostgresDatabase(deployment.database_url, connections), objects)
+        try:
+            return cls(PostgresDatabase(deployment.database_url, connections), objects)
+        except StoreError as error:
+            raise ExecutionConfigError(str(error)) from None
 
     def close(self) -> None:
         self.closed = True

@@ -1,14 +1,11 @@
-"""A deployment's file, and the checks that it must pass before anything starts."""
+"""A deployment's settings, and the checks that it must pass before anything starts."""
 
-import json
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -20,6 +17,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from workbench.execution import config_file
 from workbench.execution.errors import ExecutionConfigError, problems
 
 ToolName = Literal[
@@ -35,7 +33,6 @@ TOOL_NAMES: tuple[ToolName, ...] = get_args(ToolName)
 TOOL_PREFIX = "workspace."
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 
-_MAX_FILE_BYTES = 1024 * 1024
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -62,6 +59,13 @@ def _known_tool(name: str) -> str:
     if (bare := name.removeprefix(TOOL_PREFIX)) not in TOOL_NAMES:
         raise ValueError(f"there is no tool {name!r}; choose from {', '.join(TOOL_NAMES)}")
     return bare
+
+
+def _agents_tool(name: str) -> str:
+    """An agent may have tools of other kinds, but a misspelt one of these is a mistake."""
+    if name.startswith(TOOL_PREFIX):
+        _known_tool(name)
+    return name
 
 
 Seconds = Annotated[float, Field(gt=0, le=1e9), BeforeValidator(_no_flag)]
@@ -162,7 +166,7 @@ class Infrastructure(Section):
 
 
 class Agent(Section):
-    tool_names: list[str] = []
+    tool_names: list[Annotated[str, AfterValidator(_agents_tool)]] = []
 
 
 class Config(Section):
@@ -196,7 +200,7 @@ def load_deployment(source: ConfigSource) -> Deployment:
         name, folder, content = "The configuration", Path.cwd(), source
     else:
         path = Path(source).expanduser()
-        name, folder, content = str(path), path.absolute().parent, _read(path)
+        name, folder, content = str(path), path.absolute().parent, config_file.read(path)
     try:
         return _checked(Config.model_validate(content), folder)
     except ValidationError as error:
@@ -219,6 +223,8 @@ def _checked(config: Config, folder: Path) -> Deployment:
         raise ValueError("infrastructure.sandbox is missing: name bubblewrap, docker or local")
     if sandbox.provider == "docker" and not (sandbox.image or "").strip():
         raise ValueError("infrastructure.sandbox.image is missing, which docker needs")
+    if sandbox.provider != "docker" and sandbox.image:
+        raise ValueError(f"infrastructure.sandbox.image is for docker, not for {sandbox.provider}")
     if sandbox.provider == "local" and config.environment != "development":
         raise ValueError("the sandbox `local` isolates nothing, so environment must be development")
     if database and not database.url.startswith(("postgresql://", "postgres://")):
@@ -230,48 +236,3 @@ def _checked(config: Config, folder: Path) -> Deployment:
     return Deployment(
         config=config, root=root, database_url=database.url if database else None, sandbox=sandbox
     )
-
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        _unique([(key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
-        return super().construct_mapping(node, deep)
-
-
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """The parsers would silently keep the last of two."""
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"the key {key} is given twice")
-        found[key] = value
-    return found
-
-
-def _read(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_FILE_BYTES + 1)
-        if len(data) > _MAX_FILE_BYTES:
-            raise ValueError("it is over 1 MiB")
-        if path.suffix.lower() == ".toml":
-            content = tomllib.loads(data.decode("utf-8-sig"))
-        elif path.suffix.lower() == ".json":
-            content = json.loads(data, object_pairs_hook=_unique)
-        else:
-            content = yaml.load(data, _Loader)
-    except OSError as error:
-        problem = error.strerror
-    except yaml.MarkedYAMLError as error:
-        # Its own text quotes the line, which may hold a password.
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        problem = f"{line}{error.problem}"
-    except yaml.YAMLError:
-        problem = "it is not UTF-8 text"
-    except (ValueError, RecursionError) as error:
-        problem = str(error)
-    else:
-        if isinstance(content, dict):
-            return content
-        problem = "expected keys such as executionWorkspaces and infrastructure"
-    raise ExecutionConfigError(f"{path} can't be read: {problem}")

@@ -25,12 +25,15 @@ class Copies:
         self._idle: dict[str, WorkingCopy] = {}
         self._lock = threading.Lock()
 
-    def take(self, workspace: str) -> WorkingCopy:
+    def take(self, workspace: str, sandbox: str) -> WorkingCopy:
         with self._lock:
             warm = self._idle.pop(workspace, None)
-        if warm and warm.folder.is_dir():
+        # Docker may have given the files to a user whom another sandbox does not run as.
+        if warm and warm.sandbox == sandbox and warm.folder.is_dir():
             return warm
-        return WorkingCopy(self._root / secrets.token_hex(8))
+        if warm:
+            warm.remove()
+        return WorkingCopy(self._root / secrets.token_hex(8), sandbox)
 
     def give_back(self, workspace: str, copy: WorkingCopy) -> None:
         with self._lock:

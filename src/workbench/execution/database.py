@@ -1,12 +1,10 @@
-"""What the manifest, the commands and the audit need of SQLite or PostgreSQL, and their tables."""
+"""What the manifest, the commands and the audit need of SQLite or PostgreSQL."""
 
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
-
-from workbench.execution.errors import ExecutionConfigError
 
 Row = Any
 """Its columns, by name."""
@@ -15,52 +13,6 @@ WORK = "work"
 """The topic of a command that may be claimed. A command's id is the topic of its own changes."""
 STOP = "stop"
 """The topic of a running command that was cancelled or deleted."""
-
-MIGRATIONS = (
-    # Times are seconds since the epoch, by the database's clock.
-    """
-    CREATE TABLE workspaces (
-        id TEXT PRIMARY KEY, conversation TEXT NOT NULL, variant TEXT NOT NULL,
-        area TEXT NOT NULL, owner TEXT,
-        revision BIGINT NOT NULL DEFAULT 0, oldest_revision BIGINT NOT NULL DEFAULT 0,
-        expires_at DOUBLE PRECISION, UNIQUE (conversation, variant));
-    CREATE INDEX workspaces_by_area ON workspaces (area);
-    CREATE TABLE files (
-        workspace TEXT NOT NULL REFERENCES workspaces ON DELETE CASCADE, path TEXT NOT NULL,
-        key TEXT NOT NULL, checksum TEXT NOT NULL, size BIGINT NOT NULL,
-        executable INTEGER NOT NULL, mime_type TEXT, command TEXT,
-        updated_at DOUBLE PRECISION NOT NULL,
-        since BIGINT NOT NULL, until BIGINT, ended_at DOUBLE PRECISION,
-        PRIMARY KEY (workspace, since, path));
-    CREATE UNIQUE INDEX files_current ON files (workspace, path) WHERE until IS NULL;
-    CREATE INDEX files_past ON files (workspace, until) WHERE until IS NOT NULL;
-    CREATE TABLE pins (
-        workspace TEXT NOT NULL REFERENCES workspaces ON DELETE CASCADE, id TEXT NOT NULL,
-        key TEXT NOT NULL, checksum TEXT NOT NULL, size BIGINT NOT NULL,
-        filename TEXT NOT NULL, mime_type TEXT, path TEXT, kind TEXT,
-        created_at DOUBLE PRECISION NOT NULL, PRIMARY KEY (workspace, id));
-    CREATE TABLE commands (
-        number {serial}, id TEXT NOT NULL UNIQUE,
-        workspace TEXT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
-        sandbox TEXT NOT NULL, request TEXT NOT NULL, status TEXT NOT NULL,
-        attempts INTEGER NOT NULL DEFAULT 0, started INTEGER NOT NULL DEFAULT 0, job BIGINT,
-        worker TEXT, token TEXT, lease_until DOUBLE PRECISION,
-        outcome TEXT, end_revision BIGINT);
-    CREATE INDEX commands_of_workspace ON commands (workspace, number);
-    CREATE INDEX commands_open ON commands (workspace, number) WHERE outcome IS NULL;
-    CREATE TABLE output (
-        command TEXT NOT NULL REFERENCES commands (id) ON DELETE CASCADE,
-        number INTEGER NOT NULL, pieces TEXT NOT NULL, PRIMARY KEY (command, number));
-    CREATE TABLE workers (
-        id TEXT NOT NULL, sandbox TEXT NOT NULL, alive_until DOUBLE PRECISION NOT NULL,
-        PRIMARY KEY (id, sandbox));
-    CREATE TABLE audit (
-        number {serial}, at DOUBLE PRECISION NOT NULL, event TEXT NOT NULL,
-        conversation TEXT NOT NULL, metadata TEXT NOT NULL);
-    CREATE INDEX audit_of_conversation ON audit (conversation, number);
-    CREATE TABLE retired_areas (area TEXT PRIMARY KEY, at DOUBLE PRECISION NOT NULL)
-    """,
-)
 
 
 class Transaction(ABC):
@@ -106,8 +58,6 @@ class Transaction(ABC):
 class Database(ABC):
     """Safe from any thread."""
 
-    serial: str
-
     def __init__(self) -> None:
         self._listeners: dict[str, list[Callable[[], object]]] = {}
         self._listeners_lock = threading.Lock()
@@ -145,18 +95,3 @@ class Database(ABC):
             woken = [wake for topic in topics for wake in self._listeners.get(topic, ())]
         for wake in woken:
             wake()
-
-    def _migrate(self, tx: Transaction) -> int:
-        """Returns the version that it found."""
-        tx.rows("CREATE TABLE IF NOT EXISTS format (version INTEGER NOT NULL)")
-        found: int = tx.value("SELECT max(version) AS value FROM format") or 0
-        if found > len(MIGRATIONS):
-            raise ExecutionConfigError(
-                f"The execution database has format {found}, and this Workbench reads only up to "
-                f"{len(MIGRATIONS)}. Upgrade Workbench."
-            )
-        for version, script in enumerate(MIGRATIONS[found:], found + 1):
-            for statement in script.replace("{serial}", self.serial).split(";"):
-                tx.rows(statement)
-            tx.rows("INSERT INTO format VALUES (?)", version)
-        return found

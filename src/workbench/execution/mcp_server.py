@@ -8,7 +8,6 @@ import contextvars
 import json
 import secrets
 import socket
-import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -19,6 +18,7 @@ from workbench.execution.errors import ExecutionError
 from workbench.execution.results import PreviewResult
 from workbench.execution.tools import TOOLS
 from workbench.extras import needs
+from workbench.sandbox.serving import serve_on_thread
 
 with needs("sandbox", "Serving tools over MCP"):
     import uvicorn
@@ -45,7 +45,7 @@ class McpEndpoint:
 async def serve(
     workspace: ExecutionWorkspace, port: int, deadline_seconds: float | None
 ) -> AsyncIterator[McpEndpoint]:
-    """On a thread, so that it answers while a cell blocks. Calls are recorded where it began."""
+    """Calls are recorded where it began."""
     with socket.create_server(("127.0.0.1", port)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
         endpoint = McpEndpoint(url, secrets.token_urlsafe(32))
@@ -55,16 +55,11 @@ async def serve(
         config = uvicorn.Config(
             _guarded(app, endpoint), log_config=None, access_log=False, timeout_graceful_shutdown=1
         )
-        server = uvicorn.Server(config)
-        thread = threading.Thread(
-            target=server.run, args=([listener],), name="workbench-mcp", daemon=True
-        )
-        thread.start()
+        stop = serve_on_thread(uvicorn.Server(config), listener)
         try:
             yield endpoint
         finally:
-            server.should_exit = True
-            await asyncio.to_thread(thread.join)
+            await asyncio.to_thread(stop)
 
 
 def _server(workspace: ExecutionWorkspace, deadline_seconds: float | None) -> Server[Any]:

@@ -39,12 +39,13 @@ class Objects:
 
     def _open(self, path: str, mode: str) -> IO[bytes]:
         if mode == "wb":
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            make_folder(Path(path).parent)
         return Path(path).open(mode)
 
     def _settle(self, file: IO[bytes]) -> None:
         file.flush()
         os.fsync(file.fileno())
+        _sync_names(Path(file.name).parent)
 
     def _list(self, path: str) -> list[str]:
         return [each.name for each in Path(path).iterdir()]
@@ -138,6 +139,22 @@ class FsspecObjects(Objects):
 
     def _remove(self, path: str, *, tree: bool) -> None:
         self._files.rm(path, recursive=tree)
+
+
+def make_folder(folder: Path) -> None:
+    """With those above it, so that all outlast a power cut."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync_names(folder.parent)
+
+
+def _sync_names(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def open_objects(root: str, options: dict[str, Any]) -> Objects:

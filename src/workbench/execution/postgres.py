@@ -8,14 +8,14 @@ import logging
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
 
 from workbench.execution.database import STOP, WORK, Database, Row, Transaction
-from workbench.execution.errors import ExecutionConfigError, cause
+from workbench.execution.schema import migrations
 from workbench.extras import needs
+from workbench.journal.errors import StoreError
 
 with needs("postgres", "A PostgreSQL queue"):
-    import psycopg
     from procrastinate import SyncPsycopgConnector
     from procrastinate.jobs import Job
     from procrastinate.manager import JobManager, get_channel_for_queues
@@ -23,14 +23,15 @@ with needs("postgres", "A PostgreSQL queue"):
     from procrastinate.sql import queries
     from psycopg import sql
     from psycopg.rows import dict_row
-    from psycopg_pool import ConnectionPool
+
+    from workbench.journal.postgres import connection as server
 
 logger = logging.getLogger(__name__)
 
-SCHEMA = "workbench_execution"
-"""Holds Procrastinate's tables too, apart from any that the team uses for its own jobs."""
+_TOPICS = "workbench_execution"
 _QUEUE = "workbench-execution"
-_CONNECT_SECONDS = 10
+_ACTION = "use the queue"
+_MIGRATIONS = migrations("BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY")
 _NOW = "extract(epoch FROM clock_timestamp())::float8"
 _jobs = JobManager(SyncPsycopgConnector())
 
@@ -38,17 +39,18 @@ _jobs = JobManager(SyncPsycopgConnector())
 class _Transaction(Transaction):
     for_update = " FOR NO KEY UPDATE"
 
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+    def __init__(self, connection: server.Connection) -> None:
         super().__init__()
         self._connection = connection
+        self._cursor = connection.cursor(row_factory=dict_row)
 
     def rows(self, query: str, *values: object) -> list[Row]:
-        cursor = self._connection.execute(_translated(query), values)
+        cursor = self._cursor.execute(_translated(query), values)
         return cursor.fetchall() if cursor.description else []
 
     def many(self, query: str, values: Iterable[Sequence[object]]) -> None:
         if batch := list(values):
-            self._connection.cursor().executemany(_translated(query), batch)
+            self._cursor.executemany(_translated(query), batch)
 
     def enqueue(self, command: str, workspace: str) -> int | None:
         job = Job(
@@ -80,99 +82,80 @@ class _Transaction(Transaction):
             self._engine("finish_job", job_id=job, status="succeeded", delete_job=True)
 
     def _engine(self, query: str, **values: object) -> Row:
-        return self._connection.execute(queries[query], values).fetchone()
+        return self._cursor.execute(queries[query], values).fetchone()
 
 
 def _translated(query: str) -> str:
     return query.replace("?", "%s").replace("{now}", _NOW)
 
 
-def _configure(connection: psycopg.Connection[Any]) -> None:
-    connection.execute(f"SET search_path = {SCHEMA}")
-    # A worker that froze inside a transaction must not hold its workspace for ever.
-    connection.execute("SET idle_in_transaction_session_timeout = '60s'")
+def _update_engine(connection: server.Connection) -> None:
+    """Procrastinate's queries need its tables as the installed release has them.
+
+    It ships their migrations, and leaves it to its users to know which they have applied.
+    """
+    connection.execute("CREATE TABLE IF NOT EXISTS engine_migrations (name text PRIMARY KEY)")
+    applied = {name for (name,) in connection.execute("SELECT name FROM engine_migrations")}
+    if not applied:
+        connection.execute(SchemaManager.get_schema())
+    for script in sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql")):
+        if script.name not in applied:
+            if applied:
+                connection.execute(script.read_bytes())
+            connection.execute("INSERT INTO engine_migrations VALUES (%s)", (script.name,))
 
 
 class PostgresDatabase(Database):
-    serial = "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
+    """Its schema holds Procrastinate's tables too, apart from any of the team's own jobs."""
 
     def __init__(self, url: str, connections: int) -> None:
         super().__init__()
-        self._url = url
-        self._options: dict[str, Any] = {
-            "autocommit": True,
-            "row_factory": dict_row,
-            "connect_timeout": _CONNECT_SECONDS,
-        }
+        self._server = server.Database(url, "execution", _MIGRATIONS)
+        self._connections = threading.Semaphore(connections)
         self._closed = threading.Event()
-        try:
-            with psycopg.connect(url, **self._options) as connection:
-                self._prepare(connection)
-            listener = self._subscribe()
-        except psycopg.ProgrammingError as error:
-            # For a malformed address, its message quotes the password.
-            problem = error.diag.message_primary or "infrastructure.database.url is malformed"
-            raise ExecutionConfigError(f"PostgreSQL can't be used: {problem}") from None
-        except psycopg.Error as error:
-            problem = str(error).splitlines()[0]
-            raise ExecutionConfigError(f"PostgreSQL can't be used: {problem}") from None
-        self._pool: ConnectionPool[Any] = ConnectionPool(
-            url,
-            kwargs=self._options,
-            min_size=1,
-            max_size=connections,
-            timeout=_CONNECT_SECONDS,
-            reconnect_timeout=_CONNECT_SECONDS,
-            configure=_configure,
-            check=ConnectionPool.check_connection,
-            open=True,
-        )
+        with self._server.transaction(_ACTION, exclusive=True) as connection:
+            _update_engine(connection)
         threading.Thread(
-            target=self._listen, args=(listener,), name="workbench-listen", daemon=True
+            target=self._listen, args=(self._subscribe(),), name="workbench-listen", daemon=True
         ).start()
-
-    def _prepare(self, connection: psycopg.Connection[Any]) -> None:
-        _configure(connection)
-        with connection.transaction():
-            tx = _Transaction(connection)
-            tx.rows("SELECT pg_advisory_xact_lock(hashtext(?))", SCHEMA)
-            if not tx.row("SELECT 1 FROM pg_namespace WHERE nspname = ?", SCHEMA):
-                tx.rows(f"CREATE SCHEMA {SCHEMA}")
-            if self._migrate(tx) == 0:
-                connection.execute(SchemaManager.get_schema())
 
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Transaction]:
-        with self._pool.connection() as connection:
+        if self._closed.is_set():
+            raise StoreError("The queue is closed")
+        with self._connections, self._server.use(_ACTION) as connection:
             tx = _Transaction(connection)
             if not write:
                 yield tx
                 return
             with connection.transaction():
+                # A worker that froze inside a transaction must not hold its workspace for ever.
+                connection.execute("SET LOCAL idle_in_transaction_session_timeout = '60s'")
                 yield tx
                 if tx.topics:
                     query = "SELECT pg_notify(?, topic) FROM unnest(?::text[]) AS topic"
-                    tx.rows(query, SCHEMA, list(tx.topics))
+                    tx.rows(query, _TOPICS, list(tx.topics))
 
-    def _subscribe(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(self._url, **self._options)
-        for channel in (SCHEMA, *get_channel_for_queues([_QUEUE])):
-            connection.execute(sql.SQL("LISTEN {}").format(sql.Identifier(channel)))
+    def _subscribe(self) -> server.Connection:
+        connection = self._server.connect(_ACTION)
+        with self._server.errors(_ACTION):
+            for channel in (_TOPICS, *get_channel_for_queues([_QUEUE])):
+                connection.execute(sql.SQL("LISTEN {}").format(sql.Identifier(channel)))
         return connection
 
-    def _listen(self, connection: psycopg.Connection[Any] | None) -> None:
-        while not self._closed.is_set():
+    def _listen(self, connection: server.Connection | None) -> None:
+        while connection or not self._closed.is_set():
             try:
-                with connection or self._subscribe() as listener:
+                with self._server.errors(_ACTION), connection or self._subscribe() as listener:
                     self._wake([WORK, STOP])
                     while not self._closed.is_set():
                         for notice in listener.notifies(timeout=1):
-                            self._wake([notice.payload if notice.channel == SCHEMA else WORK])
-            except psycopg.Error as error:
-                logger.debug("Notifications are interrupted, and polling goes on: %s", cause(error))
+                            self._wake([notice.payload if notice.channel == _TOPICS else WORK])
+            except StoreError as error:
+                logger.debug("Notifications are interrupted, and polling goes on: %s", error)
                 self._closed.wait(1)
             connection = None
 
     def close(self) -> None:
         self._closed.set()
-        self._pool.close()
+        self._server.close()

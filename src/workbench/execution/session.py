@@ -21,6 +21,7 @@ from workbench.execution.hub import Connection, Hub, Waited
 from workbench.execution.manifest import Visit
 from workbench.execution.waiting import follow
 from workbench.journal.context import current_span_id
+from workbench.journal.errors import StoreError
 from workbench.replay.recorder import session_here
 from workbench.replay.replayer import Replayer
 from workbench.sandbox import Provider
@@ -70,9 +71,9 @@ class Session:
             visit = replace(self._visit)
             try:
                 return await run(visit)
-            except WorkbenchError:
-                raise
             except Exception as error:
+                if isinstance(error, WorkbenchError) and not isinstance(error, StoreError):
+                    raise
                 if self._hub.closed:
                     raise ExecutionError("cancelled", "The workbench was closed") from None
                 raise failed(f"The workspace's storage failed: {cause(error)}") from error

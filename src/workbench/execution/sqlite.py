@@ -1,19 +1,22 @@
 """The embedded queue: one SQLite file, shared by the processes of one machine."""
 
-import errno
-import os
-import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+from workbench.execution.bells import Bells
 from workbench.execution.database import Database, Row, Transaction
+from workbench.execution.objects import make_folder
+from workbench.execution.schema import migrations
+from workbench.journal.errors import StoreBusyError, retry_while_busy
+from workbench.journal.stores.sqlite_schema import format_version, migrate
 
 FILE = "queue.db"
 _BUSY_SECONDS = 30
+_MIGRATIONS = migrations("INTEGER PRIMARY KEY AUTOINCREMENT")
 
 
 class _Transaction(Transaction):
@@ -47,11 +50,9 @@ class _Transaction(Transaction):
 
 
 class SqliteDatabase(Database):
-    serial = "INTEGER PRIMARY KEY AUTOINCREMENT"
-
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         self._lock = threading.Lock()
         self._connection = connection = sqlite3.connect(
             folder / FILE, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
@@ -59,15 +60,16 @@ class SqliteDatabase(Database):
         try:
             connection.row_factory = sqlite3.Row
             connection.create_function("now", 0, time.time)
-            _use_wal(connection)
-            for pragma in ("synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON"):
+            format_version(connection, _MIGRATIONS, what=str(folder / FILE))
+            retry_while_busy(lambda: _use_wal(connection))
+            # A commit that a power cut undid could run a command twice, or lose a saved file.
+            for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
                 connection.execute(f"PRAGMA {pragma}")
-            with self.write() as tx:
-                self._migrate(tx)
+            migrate(connection, _MIGRATIONS, what=str(folder / FILE))
         except BaseException:
             connection.close()
             raise
-        self._bells = _Bells(folder / "bells", self._wake)
+        self._bells = Bells(folder / "bells", self._wake)
 
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Transaction]:
@@ -87,62 +89,9 @@ class SqliteDatabase(Database):
 
 def _use_wal(connection: sqlite3.Connection) -> None:
     # Two processes that switch a new file at once get "locked" without the usual wait.
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            return
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-
-
-class _Bells:
-    """SQLite has no notifications, so each process listens on a named pipe beside the file.
-
-    Where pipes can't be made, or one is full, polling catches up.
-    """
-
-    def __init__(self, folder: Path, wake: Callable[[list[str]], None]) -> None:
-        self._folder = folder
-        self._own = folder / secrets.token_hex(8)
-        self._pipe: int | None = None
-        with suppress(OSError):
-            folder.mkdir(exist_ok=True)
-            # Renamed once it is open, since a pipe that nobody reads is taken for dead.
-            os.mkfifo(new := self._own.with_suffix(".new"))
-            reader = os.open(new, os.O_RDONLY | os.O_NONBLOCK)
-            self._pipe = os.open(new, os.O_WRONLY)
-            os.set_blocking(reader, True)
-            new.rename(self._own)
-            threading.Thread(
-                target=self._listen, args=(reader, wake), name="workbench-bell", daemon=True
-            ).start()
-
-    @staticmethod
-    def _listen(reader: int, wake: Callable[[list[str]], None]) -> None:
-        with os.fdopen(reader, errors="replace") as lines:
-            for line in lines:
-                wake(line.split())
-
-    def ring(self, topics: Iterable[str]) -> None:
-        with suppress(OSError):
-            for bell in self._folder.iterdir():
-                if bell != self._own and not bell.suffix:
-                    self._ring(bell, " ".join(topics).encode() + b"\n")
-
-    @staticmethod
-    def _ring(bell: Path, message: bytes) -> None:
-        try:
-            with os.fdopen(os.open(bell, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as pipe:
-                pipe.write(message)
-        except OSError as error:
-            if error.errno == errno.ENXIO:
-                bell.unlink(missing_ok=True)
-
-    def close(self) -> None:
-        if self._pipe is not None:
-            self._own.unlink(missing_ok=True)
-            os.close(self._pipe)
-            self._pipe = None
+    try:
+        connection.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise StoreBusyError("Another process is holding the queue's file.") from error
+        raise

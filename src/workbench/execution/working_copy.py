@@ -35,7 +35,8 @@ class Changes:
 class WorkingCopy:
     """For one command at a time. After an error it must be removed, not used again."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, sandbox: str) -> None:
+        self.sandbox = sandbox
         self._home = home
         self.folder = home / "workspace"
         self.folder.mkdir(parents=True)

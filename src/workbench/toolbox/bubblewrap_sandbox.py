@@ -1,10 +1,8 @@
 """The tool sandbox without a daemon: the server on a thread, and each call in bubblewrap."""
 
-import asyncio
 import os
 import socket
 import tempfile
-import threading
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,7 @@ from platformdirs import user_data_path
 
 from workbench.extras import needs
 from workbench.sandbox import choose_provider
+from workbench.sandbox.serving import serve_on_thread
 from workbench.toolbox.errors import ToolSandboxError
 from workbench.toolbox.sandbox import ToolSandbox
 
@@ -44,15 +43,5 @@ class BubblewrapSandbox(ToolSandbox):
         except OSError as error:
             raise ToolSandboxError(f"The tool sandbox can't start: {error}") from error
         port: int = listener.getsockname()[1]
-        server = ToolServer(session).over_http()
-
-        def serve() -> None:
-            # Not `server.run`, which sets the whole process's event loop policy.
-            with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-                runner.run(server.serve([listener]))
-
-        thread = threading.Thread(target=serve, name="workbench-tools", daemon=True)
-        thread.start()
-        cleanup.callback(thread.join)
-        cleanup.callback(setattr, server, "should_exit", True)
+        cleanup.callback(serve_on_thread(ToolServer(session).over_http(), listener))
         return port
