@@ -8,6 +8,7 @@ import { useSession } from "./context";
 import { EventsView } from "./EventsView";
 import { Findings, FindingsButton } from "./Findings";
 import { flowCount, FlowView, hasFlows } from "./flow/FlowView";
+import { InvocationBar } from "./harness/InvocationBar";
 import { Header } from "./Header";
 import { Icon } from "./Icon";
 import { MemoryView } from "./MemoryView";
@@ -60,6 +61,7 @@ export function Cockpit() {
     <>
       <Header run={run} />
       <Notices run={run} />
+      <InvocationBar key={`invocation ${run.head.run?.id}`} />
       <PendingTools key={`tools ${run.head.run?.id}`} run={run} />
       <QuestionNotice run={run} />
       <div class="wb-nav">

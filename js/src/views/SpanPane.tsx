@@ -7,6 +7,8 @@ import { Annotations } from "./Annotations";
 import { useAsking, useSession } from "./context";
 import { Conversation, Prose } from "./Conversation";
 import { CommandPane, isCommand } from "./execution/CommandPane";
+import { InvocationNotes } from "./harness/InvocationNotes";
+import { useVerdictEvent } from "./harness/recorded";
 import { HealingNotes } from "./healing/HealingMarks";
 import { Icon, kindIcon } from "./Icon";
 import { Jump, Origin, Pane, Progress, Section, Some, Usage } from "./parts";
@@ -40,6 +42,7 @@ export function SpanPane({ run, span, usage }: Props & { usage: Totals | null })
       <Links run={run} span={span} />
       <Rerun span={span} />
       <Annotations key={span.id} span={span.id} />
+      <InvocationNotes span={span} detail={detail} />
       {stale && <Progress of={asking} />}
       {detail && <Recorded span={span} detail={detail} />}
       <Events run={run} span={span} />
@@ -123,11 +126,13 @@ function Links({ run, span }: Props) {
 }
 
 function Recorded({ span, detail }: { span: SpanRow; detail: SpanDetail }) {
+  // The verdict of an invocation of the harness says what its error would.
+  const judged = useVerdictEvent()?.span === span.id;
   if (isCommand(detail)) return <CommandPane span={span} detail={detail} />;
   const { error, messages, input, output, moments } = detail;
   return (
     <>
-      {error && (
+      {error && !judged && (
         <div class="wb-failure">
           <b>{error.type}</b> <span class="wb-text">{error.message}</span>
           {error.traceback && (

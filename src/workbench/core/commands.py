@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from workbench.core import artifact_commands, execution, memory_commands, tool_commands, ui
+from workbench.core import (
+    artifact_commands,
+    execution,
+    harness_commands,
+    memory_commands,
+    tool_commands,
+    ui,
+)
 from workbench.core.resend_command import resend
 from workbench.core.run import Run
 from workbench.journal.commands import Order
@@ -32,6 +39,8 @@ HANDLERS: dict[type, Callable[[Workbench, Run, Any], Coroutine[None, None, objec
     protocol.SearchArtifacts: artifact_commands.search,
     protocol.ListPendingTools: tool_commands.pending,
     protocol.DecideTool: tool_commands.decide,
+    protocol.ReadReferral: harness_commands.referral,
+    protocol.DecideReferral: harness_commands.decide,
 }
 """Each runs on an event loop of its own. What it returns is shown, so it must be redacted."""
 

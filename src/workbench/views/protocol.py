@@ -516,6 +516,29 @@ class DecideTool(BaseCommand, tag="tools.decide"):
     approve: bool
 
 
+class ReadReferral(BaseCommand, tag="harness.referral"):
+    """Gives a `Referral`, or None if no open conductor holds the invocation."""
+
+    needs_owner: ClassVar[bool] = False
+
+    invocation: str
+
+
+class Referral(Struct):
+    decider: str
+    """In whose name a decision would be kept."""
+    decided: str | None = None
+    resumed_run: str | None = None
+
+
+class DecideReferral(BaseCommand, tag="harness.decide"):
+    needs_owner: ClassVar[bool] = False
+
+    invocation: str
+    approve: bool
+    reason: str
+
+
 class SearchArtifacts(BaseCommand, tag="artifacts.search"):
     needs_owner: ClassVar[bool] = False
 
@@ -561,11 +584,13 @@ Command = (
     | ForgetMemory
     | ListPendingTools
     | DecideTool
+    | ReadReferral
+    | DecideReferral
     | RevertArtifact
     | SearchArtifacts
     | CancelCommand
 )
-RESULTS = (Resent, ToolToApprove, Explanation, Passage)
+RESULTS = (Resent, ToolToApprove, Referral, Explanation, Passage)
 """What handlers return, for the front end's types."""
 
 

@@ -98,19 +98,6 @@ class Closing:
         }
         return {key: value for key, value in envelope.items() if value is not None}
 
-    def verdict(self) -> Json:
-        """For the journal."""
-        envelope = self.envelope
-        return {
-            "invocation_id": envelope["invocation_id"],
-            **{key: envelope[key] for key in ("outcome", "problem") if key in envelope},
-            "acting_for": envelope["acting_for"],
-            "policy_bundle_ref": envelope["policy_bundle_ref"],
-            "grounding": self._grounding.model_dump(),
-            "sources": self._sources.model_dump(),
-            "withheld": self._withheld is not None,
-        }
-
     def store(self, store: RunStore) -> Invocation:
         proceeding, trace, envelope = self._proceeding, self._proceeding.trace, self.envelope
         spans = [span.to_json() for span in trace.spans]

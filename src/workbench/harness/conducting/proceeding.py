@@ -21,6 +21,7 @@ from workbench.harness.errors import AgentError, CallerError, HarnessError, brie
 from workbench.harness.files import parse_json
 from workbench.harness.records.invocation import Invocation
 from workbench.harness.records.record import Decision
+from workbench.harness.records.verdict import verdict_of
 from workbench.harness.transport import wire
 from workbench.values.limits import MIB
 
@@ -82,7 +83,7 @@ class Proceeding:
             self.trace.root.finish()
             self.trace.close({})
             raise
-        self.trace.event("harness.verdict", closing.verdict())
+        self.trace.event("harness.verdict", verdict_of(invocation))
         self.trace.close({"output": invocation.payload or invocation.envelope["outcome"]})
         return invocation
 

@@ -1,0 +1,17 @@
+import type { ComponentChildren } from "preact";
+import { useAsking } from "../context";
+import { Icon } from "../Icon";
+import { Progress } from "../parts";
+
+export function RunLink({ run, children }: { run: string; children: ComponentChildren }) {
+  const opening = useAsking();
+  return (
+    <>
+      <button class="wb-chip" onClick={() => opening.ask({ type: "open", run })}>
+        <Icon name="agent" />
+        <span>{children}</span>
+      </button>
+      <Progress of={opening} />
+    </>
+  );
+}

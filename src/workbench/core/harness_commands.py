@@ -1,0 +1,53 @@
+"""What a view may do about an invocation of the harness that waits for a decision."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from workbench.harness.errors import HarnessError
+from workbench.views import protocol
+
+if TYPE_CHECKING:
+    from workbench.core.run import Run
+    from workbench.core.workbench import Workbench
+    from workbench.harness.conducting.conductor import Conductor
+
+
+def _conductor_of(wb: Workbench, run: Run, invocation_id: str) -> Conductor | None:
+    """The newest that holds it. A run can speak only for the invocation that it is the run of."""
+    from workbench.harness.conducting.conductor import open_conductors
+    from workbench.harness.contract.ids import is_id
+
+    for conductor in reversed(open_conductors(wb.journal)):
+        held = is_id(invocation_id) and conductor.store.has(invocation_id)
+        if held and conductor.get(invocation_id).run_id == run.id:
+            return conductor
+    return None
+
+
+async def referral(
+    wb: Workbench, run: Run, command: protocol.ReadReferral
+) -> protocol.Referral | None:
+    from workbench.harness.conducting.decisions import told
+    from workbench.harness.records.record import ENVELOPE
+
+    if (conductor := _conductor_of(wb, run, command.invocation)) is None:
+        return None
+    redact = wb.journal.redactor.text
+    found = protocol.Referral(decider=redact(conductor.site.principal.name))
+    if decision := conductor.get(command.invocation).decision:
+        found.decided = redact(f"This was {told(decision)}. {decision.reason}").strip()
+        resumed = decision.resumed_as
+        if resumed and (conductor.store.folder / resumed / ENVELOPE).exists():
+            run_id = conductor.get(resumed).run_id
+            found.resumed_run = run_id if wb.journal.info(run_id) else None
+    return found
+
+
+async def decide(wb: Workbench, run: Run, command: protocol.DecideReferral) -> None:
+    if (conductor := _conductor_of(wb, run, command.invocation)) is None:
+        raise HarnessError(
+            "Its conductor has closed. Decide with `workbench approve`, in its site."
+        )
+    act = conductor.approve if command.approve else conductor.deny
+    await act(command.invocation, reason=command.reason)
