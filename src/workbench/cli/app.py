@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from workbench.cli.check import check
 from workbench.cli.console import err, out
 from workbench.cli.demo import demo
 from workbench.cli.export import export
@@ -26,6 +27,7 @@ app.command("import")(import_)
 app.command()(export)
 app.command()(forward)
 app.command()(prune)
+app.command()(check)
 app.command()(serve)
 add_harness_commands(app)
 app.command()(worker)

@@ -18,7 +18,7 @@ from workbench.journal.stores.sqlite_schema import Migration, format_version, mi
 
 ANNOTATIONS_FILE = "annotations.db"
 
-_MIGRATIONS = (
+MIGRATIONS = (
     Migration(
         "annotations",
         (
@@ -102,13 +102,13 @@ class AnnotationStore:
         if not (self._path.exists() if self._path else self._reader.store in _in_ram):
             return []
         with self._connection("read") as db:
-            ready = format_version(db, _MIGRATIONS, what=f"The file {self._path}")
+            ready = format_version(db, MIGRATIONS, what=f"The file {self._path}")
             return db.execute(sql, parameters).fetchall() if ready else []
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with self._connection("save") as db:
-            migrate(db, _MIGRATIONS, what=f"The file {self._path}")
+            migrate(db, MIGRATIONS, what=f"The file {self._path}")
             db.execute("PRAGMA secure_delete = ON")
             with db:
                 db.execute("BEGIN IMMEDIATE")

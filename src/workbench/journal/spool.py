@@ -1,14 +1,17 @@
 """Batches that wait in local files while their store is locked, slow or failing."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from workbench.journal.batch import Batch
+from workbench.journal.batch import Batch, decode_records
 from workbench.journal.errors import StoreError
+from workbench.journal.payload import content_hash
 from workbench.journal.stores.base import Rewriter, Store
 from workbench.journal.stores.connection import store_errors
 
@@ -33,7 +36,7 @@ class Spooled:
 
 def spool(batch: Batch, folder: Path) -> Spooled:
     folder.mkdir(exist_ok=True)
-    path = folder / f"{batch.run.id}.{batch.first_seq:015}.{int(not batch.finishes)}{_SUFFIX}"
+    path = folder / _file_name(batch)
     partial = path.with_suffix(".partial")
     try:
         partial.write_bytes(msgspec.msgpack.encode(batch))
@@ -43,21 +46,48 @@ def spool(batch: Batch, folder: Path) -> Spooled:
     return Spooled(path, batch.last_seq, batch.finishes, frozenset(batch.blobs))
 
 
+def orphans(store: Store) -> Iterator[Path]:
+    """What writers that are now gone had spooled, each run's files in order."""
+    paths = sorted(store.spool_folder.glob(f"*{_SUFFIX}")) if store.spool_folder else []
+    for run_id, files in groupby(paths, _run_of):
+        if not store.is_claimed(run_id):
+            yield from files
+
+
 def adopt_orphans(store: Store) -> None:
-    """Store what writers that are now gone had spooled. What can't be stored stays for later."""
-    if store.spool_folder is None:
-        return
-    for path in sorted(store.spool_folder.glob(f"*{_SUFFIX}")):
-        if store.is_claimed(path.name.partition(".")[0]):
-            continue
-        try:
-            store.append([_load(path)])
-            path.unlink(missing_ok=True)
-        except (StoreError, OSError) as error:
-            # If it is gone, another process has just adopted it.
-            if path.exists():
-                logger.warning("Spooled records are still waiting: %s", error)
-                return
+    """What can't be stored stays for later. A damaged file holds back only the rest of its run."""
+    for _, files in groupby(orphans(store), _run_of):
+        for path in files:
+            batch = None
+            try:
+                batch = load_orphan(path)
+                store.append([batch])
+                path.unlink(missing_ok=True)
+            except (StoreError, OSError) as error:
+                # If it is gone, another process has just adopted it.
+                if path.exists():
+                    logger.warning("Spooled records are still waiting: %s", error)
+                    if batch is None:
+                        break
+                    return
+
+
+def load_orphan(path: Path) -> Batch:
+    """Checked throughout, since it may have lain through a power cut."""
+    batch = _load(path)
+    try:
+        numbers = [record.seq for record in decode_records(batch.data)]
+    except StoreError:
+        numbers = None
+    if (
+        path.name != _file_name(batch)
+        or numbers != list(range(batch.first_seq, batch.first_seq + len(numbers or ())))
+        or batch.last_seq != batch.first_seq + len(numbers) - 1
+        or not all(0 <= n < 2**63 for n in (batch.time, batch.run.started_at, batch.last_seq))
+        or any(content_hash(data) != digest for digest, data in batch.blobs.items())
+    ):
+        raise StoreError(f"The spooled records in {path} are damaged.")
+    return batch
 
 
 def discard_orphans(store: Store, run_id: str) -> None:
@@ -77,7 +107,7 @@ def rewrite_spool(store: Store, rewriter: Rewriter) -> None:
         return
     with store_errors(f"rewrite the spool {folder}"):
         for path in folder.glob("*.partial"):
-            if not store.is_claimed(path.name.partition(".")[0]):
+            if not store.is_claimed(_run_of(path)):
                 path.unlink(missing_ok=True)
         for path in sorted(folder.glob(f"*{_SUFFIX}")):
             try:
@@ -93,8 +123,16 @@ def rewrite_spool(store: Store, rewriter: Rewriter) -> None:
                 spool(rewritten, folder)
 
 
+def _file_name(batch: Batch) -> str:
+    return f"{batch.run.id}.{batch.first_seq:015}.{int(not batch.finishes)}{_SUFFIX}"
+
+
+def _run_of(path: Path) -> str:
+    return path.name.partition(".")[0]
+
+
 def _load(path: Path) -> Batch:
     try:
         return msgspec.msgpack.decode(path.read_bytes(), type=Batch)
-    except (OSError, msgspec.DecodeError) as error:
+    except (OSError, msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise StoreError(f"Can't read the spooled records in {path}: {error}") from error

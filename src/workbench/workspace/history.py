@@ -65,6 +65,14 @@ class Tables:
     def all_versions(self) -> list[Version]:
         return self._select("TRUE")
 
+    def incomplete(self) -> list[str]:
+        """The names of the artifacts that lack a version, which only damage can cause."""
+        sql = """
+            SELECT name FROM artifacts
+            WHERE latest != (SELECT count(*) FROM versions WHERE artifact = id)
+        """
+        return [name for (name,) in self._execute(sql)]
+
     def data(self, version: Version) -> bytes:
         rows = self._execute("SELECT data FROM contents WHERE hash = :hash", hash=version.hash)
         if not rows or digest(rows[0][0]) != version.hash:

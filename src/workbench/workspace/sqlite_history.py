@@ -9,6 +9,8 @@ from pathlib import Path
 from workbench.journal.stores.sqlite_schema import Migration, migrate
 from workbench.workspace.history import Tables
 
+HISTORY_FILE = "history.db"
+
 _BUSY_SECONDS = 60
 
 MIGRATIONS = (

@@ -15,7 +15,7 @@ from workbench.workspace.errors import WorkspaceError
 from workbench.workspace.folder import Folder
 from workbench.workspace.history import History, Origin, Tables, Version, digest
 from workbench.workspace.names import RESERVED_FOLDER
-from workbench.workspace.sqlite_history import SqliteHistory
+from workbench.workspace.sqlite_history import HISTORY_FILE, SqliteHistory
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class Storage:
             self._history = history = PostgresHistory(base)
             self.location = history.shown
         else:
-            self._history = SqliteHistory(base and base / RESERVED_FOLDER / "history.db")
+            self._history = SqliteHistory(base and base / RESERVED_FOLDER / HISTORY_FILE)
             self.location = None if base is None else str(base)
         with self._explained("open the artifacts"):
             if isinstance(base, Path) and base.exists() and not base.is_dir():
