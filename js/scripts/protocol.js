@@ -1,8 +1,14 @@
 // Generates the TypeScript types of the views' and the panel's messages from their Python structs.
 import { schemaOf, writeTypes } from "./schemas.js";
 
+// A dictionary of anything would otherwise become `{}`.
+const opened = (_, part) =>
+  part?.type === "object" && Object.keys(part).length === 1
+    ? { ...part, additionalProperties: true }
+    : part;
+
 await writeTypes("src/protocol/index.ts", "workbench/views/protocol.py", "Protocol", {
-  ...schemaOf("workbench.views.protocol"),
+  ...schemaOf("workbench.views.protocol", opened),
   type: "object",
 });
 

@@ -79,10 +79,13 @@ def _effect_of(owner: Any, args: Any, kwargs: Any) -> tuple[Recorder, Call] | No
     # One method of a class often calls another, or its parent's.
     if recorder is None or (effect and getattr(effect.call, "owner", None) is owner):
         return None
-    describe = _tool_call if isinstance(owner, BaseTool) else _model_call
-    if isinstance(owner, BaseRetriever):
-        describe = _retriever_call
-    if (plain := describe(owner, args, kwargs)) is None:
+    if isinstance(owner, BaseTool):
+        plain = _tool_call(owner, args, kwargs)
+    elif isinstance(owner, BaseRetriever):
+        plain = _retriever_call(owner, args, kwargs)
+    else:
+        plain = _model_call(owner, args, kwargs)
+    if plain is None:
         return None
     call = _OwnedCall(*(getattr(plain, field.name) for field in dataclasses.fields(plain)))
     call.owner = owner

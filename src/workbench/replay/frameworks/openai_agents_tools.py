@@ -38,8 +38,8 @@ def hook_tools() -> None:
 
 def _field(name: str, stand_in: Callable[[str, Any], Any]) -> property:
     def read(tool: Any) -> Any:
-        code = vars(tool).get(name)
-        return stand_in(tool.name, code) if code is not None and _executing.get() is tool else code
+        code, executing = vars(tool).get(name), _executing.get() is tool
+        return stand_in(tool.name, code) if code is not None and executing else code
 
     return property(read, lambda tool, code: vars(tool).update({name: code}))
 
