@@ -3,6 +3,8 @@ from .contract.documents import Ref as Ref
 from .errors import CallerError as CallerError
 from .errors import ConfigurationError as ConfigurationError
 from .errors import HarnessError as HarnessError
+from .evaluation.report import Evaluation as Evaluation
+from .evaluation.running import evaluate as evaluate
 from .kit.call import Call as Call
 from .kit.conformance import check_agent as check_agent
 from .kit.definition import Agent as Agent

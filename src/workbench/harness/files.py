@@ -74,22 +74,27 @@ def parse_records(data: bytes, where: object) -> list[dict[str, Any]]:
     return [record for _, record in places]
 
 
-class _Loader(yaml.SafeLoader):
+class YamlLoader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
         _unique([(key, None) for key in keys])
         return super().construct_mapping(node, deep)
 
 
+def parse_yaml(data: bytes, where: object, loader: type[YamlLoader] = YamlLoader) -> Any:
+    try:
+        return yaml.load(data, loader)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        reason = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
+        raise HarnessError(f"{where} is not valid YAML: {reason}") from None
+
+
 def read_configuration(path: Path, model: type[M]) -> tuple[M, bytes]:
     """A YAML file as a model, with the bytes that it was read from."""
     try:
         data = read_bytes(path, MIB)
-        return model.model_validate(yaml.load(data, _Loader)), data
+        return model.model_validate(parse_yaml(data, path)), data
     except HarnessError as error:
         raise ConfigurationError(str(error)) from None
     except ValidationError as error:
         raise ConfigurationError(f"{path}: {faults(error)}.") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        reason = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
-        raise ConfigurationError(f"{path} is not valid YAML: {reason}") from None

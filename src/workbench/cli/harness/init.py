@@ -20,11 +20,11 @@ def init(
     from workbench.harness.site.scaffold import init_site
 
     init_site(folder, catalogue=catalogue)
-    out.print(f"Wrote a site in {folder}.")
+    out.print(f"Wrote a site in {folder}. Its evaluation cases are model-labelled.")
     if catalogue is None:
         out.print("Its catalogue of standards is model-compiled, and is not FAIRsharing's.")
     out.print(
         f"\n  cd {shlex.quote(str(folder))}\n  workbench agents\n"
         "  workbench invoke --agent example.hello --input samples/hello.salutation.json\n"
-        "  workbench serve"
+        "  workbench eval\n  workbench serve"
     )

@@ -10,6 +10,7 @@ from workbench.harness.site.loading import PathLike
 TEMPLATE = Path(__file__).with_name("template")
 
 _CATALOGUE = "sources/catalogue.jsonl"
+_CASES_OF_CATALOGUE = "evals/advisor.standards.ranking.yaml"
 _SOURCES = """\
 # The harness's own copies of what agents cite. One that does not match its pin stops start-up.
 sources:
@@ -27,6 +28,7 @@ def _files(export: PathLike | None) -> dict[str, bytes]:
     files = {path.relative_to(TEMPLATE).as_posix(): path.read_bytes() for path in found}
     if export is not None:
         files[_CATALOGUE] = flat_catalogue(Path(export))
+        del files[_CASES_OF_CATALOGUE]
     files["sources.yaml"] = _SOURCES.format(
         about=_COMPILED if export is None else "Your own export.",
         name="model-compiled-catalogue" if export is None else "exported-catalogue",

@@ -1,0 +1,1 @@
+"""Cases run through the whole harness, scored on Inspect AI and compared with a baseline."""

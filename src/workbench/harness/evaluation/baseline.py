@@ -1,0 +1,110 @@
+"""Baselines, and regressions from them. A stored format: a new field needs a default."""
+
+import secrets
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from workbench.harness.errors import HarnessError
+from workbench.harness.evaluation.scoring import SCORERS
+from workbench.harness.records.record import Stored
+from workbench.harness.records.store import as_file
+
+BASELINES = "baselines"
+
+_ROUNDING = 1e-6
+
+
+class CaseScores(BaseModel):
+    input_hash: str
+    expect_hash: str
+    scores: dict[str, Annotated[float, Field(ge=0, le=1)] | None]
+
+
+class Baseline(Stored):
+    agent_id: str
+    agent_version: str
+    created_at: str
+    git_revision: str | None = None
+    git_dirty: bool | None = None
+    input_hashes: dict[str, str]
+    """Of the profile, and of each pinned source."""
+    means: dict[str, float | None]
+    cases: dict[str, CaseScores]
+
+    def write(self, path: Path) -> None:
+        draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_bytes(as_file(self.model_dump()))
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+        except OSError as error:
+            raise HarnessError(f"{path} can't be written: {error.strerror}.") from None
+
+
+@dataclass(frozen=True)
+class Regression:
+    """`scorer` is None if the case is missing, and `after` if the score no longer applies."""
+
+    suite: str
+    case: str
+    scorer: str | None = None
+    before: float | None = None
+    after: float | None = None
+
+    def __str__(self) -> str:
+        if self.scorer is None:
+            return f"{self.case}: the case is missing"
+        if self.after is None:
+            return f"{self.case}: {self.scorer} was {self.before:.3g}, and no longer applies"
+        return f"{self.case}: {self.scorer} fell from {self.before:.3g} to {self.after:.3g}"
+
+
+def regressions(suite: str, before: Baseline, now: dict[str, CaseScores]) -> Iterator[Regression]:
+    for case_id, old in before.cases.items():
+        if case_id not in now:
+            yield Regression(suite, case_id)
+            continue
+        for name in SCORERS:
+            was, value = old.scores.get(name), now[case_id].scores.get(name)
+            if was is not None and (value is None or value < was - _ROUNDING):
+                yield Regression(suite, case_id, name, was, value)
+
+
+def changes(before: Baseline, now: Baseline) -> Iterator[str]:
+    """What else differs, which may explain a regression but is none."""
+    old, new = (f"{each.agent_id}@{each.agent_version}" for each in (before, now))
+    if old != new:
+        yield f"the agent was {old}"
+    for name in sorted(before.input_hashes.keys() | now.input_hashes.keys()):
+        if before.input_hashes.get(name) != now.input_hashes.get(name):
+            yield f"the {name} differs"
+    for case_id, case in now.cases.items():
+        if (earlier := before.cases.get(case_id)) is None:
+            yield f"{case_id} is new"
+            continue
+        if earlier.input_hash != case.input_hash:
+            yield f"{case_id} has another input"
+        if earlier.expect_hash != case.expect_hash:
+            yield f"{case_id} expects something else"
+
+
+def git_state(folder: Path) -> tuple[str | None, bool | None]:
+    """The commit, and whether a tracked file differs from it. None outside a repository."""
+
+    def git(*arguments: str) -> bytes:
+        command = ["git", "--no-optional-locks", *arguments]
+        return subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
+
+    try:
+        commit = git("rev-parse", "--verify", "HEAD").decode().strip()
+        return commit, bool(git("status", "--porcelain", "--untracked-files=no"))
+    except (OSError, subprocess.CalledProcessError):
+        return None, None
