@@ -56,6 +56,7 @@ def test_a_bad_file_stops_start_up_naming_it_and_the_key(site, name, old, new, m
         ({"PRINCIPAL_ID": "me", "PRINCIPAL_NAME": "A"}, "the configured principal is malformed"),
         ({"PRINCIPAL_ID": "urn:a:b", "PRINCIPAL_NAME": " "}, "principal is malformed"),
         ({"PRINCIPAL_KIND": "robot"}, "principal is malformed"),
+        ({"PUBLISHER_NAME": "The Library"}, "needs both"),
         ({"WRITE_CRATE": "no"}, "DD_WRITE_CRATE"),
         ({"SOURCES_CONFIG": "gone.yaml"}, r"gone\.yaml"),
         ({"CONFIG_DIR": "gone"}, "DD_CONFIG_DIR"),

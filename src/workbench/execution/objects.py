@@ -18,6 +18,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 
 from workbench.execution.errors import ExecutionConfigError, cause, failed
 from workbench.extras import needs
+from workbench.syncing import make_folder, sync
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -45,7 +46,7 @@ class Objects:
     def _settle(self, file: IO[bytes]) -> None:
         file.flush()
         os.fsync(file.fileno())
-        _sync_names(Path(file.name).parent)
+        sync(Path(file.name).parent)
 
     def _list(self, path: str) -> list[str]:
         return [each.name for each in Path(path).iterdir()]
@@ -139,22 +140,6 @@ class FsspecObjects(Objects):
 
     def _remove(self, path: str, *, tree: bool) -> None:
         self._files.rm(path, recursive=tree)
-
-
-def make_folder(folder: Path) -> None:
-    """With those above it, so that all outlast a power cut."""
-    if not folder.is_dir():
-        make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        _sync_names(folder.parent)
-
-
-def _sync_names(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def open_objects(root: str, options: dict[str, Any]) -> Objects:

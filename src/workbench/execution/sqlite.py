@@ -9,10 +9,10 @@ from pathlib import Path
 
 from workbench.execution.bells import Bells
 from workbench.execution.database import Database, Row, Transaction
-from workbench.execution.objects import make_folder
 from workbench.execution.schema import migrations
 from workbench.journal.errors import StoreBusyError, retry_while_busy
 from workbench.journal.stores.sqlite_schema import format_version, migrate
+from workbench.syncing import make_folder
 
 FILE = "queue.db"
 _BUSY_SECONDS = 30

@@ -36,9 +36,13 @@ def verify(
 ) -> None:
     """Check a stored run's evidence against the pinned sources. Exits with 1 on a violation."""
     from workbench.harness.records.audit import verify_file
-    from workbench.harness.site.loading import read_settings
+    from workbench.harness.site.loading import is_site, read_settings, site_sources
     from workbench.harness.site.sources import read_sources
 
-    named = sources or read_settings(Path()).get("DD_SOURCES_CONFIG") or "sources.yaml"
-    verdict = verify_file(envelope, read_sources(Path(named)))
+    settings = read_settings(Path())
+    if sources is None and (is_site() or settings.get("DD_SOURCES_CONFIG")):
+        pinned = site_sources(Path(), settings)
+    else:
+        pinned = read_sources(sources or Path("sources.yaml"))
+    verdict = verify_file(envelope, pinned)
     _conclude(verdict, verdict.violations)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,6 +47,8 @@ def conducting(site: Site, store: str | None) -> Iterator[Conductor]:
     from workbench.journal.journal import Journal
     from workbench.journal.stores.open import default_store, open_store
 
+    # That address leads to a server, which would not know this process's tokens.
+    site = replace(site, settings=site.settings | {"DD_HARNESS_URL": ""})
     journal = Journal(open_store(default_store() if store is None else store))
     with closing(journal), Conductor(site, workbench=journal) as conductor:
         yield conductor

@@ -121,6 +121,7 @@ class Closing:
             started_at=spell_time(trace.root.start),
             action_class=proceeding.spec.action_class,
             agent_called=proceeding.agent_called,
+            agent_url=proceeding.agent_url,
             grounding=self._grounding,
             sources=self._sources,
             refuses_unresolved=self._site.profile.rules.refuse_unresolved_evidence,
@@ -132,7 +133,7 @@ class Closing:
             from workbench.harness.records.crate import CRATE, crate_of
 
             written = {name: as_file(sealed[name]) for name in (names.REQUEST, names.ENVELOPE)}
-            files[CRATE] = crate_of(envelope, record, written | files)
+            files[CRATE] = crate_of(envelope, record, written | files, self._site.publisher)
         used = {envelope.get("input_schema"), envelope.get("payload_schema")}
         schemas = {s.digest: s.json_schema for s in proceeding.spec.schemas.values()}
         store.finish(envelope, files, {name: schemas[name] for name in schemas.keys() & used})

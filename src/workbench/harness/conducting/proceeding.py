@@ -54,6 +54,7 @@ class Proceeding:
         self.id: str = request["invocation_id"]
         self.input_hash = digest(request["input"])
         self.agent_called = False
+        self.agent_url = member.address.url if member.address else None
         self.delegations: list[Json] = []
         self.rejected: Json | None = None
         engine.store.claim(request)

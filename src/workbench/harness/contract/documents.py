@@ -10,6 +10,7 @@ from workbench.harness.contract.ids import UUID7
 
 CONTRACT_VERSION = "0.13.0"
 NAMESPACE = "https://w3id.org/data-director"
+IRI = r'^[A-Za-z][A-Za-z0-9+.-]*:[^\s<>"{}|\\^`]+$'
 
 Json = dict[str, Any]
 Mode = Literal["retrieval", "input_only", "none", "delegation"]
@@ -73,7 +74,7 @@ class Request(Document):
 class Principal(Document):
     """Whom the harness acts for."""
 
-    principal_id: Annotated[str, Field(pattern=r'^[A-Za-z][A-Za-z0-9+.-]*:[^\s<>"{}|\\^`]+$')]
+    principal_id: Annotated[str, Field(pattern=IRI)]
     name: Text
     principal_kind: Literal["person", "accountable_role"]
     assurance: Literal["asserted"]

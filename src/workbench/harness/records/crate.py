@@ -7,6 +7,7 @@ from workbench.extras import needs
 from workbench.harness.contract.documents import Json
 from workbench.harness.records.record import ENVELOPE, REQUEST, SPANS, Record
 from workbench.harness.records.store import as_file
+from workbench.harness.site.principal import Publisher
 
 with needs("harness", "Writing a crate"):
     from rocrate.model import ContextEntity
@@ -34,8 +35,18 @@ def _principal(crate: ROCrate, principal: Json) -> ContextEntity:
     return _add(crate, principal["principal_id"], kind, name=principal["name"])
 
 
-def crate_of(envelope: Json, record: Record, files: dict[str, bytes]) -> bytes:
-    """`files` holds the other files of the folder."""
+def _software(crate: ROCrate, agent_id: str, version: str, url: str | None) -> ContextEntity:
+    identifier = f"{url or ''}#{quote(agent_id)}@{quote(version)}"
+    place = {"url": url} if url else {}
+    return _add(
+        crate, identifier, "SoftwareApplication", name=agent_id, softwareVersion=version, **place
+    )
+
+
+def crate_of(
+    envelope: Json, record: Record, files: dict[str, bytes], publisher: Publisher | None
+) -> bytes:
+    """`files` holds the other files of the folder. Without a publisher, the principal is it."""
     agent_id, version = envelope["agent_id"], envelope["agent_version"]
     outcome, title = envelope["outcome"], f"Invocation of {agent_id}@{version}"
     # The version of RO-Crate that the profile is written for.
@@ -76,14 +87,13 @@ def crate_of(envelope: Json, record: Record, files: dict[str, bytes]) -> bytes:
         endTime=f"{envelope['completed_at'][:23]}+00:00",
         actionStatus=f"http://schema.org/{_ACTION_STATUS[outcome['status']]}ActionStatus",
     )
-    action["instrument"] = _add(
-        crate,
-        f"#{quote(agent_id)}@{quote(version)}",
-        "SoftwareApplication",
-        name=agent_id,
-        softwareVersion=version,
-    )
+    action["instrument"] = _software(crate, agent_id, version, record.agent_url)
     action["agent"] = crate.root_dataset["author"] = _principal(crate, envelope["acting_for"])
+    crate.root_dataset["publisher"] = (
+        _add(crate, publisher.id, "Organization", name=publisher.name, url=publisher.id)
+        if publisher
+        else action["agent"]
+    )
     action["object"] = parts[REQUEST]
     action["result"] = [parts[ENVELOPE], parts[SPANS]]
     action["additionalProperty"] = _add(

@@ -54,6 +54,7 @@ class Record(Stored):
     started_at: str
     action_class: str
     agent_called: bool
+    agent_url: str | None = None
     grounding: Grounding
     sources: SourceCheck
     refuses_unresolved: bool

@@ -1,12 +1,12 @@
 """The folder of run records. Several processes may share it, and no record is overwritten."""
 
 import json
-import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
+from workbench.extras import needs
 from workbench.harness.contract.documents import Json
 from workbench.harness.contract.hashing import digest
 from workbench.harness.contract.ids import is_id
@@ -14,6 +14,10 @@ from workbench.harness.errors import CallerError, HarnessError, brief
 from workbench.harness.files import read_object
 from workbench.harness.records.invocation import Invocation
 from workbench.harness.records.record import DECISION, ENVELOPE, REQUEST, Decision
+from workbench.syncing import make_folder, sync, sync_together
+
+with needs("harness", "The agent harness"):
+    from filelock import FileLock
 
 INDEX = "invocations.jsonl"
 
@@ -22,20 +26,15 @@ def as_file(document: object) -> bytes:
     return json.dumps(document, ensure_ascii=False, indent=2).encode() + b"\n"
 
 
-@contextmanager
-def _draft(path: Path, data: bytes) -> Iterator[Path]:
+def _publish(path: Path, data: bytes, *before: Path) -> None:
+    """The file appears whole, and only once those `before` it are on disk."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         draft.write_bytes(data)
-        yield draft
+        sync_together(draft, *before)
+        draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _publish(path: Path, data: bytes) -> None:
-    """The file appears whole, or `FileExistsError` is raised."""
-    with _draft(path, data) as draft:
-        os.link(draft, path)
 
 
 class RunStore:
@@ -56,7 +55,7 @@ class RunStore:
         """Take the request's id, which only one caller can."""
         folder = self.folder / str(request["invocation_id"])
         with self.writing():
-            self.folder.mkdir(parents=True, exist_ok=True)
+            make_folder(self.folder)
             try:
                 folder.mkdir()
             except FileExistsError:
@@ -66,27 +65,35 @@ class RunStore:
 
     def finish(self, envelope: Json, files: dict[str, bytes], schemas: dict[str, Json]) -> None:
         """The envelope is written last, so a folder that has one is whole."""
-        folder = self.folder / envelope["invocation_id"]
+        folder, kept = self.folder / envelope["invocation_id"], self.folder / "schemas"
         with self.writing():
             for name, schema in schemas.items():
-                if not (path := self.folder / "schemas" / f"{name}.json").exists():
-                    path.parent.mkdir(exist_ok=True)
-                    with suppress(FileExistsError):
-                        _publish(path, as_file(schema))
+                if not (path := kept / f"{name}.json").exists():
+                    make_folder(kept)
+                    _publish(path, as_file(schema))
+                    sync(kept)
             for name, data in files.items():
                 (folder / name).write_bytes(data)
-            _publish(folder / ENVELOPE, as_file(envelope))
-            with (self.folder / INDEX).open("ab") as index:
-                index.write(json.dumps(envelope).encode() + b"\n")
+            written = (folder / name for name in (REQUEST, *files))
+            _publish(folder / ENVELOPE, as_file(envelope), folder, *written)
+            self._append(json.dumps(envelope).encode() + b"\n")
+            sync_together(folder, self.folder / INDEX, self.folder)
+
+    def _append(self, line: bytes) -> None:
+        with (self.folder / INDEX).open("a+b") as index:
+            index.seek(max(index.tell() - 1, 0))
+            # A crash may have cut the last line short, which must not spoil this one.
+            whole = index.read(1) in (b"", b"\n")
+            index.write(line if whole else b"\n" + line)
 
     def decide(self, decision: Decision) -> bool:
         """False if it was decided before."""
         path = self.folder / decision.invocation_id / DECISION
-        with self.writing():
-            try:
-                _publish(path, as_file(decision.model_dump(exclude_none=True)))
-            except FileExistsError:
+        with self.writing(), FileLock(self.folder / ".deciding"):
+            if path.exists():
                 return False
+            _publish(path, as_file(decision.model_dump(exclude_none=True)))
+            sync(path.parent)
         return True
 
     def get(self, invocation_id: str) -> Invocation:
@@ -115,8 +122,7 @@ class RunStore:
         path = self._spec_path(key)
         with self.writing():
             path.parent.mkdir(exist_ok=True)
-            with _draft(path, as_file(spec)) as draft:
-                draft.replace(path)
+            _publish(path, as_file(spec))
 
     def last_spec(self, key: str) -> Json | None:
         path = self._spec_path(key)

@@ -11,6 +11,7 @@ from workbench.harness.contract.documents import Principal
 from workbench.harness.errors import ConfigurationError
 from workbench.harness.site import principal
 from workbench.harness.site.agent_list import HTTP_URL, AgentEntry, read_agent_list
+from workbench.harness.site.principal import Publisher
 from workbench.harness.site.profile import Profile
 from workbench.harness.site.sources import Sources, read_sources
 
@@ -28,6 +29,7 @@ class Site:
     runs_dir: Path
     write_crate: bool
     settings: dict[str, str] = field(repr=False)
+    publisher: Publisher | None = None
 
 
 def read_settings(folder: Path) -> dict[str, str]:
@@ -104,4 +106,5 @@ def load_site(
         (folder / (runs_dir or settings.get("DD_RUNS_DIR") or "runs")).resolve(),
         crate == "1" if write_crate is None else write_crate,
         settings,
+        principal.read_publisher(settings),
     )

@@ -1,10 +1,12 @@
-"""The one principal of a deployment."""
+"""The one principal of a deployment, and the organisation that publishes its crates."""
 
+import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from workbench.harness.contract.documents import Principal
+from workbench.harness.contract.documents import IRI, Principal
 from workbench.harness.errors import ConfigurationError
 
 ID, NAME, KIND = "DD_PRINCIPAL_ID", "DD_PRINCIPAL_NAME", "DD_PRINCIPAL_KIND"
@@ -31,3 +33,18 @@ def read_principal(settings: Mapping[str, str]) -> Principal:
     except ValidationError as error:
         why = "; ".join(_NEEDS[str(fault["loc"][0])] for fault in error.errors())
         raise ConfigurationError(f"the configured principal is malformed: {why}.") from None
+
+
+class Publisher(NamedTuple):
+    id: str
+    name: str
+
+
+def read_publisher(settings: Mapping[str, str]) -> Publisher | None:
+    given = Publisher(*(settings.get(f"DD_PUBLISHER_{key}", "").strip() for key in ("ID", "NAME")))
+    if any(given) and not (re.fullmatch(IRI, given.id) and given.name):
+        raise ConfigurationError(
+            "A publisher needs both DD_PUBLISHER_NAME and DD_PUBLISHER_ID, an absolute IRI such as "
+            "a ROR address."
+        )
+    return given if given.id else None
