@@ -9,11 +9,10 @@ from workbench.views import protocol
 
 if TYPE_CHECKING:
     from workbench.core.run import Run
-    from workbench.core.workbench import Workbench
-    from workbench.harness.conducting.conductor import Conductor
+    from workbench.harness.conducting.conductor import Conductor, HasJournal
 
 
-def _conductor_of(wb: Workbench, run: Run, invocation_id: str) -> Conductor | None:
+def _conductor_of(wb: HasJournal, run: Run, invocation_id: str) -> Conductor | None:
     """The newest that holds it. A run can speak only for the invocation that it is the run of."""
     from workbench.harness.conducting.conductor import open_conductors
     from workbench.harness.contract.ids import is_id
@@ -26,7 +25,7 @@ def _conductor_of(wb: Workbench, run: Run, invocation_id: str) -> Conductor | No
 
 
 async def referral(
-    wb: Workbench, run: Run, command: protocol.ReadReferral
+    wb: HasJournal, run: Run, command: protocol.ReadReferral
 ) -> protocol.Referral | None:
     from workbench.harness.conducting.decisions import told
     from workbench.harness.records.record import ENVELOPE
@@ -44,7 +43,7 @@ async def referral(
     return found
 
 
-async def decide(wb: Workbench, run: Run, command: protocol.DecideReferral) -> None:
+async def decide(wb: HasJournal, run: Run, command: protocol.DecideReferral) -> None:
     if (conductor := _conductor_of(wb, run, command.invocation)) is None:
         raise HarnessError(
             "Its conductor has closed. Decide with `workbench approve`, in its site."

@@ -55,7 +55,7 @@ export function Checks({ verdict }: { verdict: Verdict }) {
   const { agent, principal, problem, withheld, code } = verdict;
   const explained = CHECKS.some((check) => verdict.checks[check].state === "failed");
   return (
-    <div class="wb-verdict">
+    <div class="wb-checks">
       <p class="wb-note wb-text">
         {agent}, acting for {principal}
       </p>
