@@ -32,6 +32,7 @@ class Finder:
     k: int
     filters: MemoryFilter | None
     hits: list[MemoryMatch] = field(default_factory=list)
+    counts_accesses: bool = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.query, str):
@@ -46,13 +47,14 @@ class Finder:
         return self._search.lacked_vectors
 
     async def recall(self) -> Job[list[Activity]]:
-        """The job that counts the accesses and fills `hits`."""
+        """The job that fills `hits` and, while `counts_accesses`, counts them."""
         ranked = await self._prepare()
 
         def job(session: Session) -> list[Activity]:
             ranking = ranked(session)
             seqs = [each.seq for each in ranking.entries[: self.k + NEAR_MISSES]]
-            hits = changes.access(session, seqs[: self.k], self._search.model)
+            read = changes.access if self.counts_accesses else _entries
+            hits = read(session, seqs[: self.k], self._search.model)
             self.hits = _matches(ranking, hits)
             misses = _matches(ranking, _entries(session, seqs[self.k :], None))
             search = self._search

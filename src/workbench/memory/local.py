@@ -70,6 +70,7 @@ class LocalMemoryStore:
         self._outbox = Outbox(self.audience)
         self._pages = Pages(self._database)
         self._backfill = Backfill(self._database)
+        self._warned_of_uncounted = False
         weakref.finalize(self, self._database.close).atexit = False
         self.reranker = reranker
         self.embedder = embedder
@@ -118,7 +119,16 @@ class LocalMemoryStore:
         `filters.memory_type` picks the kind of search. Each hit counts as an access.
         """
         finder = self._finder(query, k, filters)
-        await self._change(await finder.recall(), durable=False)
+        job = await finder.recall()
+        try:
+            await self._change(job, durable=False)
+        except MemoryStoreError as error:
+            # A memory that can't be written, as on a full disk, may still be read.
+            finder.counts_accesses = False
+            await self._change(job, durable=False)
+            if not self._warned_of_uncounted:
+                self._warned_of_uncounted = True
+                logger.warning("Recalls go on, but their accesses are not counted. %s", error)
         if finder.lacked_vectors:
             self._embed_in_background()
         return [hit.entry for hit in finder.hits]
