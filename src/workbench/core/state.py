@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.awaiting import run_sync
+from workbench.journal.forking import freed_in_child
 from workbench.journal.journal import Journal
 from workbench.replay.diversion import check_divertible, divert_memory, divert_workspace
 
@@ -31,7 +32,7 @@ class AgentState:
         self._folder = folder
         self._memory: MemoryStore | None = None
         self._workspace: Workspace | None = None
-        self._lock = threading.RLock()
+        self._lock = freed_in_child(threading.RLock())
         self._cleanup = ExitStack()
         # What is already there is part of each run's starting state, used or not.
         if memory is not None or (folder and (folder / MEMORY_FILE).exists()):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from workbench.awaiting import run_or_schedule
 from workbench.events.event import AgentEvent
+from workbench.journal.forking import freed_in_child
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +20,7 @@ class EventBus:
     def __init__(self) -> None:
         # Under None: the handlers of every event.
         self._handlers: dict[str | None, tuple[Handler, ...]] = {}
-        self._lock = threading.RLock()
+        self._lock = freed_in_child(threading.RLock())
 
     def subscribe(self, event_type: str, handler: Handler) -> None:
         self._add(event_type, handler)

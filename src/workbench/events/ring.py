@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
+from workbench.journal.forking import freed_in_child
+
 T = TypeVar("T")
 
 
@@ -16,7 +18,7 @@ class Ring(deque[T]):
             raise ValueError(f"buffer_size can't be negative, and is {maxlen}")
         super().__init__(maxlen=maxlen)
         self.total = 0
-        self._lock = threading.RLock()
+        self._lock = freed_in_child(threading.RLock())
 
     def append(self, item: T) -> None:
         with self._lock:

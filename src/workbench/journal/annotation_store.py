@@ -11,6 +11,7 @@ import msgspec
 
 from workbench.journal.annotations import Annotation, redacted, redactor_of
 from workbench.journal.errors import BUSY_SECONDS, StoreError
+from workbench.journal.forking import between_forks
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.connection import store_errors
@@ -117,13 +118,12 @@ class AnnotationStore:
     @contextmanager
     def _connection(self, verb: str) -> Iterator[sqlite3.Connection]:
         if self._path:
-            with (
-                store_errors(f"{verb} the scores and notes in {self._path}"),
-                closing(sqlite3.connect(self._path, BUSY_SECONDS, isolation_level=None)) as db,
-            ):
-                yield db
+            with between_forks(), store_errors(f"{verb} the scores and notes in {self._path}"):
+                db = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
+                with closing(db):
+                    yield db
             return
-        with _ram_lock:
+        with between_forks(), _ram_lock:
             store = self._reader.store
             if store not in _in_ram:
                 _in_ram[store] = sqlite3.connect(

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from opentelemetry import context as otel_context
 
 from workbench.journal.context import JOURNAL_KEY, current_scopes
+from workbench.journal.forking import freed_in_child
 from workbench.journal.journal import Journal
 from workbench.journal.records import Record
 from workbench.journal.runlog import RunLog
@@ -24,7 +25,7 @@ class Audience:
 
     def __init__(self) -> None:
         self._journals: tuple[weakref.ref[Journal], ...] = ()
-        self._lock = threading.Lock()
+        self._lock = freed_in_child(threading.Lock())
 
     def attach(self, journal: Journal) -> None:
         with self._lock:
@@ -95,7 +96,7 @@ def _guarded(add: Callable[[Record], None], make: MakeRecord, log: RunLog) -> No
 Wrapper = Callable[[Any, Audience], Any]
 
 _TAP = "_workbench_tap"
-_tap_lock = threading.Lock()
+_tap_lock = freed_in_child(threading.Lock())
 
 
 class _Tap:

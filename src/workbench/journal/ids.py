@@ -19,4 +19,5 @@ def new_trace_id() -> str:
 
 
 def new_run_id() -> str:
-    return new_span_id()
+    # A forked child names its runs in a hook that may come before the one that reseeds.
+    return os.urandom(8).hex()

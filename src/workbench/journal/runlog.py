@@ -18,6 +18,7 @@ from msgspec.structs import force_setattr, replace
 from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader, encode_records
 from workbench.journal.context import Cell, current_cell
 from workbench.journal.errors import StoreError
+from workbench.journal.forking import freed_in_child
 from workbench.journal.ids import new_run_id
 from workbench.journal.payload import Payload
 from workbench.journal.records import CellStarted, Content, Record, Revision, StartingState
@@ -81,8 +82,8 @@ class RunLog:
         self._blobs: dict[str, bytes] = {}
         self._finish_sealed = False
         self._last_cell: Cell | None = None
-        self._lock = threading.RLock()
-        self._start_lock = threading.RLock()
+        self._lock = freed_in_child(threading.RLock())
+        self._start_lock = freed_in_child(threading.RLock())
 
     @property
     def header(self) -> RunHeader:

@@ -12,6 +12,7 @@ from itertools import repeat
 from typing import Any
 from weakref import WeakSet
 
+from workbench.journal.forking import freed_in_child
 from workbench.memory.backend import Row, Session
 from workbench.memory.changes import add_vectors
 from workbench.memory.database import Database
@@ -50,7 +51,7 @@ class Backfill:
         self._problem: str | None = None
         self._thread: threading.Thread | None = None
         self._stop = threading.Event()
-        self._lock = threading.Lock()
+        self._lock = freed_in_child(threading.Lock())
 
     @property
     def running(self) -> bool:

@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from workbench.journal.audience import Audience, Wrapper
+from workbench.journal.forking import freed_in_child
 from workbench.journal.records import Content, MemoryItem
 from workbench.journal.runlog import RunLog
 from workbench.memory.activity import Discovered, Forgotten, Recalled, Stored, to_item
@@ -45,7 +46,7 @@ class Witness:
         self._store = store
         self._known: dict[str, MemoryItem] = {}
         self._listed = False
-        self._lock = threading.Lock()
+        self._lock = freed_in_child(threading.Lock())
 
     def keep(self, log: RunLog) -> list[Content]:
         items = list(self._known.copy().values())

@@ -7,6 +7,7 @@ from contextvars import Context
 from functools import partial
 
 from workbench.journal.audience import Audience
+from workbench.journal.forking import freed_in_child
 from workbench.journal.journal import Journal
 from workbench.memory.activity import Activity
 
@@ -18,7 +19,7 @@ class Outbox:
         self._audience = audience
         self._by_scope: dict[str, Audience] = {}
         self._waiting: deque[tuple[Context, Activity]] = deque()
-        self._delivering = threading.Lock()
+        self._delivering = freed_in_child(threading.Lock())
 
     def listen(self, scope: str, journal: Journal) -> Callable[[], None]:
         """Tell a journal what happens in one scope. Returns what undoes this."""

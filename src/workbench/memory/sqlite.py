@@ -1,7 +1,6 @@
 """A memory in a SQLite file, or in RAM."""
 
 import json
-import os
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from workbench.journal.errors import retry_while_busy
+from workbench.journal.forking import between_forks, disconnect_at_fork
 from workbench.memory.backend import Row, Session
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.schema import prepare, use_wal
@@ -107,27 +107,34 @@ class SqliteBackend:
         self.location = path
         self.shown = str(path or ":memory:")
         self._what = f"The memory {path}" if path else "The memory"
-        # By process, since a forked child must not use its parent's connection to a file.
-        self._sessions: dict[int | None, SqliteSession] = {}
+        self._session: SqliteSession | None = None
+        if path:
+            disconnect_at_fork(self)
 
     def exists(self) -> bool:
         return self.location is not None and self.location.exists()
 
     @contextmanager
     def session(self, *, durable: bool | None) -> Iterator[Session]:
-        process = os.getpid() if self.location else None
         try:
-            if process not in self._sessions:
-                self._sessions[process] = SqliteSession(self.location, self._what)
-            self._sessions[process].set_durable(durable)
-            yield self._sessions[process]
+            with between_forks():
+                if self._session is None:
+                    self._session = SqliteSession(self.location, self._what)
+                self._session.set_durable(durable)
+                yield self._session
         except (sqlite3.Error, OSError, OverflowError) as cause:
             raise MemoryStoreError(f"{self._what} can't be used: {cause}") from cause
 
+    def disconnect(self) -> None:
+        if session := self._session:
+            self._session = None
+            session.connection.close()
+
     def close(self) -> None:
         """One in RAM lives in its connection, which therefore stays."""
-        if session := self._sessions.pop(os.getpid(), None):
-            session.connection.close()
+        if self.location:
+            with between_forks():
+                self.disconnect()
 
 
 def _quoted(value: object) -> object:

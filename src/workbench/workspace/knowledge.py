@@ -12,6 +12,7 @@ from weakref import WeakMethod
 
 import regex
 
+from workbench.journal.forking import freed_in_child
 from workbench.workspace.chunks import Chunk, check_settings, chunk_text
 from workbench.workspace.errors import KnowledgeError
 
@@ -37,7 +38,7 @@ class KnowledgeStore:
         check_settings(chunk_size, chunk_overlap)
         self._chunk_size = chunk_size
         self._chunk_overlap = chunk_overlap
-        self._lock = threading.RLock()
+        self._lock = freed_in_child(threading.RLock())
         # Chunks are keyed by a serial number, which is also the order of indexing.
         self._serials = itertools.count()
         self._chunks: dict[int, Chunk] = {}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from workbench.journal.forking import between_forks
 from workbench.journal.stores.sqlite_schema import Migration, migrate
 from workbench.workspace.history import Tables
 
@@ -81,7 +82,7 @@ class SqliteHistory:
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[Tables]:
-        with self._lock, self._connection() as connection, connection:
+        with between_forks(), self._lock, self._connection() as connection, connection:
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             yield Tables(lambda sql, parameters: connection.execute(sql, parameters).fetchall())
 

@@ -12,6 +12,7 @@ from weakref import WeakMethod
 
 from workbench.journal.audience import Audience
 from workbench.journal.context import current_span_id
+from workbench.journal.forking import freed_in_child
 from workbench.journal.postgres.address import is_postgres_url
 from workbench.journal.records import ArtifactDeleted, ArtifactWritten
 from workbench.journal.runlog import RunLog
@@ -59,7 +60,7 @@ class Workspace:
         self._revisions = Revisions(self._storage)
         self._observers = Observers()
         # Held from a change until it is indexed and recorded, so that all three have one order.
-        self._changing = threading.RLock()
+        self._changing = freed_in_child(threading.RLock())
         self.audience = Audience()
         for latest in self._storage.read(Tables.all_latest) or ():
             self._notice_edit(latest)

@@ -6,9 +6,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from weakref import WeakSet
 
 from workbench.journal.errors import StoreBusyError, StoreError
+from workbench.journal.forking import between_forks, disconnect_at_fork
 
 
 @contextmanager
@@ -41,11 +41,11 @@ class SharedConnection:
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._closed = False
-        _connections.add(self)
+        disconnect_at_fork(self)
 
     @contextmanager
     def use(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, store_errors(self._action):
+        with between_forks(), self._lock, store_errors(self._action):
             sealed = self._connection is None and is_sealed(self._path)
             if self._connection is None:
                 self._connection = sqlite3.connect(
@@ -60,37 +60,14 @@ class SharedConnection:
             finally:
                 # An immutable connection would miss what the file's owner writes later.
                 if self._closed or sealed:
-                    self._disconnect()
+                    self.disconnect()
 
     def close(self) -> None:
-        with self._lock:
+        with between_forks(), self._lock:
             self._closed = True
-            self._disconnect()
+            self.disconnect()
 
-    def _disconnect(self) -> None:
+    def disconnect(self) -> None:
         if self._connection is not None:
             self._connection.close()
             self._connection = None
-
-
-_connections: WeakSet[SharedConnection] = WeakSet()
-_held_over_fork: list[SharedConnection] = []
-
-
-def _before_fork() -> None:
-    # A child that inherits an open database believes that it holds its parent's locks.
-    for shared in _connections.copy():
-        shared._lock.acquire()
-        shared._disconnect()
-        _held_over_fork.append(shared)
-
-
-def _after_fork() -> None:
-    while _held_over_fork:
-        _held_over_fork.pop()._lock.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
-    )

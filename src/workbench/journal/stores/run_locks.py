@@ -8,6 +8,8 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
+from workbench.journal.forking import between_forks
+
 
 class RunLocks:
     def __init__(self, folder: Path) -> None:
@@ -18,6 +20,10 @@ class RunLocks:
         if run_id in self._held:
             return
         self._folder.mkdir(exist_ok=True)
+        with between_forks():
+            self._lock(run_id)
+
+    def _lock(self, run_id: str) -> None:
         lock = sqlite3.connect(self._folder / run_id, isolation_level=None, check_same_thread=False)
         try:
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
@@ -28,9 +34,10 @@ class RunLocks:
             raise
 
     def release(self, run_id: str) -> None:
-        if lock := self._held.pop(run_id, None):
-            lock.close()
-            self.remove_file(run_id)
+        with between_forks():
+            if lock := self._held.pop(run_id, None):
+                lock.close()
+                self.remove_file(run_id)
 
     def remove_file(self, run_id: str) -> None:
         # A leftover file does no harm: only its lock has a meaning.
@@ -51,7 +58,7 @@ class RunLocks:
             return True
         address = f"{(self._folder / run_id).as_uri()}?mode=ro"
         try:
-            with closing(sqlite3.connect(address, uri=True, timeout=0)) as probe:
+            with between_forks(), closing(sqlite3.connect(address, uri=True, timeout=0)) as probe:
                 probe.execute("PRAGMA user_version")
         except sqlite3.Error as error:
             return error.sqlite_errorcode == sqlite3.SQLITE_BUSY

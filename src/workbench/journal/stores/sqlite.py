@@ -11,6 +11,7 @@ from typing import Any
 
 from workbench.journal.batch import Batch
 from workbench.journal.errors import BUSY_SECONDS, StoreError, retry_while_busy
+from workbench.journal.forking import between_forks
 from workbench.journal.spool import discard_orphans
 from workbench.journal.stores import sqlite_rewriting, sqlite_upkeep
 from workbench.journal.stores.base import (
@@ -262,8 +263,10 @@ def _prepare(path: Path, *, create: bool) -> None:
             raise StoreError(f"Can't {action}: it is not writable.")
         folder.mkdir(parents=True, exist_ok=True)
         # Not in a folder with the user's own files, which this would hide from git.
-        if not any(folder.iterdir()):
-            (folder / ".gitignore").write_text("*\n")
+        ignore = folder / ".gitignore"
+        # A full disk may have left it empty.
+        if all(each == ignore and not each.stat().st_size for each in folder.iterdir()):
+            ignore.write_text("*\n")
     # SQLite doesn't wait when two processes switch a new file to WAL at once.
     retry_while_busy(lambda: _upgrade(path, action, create=create))
 
@@ -272,6 +275,7 @@ def _upgrade(path: Path, action: str, *, create: bool) -> None:
     what = f"The store {path.parent}"
     address = f"{path.as_uri()}?immutable={int(is_sealed(path))}"
     with (
+        between_forks(),
         store_errors(action),
         closing(sqlite3.connect(address, uri=True, isolation_level=None)) as db,
     ):

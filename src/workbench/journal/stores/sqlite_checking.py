@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from workbench.journal.errors import BUSY_SECONDS, StoreError
+from workbench.journal.forking import between_forks
 from workbench.journal.stores.connection import is_sealed, store_errors
 from workbench.journal.stores.sqlite_schema import Migration, format_version
 
@@ -28,8 +29,11 @@ def sound_file(
     mode = "mode=ro" if has_log else "mode=rw"
     address = f"{path.as_uri()}?{'immutable=1' if is_sealed(path) else mode}"
     with (
+        between_forks(),
         store_errors(f"read {path}"),
-        closing(sqlite3.connect(address, BUSY_SECONDS, uri=True, isolation_level=None)) as db,
+        closing(
+            sqlite3.connect(address, timeout=BUSY_SECONDS, uri=True, isolation_level=None)
+        ) as db,
     ):
         try:
             version = format_version(db, migrations, what=str(path))
