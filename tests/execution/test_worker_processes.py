@@ -8,6 +8,8 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import suppress
+from glob import glob
+from pathlib import Path
 
 import psutil
 import psycopg
@@ -39,7 +41,7 @@ class Workers:
 @pytest.fixture
 def workers(tmp_path, postgres_url):
     limits = {"noWorkerTimeoutSeconds": 200}
-    timing = {"leaseDurationMs": 3000, "heartbeatIntervalMs": 300, "staleRecoveryIntervalMs": 300}
+    timing = {"leaseDurationMs": 3000, "heartbeatIntervalMs": 500, "staleRecoveryIntervalMs": 500}
     config = deployment(tmp_path / "root", postgres_url, limits=limits, concurrency=2, **timing)
     workers = Workers(tmp_path, config)
     yield workers
@@ -51,15 +53,26 @@ def workers(tmp_path, postgres_url):
 async def test_300_commands_end_once_and_in_order_while_workers_are_killed(
     wb, workers, postgres_url, monkeypatch
 ):
-    monkeypatch.setattr(waiting, "POLL_SECONDS", 5)  # Or 300 waiters' polls take most of the time.
+    monkeypatch.setattr(waiting, "POLL_SECONDS", 30)  # Or 300 waiters' polls take most of the time.
     alive = [workers.start() for _ in range(3)]
     spaces = [wb.execution(f"chat-{n}", config=workers.config) for n in range(10)]
     sleepers = {(n, at): Sleeper() for n, at in enumerate((4, 10, 16, 22))}
 
     def script(space, n):
-        # Each run prints a new word, so that a second run would show even if the first was lost.
+        # Each run writes a new word, so a second one shows beside what a killed worker had written.
         pause = sleepers[space, n].command if (space, n) in sleepers else ":"
-        return f"echo run-$SRANDOM; echo {n} >> log; echo {n} > file-{n}; {pause}"
+        return f"echo {space}-{n}:$SRANDOM | tee file-{n}; echo {n} >> log; {pause}"
+
+    words = set()
+
+    def kill(victim):
+        # First, because a worker that starts clears away a dead one's copies.
+        # Unlike `Path.glob`, this passes over a folder that a live worker removes meanwhile.
+        for path in glob(f"{workers.folder}/workbench-copies-*/*/file-*"):  # noqa: PTH207
+            with suppress(FileNotFoundError):
+                words.update(Path(path).read_text().split())
+        victim.kill()
+        alive[alive.index(victim)] = workers.start()
 
     calls = [
         [asyncio.create_task(ws.exec(script(space, n))) for n in range(30)]
@@ -73,8 +86,7 @@ async def test_300_commands_end_once_and_in_order_while_workers_are_killed(
                 with suppress(psutil.NoSuchProcess):
                     above = {up.pid for each in sleeper.processes() for up in each.parents()}
                     for victim in [process for process in alive if process.pid in above]:
-                        victim.kill()
-                        alive[alive.index(victim)] = workers.start()
+                        kill(victim)
         return all(calls[space][n].done() for space, n in sleepers)
 
     while not kill_under_sleepers():
@@ -88,11 +100,11 @@ async def test_300_commands_end_once_and_in_order_while_workers_are_killed(
         stale = [result for result in results if result.status != "completed"]
         lost += len(stale)
         assert {result.error.code for result in stale} <= {"WORKSPACE_COMMAND_STALE"}
-        assert all(result.stdout_preview.count("run-") <= 1 for result in results)
+        words.update(word for result in results for word in result.stdout_preview.split())
         assert (await text(ws, "log")).split() == [str(n) for n in done]
         assert await paths(ws) == sorted(["log", *(f"file-{n}" for n in done)])
         for n in done:
-            assert await text(ws, f"file-{n}") == f"{n}\n"
+            assert await text(ws, f"file-{n}") == results[n].stdout_preview != ""
 
         steps = [each for each in await ws.audit() if each["event"] != "workspace_command.queued"]
         order = [result.command_id for result in results]
@@ -102,7 +114,10 @@ async def test_300_commands_end_once_and_in_order_while_workers_are_killed(
         ends = Counter(e["commandId"] for e in steps if e["status"] in ("completed", "failed"))
         assert ends == dict.fromkeys(order, 1)
     assert len(sleepers) <= lost < 60
+    runs = Counter(word.partition(":")[0] for word in words)
+    assert set(runs.values()) == {1}
     for space, n in sleepers:
+        assert f"{space}-{n}" in runs
         assert (await spaces[space].commands())[n].error.details == {"started": True}
     with psycopg.connect(postgres_url) as connection:
         query = "SELECT count(*) FROM workbench_execution.procrastinate_jobs"

@@ -65,10 +65,14 @@ def test_a_failing_engine_is_reported_and_leaves_no_container(engine, folder, op
     [
         ("/containers/create", {}, {"Image": "a", "HostConfig": {"PidLimit": 1}}),
         ("/containers/create", {}, {"Image": "a", "HostConfig": {"Memory": "4g"}}),
-        ("/containers/a/wait", {"condition": "exit"}, None),
+        ("/containers/create", {}, {"HostConfig": {"Mounts": [{"Type": "folder"}]}}),
+        ("/containers/create", {"name": "a b"}, {"Image": "a"}),
+        ("/containers/a/wait", {"until": "removed"}, None),
+        ("/containers/a/attach", {"stream": "yes"}, None),
+        ("/containers/a/start", {}, {"Memory": 1}),
         ("/containers/a/run", {}, None),
     ],
 )
 def test_the_stand_in_refuses_what_the_api_does_not_have(path, query, body):
-    with pytest.raises(ValueError, match=r"create: |wait: |no operation"):
+    with pytest.raises(ValueError, match=r"^Container\w+: |no operation"):
         engine_api.check("POST", path, query, body)

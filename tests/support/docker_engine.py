@@ -1,4 +1,4 @@
-"""A loopback stand-in for a Docker engine, which checks each request against the Engine API.
+"""A loopback stand-in for a Docker engine, held to the Engine API's specification.
 
 A container of the runner image is its command in bubblewrap, with the mounts that it asked for.
 One of the runtime image is the real server, as a plain process. No resource limit is applied.
@@ -26,6 +26,20 @@ from tests.support.waiting import TIMEOUT
 from workbench.sandbox.system_view import system_arguments
 
 RUNNER, RUNTIME = "agent-workbench/runner:latest", "agent-workbench/runtime:latest"
+SERVED = {
+    "SystemPing": "ping",
+    "SystemVersion": "version",
+    "ImageInspect": "inspect_image",
+    "VolumeCreate": "create_volume",
+    "ContainerCreate": "create",
+    "ContainerInspect": "inspect",
+    "ContainerStart": "start",
+    "ContainerAttach": "attach",
+    "ContainerWait": "wait",
+    "ContainerKill": "kill",
+    "ContainerLogs": "logs",
+    "ContainerDelete": "remove",
+}
 
 
 def frame(stream, data):
@@ -138,14 +152,20 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
     def dispatch(self):
-        engine, url = self.server.engine, urlsplit(self.path)
+        try:
+            self.serve(self.server.engine, urlsplit(self.path))
+        except ValueError as error:
+            self.server.engine.violations.append(str(error))
+            self.operation = None
+            self.refuse(400, str(error))
+
+    def serve(self, engine, url):
         raw = self.rfile.read(int(self.headers.get("Content-Length") or 0))
         self.query, self.body = dict(parse_qsl(url.query)), json.loads(raw) if raw else None
-        try:
-            name, parts = engine_api.check(self.command, unquote(url.path), self.query, self.body)
-        except ValueError as error:
-            engine.violations.append(str(error))
-            return self.refuse(400, str(error))
+        path = unquote(url.path)
+        self.operation, parts = engine_api.check(self.command, path, self.query, self.body)
+        if (name := SERVED.get(self.operation.id)) is None:
+            raise ValueError(f"The stand-in does not serve {self.operation.id}")
         engine.requests.append((name, self.body))
         if message := engine.hooks.get(name, lambda: None)():
             return self.refuse(500, message)
@@ -164,6 +184,8 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
     def reply(self, status, body=None):
+        if self.operation:
+            self.operation.check_answer(status, body)
         self.begin(status)
         if body is not None:
             self.wfile.write(json.dumps(body).encode())
@@ -176,7 +198,7 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"OK")
 
     def on_version(self, engine):
-        self.reply(200, {"ApiVersion": engine_api.VERSION})
+        self.reply(200, {"ApiVersion": engine_api.version()})
 
     def on_inspect_image(self, engine, image):
         if image not in (RUNNER, RUNTIME):
@@ -201,7 +223,7 @@ class Handler(BaseHTTPRequestHandler):
         description = {
             "Id": container.id,
             "Name": f"/{container.name}",
-            "Config": container.config,
+            "Config": {"Tty": container.config["Tty"]},
             "State": {"Status": container.status, "ExitCode": container.exit_code},
             "NetworkSettings": {"Ports": {"8000/tcp": [binding]} if published else {}},
         }
@@ -217,6 +239,9 @@ class Handler(BaseHTTPRequestHandler):
         container.ended.wait()
 
     def on_wait(self, engine, container):
+        # The specification names these only in prose.
+        if self.query.get("condition") not in (None, "not-running", "next-exit", "removed"):
+            raise ValueError(f"ContainerWait has no condition {self.query['condition']}")
         self.begin(200)
         container.ended.wait()
         with suppress(OSError):
@@ -243,6 +268,7 @@ class DockerEngine:
     """`hooks[operation]` is called before a request is served, and fails it by giving a message."""
 
     def __init__(self, folder):
+        version = engine_api.version()
         self.folder = folder
         self.containers, self.volumes, self.hooks = {}, {}, {}
         self.requests, self.violations = [], []
@@ -253,7 +279,7 @@ class DockerEngine:
         self._server.engine = self
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         self.address = f"tcp://127.0.0.1:{self._server.server_port}"
-        self.client = docker.DockerClient(self.address, engine_api.VERSION, timeout=TIMEOUT)
+        self.client = docker.DockerClient(self.address, version, timeout=TIMEOUT)
         self.client.api.trust_env = False
 
     def bodies(self, operation):

@@ -1,126 +1,102 @@
-"""The Docker Engine API, as far as Workbench may use it: routes, parameters and bodies.
+"""Checks requests and answers against Docker's own specification of the Engine API.
 
-Written from version 1.45 of the API's specification. It is stricter than an engine, which ignores
-what it does not know: here a misspelt field is an error.
+This is stricter than an engine, which ignores what it does not know: a misspelt field is an error.
 """
 
+import os
 import re
+from functools import cache
+from pathlib import Path
 
-from jsonschema import Draft202012Validator
+import yaml
+from jsonschema import Draft4Validator
 
-VERSION = "1.45"
+from tests.support.needs import missing
 
-
-def fields(required=(), **properties):
-    # The SDK sends null for what it was not given, which an engine takes as absent.
-    return {
-        "type": "object",
-        "required": list(required),
-        "additionalProperties": False,
-        "properties": {
-            name: schema if name in required else {"anyOf": [schema, {"type": "null"}]}
-            for name, schema in properties.items()
-        },
-    }
-
-
-def text(pattern=""):
-    return {"type": "string", "pattern": pattern}
-
-
-def list_of(item):
-    return {"type": "array", "items": item}
-
-
-def map_of(key, value):
-    return {"type": "object", "propertyNames": key, "additionalProperties": value}
-
-
-def at_least(minimum):
-    return {"type": "integer", "minimum": minimum}
-
-
-FLAG, NULL, PATH = {"type": "boolean"}, {"type": "null"}, text("^/")
-NAME, PORT = text("^/?[a-zA-Z0-9][a-zA-Z0-9_.-]+$"), text(r"^\d+/(tcp|udp|sctp)$")
-SWITCH = text("^(?i:0|1|true|false)$")
-LABELS = map_of(text(), text())
-
-HOST_CONFIG = fields(
-    AutoRemove=FLAG,
-    CapDrop=list_of(text("^[A-Z_]+$")),
-    Init=FLAG,
-    IpcMode=text("^(none|private|shareable|host|container:.+)$"),
-    LogConfig=fields(Type={"enum": ["local", "json-file", "journald", "none"]}, Config=LABELS),
-    Memory=at_least(0),
-    MemorySwap=at_least(-1),
-    Mounts=list_of(
-        fields(
-            ["Type", "Target"],
-            Type={"enum": ["bind", "volume", "tmpfs", "npipe", "cluster"]},
-            Source=text(),
-            Target=PATH,
-            ReadOnly=FLAG,
-        )
-    ),
-    NanoCpus=at_least(0),
-    NetworkMode=text(),
-    PidsLimit=at_least(-1),
-    PortBindings=map_of(PORT, list_of(fields(HostIp=text(), HostPort=text(r"^\d*$")))),
-    ReadonlyRootfs=FLAG,
-    SecurityOpt=list_of(text()),
-    Tmpfs=map_of(PATH, text()),
+PACKAGE = "golang-github-docker-docker-dev"
+SPEC = Path(
+    os.environ.get("WORKBENCH_TEST_DOCKER_SPEC")
+    or "/usr/share/gocode/src/github.com/docker/docker/api/swagger.yaml"
 )
-CONTAINER = fields(
-    ["Image"],
-    **dict.fromkeys(["AttachStdin", "AttachStdout", "AttachStderr", "NetworkDisabled"], FLAG),
-    **dict.fromkeys(["OpenStdin", "StdinOnce", "Tty"], FLAG),
-    **dict.fromkeys(["Domainname", "Hostname", "Image", "MacAddress", "User"], text()),
-    **dict.fromkeys(["Healthcheck", "NetworkingConfig", "StopSignal", "StopTimeout"], NULL),
-    Cmd=list_of(text()),
-    Entrypoint=list_of(text()),
-    Env=list_of(text("^[^=]+")),
-    ExposedPorts=map_of(PORT, fields()),
-    HostConfig=HOST_CONFIG,
-    Labels=LABELS,
-    Runtime=NULL,
-    Volumes=map_of(PATH, fields()),
-    WorkingDir=PATH,
-)
-STREAMS = dict.fromkeys(["stdout", "stderr"], SWITCH)
-ONE = "/containers/([^/]+)"
+_IN_A_QUERY = {"boolean": "^(?i:0|1|true|false)$", "integer": r"^-?\d+$"}
 
-# The operation's name: its method, path, query and body.
-OPERATIONS = {
-    "ping": ("GET", "/_ping", fields(), NULL),
-    "version": ("GET", "/version", fields(), NULL),
-    "inspect_image": ("GET", "/images/(.+)/json", fields(), NULL),
-    "create_volume": (
-        *("POST", "/volumes/create", fields()),
-        fields(Name=NAME, Driver=text(), DriverOpts=LABELS, Labels=LABELS),
-    ),
-    "create": ("POST", "/containers/create", fields(name=NAME), CONTAINER),
-    "inspect": ("GET", f"{ONE}/json", fields(size=SWITCH), NULL),
-    "start": ("POST", f"{ONE}/start", fields(), NULL),
-    "attach": ("POST", f"{ONE}/attach", fields(logs=SWITCH, stream=SWITCH, **STREAMS), NULL),
-    "wait": (
-        *("POST", f"{ONE}/wait"),
-        *(fields(condition={"enum": ["not-running", "next-exit", "removed"]}), NULL),
-    ),
-    "kill": ("POST", f"{ONE}/kill", fields(signal=text(r"^(SIG[A-Z]+|\d+)$")), NULL),
-    "logs": (
-        *("GET", f"{ONE}/logs"),
-        *(fields(follow=SWITCH, timestamps=SWITCH, tail=text(r"^(all|\d+)$"), **STREAMS), NULL),
-    ),
-    "remove": ("DELETE", ONE, fields(v=SWITCH, force=SWITCH, link=SWITCH), NULL),
-}
+
+@cache
+def _spec():
+    if not SPEC.is_file():
+        missing(f"The Engine API's swagger.yaml (from Debian's {PACKAGE})")
+    return yaml.load(SPEC.read_bytes(), yaml.CSafeLoader)
+
+
+def version():
+    return _spec()["info"]["version"]
+
+
+def _closed(schema):
+    """With its references and `allOf` written out, and no room for a field that it doesn't name."""
+    if "$ref" in schema:
+        return _closed(_spec()["definitions"][schema["$ref"].rpartition("/")[2]])
+    closed = {key: schema[key] for key in ("type", "enum", "pattern", "minimum") if key in schema}
+    closed |= {k: _closed(schema[k]) for k in ("items", "additionalProperties") if k in schema}
+    fields = {name: _closed(each) for name, each in schema.get("properties", {}).items()}
+    for part in schema.get("allOf", ()):
+        fields |= _closed(part)["properties"]
+    if fields:
+        closed |= {"type": "object", "properties": fields, "additionalProperties": False}
+    return closed
+
+
+def _without_nulls(value):
+    """The SDK sends null for what it was not given, which an engine takes as absent."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return [_without_nulls(each) for each in value] if isinstance(value, list) else value
+
+
+def _as_text(parameter):
+    pattern = _IN_A_QUERY.get(parameter["type"])
+    return {"pattern": pattern} if pattern else parameter
+
+
+class Operation:
+    def __init__(self, described):
+        self.id = described["operationId"]
+        parameters = described.get("parameters", ())
+        query = {each["name"]: _as_text(each) for each in parameters if each["in"] == "query"}
+        body = [_closed(each["schema"]) for each in parameters if each["in"] == "body"]
+        self._query = {"properties": query, "additionalProperties": False}
+        self._body = body[0] if body else {"type": "null"}
+        self._answers = described["responses"]
+
+    def _check(self, schema, value):
+        for error in Draft4Validator(schema).iter_errors(_without_nulls(value)):
+            raise ValueError(f"{self.id}: {error.json_path}: {error.message}")
+
+    def check_request(self, query, body):
+        self._check(self._query, query)
+        self._check(self._body, body)
+
+    def check_answer(self, status, body):
+        """It may leave fields out."""
+        if status not in self._answers:
+            raise ValueError(f"{self.id} never answers {status}")
+        if body is not None:
+            self._check(_closed(self._answers[status]["schema"]), body)
+
+
+@cache
+def _operation(route, method):
+    return Operation(_spec()["paths"][route][method])
 
 
 def check(method, path, query, body):
-    """The operation's name and the parts of its path. Raises ValueError if it breaks the API."""
-    for name, (verb, route, query_schema, body_schema) in OPERATIONS.items():
-        if verb == method and (found := re.fullmatch(f"(?:/v{VERSION})?{route}", path)):
-            for schema, value in ((query_schema, query), (body_schema, body)):
-                for error in Draft202012Validator(schema).iter_errors(value):
-                    raise ValueError(f"{name}: {error.json_path}: {error.message}")
-            return name, found.groups()
+    """The operation, and the parts of its path. Raises `ValueError` if it breaks the API."""
+    path = path.removeprefix(_spec()["basePath"])
+    for route, methods in _spec()["paths"].items():
+        # An image's name may hold slashes.
+        pattern = route.replace("{id}", "([^/]+)").replace("{name}", "(.+)")
+        if method.lower() in methods and (found := re.fullmatch(pattern, path)):
+            operation = _operation(route, method.lower())
+            operation.check_request(query, body)
+            return operation, found.groups()
     raise ValueError(f"There is no operation {method} {path}")
