@@ -92,7 +92,8 @@ class RunLog:
         origin = _calling_program() if self._origin is None else self._origin
         name = self._name or Path(origin).stem or "run"
         name, origin = (self.redactor.text(valid_text(text)) for text in (name, origin))
-        return RunHeader(self.id, name, origin, time.time_ns())
+        # Runs are listed by their start, and the clock may have stepped back.
+        return RunHeader(self.id, name, origin, max(time.time_ns(), self._writer.last_start + 1))
 
     @property
     def name(self) -> str:
@@ -161,6 +162,7 @@ class RunLog:
         if not self.begun:
             with self._lock:
                 self._header = self.header
+                self._writer.last_start = self._header.started_at
                 # A view may have asked for record 0 before the run had its header.
                 self._unsaved = [replace(loaded(b), run=self._header) for b in self._unsaved]
                 self.queue.extend(self._mentioned)

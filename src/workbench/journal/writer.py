@@ -7,8 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from workbench.journal.batch import BATCH_RECORDS, Batch
-from workbench.journal.errors import BUSY_SECONDS, StoreBusyError, StoreError, retry_while_busy
+from workbench.journal.errors import BUSY_SECONDS, ServerAwayError, StoreBusyError, StoreError, retry_while_busy
 from workbench.journal.runlog import RunLog, loaded
+from workbench.journal.spool import sync_spool
 from workbench.journal.stores.base import Store
 from workbench.values.limits import MIB
 
@@ -33,6 +34,7 @@ class Writer:
         self.in_background = store.spool_folder is not None
         self.queue_records = QUEUE_RECORDS if self.in_background else BATCH_RECORDS
         self.closed = False
+        self.last_start = 0
         self._on_begin = on_begin
         self.restart()
 
@@ -161,13 +163,16 @@ class Writer:
             self.store.append([batch for batches in saved.values() for batch in batches])
             for log, batches in saved.items():
                 log.mark_saved(batches)
+        stored = []
         with self._lock:
             for log in logs:
                 if not log.has_start and self.in_background:
                     self._waiting[log] = None
                 elif log.is_stored:
-                    self.store.release(log.id)
-                    del self.logs[log.id]
+                    stored.append(self.logs.pop(log.id))
+        # Outside the lock, which producers take, since a server may be slow to answer.
+        for log in stored:
+            self.store.release(log.id)
 
     def _failed(self, logs: list[RunLog], error: Exception) -> None:
         self._stalled = True
@@ -185,8 +190,7 @@ class Writer:
         assert self.store.spool_folder is not None
         self._shed(log)
         try:
-            # The claim keeps other processes from adopting the files.
-            self.store.claim(log.id)
+            self.store.claim_spool(log.id)
             log.spool_to(self.store.spool_folder)
         except (OSError, StoreError):
             log.seal()
@@ -210,9 +214,31 @@ class Writer:
         if self._lost:
             raise StoreError(self._loss())
 
+    def _leave_in_spool(self) -> bool:
+        """Whether all that the store lacks is safe on this machine's disk."""
+        assert self.store.spool_folder is not None
+        logs = list(self.logs.values())
+        if self._lost or any(isinstance(batch, Batch) for log in logs for batch in log.seal()):
+            return False
+        try:
+            for log in logs:
+                sync_spool(self.store.spool_folder, log.id)
+        except OSError:
+            return False
+        return True
+
     def close(self) -> None:
         try:
             self.flush()
+        except ServerAwayError:
+            if not self._leave_in_spool():
+                raise
+            logger.warning(
+                "Workbench: the server of %s is away, so records stay in %s. "
+                "The next Workbench on this machine that reaches it brings them in.",
+                self.store.shown,
+                self.store.spool_folder,
+            )
         finally:
             with self._commit_lock, self._lock:
                 self.closed = True
