@@ -105,7 +105,8 @@ def test_a_killed_run_leaves_no_files_and_an_old_spool_file_does_not_revive_it(t
     with running_python(WAITING_AGENT, tmp_path) as agent:
         agent.stdout.readline()
     [run] = as_json(tmp_path, "runs")
-    late = Batch(RunHeader(run["id"], "live", "", 1), 2, 2, 1, b"{}", {})
+    record = b'{"type":"event","seq":2,"time":1,"event_type":"late"}'
+    late = Batch(RunHeader(run["id"], "live", "", 1), 2, 2, 1, record, {})
     spool(late, tmp_path / "spool")
     printed(tmp_path, "prune", "--older-than", "0s")
     assert not [*(tmp_path / "spool").iterdir(), *(tmp_path / "locks").iterdir()]

@@ -30,13 +30,16 @@ class Agent:
             return self.wb.trace(self.wb.effect("square")(lambda n: n * n))(n)
 
     def step(self, n):
-        wb, content = self.wb, text(self.name, n)
         assert self.think(n) == n * n
+        self.keep(n)
+        self.attempt("flush", n, self.wb.flush)
+
+    def keep(self, n):
+        wb, content = self.wb, text(self.name, n)
         entry = MemoryEntry(id=f"{self.name}-{n}", content=content)
         self.attempt("memory", n, lambda: run_sync(wb.memory.store(entry)))
         self.attempt("artifact", n, lambda: wb.workspace.write(SHARED_ARTIFACT, content))
-        self.attempt("score", n, lambda: wb.score(f"{self.name}-{n}", n))
-        self.attempt("flush", n, wb.flush)
+        self.attempt("score", n, lambda: wb.run.score(f"{self.name}-{n}", n))
 
     def attempt(self, what, n, action):
         try:

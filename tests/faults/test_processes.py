@@ -1,12 +1,13 @@
 """Stores shared with processes that exit, die and fork."""
 
-import sqlite3
+import json
 import subprocess
 import sys
-from contextlib import ExitStack, closing
 
 import pytest
 
+from tests.faults.agent import assert_nothing_lost, problems
+from tests.support.needs import ROOT
 from tests.support.processes import run_python, running_python
 from tests.support.waiting import wait_until
 from workbench import Workbench
@@ -55,8 +56,7 @@ for n in range(10**9):
     numbers = [record.data["n"] for record in wb.journal.read(wb.runs()[0].id, 0)]
     assert len(numbers) > flushed
     assert numbers == list(range(len(numbers)))
-    with closing(sqlite3.connect(tmp_path / "journal.db")) as db:
-        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    assert problems(tmp_path) == []
 
 
 def test_a_script_that_never_closes_flushes_and_exits(wb, tmp_path):
@@ -73,13 +73,36 @@ wb.emit("bye")
     assert (run.status, list(run.events().event_type)) == ("finished", ["bye"])
 
 
-def test_several_processes_create_and_share_one_store(tmp_path):
-    script = f"{OPEN}for n in range(300):\n    wb.emit('tick')\n    n % 10 or wb.flush()"
-    with ExitStack() as stack:
-        writers = [stack.enter_context(running_python(script, tmp_path / "s")) for _ in range(4)]
-        assert [writer.wait() for writer in writers] == [0] * 4
-    with Workbench(store=tmp_path / "s") as wb:
-        assert [(run.status, run.last_seq) for run in wb.runs()] == [("finished", 300)] * 4
+def test_nothing_acknowledged_is_lost_to_kills_at_random_points():
+    printed = run_python("from tests.faults.kills import main; main()", "--kills=16", cwd=ROOT)
+    assert int(printed.split()[2]) > 0
+
+
+def scenario(name, folder):
+    source = f"import sys; from tests.faults.forks import {name}; {name}(sys.argv[1])"
+    return json.loads(run_python(source, folder, cwd=ROOT))
+
+
+def test_eight_processes_create_and_share_one_store(tmp_path):
+    acknowledged = scenario("eight_at_once", tmp_path)
+    assert len(acknowledged) == 8 * 5 * 4
+    assert_nothing_lost(tmp_path, acknowledged)
+
+
+def test_a_child_that_outlives_its_parents_workbench_loses_nothing(tmp_path):
+    acknowledged = scenario("outlive_the_parent", tmp_path)
+    assert len(acknowledged) == 3 * 4
+    assert_nothing_lost(tmp_path, acknowledged)
+
+
+def test_children_forked_while_threads_are_writing_neither_hang_nor_lose_anything(tmp_path):
+    assert_nothing_lost(tmp_path, scenario("fork_beside_threads", tmp_path))
+
+
+def test_the_workers_of_a_pool_keep_what_they_flushed_when_it_terminates_them(tmp_path):
+    acknowledged = scenario("work_in_a_pool", tmp_path)
+    assert len(acknowledged) == 7 * 4
+    assert_nothing_lost(tmp_path, acknowledged)
 
 
 def test_a_forked_child_writes_a_run_of_its_own(wb, tmp_path):

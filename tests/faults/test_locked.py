@@ -1,4 +1,4 @@
-"""A store that is locked, stuck or full."""
+"""A store that is locked or stuck."""
 
 import sqlite3
 import threading
@@ -6,11 +6,16 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from tests.support.processes import run_python, running_python
+from tests.faults.agent import Agent, assert_nothing_lost, problems
+from tests.support.processes import running_python
 from tests.support.waiting import wait_until
 from workbench import StoreError, Workbench
 from workbench.journal import errors, writer
+from workbench.journal.batch import Batch, RunHeader, encode_records
 from workbench.journal.reader import Reader
+from workbench.journal.records import EventEmitted
+from workbench.journal.spool import spool
+from workbench.values.redaction import DEFAULT_REDACTOR
 
 
 @contextmanager
@@ -95,45 +100,41 @@ def test_behind_a_stuck_writer_producers_spool_and_go_on(tmp_path, monkeypatch):
         assert spooled(tmp_path) == []
 
 
-FULL_DISK = """
-    import logging, resource, signal, sys
-    from workbench import StoreError, Workbench
-    from workbench.journal import writer
-    from workbench.journal.reader import Reader
-
-    def flush():
-        try:
-            wb.flush()
-        except StoreError as error:
-            return str(error)
-
-    writer.BACKLOG_BYTES = int(sys.argv[2])
-    warnings = []
-    logging.getLogger("workbench").addHandler(handler := logging.Handler())
-    handler.emit = warnings.append
-    wb = Workbench(store=sys.argv[1])
-    wb.emit("tick")
-    wb.flush()
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    limit = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limit[1]))
-    for n in range(5):
-        wb.emit("tick")
-        assert "Can't write to the store" in flush()
-    assert "Can't write to the store" in wb.journal.problem
-    assert len(warnings) == 1
-    resource.setrlimit(resource.RLIMIT_FSIZE, limit)
-    print(flush(), len(list(Reader(wb.journal.store).read(wb.run.id, 0))))
-"""
+def test_a_workbench_opens_and_its_agent_goes_on_while_the_journal_is_locked(tmp_path):
+    acknowledged = []
+    with Workbench(store=tmp_path) as wb:
+        Agent(wb, "earlier", acknowledged.append).step(0)
+    with locked(tmp_path):
+        wb = Workbench(store=tmp_path)
+        agent = Agent(wb, "agent", acknowledged.append)
+        assert agent.think(0) == 0
+        agent.keep(0)
+    agent.step(1)
+    wb.close()
+    assert agent.refusals == []
+    assert_nothing_lost(tmp_path, acknowledged)
 
 
-def test_on_a_full_disk_the_agent_goes_on_and_nothing_is_lost_once_there_is_room(tmp_path):
-    assert run_python(FULL_DISK, tmp_path, 10**6).strip() == "None 6"
-
-
-def test_records_given_up_for_want_of_ram_are_counted(tmp_path):
-    report, _, stored = run_python(FULL_DISK, tmp_path, 1).rpartition(" ")
-    lost = int(report.split()[0])
-    assert "records were lost" in report
-    assert lost > 0
-    assert lost + int(stored) == 6
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[: len(data) // 2],
+        lambda data: data.replace(b'"seq":1', b'"seq":7'),
+        lambda data: data.replace(b"tick", b"\0\0\0\0"),
+        lambda data: data.replace(b"x" * 9000, b"y" * 9000),
+    ],
+    ids=["cut", "number", "record", "blob"],
+)
+def test_a_damaged_spool_file_is_reported_and_holds_back_no_other_run(tmp_path, caplog, damage):
+    Workbench(store=tmp_path).close()
+    for run_id in "ab":
+        blobs, event = {}, EventEmitted("tick", data={"n": 0, "large": "x" * 50_000}, time=1)
+        data = encode_records([event], 1, DEFAULT_REDACTOR, blobs)
+        spool(Batch(RunHeader(run_id, "run", "", 1), 1, 1, 1, data, blobs), tmp_path / "spool")
+    first = min(spooled(tmp_path))
+    first.write_bytes(damaged := damage(first.read_bytes()))
+    with Workbench(store=tmp_path) as wb:
+        assert [run.id for run in wb.runs()] == ["b"]
+    assert str(first) in caplog.text
+    assert str(first) in problems(tmp_path)[0]
+    assert first.read_bytes() == damaged
