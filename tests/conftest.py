@@ -42,6 +42,8 @@ def postgres():
 
 
 @pytest.fixture
-def postgres_url(postgres):
+def postgres_url(postgres, monkeypatch, tmp_path_factory):
     """Of a fresh, empty database."""
+    # Where its records are spooled.
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / "data"))
     return postgres.new_database()

@@ -5,9 +5,12 @@ from workbench.journal.stores.open import open_store
 from workbench.journal.stores.ram import RamStore
 
 
-@pytest.fixture(params=["ram", "folder"])
+@pytest.fixture(params=["ram", "folder", "postgres"])
 def store(request, tmp_path):
-    store = RamStore() if request.param == "ram" else open_store(tmp_path / "store")
+    if request.param == "postgres":
+        store = open_store(request.getfixturevalue("postgres_url"))
+    else:
+        store = RamStore() if request.param == "ram" else open_store(tmp_path / "store")
     yield store
     store.close()
 

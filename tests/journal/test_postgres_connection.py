@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from workbench.journal.errors import NewerFormatError, StoreError
-from workbench.journal.postgres.connection import Database, ServerAwayError, without_password
+from workbench.journal.errors import NewerFormatError, ServerAwayError, StoreError
+from workbench.journal.postgres.connection import Database, without_password
 from workbench.journal.stores.sqlite_schema import Migration
 
 FIRST = Migration("notes", ["CREATE TABLE notes (text text)", "INSERT INTO notes VALUES ('a')"])

@@ -128,7 +128,8 @@ async def test_a_purge_leaves_nothing_in_the_databases_files(postgres_url):
     assert files_with("quokka") == []
 
 
-async def test_it_says_that_the_server_is_away_and_goes_on_after(postgres, memory_url):
+async def test_it_says_that_the_server_is_away_and_goes_on_after(postgres, memory_url, monkeypatch):
+    monkeypatch.setattr("workbench.journal.postgres.outages.RESTART_SECONDS", 0.2)
     store = LocalMemoryStore(memory_url)
     await store.store(MemoryEntry(content="before"))
     postgres.stop()

@@ -13,6 +13,7 @@ from workbench.cli.console import err, out
 from workbench.cli.output import SHORT_ID, print_json, progress_bar
 from workbench.cli.store_option import StoreOption
 from workbench.journal.batch import RunHeader
+from workbench.journal.postgres.address import is_postgres_url
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.open import default_store, open_store
 from workbench.journal.stores.sqlite import JOURNAL_FILE
@@ -39,7 +40,7 @@ def import_(
     with ExitStack() as stack:
         # A new store is made only for a run that is ready to go into it.
         target = cache(lambda: stack.enter_context(closing(open_store(location))))
-        if Path(location, JOURNAL_FILE).expanduser().exists():
+        if not is_postgres_url(location) and Path(location, JOURNAL_FILE).expanduser().exists():
             target()
         for number, file in enumerate(files, 1):
             doing = f"Importing {one_line(file.name, 50)} ({number} of {len(files)})"

@@ -62,7 +62,7 @@ def runs(
     if as_json:
         print_json([run_json(row) for row in rows])
     elif not rows:
-        out.print("No run matches." if search else f"There are no runs in {opened.folder} yet.")
+        out.print("No run matches." if search else f"There are no runs in {opened.shown} yet.")
     else:
         _print_table(rows)
         for row in rows:

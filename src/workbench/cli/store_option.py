@@ -5,19 +5,19 @@ from typing import Annotated
 
 import typer
 
+from workbench.journal.stores.base import LastingStore
 from workbench.journal.stores.open import default_store, open_store
-from workbench.journal.stores.sqlite import SqliteStore
 
 StoreOption = Annotated[
     str | None,
     typer.Option(
         "--store",
-        metavar="FOLDER",
-        help="The store. By default $WORKBENCH_STORE, else ./.workbench.",
+        metavar="STORE",
+        help="A folder or a postgresql:// URL. By default $WORKBENCH_STORE, else ./.workbench.",
         show_default=False,
     ),
 ]
 
 
-def existing_store(location: str | None) -> AbstractContextManager[SqliteStore]:
+def existing_store(location: str | None) -> AbstractContextManager[LastingStore]:
     return closing(open_store(default_store() if location is None else location, create=False))

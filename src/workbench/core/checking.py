@@ -4,9 +4,9 @@ from contextlib import closing
 from pathlib import Path
 
 from workbench.core.state import ARTIFACTS_FOLDER, MEMORY_FILE
-from workbench.journal import annotation_store
 from workbench.journal.checking import Checked, Progress, check_annotations, check_blobs, check_runs
 from workbench.journal.errors import StoreError
+from workbench.journal.stores import sqlite_annotations
 from workbench.journal.stores.migrations import MIGRATIONS
 from workbench.journal.stores.open import open_store
 from workbench.journal.stores.sqlite import JOURNAL_FILE
@@ -60,7 +60,7 @@ def _check_journal(
             if folder is None:
                 check_annotations(store, annotations)
                 return
-            path = folder / annotation_store.ANNOTATIONS_FILE
-            with sound_file(path, annotation_store.MIGRATIONS, annotations.notes) as db:
+            path = folder / sqlite_annotations.ANNOTATIONS_FILE
+            with sound_file(path, sqlite_annotations.MIGRATIONS, annotations.notes) as db:
                 if db:
                     check_annotations(store, annotations)

@@ -19,7 +19,8 @@ def hub_of(wb: Workbench) -> Hub:
 
     with _lock:
         if wb._execution_hub is None:
-            wb._execution_hub = Hub(wb._recorder, wb.store_path, wb._state.workspace)
+            folder = wb.journal.store.local_folder
+            wb._execution_hub = Hub(wb._recorder, folder, wb._state.workspace)
             wb._cleanup.callback(wb._execution_hub.close)
         return wb._execution_hub
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.awaiting import run_sync
+from workbench.journal.errors import ServerAwayError
 from workbench.journal.forking import freed_in_child
 from workbench.journal.journal import Journal
 from workbench.replay.diversion import check_divertible, divert_memory, divert_workspace
@@ -20,24 +21,45 @@ MEMORY_FILE = "memory.db"
 ARTIFACTS_FOLDER = "artifacts"
 
 
+def memory_in(store: Path | str) -> Path | str:
+    return store / MEMORY_FILE if isinstance(store, Path) else store
+
+
+def artifacts_in(store: Path | str) -> Path | str:
+    return store / ARTIFACTS_FOLDER if isinstance(store, Path) else store
+
+
+def _parts_in(store: Path | str | None) -> tuple[bool, bool]:
+    """Whether it has a memory, and whether it has artifacts."""
+    if isinstance(store, Path):
+        return (store / MEMORY_FILE).exists(), (store / ARTIFACTS_FOLDER).exists()
+    if store:
+        from workbench.journal.postgres.connection import has_component
+
+        with suppress(ServerAwayError):
+            return has_component(store, "memory"), has_component(store, "artifacts")
+    return False, False
+
+
 class AgentState:
     def __init__(
         self,
         journal: Journal,
-        folder: Path | None,
+        store: Path | str | None,
         memory: MemoryStore | None,
         workspace: Workspace | None,
     ) -> None:
         self._journal = journal
-        self._folder = folder
+        self._store = store
         self._memory: MemoryStore | None = None
         self._workspace: Workspace | None = None
         self._lock = freed_in_child(threading.RLock())
         self._cleanup = ExitStack()
         # What is already there is part of each run's starting state, used or not.
-        if memory is not None or (folder and (folder / MEMORY_FILE).exists()):
+        has_memory, has_artifacts = _parts_in(store)
+        if memory is not None or has_memory:
             self.memory(memory)
-        if workspace is not None or (folder and (folder / ARTIFACTS_FOLDER).exists()):
+        if workspace is not None or has_artifacts:
             self.workspace(workspace)
 
     def memory(self, given: MemoryStore | None = None) -> MemoryStore:
@@ -47,9 +69,7 @@ class AgentState:
                 from workbench.memory.recording import record_memory
 
                 if given is None:
-                    own = LocalMemoryStore(
-                        self._folder / MEMORY_FILE if self._folder else ":memory:"
-                    )
+                    own = LocalMemoryStore(memory_in(self._store) if self._store else ":memory:")
                     self._cleanup.callback(lambda: run_sync(own.close()))
                     given = own
                 self._cleanup.callback(record_memory(given, self._journal))
@@ -64,8 +84,9 @@ class AgentState:
                 from workbench.workspace.workspace import Workspace
 
                 if given is None:
-                    folder = self._folder and self._folder / ARTIFACTS_FOLDER
-                    given = Workspace(folder, limits=self._journal.limits)
+                    place = artifacts_in(self._store) if self._store else None
+                    given = Workspace(place, limits=self._journal.limits)
+                    self._cleanup.callback(given._storage.close)
                 self._cleanup.callback(record_workspace(given, self._journal))
                 self._cleanup.callback(divert_workspace(given, self._journal))
                 self._workspace = given

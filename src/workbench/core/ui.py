@@ -56,7 +56,7 @@ def present(surface: Surface, live: Live) -> bool:
 
         display(ComponentView(surface, live))
         return True
-    if getattr(surface.journal.store, "folder", None) is None:
+    if surface.journal.store.location is None:
         raise NobodyToAskError(
             "Nobody can answer: this is no notebook, and the workbench has no store for "
             "`workbench serve` to show."

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack, overload
 
 from workbench.components.surface import Surface
@@ -90,8 +91,9 @@ class Workbench:
         self.buffer_size = buffer_size
         self._ui_options = ui_registry, auto_register_first_party_ui
         redactor = Redactor.from_option(redact)
-        opened = None if store is None else open_store(store)
-        self.store_path = opened.folder if opened else None
+        opened = None if store is None else open_store(store, even_if_away=True)
+        location = opened.location if opened else None
+        self.store_path = location if isinstance(location, Path) else None
         self.journal = Journal(opened, redactor=redactor, limits=limits)
         self._scope = Scope(self.journal)
         self._forwardings: dict[str, Forwarding] = {}
@@ -99,7 +101,7 @@ class Workbench:
         with ExitStack() as cleanup:
             # First in, so last out: all that writes to the journal has let go by then.
             cleanup.callback(self.journal.close)
-            self._state = AgentState(self.journal, self.store_path, memory, workspace)
+            self._state = AgentState(self.journal, location, memory, workspace)
             cleanup.callback(self._state.close)
             self._opener: SpanOpener
             if tracer is None:
@@ -515,5 +517,5 @@ class Workbench:
         self.__exit__()
 
     def __repr__(self) -> str:
-        place = "with a store" if self.store_path else "in RAM"
+        place = "with a store" if self.journal.store.location else "in RAM"
         return f"<Workbench {place}{', closed' if self.journal.closed else ''}>"

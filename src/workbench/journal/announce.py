@@ -1,17 +1,19 @@
 """In a notebook's kernel, tells the side panel which store and run to follow."""
 
+import atexit
 import logging
 import os
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from workbench.journal import kernel_notes
-from workbench.journal.kernel_notes import Announcement
+from workbench.journal.kernel_notes import Announcement, Login
 
 logger = logging.getLogger(__name__)
 
@@ -37,12 +39,18 @@ class Announcer:
         self._connection = connection
         self._journal: int | None = None
         self._news = Announcement(notebook)
+        self._login: Login | None = None
         self._changed = threading.Event()
         self._pid = os.getpid()
         threading.Thread(target=self._work, name="workbench-announcer", daemon=True).start()
+        atexit.register(self._remove_login)
 
-    def follow(self, journal: object, store: Path, run: str, runs: Sequence[str]) -> None:
+    def follow(self, journal: object, store: Path | str, run: str, runs: Sequence[str]) -> None:
         self._journal, self.vacant = id(journal), False
+        if isinstance(store, str):
+            from workbench.journal.postgres.connection import public_url
+
+            self._login, store = Login(store), public_url(store)
         self._tell(Announcement(self._news.notebook, str(store), run, tuple(runs[-_RUNS:])))
 
     def note_ram(self, *, in_use: bool) -> None:
@@ -58,12 +66,20 @@ class Announcer:
             self._news = news
             self._changed.set()
 
+    def _remove_login(self) -> None:
+        if self._login and os.getpid() == self._pid:
+            self._login = None
+            with suppress(OSError):
+                kernel_notes.login_path(self._connection).unlink()
+
     def _work(self) -> None:
         folder, first, warned = self._connection.parent, True, False
         while self._changed.wait():
             self._changed.clear()
             news = self._news
             try:
+                if login := self._login:
+                    kernel_notes.write_note(kernel_notes.login_path(self._connection), login)
                 kernel_notes.write_note(kernel_notes.announcement_path(self._connection), news)
                 lasting = kernel_notes.last_announcement_path(folder, Path(news.notebook))
                 kernel_notes.write_note(lasting, news)

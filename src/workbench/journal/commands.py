@@ -12,16 +12,23 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from weakref import WeakSet
 
 import msgspec
 from msgspec import Struct
 
 from workbench.errors import WorkbenchError
+from workbench.journal.errors import StoreError
 from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
+from workbench.journal.stores.base import Store
 from workbench.journal.stores.mailboxes import Mailbox
+
+if TYPE_CHECKING:
+    from workbench.journal.postgres.mailboxes import PostgresMailbox
+
+AnyMailbox: TypeAlias = "Mailbox | PostgresMailbox"
 
 logger = logging.getLogger(__name__)
 
@@ -52,8 +59,13 @@ _desks: "WeakSet[Desk]" = WeakSet()
 _desks_lock = threading.Lock()
 
 
-def _folder(reader: Reader) -> Path | None:
-    return getattr(reader.store, "folder", None)
+def _mailboxes(store: Store) -> tuple[type[AnyMailbox], Any]:
+    """Their class for a store that is not in RAM, and the place that it takes."""
+    if isinstance(store.location, Path):
+        return Mailbox, store.location
+    from workbench.journal.postgres.mailboxes import PostgresMailbox
+
+    return PostgresMailbox, store
 
 
 class Desk:
@@ -66,10 +78,11 @@ class Desk:
         self._watching: tuple[threading.Thread, threading.Event] | None = None
         with _desks_lock:
             _desks.add(self)
-        if folder := _folder(journal):
+        if journal.store.location:
+            kind, place = _mailboxes(journal.store)
             stop = threading.Event()
             thread = threading.Thread(
-                target=self._watch, args=(folder, stop), name="workbench-commands", daemon=True
+                target=self._watch, args=(kind(place), stop), name="workbench-commands", daemon=True
             )
             self._watching = thread, stop
             thread.start()
@@ -103,8 +116,8 @@ class Desk:
             message = f"{kind}{error}".encode(errors="replace").decode()
             return msgspec.json.encode(Outcome("failed", self._journal.redactor.text(message)))
 
-    def _watch(self, folder: Path, stop: threading.Event) -> None:
-        journal, mailbox = self._journal, Mailbox(folder)
+    def _watch(self, mailbox: AnyMailbox, stop: threading.Event) -> None:
+        journal = self._journal
         named, current = 0, None
         try:
             while not (stop.wait(_POLL_SECONDS) or journal.closed):
@@ -125,7 +138,7 @@ class Desk:
             mailbox.close()
 
 
-def _answering(mailbox: Mailbox, key: str) -> Callable[[bytes], None]:
+def _answering(mailbox: AnyMailbox, key: str) -> Callable[[bytes], None]:
     def answer(outcome: bytes) -> None:
         try:
             mailbox.answer(key, outcome)
@@ -144,9 +157,9 @@ class Ticket:
         self._reader = reader
         self._runs = [run_id, *filter(None, [stand_in])]
         self._order = msgspec.json.encode(Order(run_id, command))
-        self._give_up_at = time.monotonic() + (_GRACE_SECONDS if _folder(reader) else 0)
+        self._give_up_at = time.monotonic() + (_GRACE_SECONDS if reader.store.location else 0)
         self._delivered = False
-        self._posted: tuple[Mailbox, str] | None = None
+        self._posted: tuple[AnyMailbox, str] | None = None
         self._answers: list[bytes] = []
 
     def poll(self) -> Outcome | None:
@@ -158,6 +171,8 @@ class Ticket:
                 return self._collect(*self._posted)
         except OSError as error:
             return Outcome("failed", f"The command can't be passed on: {error.strerror or error}")
+        except StoreError as error:
+            return Outcome("failed", f"{error}. The command may have been carried out.")
         if self._answers:
             return msgspec.json.decode(self._answers[0], type=Outcome)
         return None if self._delivered or time.monotonic() < self._give_up_at else _UNOWNED
@@ -168,14 +183,14 @@ class Ticket:
         if desk := next((desk for desk in desks if desk.owns(run_id)), None):
             desk.carry_out(self._order, self._answers.append)
             return True
-        folder = _folder(self._reader)
-        for mailbox in Mailbox.every(folder) if folder else ():
-            if mailbox.owns(run_id):
+        if self._reader.store.location:
+            kind, place = _mailboxes(self._reader.store)
+            if mailbox := kind.of_owner(place, run_id):
                 self._posted = mailbox, mailbox.post(self._order)
                 return True
         return False
 
-    def _collect(self, mailbox: Mailbox, key: str) -> Outcome | None:
+    def _collect(self, mailbox: AnyMailbox, key: str) -> Outcome | None:
         attended = mailbox.attended
         if answer := mailbox.collect(key):
             return msgspec.json.decode(answer, type=Outcome)

@@ -24,6 +24,10 @@ class StoreBusyError(StoreError):
     """Another process is writing. Trying again may work."""
 
 
+class ServerAwayError(StoreError):
+    """No connection could be made, or it broke. A commit that was under way may have happened."""
+
+
 class RunNotFoundError(WorkbenchError, LookupError):
     """No run has that name or id."""
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path
 
 from workbench.journal.announce import kernel_announcer
 from workbench.journal.context import current_scopes
@@ -39,7 +38,6 @@ class Journal(Reader):
         self._writer = Writer(self.store, self._on_begin)
         self.current = self.new_log()
         """The run of whatever happens outside a `record` block."""
-        self._folder: Path | None = getattr(self.store, "folder", None)
         self._announcer = kernel_announcer()
         self.latest = self.current
         if self._writer.in_background:
@@ -59,8 +57,8 @@ class Journal(Reader):
     def _announce(self) -> None:
         if self._announcer is None or self.closed:
             return
-        if self._folder:
-            self._announcer.follow(self, self._folder, self._latest.id, self.written)
+        if location := self.store.location:
+            self._announcer.follow(self, location, self._latest.id, self.written)
         else:
             self._announcer.note_ram(in_use=bool(self.written))
 
@@ -94,7 +92,7 @@ class Journal(Reader):
         log = self.log_here() if current_scopes.get() else self.current
         if self._latest.finished:
             self.latest = log
-        elif self._announcer and self._announcer.vacant and self._folder:
+        elif self._announcer and self._announcer.vacant and self.store.location:
             self._announce()
         return log
 

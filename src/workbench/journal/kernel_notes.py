@@ -25,12 +25,22 @@ class Announcement(Note, frozen=True):
 
     notebook: str
     store: str | None = None
+    """A folder, or a URL without its password."""
     run: str | None = None
     """The one to follow. It is not in the store until it has a record."""
     runs: tuple[str, ...] = ()
     """The last that it began, oldest first."""
     in_ram: bool = False
     """Its newest workbench has no store."""
+
+
+class Login(Note, frozen=True):
+    """From a kernel: its store's whole URL. Unlike an announcement, it goes with the kernel."""
+
+    url: str
+
+    def __repr__(self) -> str:
+        return "Login(…)"
 
 
 class Selection(Note, frozen=True):
@@ -45,6 +55,10 @@ N = TypeVar("N", bound=Note)
 
 def announcement_path(connection_file: Path) -> Path:
     return connection_file.parent / _FOLDER / f"{connection_file.name}.announcement"
+
+
+def login_path(connection_file: Path) -> Path:
+    return connection_file.parent / _FOLDER / f"{connection_file.name}.login"
 
 
 def selection_path(connection_file: Path) -> Path:
@@ -74,6 +88,6 @@ def read_note(path: Path, kind: type[N]) -> N | None:
 
 def remove_notes_of_gone_kernels(runtime_folder: Path) -> None:
     for path in (runtime_folder / _FOLDER).glob("*"):
-        of_kernel = path.suffix in (".announcement", ".selection")
+        of_kernel = path.suffix in (".announcement", ".login", ".selection")
         if of_kernel and not (runtime_folder / path.stem).exists():
             path.unlink(missing_ok=True)

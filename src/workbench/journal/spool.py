@@ -1,6 +1,7 @@
 """Batches that wait in local files while their store is locked, slow or failing."""
 
 import logging
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -46,11 +47,18 @@ def spool(batch: Batch, folder: Path) -> Spooled:
     return Spooled(path, batch.last_seq, batch.finishes, frozenset(batch.blobs))
 
 
+def sync_spool(folder: Path, run_id: str) -> None:
+    """For a writer that leaves its files behind, so that they outlast a power cut."""
+    for path in folder.glob(f"{run_id}.*{_SUFFIX}"):
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+
+
 def orphans(store: Store) -> Iterator[Path]:
     """What writers that are now gone had spooled, each run's files in order."""
     paths = sorted(store.spool_folder.glob(f"*{_SUFFIX}")) if store.spool_folder else []
     for run_id, files in groupby(paths, _run_of):
-        if not store.is_claimed(run_id):
+        if not store.is_spool_claimed(run_id):
             yield from files
 
 
@@ -96,7 +104,7 @@ def discard_orphans(store: Store, run_id: str) -> None:
         return
     # Listed first: a writer that comes later makes files that are not in the list.
     paths = list(store.spool_folder.glob(f"{run_id}.*"))
-    if paths and not store.is_claimed(run_id):
+    if paths and not store.is_spool_claimed(run_id):
         for path in paths:
             path.unlink(missing_ok=True)
 
@@ -107,7 +115,7 @@ def rewrite_spool(store: Store, rewriter: Rewriter) -> None:
         return
     with store_errors(f"rewrite the spool {folder}"):
         for path in folder.glob("*.partial"):
-            if not store.is_claimed(_run_of(path)):
+            if not store.is_spool_claimed(_run_of(path)):
                 path.unlink(missing_ok=True)
         for path in sorted(folder.glob(f"*{_SUFFIX}")):
             try:

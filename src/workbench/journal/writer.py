@@ -7,7 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from workbench.journal.batch import BATCH_RECORDS, Batch
-from workbench.journal.errors import BUSY_SECONDS, ServerAwayError, StoreBusyError, StoreError, retry_while_busy
+from workbench.journal.errors import (
+    BUSY_SECONDS,
+    ServerAwayError,
+    StoreBusyError,
+    StoreError,
+    retry_while_busy,
+)
 from workbench.journal.runlog import RunLog, loaded
 from workbench.journal.spool import sync_spool
 from workbench.journal.stores.base import Store

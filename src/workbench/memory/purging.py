@@ -86,10 +86,7 @@ def quoting(session: Session, plan: Plan) -> list[str]:
 
 
 def _place_of(store: Store) -> str | int:
-    if database := getattr(store, "database", None):
-        return str(database.shown)
-    folder = getattr(store, "folder", None)
-    return str(folder) if folder else id(store)
+    return store.shown if store.location else id(store)
 
 
 def _beside(backend: Backend) -> tuple[Path | str | None, str | None]:
@@ -97,13 +94,12 @@ def _beside(backend: Backend) -> tuple[Path | str | None, str | None]:
     if backend.location is None:
         return None, None
     if isinstance(place := backend.location, str):
-        from workbench.journal.postgres.connection import Database
+        from workbench.journal.postgres.connection import has_component
 
-        def has(component: str) -> bool:
-            with closing(Database(place, component)) as database:
-                return database.exists()
-
-        return place if has("journal") else None, backend.shown if has("artifacts") else None
+        return (
+            place if has_component(place, "journal") else None,
+            backend.shown if has_component(place, "artifacts") else None,
+        )
     folder = place.resolve().parent
     if not (folder / JOURNAL_FILE).exists():
         return None, None

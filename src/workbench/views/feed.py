@@ -9,6 +9,7 @@ import msgspec
 from workbench.analysis.diff.model import Comparison
 from workbench.errors import WorkbenchError
 from workbench.journal.commands import Outcome, Ticket
+from workbench.journal.errors import ServerAwayError
 from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
@@ -80,7 +81,10 @@ class Feed:
             head.annotations = self._review.revision(head.run.id) if head.run else ""
         except Exception as error:
             problem = f"The run cannot be read: {error}"
-            if problem != self.head.problem:
+            if isinstance(error, ServerAwayError):
+                # Rows may have been read and not sent, so it starts afresh with the server.
+                self._shown = self._known = None
+            elif problem != self.head.problem:
                 logger.warning("The cockpit cannot read its run", exc_info=True)
             head, fresh = msgspec.structs.replace(self.head, problem=problem), Rows()
         if head == self.head and not (self._keyframe_due or self._outcomes):

@@ -53,7 +53,7 @@ MIGRATIONS = (
 
 class PostgresHistory:
     def __init__(self, url: str) -> None:
-        self._database = Database(url, "artifacts", MIGRATIONS)
+        self._database = Database(url, "artifacts", MIGRATIONS, waits=True)
         self.shown = self._database.shown
 
     @property

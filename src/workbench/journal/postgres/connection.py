@@ -8,14 +8,18 @@ turn a wrong password or a stopped server into a long wait and an error without 
 import os
 import re
 import selectors
+import time
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from hashlib import sha256
 from typing import Any
+from urllib.parse import quote, urlencode
 from zlib import crc32
 
 from workbench.extras import needs
-from workbench.journal.errors import NewerFormatError, StoreBusyError, StoreError
+from workbench.journal.errors import NewerFormatError, ServerAwayError, StoreBusyError, StoreError
+from workbench.journal.postgres.outages import outage_of
 from workbench.journal.stores.sqlite_schema import Migration
 
 with needs("postgres", "A store on PostgreSQL"):
@@ -24,8 +28,10 @@ with needs("postgres", "A store on PostgreSQL"):
     from psycopg.pq import TransactionStatus
 
 Connection = psycopg.Connection[tuple[Any, ...]]
+MissingReference = psycopg.errors.ForeignKeyViolation
 
 _MOST_IDLE = 4
+_RETRY_SECONDS = 0.1
 # So that a server which vanishes without a word is noticed. The URL can override each.
 _DEFAULTS: dict[str, Any] = {
     "application_name": "workbench",
@@ -36,10 +42,15 @@ _DEFAULTS: dict[str, Any] = {
     "tcp_user_timeout": 30_000,
 }
 _BUSY = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected)
-
-
-class ServerAwayError(StoreError):
-    """No connection could be made, or it broke. A commit that was under way may have happened."""
+# What tells one store from another, and where libpq looks if the URL doesn't say.
+_IDENTITY = {
+    "host": "PGHOST",
+    "hostaddr": "PGHOSTADDR",
+    "port": "PGPORT",
+    "dbname": "PGDATABASE",
+    "user": "PGUSER",
+    "service": "PGSERVICE",
+}
 
 
 def without_password(url: str) -> str:
@@ -48,6 +59,18 @@ def without_password(url: str) -> str:
     user = f"{parts['user']}@" if "user" in parts else ""
     port = f":{parts['port']}" if "port" in parts else ""
     return f"postgresql://{user}{parts.get('host', '')}{port}/{parts.get('dbname', '')}"
+
+
+def public_url(url: str) -> str:
+    """The URL with all its settings but the secret ones, which libpq may find elsewhere."""
+    parts = sorted(_parse(url).items())
+    public = [part for part in parts if not re.search("password|secret|scram", part[0])]
+    return f"postgresql://?{urlencode(public, quote_via=quote)}"
+
+
+def limit_idling(connection: Connection) -> None:
+    """For a transaction that others wait for: the server ends it if this process freezes."""
+    connection.execute("SET LOCAL idle_in_transaction_session_timeout = '60s'")
 
 
 def _parse(url: str) -> dict[str, Any]:
@@ -68,14 +91,24 @@ def _parse(url: str) -> dict[str, Any]:
 
 
 class Database:
-    """Safe from any thread and over a fork. The first use connects, and migrates."""
+    """Safe from any thread and over a fork. The first use connects, and migrates.
 
-    def __init__(self, url: str, component: str, migrations: Sequence[Migration] = ()) -> None:
+    With `waits`, a use that finds the server restarting waits for it.
+    """
+
+    def __init__(
+        self, url: str, component: str, migrations: Sequence[Migration] = (), *, waits: bool = False
+    ) -> None:
         self.shown = without_password(url)
         self.schema = f"workbench_{component}"
         self.lock_key = crc32(self.schema.encode())
         """Of the advisory lock that `transaction(exclusive=True)` and migrations take."""
         self._settings: dict[str, Any] = _DEFAULTS | _parse(url) | {"client_encoding": "utf8"}
+        identity = [self._settings.get(key) or os.getenv(name) for key, name in _IDENTITY.items()]
+        self.fingerprint = sha256(ascii(identity).encode()).hexdigest()[:16]
+        """Names the store's local folder, so it is a stored format."""
+        self._outage = outage_of(self.fingerprint)
+        self._waits = waits
         self._component = component
         self._migrations = migrations
         self._migrated = False
@@ -124,10 +157,10 @@ class Database:
         try:
             yield
         except psycopg.Error as error:
-            kind, state = StoreError, error.sqlstate or "08"
+            kind = StoreError
             if isinstance(error, _BUSY):
                 kind = StoreBusyError
-            elif isinstance(error, psycopg.OperationalError) and state.startswith(("08", "57P")):
+            elif _is_absence(error):
                 kind = ServerAwayError
             # Not the details, which quote rows. Not chained: the error holds the password.
             cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
@@ -140,7 +173,7 @@ class Database:
     @contextmanager
     def _pooled(self) -> Iterator[Connection]:
         idle = self._idle.setdefault(os.getpid(), [])
-        connection = _take_live(idle) or self._open()
+        connection = _take_live(idle) or self._open_for_pool()
         try:
             yield connection
         finally:
@@ -150,8 +183,24 @@ class Database:
             else:
                 connection.close()
 
+    def _open_for_pool(self) -> Connection:
+        if self._outage.silent:
+            raise psycopg.errors.ConnectionTimeout("connection timeout expired")
+        while True:
+            try:
+                return self._open()
+            except psycopg.Error as error:
+                if not (self._waits and _is_absence(error) and self._outage.may_be_a_restart):
+                    raise
+            time.sleep(_RETRY_SECONDS)
+
     def _open(self) -> Connection:
-        connection = psycopg.connect(autocommit=True, **self._settings)
+        try:
+            connection = psycopg.connect(autocommit=True, **self._settings)
+        except psycopg.Error as error:
+            self._outage.note(timed_out=isinstance(error, psycopg.errors.ConnectionTimeout))
+            raise
+        self._outage.end()
         try:
             connection.execute(
                 f"SET search_path = {self.schema}; "
@@ -198,6 +247,20 @@ class Database:
             return 0
         [(number,)] = connection.execute(f"SELECT max(number) FROM {self.schema}.migrations")
         return int(number or 0)
+
+
+def has_component(url: str, component: str) -> bool:
+    with closing(Database(url, component)) as database:
+        return database.exists()
+
+
+def _is_absence(error: psycopg.Error) -> bool:
+    # A failure to connect has no code. But a server that asks for a password is there.
+    refused = error.pgconn is not None and (
+        error.pgconn.used_password or error.pgconn.needs_password
+    )
+    lost = (error.sqlstate or "08").startswith(("08", "57P"))
+    return isinstance(error, psycopg.OperationalError) and lost and not refused
 
 
 def _take_live(idle: list[Connection]) -> Connection | None:

@@ -1,8 +1,8 @@
 """The interface that every store has. Each method is safe from any thread."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from msgspec import Struct
 
@@ -68,7 +68,46 @@ class Rewriter(Protocol):
         """For a run's name."""
 
 
+class AnnotationRow(NamedTuple):
+    run: str
+    id: str
+    slot: bytes
+    """What a later annotation has to share with this one to replace it."""
+    data: bytes
+
+
+class AnnotationRows(Protocol):
+    def insert(self, rows: Sequence[AnnotationRow]) -> None:
+        """Each replaces any of its run with the same id or slot."""
+
+    def data(self, run_id: str) -> list[bytes]:
+        """Oldest first."""
+
+    def revision(self, run_id: str) -> str: ...
+
+    def remove(self, run_id: str, annotation_id: str | None) -> bool:
+        """None removes all of the run's. Returns whether there was any."""
+
+    def rewrite(self, change: Callable[[str, bytes], AnnotationRow | None]) -> None:
+        """`change` gets the run and data of each, and gives what replaces it, if anything does."""
+
+
 class Store(Protocol):
+    @property
+    def location(self) -> Path | str | None:
+        """What opens it again: a folder, or a URL with its password. None in RAM."""
+
+    @property
+    def shown(self) -> str:
+        """Where it is, without any password."""
+
+    @property
+    def local_folder(self) -> Path | None:
+        """For what stays on this machine. It may not exist yet."""
+
+    @property
+    def annotations(self) -> AnnotationRows: ...
+
     @property
     def spool_folder(self) -> Path | None:
         """Where batches wait while the store can't take them. None if it always can, at once."""
@@ -79,6 +118,11 @@ class Store(Protocol):
     def release(self, run_id: str) -> None: ...
 
     def is_claimed(self, run_id: str) -> bool: ...
+
+    def claim_spool(self, run_id: str) -> None:
+        """Keep others from adopting a run's spool, until `release`. This needs no server."""
+
+    def is_spool_claimed(self, run_id: str) -> bool: ...
 
     def disown(self) -> None:
         """In a forked child: forget the claims, which are the parent's."""
@@ -108,6 +152,12 @@ class Store(Protocol):
         A writer that dies changes nothing here: ask `is_claimed` about the runs that were running.
         """
 
+    def watch(self, wake: Callable[[], None]) -> bool:
+        """Until `close`, call `wake` whenever `changes` may have news. False if it can't tell.
+
+        `wake` is called from any thread, and must not block.
+        """
+
     def rename(self, run_id: str, name: str) -> None:
         """Raises `RunNotFoundError` or `RunNameError`."""
 
@@ -132,3 +182,13 @@ class Store(Protocol):
 
     def close(self) -> None:
         """Release all that is held. The store can still be read."""
+
+
+class LastingStore(Store, Protocol):
+    """One that is not in RAM."""
+
+    @property
+    def location(self) -> Path | str: ...
+
+    def disk_bytes(self) -> int:
+        """Of the journal. Memories and artifacts have their own."""

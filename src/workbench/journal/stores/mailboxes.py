@@ -30,6 +30,10 @@ class Mailbox:
     def every(cls, store: Path) -> list[Self]:
         return [cls(store, path.name) for path in (store / _FOLDER).glob("owner-*")]
 
+    @classmethod
+    def of_owner(cls, store: Path, run_id: str) -> Self | None:
+        return next((mailbox for mailbox in cls.every(store) if mailbox.owns(run_id)), None)
+
     @property
     def attended(self) -> bool:
         return self._locks.is_claimed(self._name)

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from workbench.journal.errors import StoreError
+from workbench.journal.postgres.address import is_postgres_url
+from workbench.journal.stores.base import LastingStore
 from workbench.journal.stores.sqlite import SqliteStore
 
 StoreLocation = str | os.PathLike[str]
@@ -14,13 +16,24 @@ def default_store() -> str:
     return os.environ.get("WORKBENCH_STORE") or ".workbench"
 
 
-def open_store(location: StoreLocation, *, create: bool = True) -> SqliteStore:
-    """With `create=False`, a place that holds no store is an error and stays as it is."""
+def open_store(
+    location: StoreLocation, *, create: bool = True, even_if_away: bool = False
+) -> LastingStore:
+    """With `create=False`, a place that holds no store is an error and stays as it is.
+
+    `even_if_away` is for a writer, which can spool until the store's server is back.
+    """
     text = os.fspath(location)
+    if is_postgres_url(text):
+        from workbench.journal.postgres.store import PostgresStore
+
+        return PostgresStore(text.strip(), create=create, even_if_away=even_if_away)
+    # The rest of a URL may hold a password.
     scheme, is_url, _ = text.partition("://")
     if is_url:
-        # The rest of a URL may hold a password.
-        raise StoreError(f"A store is a folder; {scheme}:// addresses are not supported.")
+        raise StoreError(f"A store is a folder or a postgresql:// URL, and not {scheme}://.")
+    if text.lower().startswith(("postgres:/", "postgresql:/")):
+        raise StoreError("A PostgreSQL URL begins with postgresql://. Give it as text, not a Path.")
     if not text.strip():
-        raise StoreError("A store is a folder, and its name is empty.")
+        raise StoreError("A store is a folder or a postgresql:// URL, and its name is empty.")
     return SqliteStore(Path(text).expanduser().resolve(), create=create)

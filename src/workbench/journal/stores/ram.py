@@ -2,7 +2,7 @@
 
 import threading
 from bisect import bisect_right, insort
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from operator import attrgetter
@@ -20,6 +20,7 @@ from workbench.journal.stores.base import (
     RunStatus,
 )
 from workbench.journal.stores.editing import check_deletable, checked_name, no_such_run
+from workbench.journal.stores.sqlite_annotations import SqliteAnnotations
 
 _last_seq = attrgetter("last_seq")
 
@@ -35,9 +36,11 @@ class _Run:
 
 
 class RamStore:
-    spool_folder = None
+    location = local_folder = spool_folder = None
+    shown = "RAM"
 
     def __init__(self) -> None:
+        self.annotations = SqliteAnnotations(None)
         self._lock = threading.Lock()
         self._runs: dict[str, _Run] = {}
         self._blobs: dict[str, bytes] = {}
@@ -57,6 +60,8 @@ class RamStore:
 
     def is_claimed(self, run_id: str) -> bool:
         return run_id in self._claimed
+
+    claim_spool, is_spool_claimed = claim, is_claimed
 
     def disown(self) -> None:
         self._claimed.clear()
@@ -131,6 +136,9 @@ class RamStore:
                 lambda run: self._changed_at[run] > after, reversed(self._changed_at)
             )
             return Changes((self._position,), list(changed))
+
+    def watch(self, wake: Callable[[], None]) -> bool:
+        return False
 
     def rename(self, run_id: str, name: str) -> None:
         name = checked_name(name)

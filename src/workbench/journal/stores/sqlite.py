@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, nullcontext, suppress
 from itertools import chain
 from pathlib import Path
@@ -27,6 +27,7 @@ from workbench.journal.stores.connection import SharedConnection, is_sealed, sto
 from workbench.journal.stores.editing import check_deletable, checked_name, no_such_run
 from workbench.journal.stores.migrations import MIGRATIONS
 from workbench.journal.stores.run_locks import RunLocks
+from workbench.journal.stores.sqlite_annotations import SqliteAnnotations
 from workbench.journal.stores.sqlite_schema import format_version, migrate
 
 JOURNAL_FILE = "journal.db"
@@ -61,7 +62,9 @@ Statement = tuple[str, Sequence[Any]]
 
 class SqliteStore:
     def __init__(self, folder: Path, *, create: bool) -> None:
-        self.folder = folder
+        self.folder = self.location = self.local_folder = folder
+        self.shown = str(folder)
+        self.annotations = SqliteAnnotations(folder)
         self.spool_folder = folder / "spool"
         path = folder / JOURNAL_FILE
         _prepare(path, create=create)
@@ -84,6 +87,8 @@ class SqliteStore:
 
     def is_claimed(self, run_id: str) -> bool:
         return self._locks.is_claimed(run_id)
+
+    claim_spool, is_spool_claimed = claim, is_claimed
 
     def disown(self) -> None:
         self._locks.disown()
@@ -179,6 +184,9 @@ class SqliteStore:
             return Changes(cursor, [])
         return Changes(cursor, [run for (run,) in self._query(_CHANGED_RUNS, *since, *cursor)])
 
+    def watch(self, wake: Callable[[], None]) -> bool:
+        return False
+
     def rename(self, run_id: str, name: str) -> None:
         def attempt() -> int:
             with self._writing.use() as db:
@@ -220,7 +228,6 @@ class SqliteStore:
             return sqlite_upkeep.measure(db)
 
     def disk_bytes(self) -> int:
-        """Of the journal's files. Memories and artifacts have their own."""
         total = 0
         for name in (JOURNAL_FILE, f"{JOURNAL_FILE}-wal"):
             with suppress(FileNotFoundError):

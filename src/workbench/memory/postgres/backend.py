@@ -109,7 +109,7 @@ class PostgresSession(Session):
 
 class PostgresBackend:
     def __init__(self, url: str) -> None:
-        self._database = Database(url, "memory", MIGRATIONS)
+        self._database = Database(url, "memory", MIGRATIONS, waits=True)
         self._session: PostgresSession | None = None
         self.location = url
         self.shown = self._database.shown

@@ -1,0 +1,97 @@
+"""Sends batches to the server: as one statement, unless they are very large."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from workbench.journal.batch import Batch
+from workbench.journal.postgres import portable
+from workbench.journal.postgres.connection import Connection, MissingReference, limit_idling
+from workbench.values.limits import MIB
+
+_STATEMENT_BYTES = 16 * MIB
+_APPEND = """
+    SELECT append(
+        :ids::text[], :names::text[], :origins::text[], :starts::bigint[], :finishes::bigint[],
+        :hashes::text[], :contents::bytea[], :users::text[], :used::text[],
+        :owners::text[], :firsts::bigint[], :lasts::bigint[], :times::bigint[], :lines::bytea[],
+        :announced
+    )
+"""
+
+
+class _Blob(NamedTuple):
+    digest: str
+    data: bytes | None
+    """None if the server has it."""
+    users: set[str]
+
+
+def append(connection: Connection, batches: Sequence[Batch]) -> None:
+    if digests := list({digest for batch in batches for digest in batch.blobs}):
+        # Each run brings all pages of the memory, and few of them are new.
+        sql = "SELECT hash FROM blobs WHERE hash IN :digests"
+        known = {row["hash"] for row in portable.query(connection, sql, {"digests": digests})}
+        with suppress(MissingReference):  # A prune has taken one since.
+            return _send(connection, batches, known)
+    return _send(connection, batches, set())
+
+
+def _send(connection: Connection, batches: Sequence[Batch], known: set[str]) -> None:
+    blobs: dict[str, _Blob] = {}
+    for batch in batches:
+        for digest, data in batch.blobs.items():
+            blob = _Blob(digest, None if digest in known else data, set())
+            blobs.setdefault(digest, blob).users.add(batch.run.id)
+    # Blobs in one order for all writers, or two that bring the same could deadlock.
+    contents = [*(blobs[digest] for digest in sorted(blobs)), *(b for b in batches if b.data)]
+    *earlier, last = _parts(contents)
+    runs = _runs(batches)
+    if not earlier:
+        portable.query(connection, _APPEND, runs | _columns(last) | {"announced": True})
+        return
+    with connection.transaction():
+        limit_idling(connection)
+        for part in (*earlier, last):
+            portable.query(connection, _APPEND, runs | _columns(part) | {"announced": part is last})
+
+
+def _parts(contents: list[_Blob | Batch]) -> Iterator[list[_Blob | Batch]]:
+    part: list[_Blob | Batch] = []
+    size = 0
+    for each in contents:
+        if size > _STATEMENT_BYTES:
+            yield part
+            part, size = [], 0
+        part.append(each)
+        size += len(each.data or b"")
+    yield part
+
+
+def _runs(batches: Sequence[Batch]) -> dict[str, Any]:
+    runs = {batch.run.id: batch.run for batch in batches}.values()
+    finished = {batch.run.id: batch.time for batch in batches if batch.finishes}
+    return {
+        "ids": [run.id for run in runs],
+        "names": [run.name for run in runs],
+        "origins": [run.origin for run in runs],
+        "starts": [run.started_at for run in runs],
+        "finishes": [finished.get(run.id) for run in runs],
+    }
+
+
+def _columns(part: list[_Blob | Batch]) -> dict[str, Any]:
+    blobs = [each for each in part if isinstance(each, _Blob)]
+    new = [blob for blob in blobs if blob.data is not None]
+    batches = [each for each in part if isinstance(each, Batch)]
+    return {
+        "hashes": [blob.digest for blob in new],
+        "contents": [blob.data for blob in new],
+        "users": [run_id for blob in blobs for run_id in blob.users],
+        "used": [blob.digest for blob in blobs for _ in blob.users],
+        "owners": [batch.run.id for batch in batches],
+        "firsts": [batch.first_seq for batch in batches],
+        "lasts": [batch.last_seq for batch in batches],
+        "times": [batch.time for batch in batches],
+        "lines": [batch.data for batch in batches],
+    }
