@@ -13,6 +13,7 @@ from workbench.cli.app import app
 from workbench.notebook.line_magic import SUBCOMMANDS
 from workbench.server import handlers
 from workbench.server.standalone import app as standalone
+from workbench.server.standalone import harness
 from workbench.testing import plugin
 
 PINS = Path(__file__).with_name("surface.txt")
@@ -105,7 +106,7 @@ def pytest_flags():
 
 
 def routes():
-    tables = {"jupyter": handlers.routes("/"), "serve": standalone.routes(None)}
+    tables = {"jupyter": handlers.routes("/"), "serve": standalone.routes(None) + harness.routes()}
     for server, table in tables.items():
         for path, handler, *_ in table:
             for method in METHODS:

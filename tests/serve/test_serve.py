@@ -6,14 +6,18 @@ import sys
 from contextlib import closing, contextmanager
 
 import httpx2
+import psutil
 import pytest
 import websocket
 from tornado.websocket import WebSocketHandler
 
+from tests.harness.sites import command
 from tests.support.environment import isolated_environment
 from tests.support.standalone import Standalone, request_of, span
 from tests.support.waiting import TIMEOUT
 from workbench import Limits, Workbench
+from workbench.errors import WorkbenchError
+from workbench.harness import init_site
 from workbench.server.standalone.app import routes
 
 COMMAND = [sys.executable, "-u", "-m", "workbench"]
@@ -142,3 +146,35 @@ def test_an_upload_is_imported_whole_or_refused_by_its_own_name(tmp_path):
         run_id = upload(served, "../up/shop.json", trace)["run"]
         (run,) = served.runs()
         assert (run.id, run.name, run.summary().spans) == (run_id, "_up_shop", 2)
+
+
+def test_in_a_new_site_it_serves_the_agents_and_stops_them(tmp_path):
+    init_site(tmp_path)
+    flags = ["--profile", "profiles/supervised.yaml", "--token", "t" * 16]
+    flags += ["--acting-for-id", "urn:staff:ada", "--acting-for-name", "Ada"]
+    with serving(tmp_path, *flags) as (process, settings):
+        address = settings["OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"].removesuffix("/v1/traces")
+        with httpx2.Client(base_url=address, params={"token": "t" * 16}, timeout=TIMEOUT) as http:
+            site, listing = http.get("/site").json(), http.get("/agents").json()
+            http.post("/v1/traces", json=request_of(span(1))).raise_for_status()
+        assert site["policy_bundle_ref"] == "profile:supervised@v1"
+        assert site["acting_for"]["name"] == "Ada"
+        agents = [psutil.Process(spec["pid"]) for spec in listing["agents"]]
+        process.terminate()
+        assert (len(agents), process.wait(TIMEOUT)) == (4, 0)
+    assert not any(agent.is_running() for agent in agents)
+
+
+@pytest.mark.parametrize(
+    ("flags", "why"),
+    [
+        (["--profile", "bad.yaml"], "yaml: actions_requiring_approval"),
+        (["--acting-for-name", "Ada"], "DD_PRINCIPAL_ID unset"),
+        (["--host", ""], "is not an address of this machine"),
+    ],
+)
+def test_a_bad_site_or_flag_stops_start_up(tmp_path, flags, why):
+    (init_site(tmp_path) / "bad.yaml").write_text("profile_id: p\nactions_requiring_approval: x")
+    with pytest.raises(WorkbenchError, match=why):
+        command(tmp_path, "serve", "--port", "0", *flags)
+    assert not (tmp_path / ".workbench").exists()

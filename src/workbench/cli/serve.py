@@ -6,11 +6,13 @@ import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from workbench.cli.console import out
+from workbench.cli.console import err, out
+from workbench.cli.harness import shared
 from workbench.cli.headers import HEADER_HELP, parse_headers
 from workbench.cli.store_option import StoreOption
 from workbench.errors import WorkbenchError
@@ -26,7 +28,7 @@ OTLP_HTTP_PORT = 4318
 
 def serve(
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="On 127.0.0.1. 0 picks a free one.")
+        int, typer.Option(min=0, max=65535, help="0 picks a free one.")
     ] = OTLP_HTTP_PORT,
     token: Annotated[
         str | None,
@@ -47,8 +49,17 @@ def serve(
         int, typer.Option(min=1, help="The largest request, packed or unpacked.")
     ] = DEFAULT_LIMITS.request_bytes // MIB,
     store: StoreOption = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback lets other machines connect.")
+    ] = "127.0.0.1",
+    profile: shared.ProfileOption = None,
+    acting_for_id: shared.ActingForIdOption = None,
+    acting_for_name: shared.ActingForNameOption = None,
 ) -> None:
-    """Show the cockpit in a browser, and receive OpenTelemetry traces from any process."""
+    """Show the cockpit in a browser, and receive OpenTelemetry traces from any process.
+
+    In a site of the agent harness, also serve its agents and its viewer.
+    """
     import asyncio
 
     from workbench.interop.forwarding.endpoint import Endpoint
@@ -61,24 +72,38 @@ def serve(
         redactor = Redactor.from_option(redact)
     except ValueError as error:
         raise WorkbenchError(str(error)) from None
+    flags = profile, acting_for_id, acting_for_name
+    site = shared.site_here(*flags) if flags != (None, None, None) or _in_a_site() else None
 
     def start() -> Server:
-        server = Server(
+        return Server(
             default_store() if store is None else store,
             port,
+            host=host,
+            site=site,
             token=token,
             redactor=redactor,
             limits=Limits(request_bytes=max_request_mib * MIB),
             forward_to=endpoint,
         )
-        out.print(_welcome(server, endpoint.name if endpoint else None))
-        return server
 
     with suppress(KeyboardInterrupt):
-        asyncio.run(_until_stopped(start))
+        asyncio.run(_until_stopped(start, endpoint.name if endpoint else None))
 
 
-async def _until_stopped(start: Callable[[], Server]) -> None:
+def _in_a_site() -> bool:
+    """Other tools keep an `agents.yaml` too, so that alone makes no site."""
+    if any(map(os.environ.get, ("DD_AGENTS_CONFIG", "DD_CONFIG_DIR", "DD_PROFILE"))):
+        return True
+    if not Path("agents.yaml").exists():
+        return False
+    if not Path("profiles/default.yaml").exists():
+        err.print("No agents are served: agents.yaml needs profiles/default.yaml, or --profile.")
+        return False
+    return True
+
+
+async def _until_stopped(start: Callable[[], Server], forwarded_to: str | None) -> None:
     import asyncio
 
     stopped = asyncio.Event()
@@ -86,12 +111,33 @@ async def _until_stopped(start: Callable[[], Server]) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
     server = start()
     try:
+        harness = await _start_agents(server)
+        if server.exposed:
+            err.print("Other machines can connect, and plain HTTP does not hide the token.")
+        out.print(_welcome(server, harness, forwarded_to))
         await stopped.wait()
     finally:
         await server.close()
 
 
-def _welcome(server: Server, forwarded_to: str | None) -> str:
+async def _start_agents(server: Server) -> list[str]:
+    """Gives the lines that tell of them. Two with one id stop the server."""
+    if server.desk is None:
+        return []
+    with err.status("Starting the agents"):
+        listing = await server.desk.conductor.agents()
+    for state in ("unavailable", "incompatible"):
+        for name, why in listing[state].items():
+            err.print(shared.printable(f"{name} is {state}: {why}."), style="yellow")
+    site, count = server.desk.conductor.site, len(listing["agents"])
+    return [
+        f"Its harness runs {count} agent{'s' * (count != 1)} under {site.profile.ref}, "
+        f"for {site.principal.name}. Chat with them at",
+        f"\n  {server.address}/viewer/?token={server.token}\n",
+    ]
+
+
+def _welcome(server: Server, harness: list[str], forwarded_to: str | None) -> str:
     settings = {
         "ENDPOINT": f"{server.address}/v1/traces",
         "PROTOCOL": "http/protobuf",
@@ -101,6 +147,7 @@ def _welcome(server: Server, forwarded_to: str | None) -> str:
     lines = [
         f"Workbench is serving {server.store.folder} at",
         f"\n  {server.address}/?token={server.token}\n",
+        *harness,
         "To send it an agent's OpenTelemetry traces, set these where the agent runs:\n",
         *(f'  {assign}OTEL_EXPORTER_OTLP_TRACES_{key}="{text}"' for key, text in settings.items()),
         f"\nWhat arrives is forwarded to {forwarded_to}." if forwarded_to else "",

@@ -1,4 +1,4 @@
-"""The one HTML page that both `workbench serve` and an exported run are."""
+"""The one HTML page that `workbench serve`, its viewer and an exported run all are."""
 
 import re
 from base64 import b64encode
@@ -8,7 +8,7 @@ from html import escape
 from importlib.resources import files
 from typing import Literal
 
-Host = Literal["served", "exported"]
+Host = Literal["served", "exported", "viewer"]
 
 _FRAME_SCRIPT = re.compile(r"<script>(.*?)<\\/script>", re.DOTALL)
 
@@ -39,7 +39,7 @@ def policy(host: Host, *, figures: bool) -> str:
         "base-uri 'none'",
         "form-action 'none'",
     ]
-    if host == "served":
+    if host != "exported":
         rules.append("connect-src 'self'")
     return "; ".join(rules)
 

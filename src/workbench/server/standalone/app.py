@@ -1,10 +1,15 @@
 """The standalone server: its routes, and its life."""
 
+from __future__ import annotations
+
+import asyncio
 import errno
 import re
 from contextlib import ExitStack, closing
+from ipaddress import ip_address
 from secrets import token_hex
-from typing import Any
+from socket import gaierror
+from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
 from tornado import web
@@ -17,15 +22,21 @@ from workbench.interop.forwarding.endpoint import Endpoint
 from workbench.interop.forwarding.live import Forwarding
 from workbench.interop.forwarding.tails import ReceivedSource
 from workbench.interop.receiver import Receiver
+from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
 from workbench.journal.stores.open import StoreLocation, open_store
 from workbench.server import shared_routes as shared
+from workbench.server.standalone import harness
 from workbench.server.standalone.guard import Guarded
 from workbench.server.standalone.otlp import Intake, OtlpHandler
 from workbench.server.target import Target
 from workbench.values.limits import DEFAULT_LIMITS, MIB, Limits
 from workbench.values.redaction import DEFAULT_REDACTOR, Redactor
 from workbench.widgets import page
+
+if TYPE_CHECKING:
+    from workbench.harness.site.loading import Site
+    from workbench.harness.web.desk import Desk
 
 LOOPBACK = "127.0.0.1"
 
@@ -46,6 +57,8 @@ class PageHandler(Guarded):
     def get(self) -> None:
         self.write(page.opening("Workbench", page.policy("served", figures=True)))
         self.write("<noscript>The cockpit needs JavaScript.</noscript>\n")
+        if self.settings["desk"]:
+            self.write('<template id="wb-has-viewer"></template>\n')
         self.write(page.ending("served"))
 
 
@@ -96,13 +109,18 @@ def routes(intake: Intake) -> list[Any]:
 
 
 class Server:
-    """Listens from when it is made, which is on a running event loop. Port 0 takes a free one."""
+    """Listens from when it is made, which is on a running event loop. Port 0 takes a free one.
+
+    With `site`, it has the routes of the agent harness too.
+    """
 
     def __init__(
         self,
         store: StoreLocation,
         port: int,
         *,
+        host: str = LOOPBACK,
+        site: Site | None = None,
         token: str | None = None,
         redactor: Redactor = DEFAULT_REDACTOR,
         limits: Limits = DEFAULT_LIMITS,
@@ -112,8 +130,10 @@ class Server:
         if not _TOKEN.fullmatch(self.token):
             raise WorkbenchError("A token has 16 or more letters, digits, hyphens or underscores.")
         with ExitStack() as cleanup:
-            sockets = [cleanup.enter_context(each) for each in _bind(port)]
-            self.address = f"http://{LOOPBACK}:{sockets[0].getsockname()[1]}"
+            sockets = [cleanup.enter_context(each) for each in _bind(host, port)]
+            bound = [each.getsockname()[:2] for each in sockets]
+            self.address = _address(host, *bound[0])
+            self.exposed = not all(ip_address(ip).is_loopback for ip, _ in bound)
             self.store = cleanup.enter_context(closing(open_store(store)))
             self.forwarding, stored = None, None
             if forward_to:
@@ -126,13 +146,21 @@ class Server:
                 cleanup.callback(self.forwarding.close)
             intake = Intake(Receiver(self.store, redactor, limits, stored), limits.request_bytes)
             cleanup.callback(intake.close)
+            self.desk: Desk | None = None
+            self._site = cleanup.enter_context(ExitStack())
+            if site:
+                from workbench.server.standalone.site import open_site
+
+                journal = Journal(open_store(store), redactor=redactor, limits=limits)
+                self.desk = self._site.enter_context(open_site(site, journal, self.address))
             folder = self.store.folder
             self.app = web.Application(
-                routes(intake),
+                routes(intake) + (harness.routes() if site else []),
                 default_handler_class=NotFound,
                 # The access log would show the token.
                 log_function=lambda handler: None,
                 token=self.token,
+                desk=self.desk,
                 sockets=WeakSet(),
                 target=Target(folder.parent, folder, None, None, folder),
                 workbench_redactor=redactor,
@@ -147,6 +175,8 @@ class Server:
 
     async def close(self) -> None:
         self._http.stop()
+        # Off the loop, which meanwhile tells callers that their invocations have failed.
+        await asyncio.to_thread(self._site.close)
         # The HTTP server has handed these over, and no longer knows them.
         for socket in list(self.app.settings["sockets"]):
             socket.close()
@@ -155,11 +185,28 @@ class Server:
         self._cleanup.close()
 
 
-def _bind(port: int) -> list[Any]:
+def _address(host: str, ip: str, port: int) -> str:
+    """Where this machine reaches the server."""
+    host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(ip, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _bind(host: str, port: int) -> list[Any]:
+    elsewhere = WorkbenchError(f"--host {host!r} is not an address of this machine.")
+    # Tornado would take no name to mean every address.
+    if not host:
+        raise elsewhere
     try:
-        return bind_sockets(port, LOOPBACK)
+        sockets = bind_sockets(port, host)
+    except (gaierror, UnicodeError):
+        raise elsewhere from None
     except OSError as error:
+        if error.errno == errno.EADDRNOTAVAIL:
+            raise elsewhere from None
         why = "is in use" if error.errno == errno.EADDRINUSE else f"can't be used: {error.strerror}"
         raise WorkbenchError(
             f"Port {port} {why}. Name another with --port, or let --port 0 pick a free one."
         ) from None
+    if not sockets:
+        raise elsewhere
+    return sockets

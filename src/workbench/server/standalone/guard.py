@@ -18,11 +18,12 @@ class Guarded(web.RequestHandler):
         self.set_header("X-Content-Type-Options", "nosniff")
         self.set_header("X-Frame-Options", "DENY")
 
+    def bearer(self) -> str:
+        scheme, _, token = self.request.headers.get("Authorization", "").partition(" ")
+        return token.strip() if scheme.lower() == "bearer" else ""
+
     def has_token(self) -> bool:
-        scheme, _, bearer = self.request.headers.get("Authorization", "").partition(" ")
-        offered = list(self.request.query_arguments.get("token", []))
-        if scheme.lower() == "bearer":
-            offered.append(bearer.strip().encode())
+        offered = [*self.request.query_arguments.get("token", []), self.bearer().encode()]
         return any(compare_digest(each, self.settings["token"].encode()) for each in offered)
 
     def prepare(self) -> None:
