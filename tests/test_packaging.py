@@ -43,13 +43,14 @@ def from_git_url(tmp_path, env):
 @pytest.mark.parametrize("source", [from_wheel, from_git_url])
 def test_it_installs_whole_without_node(source, tmp_path, without_node):
     prefix = tmp_path / "venv"
-    venv.create(prefix, with_pip=True)
+    venv.create(prefix, symlinks=True)
     site = Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
-    # The dependencies are borrowed from this environment, so the test downloads nothing.
+    # pip and the dependencies are borrowed from this environment, so the test downloads nothing.
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     offline = ["--no-index", "--no-deps", "--no-build-isolation", "--ignore-installed"]
     requirement = source(tmp_path, without_node)
-    run(prefix / "bin/python", "-m", "pip", "install", *offline, requirement, env=without_node)
+    install = [prefix / "bin/python", "-m", "pip", "install", "--no-compile"]
+    run(*install, *offline, requirement, env=without_node)
 
     tracked = run("git", "ls-tree", "-r", "--name-only", "HEAD", "workbench", cwd=ROOT / "src")
     assert any(name.endswith(".js") for name in tracked.splitlines())
