@@ -38,7 +38,7 @@ def evaluate(
         bool, typer.Option("--save-baseline", help="Accept these scores as the baseline.")
     ] = False,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Also fail if any case is not as expected.")
+        bool, typer.Option("--strict", help="Fail on any miss, even one that the baseline has.")
     ] = False,
     concurrency: Annotated[int, typer.Option(metavar="N", min=1, help="Cases at once.")] = 4,
     as_json: shared.JsonOption = False,
@@ -47,7 +47,7 @@ def evaluate(
     acting_for_name: shared.ActingForNameOption = None,
     store: StoreOption = None,
 ) -> None:
-    """Score the site's agents on their cases. Exits with 1 on a regression from the baseline."""
+    """Score the site's agents on their cases. Exits with 1 on a regression."""
     from workbench.awaiting import run_sync
     from workbench.harness.evaluation.inspect_process import InspectProcess
     from workbench.harness.evaluation.planning import plan_evaluation
@@ -77,8 +77,10 @@ def evaluate(
         for path in found.save_baseline():
             err.print(shared.printable(f"Saved {path}"))
     elif any(suite.baseline is None for suite in found.suites):
-        err.print("Only a fall from a baseline fails. To keep these scores, add --save-baseline.")
-    if refused or (found.orphans if save else found.regressions):
+        err.print(
+            "Without a baseline, any miss fails. To accept these scores, add --save-baseline."
+        )
+    if refused or (found.orphans if save else not found.passed):
         raise typer.Exit(1)
 
 

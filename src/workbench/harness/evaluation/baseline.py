@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from workbench.harness.errors import HarnessError
 from workbench.harness.evaluation.scoring import SCORERS
@@ -17,12 +17,20 @@ from workbench.harness.records.store import as_file
 BASELINES = "baselines"
 
 _ROUNDING = 1e-6
+_Score = Annotated[float, Field(ge=0, le=1)]
+
+
+def _of_each_scorer(scores: dict[str, float | None]) -> dict[str, float | None]:
+    """A score that is misspelt or left out could never fall."""
+    if lacking := SCORERS.keys() - scores.keys():
+        raise ValueError(f"{min(lacking)} is missing")
+    return scores
 
 
 class CaseScores(BaseModel):
     input_hash: str
     expect_hash: str
-    scores: dict[str, Annotated[float, Field(ge=0, le=1)] | None]
+    scores: Annotated[dict[str, _Score | None], AfterValidator(_of_each_scorer)]
 
 
 class Baseline(Stored):
@@ -34,7 +42,7 @@ class Baseline(Stored):
     input_hashes: dict[str, str]
     """Of the profile, and of each pinned source."""
     means: dict[str, float | None]
-    cases: dict[str, CaseScores]
+    cases: dict[str, CaseScores] = Field(min_length=1)
 
     def write(self, path: Path) -> None:
         draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
@@ -73,7 +81,7 @@ def regressions(suite: str, before: Baseline, now: dict[str, CaseScores]) -> Ite
             yield Regression(suite, case_id)
             continue
         for name in SCORERS:
-            was, value = old.scores.get(name), now[case_id].scores.get(name)
+            was, value = old.scores[name], now[case_id].scores[name]
             if was is not None and (value is None or value < was - _ROUNDING):
                 yield Regression(suite, case_id, name, was, value)
 

@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Self
 
 from workbench.extras import needs
@@ -33,9 +33,11 @@ class InspectProcess:
                 raise ModuleNotFoundError(name="inspect_ai")
         # Inspect's variables could name a model, a remote folder for logs, or a telemetry hook.
         kept = {key: value for key, value in os.environ.items() if not key.startswith("INSPECT_")}
-        self._printed = TemporaryFile()
+        self._printed, self._scratch = TemporaryFile(), TemporaryDirectory()
+        # Its traces would otherwise go to the user's home, and push out those of their own use.
+        kept |= dict.fromkeys(("XDG_DATA_HOME", "XDG_CACHE_HOME"), self._scratch.name)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "workbench.harness.evaluation.inspect_tasks"],
+            [sys.executable, "-P", "-m", "workbench.harness.evaluation.inspect_offline"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._printed,
@@ -48,7 +50,7 @@ class InspectProcess:
 
     def __exit__(self, *error: object) -> None:
         self._process.kill()
-        with suppress(OSError), self._printed, self._process:
+        with suppress(OSError), self._scratch, self._printed, self._process:
             pass
 
     async def score(self, job: Json, run_case: Callable[[int], Awaitable[Json]]) -> list[Json]:
@@ -58,13 +60,16 @@ class InspectProcess:
             await self._tell({"key": key, **await run_case(key)})
 
         self._writing = asyncio.Lock()
-        await self._tell(job)
         try:
+            await self._tell(job)
             async with asyncio.TaskGroup() as cases:
                 while "run" in (message := await asyncio.to_thread(self._hear)):
                     cases.create_task(answer(message["run"]))
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
+        finally:
+            # A thread may still be reading from it, and the loop can't close until that ends.
+            self._process.kill()
         if "error" in message:
             raise HarnessError(f"Inspect AI stopped: {message['error']}")
         return list(message["scored"])

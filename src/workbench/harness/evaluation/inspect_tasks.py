@@ -150,7 +150,3 @@ def main() -> None:
         parent.tell({"scored": [_scored(log) for log in logs]})
     except Exception as error:
         parent.tell({"error": str(error) or type(error).__name__})
-
-
-if __name__ == "__main__":
-    main()

@@ -148,6 +148,12 @@ class Evaluation:
         """The cases that did not go as they expect, whatever their baseline says."""
         return [case for suite in self.suites for case in suite.cases if case.misses]
 
+    @property
+    def passed(self) -> bool:
+        """Nothing regressed, and each case of a file that has no baseline went as it expects."""
+        unproven = (case for suite in self.suites if not suite.baseline for case in suite.cases)
+        return not self.regressions and not any(case.misses for case in unproven)
+
     def save_baseline(self) -> list[Path]:
         """Keep these scores as those to compare with. Gives the files that it wrote."""
         for suite in self.suites:
@@ -170,6 +176,7 @@ class Evaluation:
     def to_json(self) -> Json:
         """What `workbench eval --json` prints."""
         return {
+            "passed": self.passed,
             "suites": [suite.to_json() for suite in self.suites],
             "regressions": [asdict(each) for each in self.regressions],
         }
