@@ -7,6 +7,7 @@ import typer
 
 from workbench.cli.check import check
 from workbench.cli.console import err, out
+from workbench.cli.copy import copy
 from workbench.cli.demo import demo
 from workbench.cli.export import export
 from workbench.cli.forward import forward
@@ -28,6 +29,7 @@ app.command()(export)
 app.command()(forward)
 app.command()(prune)
 app.command()(check)
+app.command()(copy)
 app.command()(serve)
 add_harness_commands(app)
 app.command()(worker)

@@ -145,7 +145,7 @@ def _welcome(server: Server, harness: list[str], forwarded_to: str | None) -> st
     }
     assign = "$env:" if os.name == "nt" else "export "
     lines = [
-        f"Workbench is serving {server.store.folder} at",
+        f"Workbench is serving {server.store.shown} at",
         f"\n  {server.address}/?token={server.token}\n",
         *harness,
         "To send it an agent's OpenTelemetry traces, set these where the agent runs:\n",

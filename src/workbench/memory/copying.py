@@ -44,7 +44,7 @@ def copy_memory(
                 ours != theirs for ours, theirs in zip_longest(_steps(reading), _steps(writing))
             ):
                 raise MemoryStoreError(
-                    f"Nothing was copied: the memory {destination.shown} already has other entries."
+                    f"No entry was copied: {destination.shown} already has other entries."
                 )
             return total
         done = 0

@@ -36,9 +36,9 @@ class Actions:
     def cells(self) -> object:
         location = Locator(self._target).locate()
         said = location.announcement
-        if not (said and said.runs and location.file_id()):
+        if not (said and said.runs and location.identity()):
             return []
-        with closing(open_store(location.folder, create=False)) as store:
+        with closing(open_store(location.store, create=False)) as store:
             cells = _counter.totals(Reader(store), said.runs)
         return msgspec.to_builtins([replace(cell, latest=cell.run == said.run) for cell in cells])
 
@@ -49,7 +49,7 @@ class Actions:
         self._selection_path().unlink(missing_ok=True)
 
     def _open(self) -> Store:
-        return open_store(Locator(self._target).locate().folder, create=False)
+        return open_store(Locator(self._target).locate().store, create=False)
 
     def _selection_path(self) -> Path:
         if self._target.connection_file is None:

@@ -19,7 +19,7 @@ class ListFollower(StoreFollower):
 
     def news(self, store: Store, *, thorough: bool) -> Iterator[object]:
         self.pause = _PAUSE
-        if not self._lister.refresh():
+        if not ((self.may_have_changed() or thorough) and self._lister.refresh()):
             return
         runs = self._lister.runs()
         gone = list(self._sent.keys() - {run.id for run in runs})

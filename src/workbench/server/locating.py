@@ -1,25 +1,35 @@
 """Finds a target's store: the one that its kernel announced, or one under the server's root."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeVar
 
 import msgspec
 
 from workbench.errors import WorkbenchError
 from workbench.journal import kernel_notes
-from workbench.journal.kernel_notes import Announcement
+from workbench.journal.kernel_notes import Announcement, Login, Note
+from workbench.journal.postgres.address import is_postgres_url
 from workbench.journal.stores.sqlite import JOURNAL_FILE
 from workbench.server.target import Target, inside
 
+N = TypeVar("N", bound=Note)
 
-class Location(NamedTuple):
-    folder: Path
+
+@dataclass(frozen=True)
+class Location:
+    store: Path | str = field(repr=False)
     announcement: Announcement | None
 
-    def file_id(self) -> tuple[int, int] | None:
-        """None while there is no store. It changes if the store is replaced by another."""
+    def identity(self) -> object:
+        """None while a folder has no store. It changes if the store is replaced by another."""
+        if isinstance(self.store, str):
+            from workbench.journal.postgres.connection import public_url
+
+            # So a store that is open stays open when the kernel takes its password away.
+            return public_url(self.store)
         try:
-            stat = (self.folder / JOURNAL_FILE).stat()
+            stat = (self.store / JOURNAL_FILE).stat()
         except (FileNotFoundError, NotADirectoryError):
             return None
         return stat.st_dev, stat.st_ino
@@ -48,15 +58,26 @@ class Locator:
     def locate(self) -> Location:
         announcement = self._announcement()
         if announcement and announcement.store:
+            if is_postgres_url(announcement.store):
+                return Location(self._with_password(announcement.store), announcement)
             return Location(Path(announcement.store), announcement)
-        location = Location(self.target.folder, announcement)
-        if location.file_id():
-            for path in (location.folder, location.folder / JOURNAL_FILE):
+        location = Location(self.target.store, announcement)
+        if isinstance(location.store, Path) and location.identity():
+            for path in (location.store, location.store / JOURNAL_FILE):
                 inside(self.target.root, path)
         return location
 
+    def _with_password(self, url: str) -> str:
+        """The kernel's, else the server's own. Without either, libpq looks in `~/.pgpass`."""
+        from workbench.journal.postgres.connection import public_url
+
+        connection = self.target.connection_file
+        login = _read(connection and kernel_notes.login_path(connection), Login)
+        known = filter(is_postgres_url, (login and login.url, self.target.store))
+        return next((whole for whole in known if public_url(whole) == url), url)
+
     def _announcement(self) -> Announcement | None:
-        live, last = _read(self._live), _read(self._last)
+        live, last = _read(self._live, Announcement), _read(self._last, Announcement)
         # A kernel knows only the name that its notebook had when it started.
         renamed = live and Path(live.notebook).resolve() != self._resolved_notebook()
         if live and renamed and live != last and self._last:
@@ -67,9 +88,9 @@ class Locator:
         return self.target.notebook and self.target.notebook.resolve()
 
 
-def _read(path: Path | None) -> Announcement | None:
+def _read(path: Path | None, kind: type[N]) -> N | None:
     try:
-        return kernel_notes.read_note(path, Announcement) if path else None
+        return kernel_notes.read_note(path, kind) if path else None
     except (OSError, msgspec.DecodeError) as error:
         raise WorkbenchError(
             f"What the kernel announced can't be read: {error}. "

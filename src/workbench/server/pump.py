@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 class Follower(Protocol):
     pause: float
     """The seconds until the next `poll`."""
+    wake: Callable[[], None] | None
+    """Set by the pump. It ends the pause, from any thread."""
 
     def poll(self) -> Iterator[bytes]: ...
 
@@ -52,6 +54,7 @@ class Pump:
     def _work(self) -> None:
         try:
             with closing(self._start()) as follower:
+                follower.wake = lambda: self._inbox.put(None)
                 while not self._stopped:
                     self._send(follower.poll())
                     with suppress(queue.Empty):

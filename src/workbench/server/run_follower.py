@@ -29,6 +29,8 @@ class RunFollower(StoreFollower):
         self._feed: Feed | None = None
         self._cursor: Cursor | None = None
         self._newest: str | None = None
+        self._listed: set[str] = set()
+        self._wakeable_at = 0.0
         self._unread = False
         self._active_until = 0.0
 
@@ -44,13 +46,7 @@ class RunFollower(StoreFollower):
 
     def news(self, store: Store, *, thorough: bool) -> Iterator[object]:
         assert self._feed
-        changes = store.changes(self._cursor)
-        changed = changes.cursor != self._cursor
-        self._cursor = changes.cursor
-        # Listing a large store is slow, and needless while only its newest run grows.
-        only_grew = changes.runs == [self._newest] and store.info(changes.runs[0]) is not None
-        if changed and not only_grew and not self._announced():
-            self._newest = self._find_newest(store)
+        changed = (self.may_have_changed() or thorough) and self._read_changes(store)
         if changed or thorough or self._unread or self._feed.tickets:
             frame = self._feed.poll()
             # A frame holds only so many records, so more may wait.
@@ -63,6 +59,27 @@ class RunFollower(StoreFollower):
         self.pause = _ACTIVE_PAUSE if time.monotonic() < self._active_until else _IDLE_PAUSE
         if self._feed.head.loading and not self._feed.head.problem:
             self.pause = 0
+
+    def hear_of_change(self) -> None:
+        super().hear_of_change()
+        # Not more often than an active run's frames, however many of a team are writing.
+        if self.wake and time.monotonic() >= self._wakeable_at:
+            self._wakeable_at = time.monotonic() + _ACTIVE_PAUSE
+            self.wake()
+
+    def _read_changes(self, store: Store) -> bool:
+        changes = store.changes(self._cursor)
+        if changes.cursor == self._cursor:
+            return False
+        # Listing a large store is slow, and needless while its runs only grow.
+        if not self._announced() and (
+            self._cursor is None
+            or not self._listed.issuperset(changes.runs)
+            or (self._newest in changes.runs and store.info(self._newest) is None)
+        ):
+            self._newest = self._find_newest(store)
+        self._cursor = changes.cursor
+        return True
 
     def answer(self, request: str | bytes) -> Iterator[bytes]:
         asked = msgspec.json.decode(request, type=Request)
@@ -83,10 +100,11 @@ class RunFollower(StoreFollower):
         return self._announced() or self._newest
 
     def _find_newest(self, store: Store) -> str | None:
-        notebook = self.target.notebook
+        notebook, runs = self.target.notebook, store.runs()
+        self._listed = {run.id for run in runs}
         own = (
             run.id
-            for run in store.runs()
+            for run in runs
             # By its name alone, so that a folder that was moved or copied shows its runs too.
             if notebook is None or Path(run.origin).name == notebook.name
         )

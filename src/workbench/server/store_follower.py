@@ -2,7 +2,8 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import msgspec
 
@@ -19,6 +20,7 @@ _SECONDS_BETWEEN_CHECKS = 1.0
 
 class StoreFollower(ABC):
     pause = 0.0
+    wake: Callable[[], None] | None = None
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -29,7 +31,9 @@ class StoreFollower(ABC):
         self._source = Source()
         self._told: Source | None = None
         self._store: Store | None = None
-        self._file_id: object = None
+        self._identity: object = None
+        self._watched = False
+        self._notified = False
 
     @abstractmethod
     def begin(self, store: Store) -> None:
@@ -39,13 +43,24 @@ class StoreFollower(ABC):
     def news(self, store: Store, *, thorough: bool) -> Iterator[object]:
         """`thorough` asks to look for what leaves no trace in the store, like a writer's death."""
 
+    def hear_of_change(self) -> None:
+        """Called from any thread, by a store that can tell."""
+        self._notified = True
+
+    def may_have_changed(self) -> bool:
+        """Since the last call. Only a store that notifies can be left alone."""
+        if self._watched and not self._notified:
+            return False
+        self._notified = False
+        return True
+
     def poll(self) -> Iterator[bytes]:
         return map(msgspec.json.encode, self._poll())
 
     def close(self) -> None:
         if self._store:
             self._store.close()
-        self._store = self._file_id = None
+        self._store = self._identity = None
 
     def _poll(self) -> Iterator[object]:
         stamp, now = self._locator.stamp(), time.monotonic()
@@ -71,22 +86,25 @@ class StoreFollower(ABC):
 
     def _move_to(self, location: Location) -> None:
         said = self.announcement = location.announcement
-        file_id = location.file_id()
-        moved = file_id != self._file_id
+        identity = location.identity()
+        moved = identity != self._identity
         if moved:
             if self._store:
                 self._told = None
             self.close()
-            if file_id:
-                self._store, self._file_id = open_store(location.folder, create=False), file_id
-        folder, root = location.folder, self.target.root
-        shown = folder.relative_to(root) if folder.is_relative_to(root) else folder
+            if identity:
+                self._store, self._identity = open_store(location.store, create=False), identity
+                self._watched = self._store.watch(self.hear_of_change)
+        shown, root = self._store.shown if self._store else None, self.target.root
+        if shown and isinstance(location.store, Path) and location.store.is_relative_to(root):
+            shown = str(location.store.relative_to(root))
         source = Source(
-            store=str(shown) if file_id else None,
+            store=shown,
             announced=bool(said and said.store),
             in_ram=bool(said and said.in_ram),
         )
         if moved or source != self._source:
             self._source = source
             if self._store:
+                self._notified = True
                 self.begin(self._store)

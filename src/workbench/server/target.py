@@ -1,10 +1,12 @@
 """What a request is about, and which paths it may name."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from workbench.errors import WorkbenchError
+from workbench.journal.postgres.address import is_postgres_url
 
 
 class OutsideRootError(WorkbenchError):
@@ -18,8 +20,16 @@ class Target:
     notebook: Path | None
     connection_file: Path | None
     """Of the notebook's kernel, if this server runs it."""
-    folder: Path
-    """The store that was named, or else the one to look for if no kernel announces any."""
+    store: Path | str = field(repr=False)
+    """The one that was named, or else the one to look for if no kernel announces any.
+
+    A URL comes only from whoever started the server, never from a request.
+    """
+
+    @classmethod
+    def of_store(cls, store: Path | str) -> Self:
+        folder = store if isinstance(store, Path) else Path.cwd()
+        return cls(folder.parent, folder, None, None, store)
 
     @classmethod
     def within(
@@ -32,14 +42,18 @@ class Target:
         connection_file: Path | None = None,
     ) -> Self:
         root = root.resolve()
-        if store is not None or notebook is None:
-            folder = inside(root, ".workbench" if store is None else store)
-            return cls(root, runtime_folder, None, None, folder)
+        if store is not None:
+            return cls(root, runtime_folder, None, None, inside(root, store))
+        shared = url if is_postgres_url(url := os.environ.get("WORKBENCH_STORE")) else None
+        if notebook is None:
+            return cls(root, runtime_folder, None, None, shared or inside(root, ".workbench"))
         # As for the file browser, a link under the root may lead to a notebook elsewhere.
         path = root / notebook
         if "\0" in notebook or ".." in path.parts or not path.is_relative_to(root):
             raise _refusal(notebook)
-        return cls(root, runtime_folder, path, connection_file, path.parent / ".workbench")
+        return cls(
+            root, runtime_folder, path, connection_file, shared or path.parent / ".workbench"
+        )
 
 
 def inside(root: Path, path: str | Path) -> Path:

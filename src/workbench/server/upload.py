@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -30,6 +30,7 @@ class _Offer(msgspec.Struct):
 
 class Upload:
     pause = 0.1
+    wake: Callable[[], None] | None = None
 
     def __init__(self, target: Target, redactor: Redactor, limits: Limits, *, allowed: bool):
         self._target = target
@@ -93,12 +94,13 @@ class Upload:
         return self._file
 
     def _load(self, file: Path) -> str:
-        folder, announcement = Locator(self._target).locate()
-        if not (announcement and announcement.store):
-            inside(self._target.root, folder)
+        location = Locator(self._target).locate()
+        store, announcement = location.store, location.announcement
+        if isinstance(store, Path) and not (announcement and announcement.store):
+            inside(self._target.root, store)
         with ExitStack() as opened:
             return load_into(
-                lambda: opened.enter_context(closing(open_store(folder))),
+                lambda: opened.enter_context(closing(open_store(store))),
                 file,
                 self._note,
                 self._redactor,

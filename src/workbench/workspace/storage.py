@@ -165,7 +165,7 @@ class Storage:
             with self._changing() as (tables, notes):
                 if tables.count():
                     raise WorkspaceError(
-                        f"Nothing was copied: {self.location} already has other artifacts."
+                        f"No artifact was copied: {self.location} already has other artifacts."
                     )
                 for old, data in versions:
                     facts = old.name, data, old.artifact_type, old.origin
@@ -174,7 +174,7 @@ class Storage:
                     assert self._folder is not None
                     if self.differs(latest):
                         path = self._folder.locate(latest.name)
-                        raise WorkspaceError(f"Nothing was copied: {path} is in the way.")
+                        raise WorkspaceError(f"No artifact was copied: {path} is in the way.")
                     if self._folder.hash_of(latest.name) is None:
                         notes.append(self._folder.announce(latest.name, latest.hash))
                         self._folder.put(latest.name, tables.data(latest))

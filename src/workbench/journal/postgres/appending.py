@@ -44,7 +44,8 @@ def _send(connection: Connection, batches: Sequence[Batch], known: set[str]) -> 
             blob = _Blob(digest, None if digest in known else data, set())
             blobs.setdefault(digest, blob).users.add(batch.run.id)
     # Blobs in one order for all writers, or two that bring the same could deadlock.
-    contents = [*(blobs[digest] for digest in sorted(blobs)), *(b for b in batches if b.data)]
+    contents: list[_Blob | Batch] = [blobs[digest] for digest in sorted(blobs)]
+    contents += [batch for batch in batches if batch.data]
     *earlier, last = _parts(contents)
     runs = _runs(batches)
     if not earlier:

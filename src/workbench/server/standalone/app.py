@@ -153,7 +153,6 @@ class Server:
 
                 journal = Journal(open_store(store), redactor=redactor, limits=limits)
                 self.desk = self._site.enter_context(open_site(site, journal, self.address))
-            folder = self.store.folder
             self.app = web.Application(
                 routes(intake) + (harness.routes() if site else []),
                 default_handler_class=NotFound,
@@ -162,7 +161,7 @@ class Server:
                 token=self.token,
                 desk=self.desk,
                 sockets=WeakSet(),
-                target=Target(folder.parent, folder, None, None, folder),
+                target=Target.of_store(self.store.location),
                 workbench_redactor=redactor,
                 workbench_limits=limits,
             )

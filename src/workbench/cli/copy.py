@@ -1,0 +1,91 @@
+"""`workbench copy`."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+
+from workbench.cli.console import err, out
+from workbench.cli.output import print_json, progress_bar, with_progress
+from workbench.cli.store_option import existing_store
+from workbench.errors import WorkbenchError
+from workbench.journal.copying import CopiedRuns, Fate, copy_runs
+from workbench.journal.stores.open import open_store
+from workbench.widgets.wording import counted, one_line
+
+_NOT_COPIED: dict[Fate, str] = {
+    "present": "Already there: {}.",
+    "running": "Left out while still running: {}. Copy again later.",
+    "deleted": "Left out since they were deleted there: {}.",
+}
+
+
+def copy(
+    source: Annotated[str, typer.Argument(metavar="SRC", help="A folder or a postgresql:// URL.")],
+    target: Annotated[str, typer.Argument(metavar="DST", help="Likewise. It is made if need be.")],
+    runs_only: Annotated[
+        bool, typer.Option("--runs-only", help="Leave out the memory and the artifacts.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object.")] = False,
+) -> None:
+    """Copy a store's runs, scores, notes, memory and artifacts into another. Safe to repeat.
+
+    A part that is refused does not stop the others, and makes the exit status 1.
+    """
+    with existing_store(source) as origin, closing(open_store(target)) as destination:
+        if origin.local_folder == destination.local_folder:
+            raise WorkbenchError(f"SRC and DST are the same store, {origin.shown}.")
+        copied = copy_runs(origin, destination, with_progress)
+    state = {} if runs_only else _copy_state(origin.location, destination.location, copied.problems)
+    if as_json:
+        runs = {fate: copied.runs[fate] for fate in get_args(Fate)}
+        counts = {"runs": runs, "annotations": copied.annotations, **state}
+        print_json(counts | {"problems": copied.problems})
+    else:
+        _print(copied, state, destination.shown)
+    for problem in copied.problems:
+        err.print(f"Error: {one_line(problem, 2000)}", style="red")
+    raise typer.Exit(1 if copied.problems else 0)
+
+
+def _copy_state(source: Path | str, target: Path | str, problems: list[str]) -> dict[str, int]:
+    """How many memories and artifact versions both now have, for each part that was not refused."""
+    from workbench.core.state import artifacts_in, memory_in
+    from workbench.memory.copying import copy_memory
+    from workbench.workspace.copying import copy_artifacts
+
+    counts = {}
+
+    def copy_part(
+        what: str, copier: Callable[..., int], place: Callable[[Path | str], Path | str]
+    ) -> None:
+        with progress_bar() as bar:
+            task = bar.add_task(f"Copying {what}", total=None)
+            try:
+                counts[what] = copier(
+                    place(source),
+                    place(target),
+                    lambda done, total: bar.update(task, completed=done, total=total),
+                )
+            except WorkbenchError as error:
+                problems.append(str(error))
+
+    copy_part("memories", copy_memory, memory_in)
+    copy_part("versions", copy_artifacts, artifacts_in)
+    return counts
+
+
+def _print(copied: CopiedRuns, state: dict[str, int], target: str) -> None:
+    runs, annotations = copied.runs["copied"], copied.annotations
+    out.print(
+        f"Copied {counted(runs, 'runs')} and {counted(annotations, 'annotations')} to {target}."
+    )
+    for fate, sentence in _NOT_COPIED.items():
+        if copied.runs[fate]:
+            out.print(sentence.format(counted(copied.runs[fate], "runs")))
+    if entries := state.get("memories"):
+        out.print(f"Both have the same {counted(entries, 'memories')}.")
+    if versions := state.get("versions"):
+        out.print(f"Both have the same artifacts, in {counted(versions, 'versions')}.")
