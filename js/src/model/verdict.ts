@@ -88,6 +88,14 @@ export function verdictFrom(data: unknown) {
   };
 }
 
+/** The run that led to this one: its parent's, or that of the referral which it resumes. */
+export function originFrom(data: unknown) {
+  const { run, delegated_by, approved_by } = fields(fields(data).origin);
+  if (typeof run !== "string") return null;
+  const by = text(delegated_by);
+  return { run, words: by ? `Delegated by ${by}` : `Approved by ${text(approved_by)}` };
+}
+
 export function awaitsDecision({ status }: Verdict): boolean {
   return status === "referred" || status === "suspended";
 }

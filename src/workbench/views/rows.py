@@ -32,7 +32,7 @@ from workbench.views.protocol import (
     VersionRow,
 )
 from workbench.views.ui import ui_row
-from workbench.views.whereabouts import whereabouts
+from workbench.views.whereabouts import subject, whereabouts
 
 MAX_EVENTS = 200_000
 _NAME = 300
@@ -127,7 +127,8 @@ class RunRows:
 
     def _span_row(self, span: SpanState, pricing: Pricing) -> SpanRow:
         usage, updates = span.facts.usage, self.updates.get(span.id)
-        where = whereabouts(span.name, span.attributes) if span.kind == "step" else None
+        plain = span.kind == "step"
+        where = whereabouts(span.name, span.attributes) if plain else subject(span.attributes)
         # By position: this runs for each of a large run's spans.
         return SpanRow(
             span.start_seq,

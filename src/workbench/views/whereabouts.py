@@ -1,4 +1,4 @@
-"""Where a span ran and whom it called, for rows whose name is as bare as "POST"."""
+"""Where a span ran and what it called, for rows whose name is as bare as "POST"."""
 
 import re
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ _ROUTES = ("http.route", "url.path", "http.target")
 _PEERS = ("peer.service", "server.address", "net.peer.name", "db.system.name", "db.system")
 _TOPICS = ("messaging.destination.name", "messaging.destination")
 _URLS = ("url.full", "http.url")
+_SUBJECTS = ("dd.delegated_agent_id", "dd.source_id", "dd.snapshot_ref")
 _HOST_AND_PATH = re.compile(r"\w+://(?:[^/?#]*@)?([^/?#]*)([^?#]*)")
 _KEYS = frozenset((*_URLS, *_ROUTES, *_PEERS, *_TOPICS, RESOURCE))
 
@@ -28,6 +29,11 @@ def whereabouts(name: str, attributes: Mapping[str, Any]) -> str | None:
     target = _first(attributes, *_ROUTES, *_TOPICS) or path
     words = service, peer and f"→ {peer}", "" if target in name else target
     return " ".join(filter(None, words)) or None
+
+
+def subject(attributes: Mapping[str, Any]) -> str | None:
+    """What a span of the harness fetched or called. Its contract gives them all the same names."""
+    return (_first(attributes, *_SUBJECTS) or None) if "dd.recorded_by" in attributes else None
 
 
 def _first(values: Mapping[str, Any], *keys: str) -> str:

@@ -1,7 +1,8 @@
-import { awaitsDecision, verdictFrom } from "../../model/verdict";
+import { awaitsDecision, originFrom, verdictFrom } from "../../model/verdict";
 import { useSession } from "../context";
 import { useVerdictEvent } from "./recorded";
 import { Referral } from "./Referral";
+import { RunLink } from "./RunLink";
 import { CheckMarks, OutcomeBadge } from "./Verdict";
 
 /** Above the views of a run that is an invocation of the harness: how it ended, and what is next. */
@@ -9,6 +10,7 @@ export function InvocationBar() {
   const session = useSession();
   const event = useVerdictEvent();
   const verdict = verdictFrom(event?.data);
+  const origin = originFrom(event?.data);
   const root = event?.span;
   if (!verdict || !root) return null;
   return (
@@ -18,6 +20,7 @@ export function InvocationBar() {
         <span class="wb-invocation-statement" title={verdict.statement}>
           {verdict.statement}
         </span>
+        {origin && <RunLink run={origin.run}>{origin.words}</RunLink>}
         <button
           class="wb-invocation-checks"
           title="Show the checks and citations"

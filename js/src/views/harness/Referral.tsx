@@ -49,14 +49,14 @@ function Asked({ verdict, root }: Props) {
   return (
     <>
       <div class="wb-referral">
-        <b>{referredTo ? `Waits for ${referredTo}` : "Waits"}</b>
+        <b>{referredTo ? `Waits for ${referredTo}` : "Waits for a decision"}</b>
         {resumeCondition && <span class="wb-text">until: {resumeCondition}</span>}
         <button
           class="wb-link wb-clip"
           title="Show the whole input"
           onClick={() => session.showSpan(root)}
         >
-          {input ? fieldsLine(input) : "Show the input"}
+          {input ? `Input: ${fieldsLine(input)}` : "Show the input"}
         </button>
       </div>
       <DecisionForm

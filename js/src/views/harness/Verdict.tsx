@@ -152,11 +152,12 @@ export function Citations(props: {
       <Some of={[...sources.values()]} step={10}>
         {(citations) => {
           const first = citations[0] as Citation;
-          const name = first.source === `input:${verdict.invocation}` ? "the input" : first.source;
+          const isInput = first.source === `input:${verdict.invocation}`;
           const places = citations.map(({ path }) => path).join(", ");
           return (
             <div>
-              {link?.(first, name) || <code>{name}</code>}
+              {link?.(first, isInput ? "The input" : first.source) ||
+                (isInput ? <span>The input</span> : <code>{first.source}</code>)}
               <CitationLabel label={first.label} />
               <span class="wb-note wb-clip" title={`${places}\nsha256 ${first.hash}`}>
                 {places}

@@ -27,7 +27,8 @@ def undecided(invocation: Invocation) -> None:
 
 
 def told(decision: Decision) -> str:
-    return f"{decision.decision} by {decision.decided_by['name']} at {decision.decided_at}"
+    when = decision.decided_at[:19].replace("T", " ")
+    return f"{decision.decision} by {decision.decided_by['name']} at {when} UTC"
 
 
 def decide(

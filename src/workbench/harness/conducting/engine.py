@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from workbench.harness.conducting.decisions import decide, undecided
 from workbench.harness.conducting.gateway import Gateway
 from workbench.harness.conducting.launcher import Launcher
-from workbench.harness.conducting.proceeding import Proceeding
+from workbench.harness.conducting.proceeding import Parent, Proceeding
 from workbench.harness.conducting.registry import Registry
 from workbench.harness.contract.documents import Json, Principal
 from workbench.harness.contract.ids import now
-from workbench.harness.contract.spans import Span
 from workbench.harness.errors import AgentError, CallerError
 from workbench.harness.records.audit import alterations
 from workbench.harness.records.invocation import Invocation
@@ -47,10 +46,10 @@ class Engine:
         self._closed = False
 
     async def conduct(
-        self, request: Json, acting_for: Json, link: Span | None = None
+        self, request: Json, acting_for: Json, parent: Parent | None = None
     ) -> Invocation:
         member = await self.registry.find(request["agent_id"])
-        return await self._run(Proceeding(self, request, member, acting_for, link=link))
+        return await self._run(Proceeding(self, request, member, acting_for, parent=parent))
 
     async def _run(self, proceeding: Proceeding) -> Invocation:
         task = asyncio.create_task(proceeding.run())

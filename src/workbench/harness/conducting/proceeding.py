@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.harness.conducting import gates
 from workbench.harness.conducting.closing import Closing
@@ -33,8 +33,15 @@ MOST_OPERATIONS = 10_000
 MOST_SPANS = 10_000
 
 
+class Parent(NamedTuple):
+    agent_id: str
+    run_id: str
+    span: Span
+    """The one that delegated."""
+
+
 class Proceeding:
-    """`link` is the span that delegated it. `resumes` is the invocation that `approval` is of."""
+    """`resumes` is the invocation that `approval` is of."""
 
     def __init__(
         self,
@@ -43,12 +50,13 @@ class Proceeding:
         member: Member,
         acting_for: Json,
         *,
-        link: Span | None = None,
+        parent: Parent | None = None,
         resumes: Invocation | None = None,
         approval: Decision | None = None,
     ) -> None:
         assert member.spec is not None
         self._engine, self._member, self._resumes = engine, member, resumes
+        self._parent = parent
         self.request, self.spec = request, member.spec
         self.acting_for, self.approval = acting_for, approval
         self.id: str = request["invocation_id"]
@@ -66,7 +74,9 @@ class Proceeding:
         }
         shown = {"input": request["input"], "dd.acting_for": acting_for}
         self.trace = Trace(engine.journal, self.spec.agent_id, attributes, shown)
-        self.trace.root.links = [{"context": link.context, "attributes": {}}] if link else []
+        self.trace.root.links = (
+            [{"context": parent.span.context, "attributes": {}}] if parent else []
+        )
         self.services = Services(self.trace, engine.site.sources, engine.model)
 
     async def run(self) -> Invocation:
@@ -84,9 +94,18 @@ class Proceeding:
             self.trace.root.finish()
             self.trace.close({})
             raise
-        self.trace.event("harness.verdict", verdict_of(invocation))
+        self.trace.event("harness.verdict", self._origin() | verdict_of(invocation))
         self.trace.close({"output": invocation.payload or invocation.envelope["outcome"]})
         return invocation
+
+    def _origin(self) -> Json:
+        """The run that led to this one, for a view to link to."""
+        if self._parent:
+            return {"origin": {"run": self._parent.run_id, "delegated_by": self._parent.agent_id}}
+        if self._resumes and self.approval:
+            by = self.approval.decided_by["name"]
+            return {"origin": {"run": self._resumes.run_id, "approved_by": by}}
+        return {}
 
     def _admit(self) -> Result | None:
         profile, spec = self._engine.site.profile, self.spec
@@ -177,7 +196,8 @@ class Proceeding:
         with self.trace.span(
             "delegate", {"dd.delegated_agent_id": request["agent_id"]}, shown
         ) as span:
-            child = await self._engine.conduct(request, self.acting_for, link=span)
+            parent = Parent(self.spec.agent_id, self.trace.run_id, span)
+            child = await self._engine.conduct(request, self.acting_for, parent)
             envelope, hashed = child.envelope, digest(child.envelope)
             span.attributes |= {keys.SOURCE_ID: child_ref(child.id), keys.CONTENT_HASH: hashed}
             span.links = [{"context": _root_context(child), "attributes": {}}]
