@@ -86,6 +86,6 @@ def _print(copied: CopiedRuns, state: dict[str, int], target: str) -> None:
         if copied.runs[fate]:
             out.print(sentence.format(counted(copied.runs[fate], "runs")))
     if entries := state.get("memories"):
-        out.print(f"Both have the same {counted(entries, 'memories')}.")
+        out.print(f"The memory is the same in both: {counted(entries, 'memories')}.")
     if versions := state.get("versions"):
-        out.print(f"Both have the same artifacts, in {counted(versions, 'versions')}.")
+        out.print(f"The artifacts are the same in both: {counted(versions, 'versions')}.")

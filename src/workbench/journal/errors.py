@@ -16,6 +16,10 @@ class StoreError(WorkbenchError):
     """A store can't be opened, read or written."""
 
 
+class NoStoreError(StoreError):
+    """The place holds none."""
+
+
 class NewerFormatError(StoreError):
     """It was written by a newer Workbench, and was left untouched."""
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import force_setattr, replace
 
+from workbench.errors import WorkbenchError
 from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader, encode_records
 from workbench.journal.context import Cell, current_cell
 from workbench.journal.errors import StoreError
@@ -191,6 +192,8 @@ class RunLog:
             for part, source in vars(self._sources).items():
                 try:
                     force_setattr(start, part, source(self) if source else [])
+                except WorkbenchError as error:
+                    logger.warning("The run's starting %s can't be read. %s", part, error)
                 except Exception:
                     logger.warning("The run's starting %s can't be read", part, exc_info=True)
             self._set_start(start)

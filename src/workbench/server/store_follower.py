@@ -3,11 +3,13 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from workbench.errors import WorkbenchError
+from workbench.journal.errors import NoStoreError
 from workbench.journal.kernel_notes import Announcement
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.open import open_store
@@ -93,8 +95,9 @@ class StoreFollower(ABC):
                 self._told = None
             self.close()
             if identity:
-                self._store, self._identity = open_store(location.store, create=False), identity
-                self._watched = self._store.watch(self.hear_of_change)
+                with suppress(NoStoreError):
+                    self._store, self._identity = open_store(location.store, create=False), identity
+                    self._watched = self._store.watch(self.hear_of_change)
         shown, root = self._store.shown if self._store else None, self.target.root
         if shown and isinstance(location.store, Path) and location.store.is_relative_to(root):
             shown = str(location.store.relative_to(root))

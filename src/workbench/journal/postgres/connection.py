@@ -42,6 +42,7 @@ _DEFAULTS: dict[str, Any] = {
     "tcp_user_timeout": 30_000,
 }
 _BUSY = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected)
+_PREAMBLE = re.compile(r"^connection [\w ]+: connection to server .*? failed: (FATAL: +)?")
 # What tells one store from another, and where libpq looks if the URL doesn't say.
 _IDENTITY = {
     "host": "PGHOST",
@@ -164,7 +165,7 @@ class Database:
                 kind = ServerAwayError
             # Not the details, which quote rows. Not chained: the error holds the password.
             cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
-            raise kind(f"Can't {action} at {self.shown}: {cause}") from None
+            raise kind(f"Can't {action} at {self.shown}: {_PREAMBLE.sub('', cause)}") from None
 
     def close(self) -> None:
         """Close the idle connections. Later use opens new ones."""

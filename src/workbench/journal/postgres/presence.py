@@ -71,7 +71,7 @@ class Presence:
             return
         with self._lock:
             self._wanted.add(name)
-            with self._using("claim a run"):
+            with self._using("write to the store"):
                 if name not in self._held:
                     self._wanted.discard(name)
                     raise StoreBusyError(f"Another process is writing the run {name}.")

@@ -9,7 +9,7 @@ from typing import Any
 from platformdirs import user_data_path
 
 from workbench.journal.batch import Batch
-from workbench.journal.errors import ServerAwayError, StoreError, retry_while_busy
+from workbench.journal.errors import NoStoreError, ServerAwayError, StoreError, retry_while_busy
 from workbench.journal.postgres import appending, portable, upkeep
 from workbench.journal.postgres.annotations import PostgresAnnotations
 from workbench.journal.postgres.connection import Database
@@ -79,8 +79,9 @@ class PostgresStore:
         self._spool_guard = threading.RLock()
         try:
             self._prepare(create=create)
-        except ServerAwayError as error:
-            if not even_if_away:
+        except StoreError as error:
+            if not (even_if_away and isinstance(error, ServerAwayError)):
+                self.database.close()
                 raise
             logger.warning("Workbench: %s. Records will wait in %s.", error, self.spool_folder)
             self.presence.await_return()
@@ -90,7 +91,7 @@ class PostgresStore:
 
     def _prepare(self, *, create: bool) -> None:
         if not create and not self.database.exists():
-            raise StoreError(f"There is no store at {self.shown}.")
+            raise NoStoreError(f"There is no store at {self.shown}.")
         with self.database.use("open the store"):
             pass
         if create:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.journal.batch import Batch
-from workbench.journal.errors import BUSY_SECONDS, StoreError, retry_while_busy
+from workbench.journal.errors import BUSY_SECONDS, NoStoreError, StoreError, retry_while_busy
 from workbench.journal.forking import between_forks
 from workbench.journal.spool import discard_orphans
 from workbench.journal.stores import sqlite_rewriting, sqlite_upkeep
@@ -263,7 +263,7 @@ def _prepare(path: Path, *, create: bool) -> None:
     action = f"open the store {folder}"
     with store_errors(action):
         if not create and not path.is_file():
-            raise StoreError(f"There is no store at {folder}.")
+            raise NoStoreError(f"There is no store at {folder}.")
         if folder.exists() and not folder.is_dir():
             raise StoreError(f"Can't {action}: it is a file, and a store is a folder.")
         if create and any(p.exists() and not os.access(p, os.W_OK) for p in (folder, path)):
@@ -288,7 +288,7 @@ def _upgrade(path: Path, action: str, *, create: bool) -> None:
     ):
         if format_version(db, MIGRATIONS, what=what) == 0:
             if not create:
-                raise StoreError(f"There is no store at {path.parent}.")
+                raise NoStoreError(f"There is no store at {path.parent}.")
             db.executescript(
                 "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL;"
                 " PRAGMA journal_mode = WAL"
