@@ -5,9 +5,12 @@ import pytest
 
 from tests.harness.sites import action_of, command, problem
 from tests.harness.stranger import QUESTION, Stranger, spec_of
+from workbench import Workbench
+from workbench.core import harness_commands
 from workbench.harness import CallerError, HarnessError, Invocation
 from workbench.harness.records.record import Decision
 from workbench.journal.annotation_store import AnnotationStore
+from workbench.views.protocol import DecideReferral
 
 AGENT = "stranger.retrieval"
 GATED = {"actions_requiring_approval": ["advise"]}
@@ -98,13 +101,31 @@ async def test_a_record_of_a_newer_format_is_refused(harness):
         repr(Invocation(done.folder, done.envelope))
 
 
+async def test_a_view_decides_under_the_profile_that_referred(harness_with):
+    with Workbench() as wb:
+        strict = harness_with(options={"workbench": wb}, **GATED)
+        referred = await strict.invoke(AGENT, QUESTION)
+        other = await harness_with(options={"workbench": wb}).invoke(AGENT, QUESTION)
+        order = DecideReferral(invocation=referred.id, approve=True, reason="")
+        with pytest.raises(HarnessError, match="workbench approve"):
+            await harness_commands.decide(wb, wb.get_run(other.run_id), order)
+        await harness_commands.decide(wb, wb.get_run(referred.run_id), order)
+    resumed = strict.get(referred.decision.resumed_as)
+    assert resumed.envelope["policy_digest"] == referred.envelope["policy_digest"]
+
+
 def test_the_command_lists_approves_and_denies(harness_with, tmp_path):
     site = harness_with(**GATED).site.folder
     (site / "in.json").write_text('{"text": "\\u001b[2J"}')
-    asked = [command(site, "invoke", "--agent", AGENT, "--input", "in.json") for _ in range(2)]
+    same = ["--profile", "profiles/default.yaml"]
+    asked = [
+        command(site, "invoke", "--agent", AGENT, "--input", "in.json", *flag)
+        for flag in ([], same)
+    ]
     first, second = (json.loads(each.stdout)["invocation_id"] for each in asked)
     assert asked[0].exit_code == 0
-    assert f"workbench approve {first}" in asked[0].stderr
+    assert f"workbench approve {first} [" in asked[0].stderr
+    assert f"workbench approve {second} {' '.join(same)}" in asked[1].stderr
     assert second in command(site, "approve").stdout
 
     assert json.loads(command(site, "approve", first).stdout)["outcome"]["status"] == "succeeded"

@@ -13,15 +13,19 @@ if TYPE_CHECKING:
 
 
 def _conductor_of(wb: HasJournal, run: Run, invocation_id: str) -> Conductor | None:
-    """The newest that holds it. A run can speak only for the invocation that it is the run of."""
+    """Of those that hold it, the newest with the profile that referred it, else the newest."""
     from workbench.harness.conducting.conductor import open_conductors
     from workbench.harness.contract.ids import is_id
 
+    newest = None
     for conductor in reversed(open_conductors(wb.journal)):
         held = is_id(invocation_id) and conductor.store.has(invocation_id)
-        if held and conductor.get(invocation_id).run_id == run.id:
-            return conductor
-    return None
+        # A run can speak only for the invocation that it is the run of.
+        if held and (invocation := conductor.get(invocation_id)).run_id == run.id:
+            if invocation.envelope["policy_digest"] == conductor.site.profile.digest:
+                return conductor
+            newest = newest or conductor
+    return newest
 
 
 async def referral(

@@ -47,7 +47,7 @@ def approve(
         err.print(shared.printable(f"It was {told(decision)}."))
     else:
         with shared.conducting(site, store) as conductor:
-            shared.report(run_sync(conductor.approve(invocation_id, reason=reason)))
+            shared.report(run_sync(conductor.approve(invocation_id, reason=reason)), profile)
 
 
 def _list_waiting(site: Site, as_json: bool) -> None:

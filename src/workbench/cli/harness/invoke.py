@@ -33,4 +33,4 @@ def invoke(
         asked = conductor.invoke(
             agent, document, input_type=input_type, requirement_ids=requirement or ()
         )
-        shared.report(run_sync(asked))
+        shared.report(run_sync(asked), profile)

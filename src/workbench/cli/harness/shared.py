@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -59,7 +60,7 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
 
 
-def report(invocation: Invocation) -> None:
+def report(invocation: Invocation, profile: Path | None) -> None:
     """The envelope on standard output, and the rest on standard error."""
     print_json(invocation.envelope)
     failed = invocation.status == "failed"
@@ -69,6 +70,8 @@ def report(invocation: Invocation) -> None:
         f"run: {folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder}"
     )
     if invocation.waiting:
-        err.print(f"To decide: workbench approve {invocation.id} [--deny]")
+        # Or it would resume under the site's default policy, which may be laxer.
+        same = f" --profile {shlex.quote(str(profile))}" if profile else ""
+        err.print(f"To decide: workbench approve {invocation.id}{same} [--deny]")
     if failed:
         raise typer.Exit(FAILED)
