@@ -146,6 +146,12 @@ def test_closing_raises_if_the_spool_cannot_be_written_either(postgres_url, outa
             wb.close()
 
 
+def test_a_server_that_takes_no_writes_yet_counts_as_away(postgres_url):
+    as_a_standby = "options=-c%20default_transaction_read_only%3Don"
+    with pytest.raises(ServerAwayError, match="read-only"):
+        open_store(f"{postgres_url}?target_session_attrs=read-write&{as_a_standby}")
+
+
 def test_a_server_that_does_not_answer_is_waited_for_only_once():
     with socket.create_server(("127.0.0.1", 0)) as mute:
         url = f"postgresql://ana@127.0.0.1:{mute.getsockname()[1]}/team?connect_timeout=2"

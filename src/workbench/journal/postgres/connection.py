@@ -256,12 +256,14 @@ def has_component(url: str, component: str) -> bool:
 
 
 def _is_absence(error: psycopg.Error) -> bool:
-    # A failure to connect has no code. But a server that asks for a password is there.
-    refused = error.pgconn is not None and (
-        error.pgconn.used_password or error.pgconn.needs_password
-    )
-    lost = (error.sqlstate or "08").startswith(("08", "57P"))
-    return isinstance(error, psycopg.OperationalError) and lost and not refused
+    if not isinstance(error, psycopg.OperationalError):
+        return False
+    if error.sqlstate:
+        return error.sqlstate.startswith(("08", "57P"))
+    # A failure to connect has no code. A server that got as far as the password has refused,
+    # unless it is only a standby that has yet to take over.
+    asked = error.pgconn is not None and (error.pgconn.used_password or error.pgconn.needs_password)
+    return not asked or re.search("is read-only|hot standby mode", str(error)) is not None
 
 
 def _take_live(idle: list[Connection]) -> Connection | None:
