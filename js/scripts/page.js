@@ -1,17 +1,24 @@
-// Builds the page of `workbench serve`, and that of an exported run.
+// Builds the page of `workbench serve`, its viewer, and that of an exported run.
 import { writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { licenses } from "./licenses.js";
 
 const outdir = "../src/workbench/widgets/static";
 const shared = { bundle: true, minify: true, target: "es2022", logLevel: "warning" };
-const styles = await build({ ...shared, entryPoints: ["src/styles/index.css"], write: false });
+
+async function sheet(path) {
+  const { outputFiles } = await build({ ...shared, entryPoints: [path], write: false });
+  return JSON.stringify(outputFiles[0].text);
+}
 
 await build({ ...shared, entryPoints: ["src/hosts/page/page.css"], outdir });
 const { metafile } = await build({
   ...shared,
-  entryPoints: ["src/hosts/page/served.tsx", "src/hosts/page/exported.ts"],
-  define: { STYLES: JSON.stringify(styles.outputFiles[0].text) },
+  entryPoints: ["served.tsx", "viewer.tsx", "exported.ts"].map((name) => `src/hosts/page/${name}`),
+  define: {
+    STYLES: await sheet("src/styles/index.css"),
+    VIEWER_STYLES: await sheet("src/views/viewer/viewer.css"),
+  },
   format: "esm",
   metafile: true,
   outdir,

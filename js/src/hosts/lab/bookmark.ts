@@ -26,6 +26,10 @@ export class Bookmark {
     this.values.set("cell", cell);
   }
 
+  select(span: string): void {
+    this.values.set("span", span);
+  }
+
   keep(session: Session, run: string | undefined): void {
     this.run = run;
     this.moment = session.connection.moment.peek();

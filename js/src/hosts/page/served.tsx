@@ -2,39 +2,26 @@
 import { effect, signal } from "@preact/signals";
 import { render } from "preact";
 import { useState } from "preact/hooks";
+import { Icon } from "../../views/Icon";
 import { Empty } from "../../views/parts";
 import { DropZone, ImportButton } from "../lab/Importing";
 import { LiveRun, Tidings } from "../lab/Panel";
 import { Glyph } from "../lab/parts";
 import { RunBrowser } from "../lab/RunBrowser";
-import { PanelState } from "../lab/state";
-import { EXPORTER_SETTINGS, server } from "./server";
+import { addressOf, EXPORTER_SETTINGS, standalonePanel } from "./server";
 
 /** The cockpit's style sheet, which the build puts here. */
 declare const STYLES: string;
 
 const HOW_TO_SEND = "Set these where an agent with OpenTelemetry runs, in any language";
 
-const state = new PanelState({
-  server,
-  standalone: {
-    peer: "the server",
-    unreachable: (
-      <Empty icon="warning" title="The server does not answer" code="workbench serve">
-        Trying again. If it was restarted with another token, open the address that it printed.
-      </Empty>
-    ),
-    empty: (
-      <Empty icon="spans" title="No run yet" code={EXPORTER_SETTINGS}>
-        Drop a trace file here, or send traces. {HOW_TO_SEND}:
-      </Empty>
-    ),
-  },
-  activeNotebook: () => undefined,
-  kernelOf: () => undefined,
-  selectsInKernel: () => false,
-  jumpToCell: () => Promise.resolve(),
-});
+const hasViewer = document.getElementById("wb-has-viewer") !== null;
+
+const state = standalonePanel(
+  <Empty icon="spans" title="No run yet" code={EXPORTER_SETTINGS}>
+    Drop a trace file here, or send traces. {HOW_TO_SEND}:
+  </Empty>,
+);
 const target = state.target.peek();
 
 const roomy = matchMedia("(width >= 1000px)");
@@ -54,6 +41,11 @@ function Page() {
       <style>{STYLES}</style>
       <header class="wb-panel-bar wb-page-bar">
         <h1>Workbench</h1>
+        {hasViewer && (
+          <a class="wb-control wb-runs-toggle" href={addressOf("viewer/")}>
+            <Icon name="agent" /> Viewer
+          </a>
+        )}
         <button class="wb-control wb-runs-toggle" aria-pressed={listing} onClick={toggle}>
           <Glyph name="list" /> Runs
         </button>

@@ -3,7 +3,7 @@
 import logging
 import threading
 
-from workbench.harness.contract.documents import WAITING, Json
+from workbench.harness.contract.documents import Json
 from workbench.harness.contract.ids import is_id
 from workbench.harness.errors import CallerError, HarnessError, brief
 from workbench.harness.records.invocation import Invocation
@@ -39,7 +39,7 @@ class Index:
                     rows[name] = row
             for name, row in rows.items():
                 if row["waiting"] and (folder / name / DECISION).exists():
-                    rows[name] = row | {"waiting": False}
+                    rows[name] = self._read(name) or row | {"waiting": False}
             self._rows = rows
         return sorted(rows.values(), key=lambda row: row["completed_at"], reverse=True)
 
@@ -66,8 +66,10 @@ def _row(invocation: Invocation) -> Json:
         "run_id": invocation.run_id,
         "started_at": invocation.record.started_at,
         "completed_at": str(envelope["completed_at"]),
-        "waiting": invocation.status in WAITING,
+        "waiting": invocation.waiting,
     }
+    if decision := invocation.decision:
+        row["decision"] = decision.decision
     if isinstance(said, str):
         row["message_text"] = brief(said, _TITLE_LENGTH)
     return row | {key: str(envelope[key]) for key in _LINKS if key in envelope}

@@ -1,0 +1,71 @@
+// A message and its answer, with the invocations that the answer was delegated to.
+import type { ComponentChildren } from "preact";
+import { verdictFrom } from "../../model/verdict";
+import { CheckMarks, OutcomeBadge } from "../harness/Verdict";
+import { Icon } from "../Icon";
+import { Section } from "../parts";
+import { Decision } from "./Decision";
+import { Document, Payload } from "./Document";
+import type { Account, Conversation } from "./documents";
+import { agentOf, InspectLink } from "./parts";
+
+type Changes = Conversation["version_changes"];
+
+export function Turn({ turn, changes }: { turn: Conversation["turns"][number]; changes: Changes }) {
+  const said = turn.input.message_text;
+  return (
+    <>
+      {!turn.approval && (
+        <div class="wb-said wb-text">
+          {typeof said === "string" ? said : <Document value={turn.input} />}
+        </div>
+      )}
+      <Answer of={turn} changes={changes}>
+        {turn.children.map((child) => (
+          <Answer key={child.envelope.invocation_id} of={child} changes={changes} />
+        ))}
+      </Answer>
+    </>
+  );
+}
+
+function Answer(props: { of: Account; changes: Changes; children?: ComponentChildren }) {
+  const { envelope, approval, waiting, input } = props.of;
+  const { invocation_id, outcome, payload, problem } = envelope;
+  const reply = typeof payload?.reply_text === "string" ? payload.reply_text : null;
+  const change = props.changes.find((each) => each.invocation_id === invocation_id);
+  const verdict = verdictFrom(props.of.verdict);
+  return (
+    <article class="wb-answer" aria-label={agentOf(envelope)}>
+      <header>
+        <Icon name="agent" />
+        <b class="wb-clip">{agentOf(envelope)}</b>
+        <OutcomeBadge status={outcome.status} />
+        {approval && <span class="wb-tag">resumed</span>}
+        {change && (
+          <span class="wb-tag wb-toned" data-tone="waiting">
+            was {change.from_version}
+          </span>
+        )}
+        <InspectLink id={invocation_id}>Inspect</InspectLink>
+      </header>
+      <p class="wb-text">{reply ?? outcome.statement}</p>
+      {problem && problem.detail !== outcome.statement && (
+        <p class="wb-note wb-text">{problem.detail}</p>
+      )}
+      {verdict && outcome.status === "failed" && <CheckMarks verdict={verdict} />}
+      {payload && reply === null && (
+        <Section title="Answer" closed>
+          <Payload of={envelope} />
+        </Section>
+      )}
+      {waiting && envelope.parent_invocation_id && (
+        <Section title="Input">
+          <Document value={input} />
+        </Section>
+      )}
+      <Decision of={props.of} />
+      {props.children}
+    </article>
+  );
+}
