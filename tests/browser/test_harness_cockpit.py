@@ -84,6 +84,7 @@ def test_verdicts_citations_and_decisions(conductor, page):
     page.get_by_role("combobox", name="Run").select_option(label="Latest run")
     referred = invoke("clerk", "refer")
     expect(bar).to_contain_text(re.compile("<b>Ask</b> a person.*Waits for the steward"))
+    expect(bar).to_contain_text('Ask { text: "refer" }')
     bar.get_by_label("Reason").fill("It is harmless.")
     click(bar, "^Approve$")
     click(bar, "Approved by Josiah Carberry")

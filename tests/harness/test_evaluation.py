@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 import yaml
@@ -11,8 +12,8 @@ import yaml
 from tests.harness.sites import command
 from tests.harness.stranger import NOTE
 from workbench.awaiting import run_sync
-from workbench.harness import CallerError, HarnessError, init_site
-from workbench.harness.evaluation import inspect_offline, running
+from workbench.harness import CallerError, HarnessError, evaluate, init_site
+from workbench.harness.evaluation import inspect_offline, inspect_process, running
 from workbench.harness.evaluation.baseline import Baseline
 from workbench.harness.evaluation.inspect_process import InspectProcess
 from workbench.harness.evaluation.scoring import SCORERS
@@ -152,12 +153,15 @@ def test_cases_are_scored_and_a_regression_fails(harness_with, strangers, monkey
     assert (len(harness.invocations()), harness.waiting()) == (len(CASES), [])
     assert json.loads((kept / "notes.json").read_text()) == before
 
-    found = seen[0]
+    # From here on, these results stand in for another run of Inspect.
+    for module in (inspect_process, running):
+        monkeypatch.setattr(module, "InspectProcess", nullcontext)
+    found = run_sync(evaluate(harness))
     assert {case.id for case in found.misses} == CASES.keys() - {"right", "crashed"}
     assert found.scores().set_index("id").ids_recalled["half"] == 0.5
     assert "REGRESSION  half: ids_recalled fell from 1 to 0.5" in command(site, "eval").stdout
 
-    # The same results again: with no baseline, and with one that has accepted their misses.
+    # With no baseline, and with one that has accepted their misses.
     (result,) = found.suites
     found.orphans.clear()
     result.baseline, result.regressions = None, []

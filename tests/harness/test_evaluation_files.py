@@ -93,6 +93,8 @@ def test_an_agent_picks_among_the_sites_files_and_replaces_a_named_ones(tmp_path
     ]
     (named,) = plan_evaluation(site, "evals/example.hello.yaml", "mine", None).suites
     assert (named.cases.agent_id, named.baseline_path.name) == ("mine", "example.hello.json")
+    (listed,) = plan_evaluation(site, [CASE], "example.hello", None).suites
+    assert listed.baseline_path == site / "evals/baselines/lists/example.hello.json"
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-import { fieldsLine } from "../../model/values";
+import { fieldsLine, isRecord } from "../../model/values";
 import type { Verdict } from "../../model/verdict";
 import type * as protocol from "../../protocol";
 import { CommandStatus, useCommand } from "../commands";
@@ -56,7 +56,7 @@ function Asked({ verdict, root }: Props) {
           title="Show the whole input"
           onClick={() => session.showSpan(root)}
         >
-          {input ? `Input: ${fieldsLine(input)}` : "Show the input"}
+          {isRecord(input) ? inputLine(input) : "Show the input"}
         </button>
       </div>
       <DecisionForm
@@ -70,6 +70,10 @@ function Asked({ verdict, root }: Props) {
       </DecisionForm>
     </>
   );
+}
+
+function inputLine({ schema_class, ...fields }: Record<string, unknown>): string {
+  return `${typeof schema_class === "string" ? schema_class : "Input"} { ${fieldsLine(fields)} }`;
 }
 
 /** No conductor can be asked, but the run's notes tell of a decision. */
