@@ -17,6 +17,8 @@ from workbench.journal.errors import NewerFormatError, StoreBusyError, StoreErro
 from workbench.journal.postgres.mailboxes import PostgresMailbox
 from workbench.journal.reader import Reader
 from workbench.journal.stores.open import open_store
+from workbench.server.run_follower import RunFollower
+from workbench.server.target import Target
 
 
 def sql(url, statement):
@@ -45,6 +47,21 @@ def test_a_follower_is_woken_by_another_connection_and_a_claim_is_exclusive(post
         assert follower.info("a").status == "running"
         with pytest.raises(StoreBusyError):
             follower.claim("a")
+
+
+def test_a_panel_is_woken_by_a_commit_and_asks_nothing_in_between(postgres_url, monkeypatch):
+    monkeypatch.setattr("workbench.server.store_follower._SECONDS_BETWEEN_CHECKS", 3600)
+    panel, woken = RunFollower(Target.of_store(postgres_url), None, may_command=False), []
+    with Workbench(store=postgres_url) as wb, closing(panel):
+        assert postgres_url.rpartition("@")[2].encode() in b"".join(panel.poll())
+        list(panel.poll())
+        with monkeypatch.context() as idle:
+            idle.setattr(panel._store, "_query", None)
+            assert list(panel.poll()) == []
+        panel.wake = lambda: woken.append(True)
+        wait_until(lambda: wb.emit("unheard of") or woken, "a notification")
+        wb.flush()
+        wait_until(lambda: b"unheard of" in b"".join(panel.poll()), "the event")
 
 
 def test_a_batch_too_large_for_one_statement_is_stored_whole(postgres_url, monkeypatch):

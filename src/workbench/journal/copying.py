@@ -9,6 +9,7 @@ from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.batch import Batch, RunHeader, decode_records
 from workbench.journal.checking import Progress
 from workbench.journal.errors import ServerAwayError, StoreError, retry_while_busy
+from workbench.journal.parts import in_parts
 from workbench.journal.reader import Reader
 from workbench.journal.spool import adopt_orphans
 from workbench.journal.stores.base import RunInfo, Store
@@ -63,7 +64,7 @@ def _copy_run(source: Store, target: Store, run: RunInfo, digests: list[str]) ->
     try:
         held = retry_while_busy(lambda: target.hold(run.id, digests)) if digests else set()
         missing = [digest for digest in digests if digest not in held]
-        for batches in _commits(_batches(source, run, missing)):
+        for batches in in_parts(_batches(source, run, missing), _size, _COMMIT_BYTES):
             retry_while_busy(lambda: target.append(batches))  # noqa: B023
             if target.info(run.id) is None:
                 return "deleted"
@@ -90,13 +91,5 @@ def _batches(source: Store, run: RunInfo, digests: list[str]) -> Iterator[Batch]
     yield Batch(header, last_seq + 1, last_seq, run.updated_at, b"", {}, finished)
 
 
-def _commits(batches: Iterator[Batch]) -> Iterator[list[Batch]]:
-    commit: list[Batch] = []
-    size = 0
-    for batch in batches:
-        if size > _COMMIT_BYTES:
-            yield commit
-            commit, size = [], 0
-        commit.append(batch)
-        size += len(batch.data) + sum(map(len, batch.blobs.values()))
-    yield commit
+def _size(batch: Batch) -> int:
+    return len(batch.data) + sum(map(len, batch.blobs.values()))

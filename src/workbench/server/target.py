@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Self
 
 from workbench.errors import WorkbenchError
-from workbench.journal.postgres.address import is_postgres_url
 
 
 class OutsideRootError(WorkbenchError):
@@ -41,6 +40,9 @@ class Target:
         store: str | None = None,
         connection_file: Path | None = None,
     ) -> Self:
+        # The server's start loads nothing of the journal.
+        from workbench.journal.postgres.address import is_postgres_url
+
         root = root.resolve()
         if store is not None:
             return cls(root, runtime_folder, None, None, inside(root, store))

@@ -1,10 +1,11 @@
 """Sends batches to the server: as one statement, unless they are very large."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from workbench.journal.batch import Batch
+from workbench.journal.parts import in_parts
 from workbench.journal.postgres import portable
 from workbench.journal.postgres.connection import Connection, MissingReference, limit_idling
 from workbench.values.limits import MIB
@@ -46,7 +47,7 @@ def _send(connection: Connection, batches: Sequence[Batch], known: set[str]) -> 
     # Blobs in one order for all writers, or two that bring the same could deadlock.
     contents: list[_Blob | Batch] = [blobs[digest] for digest in sorted(blobs)]
     contents += [batch for batch in batches if batch.data]
-    *earlier, last = _parts(contents)
+    *earlier, last = in_parts(contents, lambda each: len(each.data or b""), _STATEMENT_BYTES)
     runs = _runs(batches)
     if not earlier:
         portable.query(connection, _APPEND, runs | _columns(last) | {"announced": True})
@@ -55,18 +56,6 @@ def _send(connection: Connection, batches: Sequence[Batch], known: set[str]) -> 
         limit_idling(connection)
         for part in (*earlier, last):
             portable.query(connection, _APPEND, runs | _columns(part) | {"announced": part is last})
-
-
-def _parts(contents: list[_Blob | Batch]) -> Iterator[list[_Blob | Batch]]:
-    part: list[_Blob | Batch] = []
-    size = 0
-    for each in contents:
-        if size > _STATEMENT_BYTES:
-            yield part
-            part, size = [], 0
-        part.append(each)
-        size += len(each.data or b"")
-    yield part
 
 
 def _runs(batches: Sequence[Batch]) -> dict[str, Any]:
