@@ -75,7 +75,7 @@ def test_a_file_reads_the_same_however_it_was_saved(wb, tmp_path, name, text):
 
 @pytest.mark.parametrize(
     ("text", "reason"),
-    [("", "expected keys"), ("a: 1\na: 2", "given twice"), ("a: 1\nb: 'hunter2", "line 2")],
+    [("", "expected keys"), ("a: 1\na: 2", "is repeated"), ("a: 1\nb: 'hunter2", "line 2")],
 )
 def test_an_unreadable_file_says_where_without_quoting_it(tmp_path, text, reason):
     (path := tmp_path / "w.yml").write_text(text)

@@ -8,6 +8,7 @@ from workbench.core.checking import check_store
 from workbench.errors import WorkbenchError
 from workbench.journal.annotation_store import AnnotationStore
 
+HISTORY = "artifacts/.artifact-history/history.db"
 SHARED_ARTIFACT = "notes/shared.txt"
 
 
@@ -38,6 +39,10 @@ class Agent:
         wb, content = self.wb, text(self.name, n)
         entry = MemoryEntry(id=f"{self.name}-{n}", content=content)
         self.attempt("memory", n, lambda: run_sync(wb.memory.store(entry)))
+        self.write(n)
+
+    def write(self, n):
+        wb, content = self.wb, text(self.name, n)
         self.attempt("artifact", n, lambda: wb.workspace.write(SHARED_ARTIFACT, content))
         self.attempt("score", n, lambda: wb.run.score(f"{self.name}-{n}", n))
 

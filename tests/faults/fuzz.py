@@ -7,6 +7,7 @@ import signal
 import sys
 import tempfile
 import traceback
+import warnings
 from pathlib import Path
 from random import Random
 
@@ -73,6 +74,7 @@ def main():
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY_BYTES, MOST_MEMORY_BYTES))
     signal.signal(signal.SIGALRM, too_slow)
     logging.disable()
+    warnings.simplefilter("ignore")
     names, places = options.parsers or list(PARSERS), set()
     for name in names:
         signal.alarm(MOST_SECONDS_PER_INPUT)

@@ -1,7 +1,6 @@
 """`workbench check`, on sound stores and on damaged ones."""
 
 import json
-import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
@@ -10,29 +9,13 @@ from random import Random
 import pytest
 
 from tests.cli.stores import workbench
-from tests.faults.agent import SHARED_ARTIFACT, Agent, contents, problems
+from tests.faults.agent import HISTORY, SHARED_ARTIFACT, Agent, contents, problems
 from tests.support.processes import running_python
-from workbench import MemoryEntry, StoreError, Workbench
+from workbench import StoreError, Workbench
 from workbench.awaiting import run_sync
 from workbench.core.checking import check_store
 
-HISTORY = "artifacts/.artifact-history/history.db"
 FILES = ["journal.db", "memory.db", "annotations.db", HISTORY]
-
-
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("original")
-    with Workbench(store=folder) as wb:
-        for n in range(3):
-            Agent(wb, "agent", id).step(n)
-        run_sync(wb.memory.store(MemoryEntry(id="tea", content="tea", embedding=[1.0, 2.0])))
-    return folder
-
-
-@pytest.fixture
-def store(original, tmp_path):
-    return shutil.copytree(original, tmp_path / "store")
 
 
 def alter(file, sql):

@@ -6,23 +6,26 @@ import os
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 from platformdirs import user_config_path
 
+from workbench.values.paths import expanded
+
 logger = logging.getLogger(__name__)
 
 _TOKENS_PER_PRICE = 10**6
+_Rate = Annotated[float, msgspec.Meta(ge=0)]
 
 
 class Price(msgspec.Struct, frozen=True, omit_defaults=True):
     """US dollars for a million tokens. A cache price that is None is the input's."""
 
-    input: float
-    output: float
-    cache_read: float | None = None
-    cache_write: float | None = None
+    input: _Rate
+    output: _Rate
+    cache_read: _Rate | None = None
+    cache_write: _Rate | None = None
 
     def cost(self, fresh: int, read: int, written: int, output: int) -> float:
         cached = ((read, self.cache_read), (written, self.cache_write))
@@ -104,7 +107,7 @@ def _file() -> Path:
 
 @lru_cache(maxsize=1)
 def _path(chosen: str | None) -> Path:
-    return Path(chosen).expanduser() if chosen else user_config_path("workbench") / "prices.jsonl"
+    return expanded(chosen) if chosen else user_config_path("workbench") / "prices.jsonl"
 
 
 @lru_cache(maxsize=1)

@@ -8,6 +8,7 @@ import typer
 
 from workbench.cli.console import out
 from workbench.errors import WorkbenchError
+from workbench.values.paths import expanded
 
 STAY_OFFLINE = [
     "--LabApp.news_url=None",
@@ -33,7 +34,7 @@ def demo(
     """
     lab_options = list(arguments or [])
     names_folder = lab_options and not lab_options[0].startswith("-")
-    folder = Path(lab_options.pop(0) if names_folder else "workbench-demo").expanduser()
+    folder = expanded(lab_options.pop(0) if names_folder else "workbench-demo")
     if lab_options and not lab_options[0].startswith("-"):
         raise typer.BadParameter(f"expected one folder, but got {lab_options[0]!r} too")
     first = copy_tutorials(folder)

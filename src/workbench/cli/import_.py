@@ -17,6 +17,7 @@ from workbench.journal.postgres.address import is_postgres_url
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.open import default_store, open_store
 from workbench.journal.stores.sqlite import JOURNAL_FILE
+from workbench.values.paths import expanded
 from workbench.widgets.wording import one_line
 
 
@@ -40,7 +41,7 @@ def import_(
     with ExitStack() as stack:
         # A new store is made only for a run that is ready to go into it.
         target = cache(lambda: stack.enter_context(closing(open_store(location))))
-        if not is_postgres_url(location) and Path(location, JOURNAL_FILE).expanduser().exists():
+        if not is_postgres_url(location) and (expanded(location) / JOURNAL_FILE).exists():
             target()
         for number, file in enumerate(files, 1):
             doing = f"Importing {one_line(file.name, 50)} ({number} of {len(files)})"

@@ -12,6 +12,7 @@ from workbench.journal.stores.open import open_store
 from workbench.journal.stores.sqlite import JOURNAL_FILE
 from workbench.journal.stores.sqlite_checking import sound_file
 from workbench.memory.checking import check_memory
+from workbench.values.paths import expanded
 from workbench.workspace.checking import check_workspace
 
 PARTS = ("journal", "blobs", "annotations", "memory", "workspace")
@@ -25,7 +26,7 @@ def check_store(location: str, progress: Progress = lambda items, _: items) -> d
     if "://" in location:
         _check_journal(location, None, parts, progress)
     else:
-        folder = Path(location).expanduser().resolve()
+        folder = expanded(location).resolve()
         memory, workspace = folder / MEMORY_FILE, folder / ARTIFACTS_FOLDER
         if not (folder / JOURNAL_FILE).is_file():
             raise StoreError(f"There is no store at {folder}.")

@@ -11,6 +11,7 @@ from workbench.interop.bundle.writing import write_bundle
 from workbench.interop.excerpt import Excerpt
 from workbench.interop.otlp_export import write_otlp_json
 from workbench.replay.ipynb.writing import write_notebook
+from workbench.values.paths import expanded
 from workbench.widgets.html_export import write_html
 
 Writer = Callable[[Excerpt, IO[bytes]], None]
@@ -28,7 +29,7 @@ class ExportError(WorkbenchError):
 
 
 def export(excerpt: Excerpt, path: str | os.PathLike[str]) -> Path:
-    file = Path(path).expanduser()
+    file = expanded(path)
     write = next((w for suffix, w in WRITERS.items() if file.name.lower().endswith(suffix)), None)
     if write is None:
         raise ExportError(

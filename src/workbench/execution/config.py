@@ -19,6 +19,7 @@ from pydantic.alias_generators import to_camel
 
 from workbench.execution import config_file
 from workbench.execution.errors import ExecutionConfigError, problems
+from workbench.values.paths import expanded
 
 ToolName = Literal[
     "exec",
@@ -199,7 +200,7 @@ def load_deployment(source: ConfigSource) -> Deployment:
     if isinstance(source, Mapping):
         name, folder, content = "The configuration", Path.cwd(), source
     else:
-        path = Path(source).expanduser()
+        path = expanded(source)
         name, folder, content = str(path), path.absolute().parent, config_file.read(path)
     try:
         return _checked(Config.model_validate(content), folder)
@@ -230,7 +231,7 @@ def _checked(config: Config, folder: Path) -> Deployment:
     if database and not database.url.startswith(("postgresql://", "postgres://")):
         raise ValueError("infrastructure.database.url must start with postgresql://")
     if "://" not in root.root:
-        root = root.model_copy(update={"root": str(folder / Path(root.root).expanduser())})
+        root = root.model_copy(update={"root": str(folder / expanded(root.root))})
     elif database is None:
         raise ValueError("infrastructure.database is missing, which a root at a URL needs")
     return Deployment(

@@ -8,24 +8,9 @@ from typing import Any
 import yaml
 
 from workbench.execution.errors import ExecutionConfigError
+from workbench.values.strict import YamlLoader, unique_keys
 
 _MAX_FILE_BYTES = 1024 * 1024
-
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        _unique([(key.value, None) for key, _ in node.value if isinstance(key, yaml.ScalarNode)])
-        return super().construct_mapping(node, deep)
-
-
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """The parsers would silently keep the last of two."""
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"the key {key} is given twice")
-        found[key] = value
-    return found
 
 
 def read(path: Path) -> Any:
@@ -37,9 +22,9 @@ def read(path: Path) -> Any:
         if path.suffix.lower() == ".toml":
             content = tomllib.loads(data.decode("utf-8-sig"))
         elif path.suffix.lower() == ".json":
-            content = json.loads(data, object_pairs_hook=_unique)
+            content = json.loads(data, object_pairs_hook=unique_keys)
         else:
-            content = yaml.load(data, _Loader)
+            content = yaml.load(data, YamlLoader)
     except OSError as error:
         problem = error.strerror
     except yaml.MarkedYAMLError as error:

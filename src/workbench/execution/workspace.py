@@ -33,6 +33,7 @@ from workbench.execution.manifest import Visit
 from workbench.execution.session import Session, replayer_here
 from workbench.execution.tools import TOOLS
 from workbench.sandbox import Provider
+from workbench.values.paths import expanded
 
 if TYPE_CHECKING:
     from pydantic_ai.toolsets import FunctionToolset
@@ -321,7 +322,7 @@ def _content(source: str | os.PathLike[str] | bytes, limit: int) -> tuple[bytes,
         data = source
     else:
         try:
-            with Path(source).expanduser().open("rb") as file:
+            with expanded(source).open("rb") as file:
                 if os.fstat(file.fileno()).st_size > limit:
                     raise too_large
                 data = file.read(limit + 1)

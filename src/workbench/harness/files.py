@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections import Counter
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from workbench.harness.errors import ConfigurationError, HarnessError, faults
 from workbench.values.limits import DEFAULT_LIMITS, MIB
+from workbench.values.strict import YamlLoader, unique_keys
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -27,14 +27,6 @@ def read_bytes(path: Path, most: int = DEFAULT_LIMITS.artifact_bytes) -> bytes:
     return data
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if len(found) < len(pairs):
-        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"the key {key!r} is repeated")
-    return found
-
-
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text[:20]} is not a finite number")
@@ -44,7 +36,7 @@ def _finite(text: str) -> float:
 def parse_json(data: bytes | str, where: object) -> Any:
     try:
         return json.loads(
-            data, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite
+            data, object_pairs_hook=unique_keys, parse_float=_finite, parse_constant=_finite
         )
     except (ValueError, RecursionError) as error:
         raise HarnessError(f"{where} is not valid JSON: {error}.") from None
@@ -72,13 +64,6 @@ def parse_records(data: bytes, where: object) -> list[dict[str, Any]]:
         if not isinstance(record, dict):
             raise HarnessError(f"{where}, {place}, is not a JSON object.")
     return [record for _, record in places]
-
-
-class YamlLoader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
-        _unique([(key, None) for key in keys])
-        return super().construct_mapping(node, deep)
 
 
 def parse_yaml(data: bytes, where: object, loader: type[YamlLoader] = YamlLoader) -> Any:

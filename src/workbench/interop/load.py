@@ -17,6 +17,7 @@ from workbench.interop.formats.tables import frame_documents
 from workbench.interop.progress import Progress, Stages
 from workbench.interop.timeline import timeline
 from workbench.journal.journal import Journal
+from workbench.values.paths import expanded
 from workbench.values.snapshot import valid_text
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def load(
     stages = Stages(progress)
     stages.reach(0)
     if isinstance(source, str | os.PathLike):
-        run_id = _load_file(journal, Path(source).expanduser(), stages)
+        run_id = _load_file(journal, expanded(source), stages)
     elif hasattr(source, "itertuples"):
         with _explained("the DataFrame"):
             spans = read_documents(frame_documents(source), stages.between(_OPENED, _READ))

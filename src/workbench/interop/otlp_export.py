@@ -118,8 +118,9 @@ def _span(span: SpanState, attributes: Attributes, resolve: Resolve) -> Json:
     parent = _original_id(span.parent) if span.parent else span.parent_id
     failed = span.end_status == "error"
     return _given(
-        traceId=read_free_id(span.trace, TRACE_ID_DIGITS),
-        spanId=read_free_id(_original_id(span), SPAN_ID_DIGITS),
+        # A bundle's ids may be empty, which OTLP's may not.
+        traceId=read_free_id(span.trace or "none", TRACE_ID_DIGITS),
+        spanId=read_free_id(_original_id(span) or "none", SPAN_ID_DIGITS),
         parentSpanId=parent and read_free_id(parent, SPAN_ID_DIGITS),
         name=span.name,
         kind=kind,

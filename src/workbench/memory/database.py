@@ -12,13 +12,13 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextvars import Context
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from workbench.journal.postgres.address import is_postgres_url
 from workbench.memory.backend import Backend, Row, Session
 from workbench.memory.sqlite import SqliteBackend
+from workbench.values.paths import expanded
 
 T = TypeVar("T")
 Job = Callable[[Session], T]
@@ -31,7 +31,7 @@ def backend_at(location: str | os.PathLike[str]) -> Backend:
 
         return PostgresBackend(where)
     # Absolute, so that a later change of directory doesn't move the store.
-    return SqliteBackend(None if where == ":memory:" else Path(where).expanduser().absolute())
+    return SqliteBackend(None if where == ":memory:" else expanded(where).absolute())
 
 
 class _Worker:

@@ -10,7 +10,6 @@ from collections.abc import Iterable
 from concurrent.futures import Future
 from contextvars import copy_context
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 from workbench.journal.audience import Audience
@@ -36,6 +35,7 @@ from workbench.memory.scopes import ScopedMemory
 from workbench.memory.search import NEWEST_FIRST
 from workbench.memory.transfer import read_file, write_file
 from workbench.memory.vectors import Embedder, Reranker, embed, model_of
+from workbench.values.paths import expanded
 from workbench.values.redaction import DEFAULT_REDACTOR
 from workbench.values.snapshot import valid_text
 
@@ -201,7 +201,7 @@ class LocalMemoryStore:
         sql = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE {conditions.where} ORDER BY seq"
         rows = await self._database.select(sql, **conditions.parameters, model="")
         redactors = {journal.redactor for journal in self._journals()} or {DEFAULT_REDACTOR}
-        target = Path(path).expanduser()
+        target = expanded(path)
         if altered := await asyncio.to_thread(
             write_file, target, rows, redactors if redact else ()
         ):
@@ -216,7 +216,7 @@ class LocalMemoryStore:
         With `scope`, they go into that scope, and an entry of another one is an error.
         """
         name = None if scope is None else valid_text(self.scope(scope).name)
-        rows = await asyncio.to_thread(read_file, Path(path).expanduser(), name)
+        rows = await asyncio.to_thread(read_file, expanded(path), name)
         await self._change(lambda db: changes.save(db, rows, None))
         self._embed_in_background()
         return len(rows)

@@ -12,6 +12,7 @@ from tornado import web
 
 from workbench.server import shared_routes as shared
 from workbench.server.target import OutsideRootError, Target
+from workbench.values.paths import expanded
 
 
 class TargetHandler(JupyterHandler, shared.Targeted):
@@ -25,7 +26,7 @@ class TargetHandler(JupyterHandler, shared.Targeted):
         connection_file = getattr(kernel, "connection_file", None)
         try:
             return Target.within(
-                Path(self.settings["server_root_dir"]).expanduser(),
+                expanded(self.settings["server_root_dir"]),
                 Path(kernels.connection_dir),
                 notebook=self.get_query_argument("notebook", None, strip=False),
                 store=self.get_query_argument("store", None, strip=False),

@@ -17,6 +17,7 @@ from workbench.journal.postgres.address import is_postgres_url
 from workbench.journal.records import ArtifactDeleted, ArtifactWritten
 from workbench.journal.runlog import RunLog
 from workbench.values.limits import DEFAULT_LIMITS, Limits
+from workbench.values.paths import expanded
 from workbench.values.snapshot import valid_text
 from workbench.workspace.artifacts import Artifact, ArtifactType, ArtifactVersion
 from workbench.workspace.content import ArtifactContent, decoded
@@ -51,7 +52,7 @@ class Workspace:
     ) -> None:
         url = base_dir if is_postgres_url(base_dir) else None
         # Absolute, so that a later change of directory doesn't move the workspace.
-        self._base_dir = None if url or base_dir is None else Path(base_dir).expanduser().absolute()
+        self._base_dir = None if url or base_dir is None else expanded(base_dir).absolute()
         self._knowledge_store: KnowledgeStore | None = None
         self._indexed: set[str] = set()
         self._reads = Reads()

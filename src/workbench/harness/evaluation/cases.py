@@ -13,8 +13,9 @@ from pydantic import BeforeValidator, Field, StringConstraints, ValidationError,
 from workbench.harness.contract.documents import REASONS, Document, Json, Status
 from workbench.harness.contract.hashing import canonical
 from workbench.harness.errors import HarnessError, brief, faults
-from workbench.harness.files import YamlLoader, parse_json, parse_records, parse_yaml, read_bytes
+from workbench.harness.files import parse_json, parse_records, parse_yaml, read_bytes
 from workbench.values.limits import DEFAULT_LIMITS, MIB
+from workbench.values.strict import YamlLoader
 
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonl")
 MOST_CASES = 10_000

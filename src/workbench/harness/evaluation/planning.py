@@ -10,6 +10,7 @@ from workbench.harness.errors import HarnessError
 from workbench.harness.evaluation.baseline import BASELINES, Baseline, Regression, regressions
 from workbench.harness.evaluation.cases import CaseSet, case_files, checked_cases, read_cases
 from workbench.harness.site.loading import PathLike
+from workbench.values.paths import expanded
 
 EVALS = "evals"
 
@@ -41,7 +42,7 @@ def plan_evaluation(
     if baseline is not None:
         if len(found) > 1:
             raise HarnessError(f"A baseline is of one case file, and there are {len(found)}.")
-        found, orphans = [(found[0][0], site / Path(baseline).expanduser())], {}
+        found, orphans = [(found[0][0], site / expanded(baseline))], {}
     plan = Plan()
     taken: dict[Path, CaseSet] = {}
     for cases, path in found:
@@ -69,9 +70,7 @@ def _of_site(folder: Path, agent_id: str | None) -> _Found:
 
 def _named(site: Path, given: Cases, agent_id: str | None) -> _Found:
     items = [given] if isinstance(given, str | os.PathLike | Mapping) else list(given)
-    paths = [
-        site / Path(each).expanduser() for each in items if isinstance(each, str | os.PathLike)
-    ]
+    paths = [site / expanded(each) for each in items if isinstance(each, str | os.PathLike)]
     if not paths or len(paths) < len(items):
         cases = checked_cases(items, "The list")
         if agent_id is None:

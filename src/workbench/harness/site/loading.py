@@ -14,6 +14,7 @@ from workbench.harness.site.agent_list import HTTP_URL, AgentEntry, read_agent_l
 from workbench.harness.site.principal import Publisher
 from workbench.harness.site.profile import Profile
 from workbench.harness.site.sources import Sources, read_sources
+from workbench.values.paths import expanded
 
 PathLike = str | os.PathLike[str]
 
@@ -82,7 +83,7 @@ def load_site(
     write_crate: bool | None = None,
 ) -> Site:
     """Relative paths start from `folder`."""
-    folder = Path(folder).expanduser()
+    folder = expanded(folder)
     if not is_site(folder):
         raise ConfigurationError(
             f"{folder.resolve()} has no agents.yaml. `workbench init FOLDER` writes a site."

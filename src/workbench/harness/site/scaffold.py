@@ -6,6 +6,7 @@ from pathlib import Path
 from workbench.harness.errors import HarnessError
 from workbench.harness.site.catalogue import CATALOGUE_REF, flat_catalogue
 from workbench.harness.site.loading import PathLike
+from workbench.values.paths import expanded
 
 TEMPLATE = Path(__file__).with_name("template")
 
@@ -46,7 +47,7 @@ def init_site(folder: PathLike, *, catalogue: PathLike | None = None) -> Path:
 
     `catalogue` is an export of FAIRsharing, to use instead of the small model-compiled one.
     """
-    folder = Path(folder).expanduser()
+    folder = expanded(folder)
     files = {folder / name: data for name, data in _files(catalogue).items()}
     if taken := [p for p, data in files.items() if p.exists() and p.read_bytes() != data]:
         raise HarnessError(f"{taken[0]} is there already, and differs. Name another folder.")

@@ -1,7 +1,7 @@
 """Checks a bundle's records one by one, so that no view or replay meets one that it can't use."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, get_args
 
 import msgspec
@@ -129,7 +129,7 @@ class Intake:
     def _revision(self, revision: Revision) -> Revision:
         _check_name(revision.name)
         ArtifactType(revision.artifact_type)
-        datetime.fromisoformat(revision.created_at)
+        _check_time(revision.created_at)
         content, limit = revision.content, self._limits.artifact_bytes
         if content.size > limit:
             raise ValueError(
@@ -156,6 +156,13 @@ def _json_or_none(data: bytes) -> Any:
         return None
 
 
+def _check_time(text: str) -> None:
+    try:
+        datetime.fromisoformat(text).astimezone(UTC)
+    except OverflowError:
+        raise ValueError(f"the time {text} is out of range") from None
+
+
 def _check_name(name: str) -> None:
     if canonical(name) != name:
         raise ValueError(f"the artifact name {name!r} is not in its plain form")
@@ -164,6 +171,6 @@ def _check_name(name: str) -> None:
 def _check_memory(memory: MemoryItem | RecallHit) -> None:
     if memory.memory_type not in get_args(MemoryType):
         raise ValueError(f"{memory.memory_type[:40]!r} is not a type of memory")
-    datetime.fromisoformat(memory.last_accessed)
+    _check_time(memory.last_accessed)
     if isinstance(memory, MemoryItem):
-        datetime.fromisoformat(memory.created_at)
+        _check_time(memory.created_at)

@@ -1,12 +1,12 @@
 """From what the user names to a store."""
 
 import os
-from pathlib import Path
 
 from workbench.journal.errors import StoreError
 from workbench.journal.postgres.address import is_postgres_url
 from workbench.journal.stores.base import LastingStore
 from workbench.journal.stores.sqlite import SqliteStore
+from workbench.values.paths import expanded
 
 StoreLocation = str | os.PathLike[str]
 
@@ -36,4 +36,4 @@ def open_store(
         raise StoreError("A PostgreSQL URL begins with postgresql://. Give it as text, not a Path.")
     if not text.strip():
         raise StoreError("A store is a folder or a postgresql:// URL, and its name is empty.")
-    return SqliteStore(Path(text).expanduser().resolve(), create=create)
+    return SqliteStore(expanded(text).resolve(), create=create)

@@ -6,6 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from workbench.values.paths import expanded
+
 TOKENIZER, CONFIG, POOLING = "tokenizer.json", "config.json", "1_Pooling/config.json"
 _WEIGHTS = ("onnx/model.onnx", "model.onnx", "model.safetensors")
 _PACKAGES = ("huggingface_hub", "onnxruntime", "safetensors", "tokenizers")
@@ -30,7 +32,7 @@ def silence_telemetry() -> None:
 
 def model_folder(model: str | os.PathLike[str], revision: str | None) -> Path:
     """A `Path`, or text that names an existing folder, is a folder. Other text is a hub name."""
-    folder = Path(model).expanduser()
+    folder = expanded(model)
     if folder.is_dir():
         return folder
     if not isinstance(model, str) or model.startswith((".", "/", "~")):
