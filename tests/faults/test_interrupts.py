@@ -5,9 +5,12 @@ import inspect
 import itertools
 import sys
 import threading
+from contextvars import copy_context
+from functools import partial
 
 import pytest
 
+from tests.faults.agent import Agent, assert_nothing_lost
 from tests.support.waiting import wait_until
 from workbench import Workbench
 
@@ -82,3 +85,18 @@ def test_the_writer_takes_over_from_an_interrupted_flush(tmp_path, monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             wb.flush()
         wait_until(lambda: (info := store.info(wb.run.id)) and info.last_seq == 1, "the record")
+
+
+@pytest.mark.parametrize("call", ["think", "write"])
+def test_an_agent_that_is_interrupted_anywhere_can_go_on(tmp_path, call):
+    acknowledged = []
+    with Workbench(store=tmp_path) as wb:
+        Agent(wb, "first", acknowledged.append).step(0)
+        for point in itertools.count(0, 1):
+            agent = Agent(wb, f"agent{point}", acknowledged.append)
+            if not copy_context().run(interrupted, partial(getattr(agent, call), 0), point):
+                break
+            assert agent.refusals == []
+        Agent(wb, "last", acknowledged.append).step(0)
+    assert point > 100
+    assert_nothing_lost(tmp_path, acknowledged)

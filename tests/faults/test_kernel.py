@@ -22,6 +22,17 @@ SETUP = f"""
                 assert agent.refusals == []
 """
 
+AS_A_FLUSH_LETS_GO = """
+    def interrupt(frame, event, _):
+        if frame.f_code.co_name == "__exit__" and frame.f_back.f_code.co_name == "append":
+            raise KeyboardInterrupt
+
+    while True:  # Until this thread stores the record, and not the writer's.
+        wb.emit("last")
+        sys.setprofile(interrupt)
+        wb.flush()
+"""
+
 
 def test_interrupts_and_a_restart_lose_nothing_and_the_next_cell_works(tmp_path):
     def acknowledged():
@@ -38,6 +49,12 @@ def test_interrupts_and_a_restart_lose_nothing_and_the_next_cell_works(tmp_path)
             cell = start_work(name, until=name)
             kernel.interrupt()
             assert "KeyboardInterrupt" in kernel.finish(cell, check=False).text
+        assert (
+            "KeyboardInterrupt"
+            in kernel.finish(kernel.submit(AS_A_FLUSH_LETS_GO), check=False).text
+        )
+        kernel.run("from concurrent.futures import ThreadPoolExecutor as Pool")
+        kernel.run("Pool().submit(wb.journal.store.rename, wb.run.id, 'free').result(30)")
         start_work("doomed", until="flush")
     with Kernel(tmp_path) as kernel:
         kernel.run(SETUP)

@@ -11,6 +11,7 @@ from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, Intera
 
 from workbench.core.workbench import Workbench
 from workbench.journal.context import Cell, current_cell
+from workbench.journal.interrupts import leave_abandoned_blocks
 from workbench.notebook.hooks import listening
 
 
@@ -109,6 +110,7 @@ class CellTracker:
         return self._own_count
 
     def _after(self, result: ExecutionResult | None) -> None:
+        leave_abandoned_blocks(result.error_in_exec if result else None)
         running = self.running
         if running is None:
             return

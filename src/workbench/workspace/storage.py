@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from workbench.journal.errors import NewerFormatError, StoreError
+from workbench.journal.interrupts import leave_abandoned_blocks
 from workbench.values.limits import Limits
 from workbench.workspace.artifacts import ArtifactType
 from workbench.workspace.content import ArtifactContent
@@ -209,7 +210,8 @@ class Storage:
                 if self._folder is not None:
                     self._folder.roll_back(tables)
                 yield tables, notes
-        except BaseException:
+        except BaseException as error:
+            leave_abandoned_blocks(error)
             try:
                 self._roll_back()
             except _FAILURES:
