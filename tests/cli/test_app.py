@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.needs import ROOT
+from workbench.cli.app import main
 
 TUTORIALS = sorted(p.name for p in (ROOT / "notebooks").iterdir() if p.suffix in {".ipynb", ".py"})
 
@@ -69,3 +70,16 @@ def test_demo_refuses_two_folders(workbench, tmp_path):
     assert done.returncode == 2
     assert "expected one folder" in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "words", ["{}", "runs {}", "import {}", "export latest --output={}", "copy a b {}"]
+)
+def test_a_misplaced_url_is_refused_without_its_password(words, monkeypatch, capsys):
+    arguments = words.format("postgresql://ana:hunter2@localhost/team").split()
+    monkeypatch.setattr(sys, "argv", ["workbench", *arguments])
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    printed = "".join(capsys.readouterr())
+    assert "goes after --store" in printed
+    assert "hunter2" not in printed

@@ -1,5 +1,6 @@
 """The table of commands, and what they all share."""
 
+import sys
 from importlib import metadata
 from typing import Annotated
 
@@ -17,6 +18,7 @@ from workbench.cli.prune import prune
 from workbench.cli.runs import runs
 from workbench.cli.serve import serve
 from workbench.cli.show import show
+from workbench.cli.store_option import refuse_misplaced_url
 from workbench.cli.worker import worker
 from workbench.errors import WorkbenchError
 
@@ -53,6 +55,7 @@ def options(
 
 def main() -> None:
     try:
+        refuse_misplaced_url(sys.argv[1:])
         app(prog_name="workbench")
     except (WorkbenchError, OSError) as error:
         err.print(f"Error: {error}", style="red")
