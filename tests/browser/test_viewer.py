@@ -1,15 +1,21 @@
 """The harness's viewer, on one served site and one page."""
 
+import asyncio
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.harness.stranger import NOTE, QUESTION
+from tests.support.archive_agent import depositor
 from tests.support.browser import Tab
 from tests.support.served_site import served_site
+from workbench import Workbench
+from workbench.harness import Conductor
 from workbench.harness.conducting.requests import new_request
 
 MARKUP = "<img src=x onerror=alert(1)> **bold**"
@@ -202,13 +208,23 @@ def test_a_referred_child_is_denied_in_the_chat_and_a_lost_message_is_given_back
     assert served.http.get("/runs?limit=2").json()[1]["decision"] == "denied"
 
 
-def test_anothers_referral_shows_up_and_is_approved_in_the_cockpit(page, served):
-    waiting = invoke_elsewhere(served, "archive.depositor", DEPOSIT)
+def test_a_closed_conductors_referral_shows_up_and_is_approved_in_the_cockpit(page, served):
+    async def refer():
+        site = replace(served.server.desk.conductor.site, agents=[])
+        with (
+            Workbench(store=served.site / ".workbench") as wb,
+            Conductor(site, workbench=wb) as other,
+        ):
+            await other.add(depositor)
+            return await other.invoke("archive.depositor", DEPOSIT)
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(asyncio.run, refer()).result().id
     follow(page, "1 to decide")
     expect(region(page, "Input")).to_contain_text("titleSoil")
     follow(page, "Cockpit")
     page.get_by_role("button", name="Approve").click()
-    expect(page.locator("main")).to_contain_text("succeeded")
+    expect(page.locator("main")).to_contain_text(re.compile("succeeded|Open the resumed run"))
     assert served.http.get(f"/invocations/{waiting}").json()["decision"]["decision"] == "approved"
     follow(page, "Viewer")
 

@@ -106,7 +106,7 @@ function Parts({ of, onSpan }: { of: Inspected; onSpan(span: string): void }) {
       <Block title="Checks">
         <Checks verdict={verdict} />
       </Block>
-      <div class="wb-pair">
+      <div class="wb-pair wb-exchange">
         <Block title="Input" aside={input.schema_class}>
           <Document value={input} />
         </Block>
@@ -115,18 +115,22 @@ function Parts({ of, onSpan }: { of: Inspected; onSpan(span: string): void }) {
             <Payload of={envelope} />
           ) : (
             <p class="wb-faint">
-              {verdict.withheld ? "Withheld, since it failed a check." : "Only a success has one."}
+              {verdict.withheld
+                ? "Withheld, since it failed a check."
+                : "None, since it gave no answer."}
             </p>
           )}
         </Block>
       </div>
       <Delegations of={envelope} />
-      {verdict.citations.length > 0 && (
-        <Block title="Citations">
-          <Citations verdict={verdict} link={link} />
-        </Block>
-      )}
-      <EvidenceList of={envelope} verdict={verdict} />
+      <div class="wb-pair">
+        {verdict.citations.length > 0 && (
+          <Block title="Citations">
+            <Citations verdict={verdict} link={link} />
+          </Block>
+        )}
+        <EvidenceList of={envelope} verdict={verdict} />
+      </div>
       <Block title="Telemetry">
         <Document value={{ invocation_id: envelope.invocation_id, ...envelope.telemetry }} />
       </Block>

@@ -22,17 +22,33 @@ export function Turn({ turn, changes }: { turn: Conversation["turns"][number]; c
       )}
       <Answer of={turn} changes={changes}>
         {turn.children.map((child) => (
-          <Answer key={child.envelope.invocation_id} of={child} changes={changes} />
+          <Answer
+            key={child.envelope.invocation_id}
+            of={child}
+            changes={changes}
+            relayed={replyOf(turn)}
+          />
         ))}
       </Answer>
     </>
   );
 }
 
-function Answer(props: { of: Account; changes: Changes; children?: ComponentChildren }) {
+function replyOf({ envelope: { payload } }: Account): string | undefined {
+  return typeof payload?.reply_text === "string" ? payload.reply_text : undefined;
+}
+
+function Answer(props: {
+  of: Account;
+  changes: Changes;
+  /** What its parent has said already. */
+  relayed?: string;
+  children?: ComponentChildren;
+}) {
   const { envelope, approval, waiting, input } = props.of;
   const { invocation_id, outcome, payload, problem } = envelope;
-  const reply = typeof payload?.reply_text === "string" ? payload.reply_text : null;
+  const reply = replyOf(props.of);
+  const text = reply ?? outcome.statement;
   const change = props.changes.find((each) => each.invocation_id === invocation_id);
   const verdict = verdictFrom(props.of.verdict);
   return (
@@ -49,13 +65,13 @@ function Answer(props: { of: Account; changes: Changes; children?: ComponentChil
         )}
         <InspectLink id={invocation_id}>Inspect</InspectLink>
       </header>
-      <p class="wb-text">{reply ?? outcome.statement}</p>
+      {text !== props.relayed && <p class="wb-text">{text}</p>}
       {problem && problem.detail !== outcome.statement && (
         <p class="wb-note wb-text">{problem.detail}</p>
       )}
       {verdict && outcome.status === "failed" && <CheckMarks verdict={verdict} />}
-      {payload && reply === null && (
-        <Section title="Answer" closed>
+      {payload && reply === undefined && (
+        <Section title="Payload" closed={!approval}>
           <Payload of={envelope} />
         </Section>
       )}

@@ -17,10 +17,11 @@ const PAGES = {
 } satisfies Record<Page, { title: string; icon: IconName; Body: unknown }>;
 
 export function Viewer({ app }: { app: Surroundings }) {
-  const { page, visit } = app.place();
-  const { waiting, problem } = useWatch(app.harness);
-  const site = useRead<Site>(app.harness, "site", problem);
-  const listing = useRead<Listing>(app.harness, "agents", `${visit} ${problem}`);
+  const { page } = app.place();
+  const [lost, setLost] = useState<string>();
+  const site = useRead<Site>(app.harness, "site", lost);
+  const listing = useRead<Listing>(app.harness, "agents", `${page} ${lost}`);
+  const problem = lost ?? listing.problem;
   useEffect(() => {
     document.title = `${PAGES[page].title} · ${site.found?.name ?? "Workbench"}`;
   });
@@ -29,10 +30,10 @@ export function Viewer({ app }: { app: Surroundings }) {
   }
   return (
     <ViewerContext.Provider value={{ ...app, site: site.found, listing: listing.found }}>
-      <Bar waiting={waiting} />
-      {(problem ?? listing.problem) && (
+      <Bar onLost={setLost} />
+      {problem && (
         <div class="wb-notice" role="alert">
-          <Icon name="warning" /> {problem ?? listing.problem}
+          <Icon name="warning" /> {problem}
         </div>
       )}
       <div class="wb-viewer-body">
@@ -51,8 +52,10 @@ function Body() {
   return error ? <Unread what="this page" problem={String(error)} /> : <Shown />;
 }
 
-function Bar({ waiting }: { waiting: Row[] }) {
-  const { site, cockpit, place } = useViewer();
+function Bar({ onLost }: { onLost(problem?: string): void }) {
+  const { harness, site, cockpit, place } = useViewer();
+  const { waiting, problem } = useWatch(harness);
+  useEffect(() => onLost(problem), [problem]);
   const oldest = waiting.at(-1);
   return (
     <header class="wb-viewer-bar">
@@ -87,13 +90,15 @@ function Bar({ waiting }: { waiting: Row[] }) {
 /** Notices what other callers and processes store or decide. */
 function useWatch(harness: Harness) {
   const [tick, setTick] = useState(0);
-  useEffect(() => {
-    const timer = setInterval(() => document.hidden || setTick((count) => count + 1), POLL_MS);
-    return () => clearInterval(timer);
-  }, []);
   const version = `${tick} ${harness.revision.value}`;
   const newest = useRead<Row[]>(harness, "runs?limit=1", version);
   const waiting = useRead<Row[]>(harness, "runs?waiting=true", version).found ?? [];
+  // From each answer on, so that a slow server is not asked again meanwhile.
+  useEffect(() => {
+    if (!newest.found && !newest.problem) return;
+    const timer = setInterval(() => document.hidden || setTick(tick + 1), POLL_MS);
+    return () => clearInterval(timer);
+  }, [newest]);
   const mark = newest.found && `${newest.found[0]?.invocation_id} ${waiting.length}`;
   const seen = useRef(mark);
   useEffect(() => {
