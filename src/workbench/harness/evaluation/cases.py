@@ -100,7 +100,7 @@ for _tag, _pattern in {
     "float": r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?",
     "merge": r"<<",
 }.items():
-    _CaseLoader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+    _CaseLoader.add_implicit_resolver(
         f"tag:yaml.org,2002:{_tag}", re.compile(rf"(?:{_pattern})\Z"), None
     )
 

@@ -78,7 +78,8 @@ def _named(site: Path, given: Cases, agent_id: str | None) -> _Found:
         # Not the name of a file's baseline, which saving would otherwise replace.
         path = site / EVALS / BASELINES / "lists" / f"{Path(agent_id).name}.json"
         return [(CaseSet(agent_id, "The list", agent_id, cases), path)], {}
-    found, orphans = [], {}
+    found: list[tuple[CaseSet, Path]] = []
+    orphans: dict[Path, Baseline] = {}
     for path in dict.fromkeys(paths):
         more, lost = _in_folder(path, agent_id) if path.is_dir() else ([_file(path, agent_id)], {})
         found += more
