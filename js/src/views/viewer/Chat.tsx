@@ -23,7 +23,7 @@ export function Chat() {
   return (
     <>
       <Sidebar label="Conversations" action={start}>
-        <Problem of={problem} />
+        {!rows && <Problem of={problem} />}
         {rows?.length === 0 && <p class="wb-note">Conversations are kept here.</p>}
         <Some of={rows ?? []}>
           {({ conversation_id, title, turns, last_completed_at }) => (

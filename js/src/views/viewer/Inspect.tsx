@@ -55,7 +55,7 @@ function Invocations() {
   );
   return (
     <Sidebar label="Invocations" action={actions}>
-      <Problem of={problem} />
+      {!rows && <Problem of={problem} />}
       {rows?.length === 0 && (
         <p class="wb-note">
           {which === "all" ? "Invocations are kept here." : "Nothing waits for a decision."}

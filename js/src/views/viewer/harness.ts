@@ -14,7 +14,7 @@ export class Harness {
 
   private async text(route: string, body?: object): Promise<string> {
     const response = await this.send(route, body && writeJson(body)).catch(() => {
-      throw new Error("The server does not answer. Is `workbench serve` still running?");
+      throw new Error("The server does not answer. Is workbench serve still running?");
     });
     const text = await response.text();
     if (response.ok) return text;
