@@ -91,7 +91,9 @@ class SqliteAnnotations:
             with (
                 between_forks(),
                 store_errors(f"{verb} the scores and notes in {self._path}"),
-                closing(sqlite3.connect(self._path, BUSY_SECONDS, isolation_level=None)) as db,
+                closing(
+                    sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
+                ) as db,
             ):
                 yield db
             return
