@@ -2,11 +2,12 @@
 
 import itertools
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from tests.faults.agent import Agent, assert_nothing_lost
-from workbench import Workbench
+from workbench import MemoryEntry, Workbench
 
 HOUR = 3600 * 10**9
 
@@ -59,3 +60,14 @@ def test_a_name_still_finds_the_run_that_was_recorded_last(tmp_path, step_back, 
         wb.flush()
         assert [run.id for run in wb.runs()] == [second.id, first.id]
         assert wb.get_run("run").id == second.id
+
+
+async def test_a_memory_from_before_the_step_is_still_recalled(tmp_path):
+    then = datetime.now(UTC) + timedelta(days=365)
+    with Workbench(store=tmp_path) as wb:
+        await wb.memory.store(
+            MemoryEntry(id="a", content="tea", created_at=then, last_accessed=then)
+        )
+        await wb.memory.store(MemoryEntry(id="b", content="green tea"))
+        assert {entry.id for entry in await wb.memory.recall("tea")} == {"a", "b"}
+    assert_nothing_lost(tmp_path, [])

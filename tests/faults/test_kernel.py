@@ -24,7 +24,8 @@ SETUP = f"""
 
 AS_A_FLUSH_LETS_GO = """
     def interrupt(frame, event, _):
-        if frame.f_code.co_name == "__exit__" and frame.f_back.f_code.co_name == "append":
+        names = frame.f_code.co_qualname, frame.f_back.f_code.co_qualname
+        if names == ("_GeneratorContextManager.__exit__", "SqliteStore.append"):
             raise KeyboardInterrupt
 
     while True:  # Until this thread stores the record, and not the writer's.

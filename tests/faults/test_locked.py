@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from tests.faults.agent import Agent, assert_nothing_lost, problems
+from tests.faults.agent import HISTORY, Agent, assert_nothing_lost, problems
 from tests.support.processes import running_python
 from tests.support.waiting import wait_until
 from workbench import StoreError, Workbench
@@ -19,8 +19,8 @@ from workbench.values.redaction import DEFAULT_REDACTOR
 
 
 @contextmanager
-def locked(folder):
-    with closing(sqlite3.connect(folder / "journal.db", isolation_level=None)) as db:
+def locked(folder, file="journal.db"):
+    with closing(sqlite3.connect(folder / file, isolation_level=None)) as db:
         db.execute("BEGIN IMMEDIATE")
         yield
 
@@ -113,6 +113,28 @@ def test_a_workbench_opens_and_its_agent_goes_on_while_the_journal_is_locked(tmp
     wb.close()
     assert agent.refusals == []
     assert_nothing_lost(tmp_path, acknowledged)
+
+
+@pytest.mark.parametrize(
+    ("file", "write", "patience"),
+    [
+        ("memory.db", "memory", "memory.sqlite._BUSY_SECONDS"),
+        (HISTORY, "artifact", "workspace.sqlite_history._BUSY_SECONDS"),
+        ("annotations.db", "score", "journal.stores.sqlite_annotations.BUSY_SECONDS"),
+    ],
+)
+def test_another_locked_file_refuses_only_its_own_writes(store, monkeypatch, file, write, patience):
+    monkeypatch.setattr(f"workbench.{patience}", 0.1)
+    acknowledged = []
+    with Workbench(store=store) as wb:
+        agent = Agent(wb, "later", acknowledged.append)
+        with locked(store, file):
+            agent.step(0)
+        agent.step(1)
+    [(what, message)] = agent.refusals
+    assert what == write
+    assert "locked" in message
+    assert_nothing_lost(store, acknowledged)
 
 
 @pytest.mark.parametrize(
