@@ -54,6 +54,13 @@ def test_the_thread_ends_on_closing(wb, closed):
     assert closed == "widget" or span_names(cockpit) == {"last"}
 
 
+def test_the_thread_ends_when_nothing_was_recorded(wb):
+    cockpit = wb.show()
+    wb.close()
+    wait_until(lambda: not cockpit._stream.thread.is_alive(), "the thread to end")
+    assert repr(cockpit).endswith("No spans yet.")
+
+
 def test_bad_arguments_are_named(wb):
     with pytest.raises(ValueError, match=r"no view 'span'.*'spans', 'events'"):
         wb.show("span")

@@ -79,6 +79,7 @@ class RunLog:
         self.queue: deque[Record] = deque()
         self._mentioned: list[Record] = []
         self._header: RunHeader | None = None
+        self._unused_header: RunHeader | None = None
         self._unsaved: list[Batch | Spooled] = []
         self._blobs: dict[str, bytes] = {}
         self._finish_sealed = False
@@ -88,8 +89,8 @@ class RunLog:
 
     @property
     def header(self) -> RunHeader:
-        if self._header:
-            return self._header
+        if settled := self._header or self._unused_header:
+            return settled
         origin = _calling_program() if self._origin is None else self._origin
         name = self._name or Path(origin).stem or "run"
         name, origin = (self.redactor.text(valid_text(text)) for text in (name, origin))
@@ -176,6 +177,8 @@ class RunLog:
             self.capture_start()
             self.finished = True
             self._writer.attend(self)
+        elif not self.begun:
+            self._unused_header = self.header  # Or a view would see its start move for ever.
         self.finished = True
 
     def capture_start(self) -> None:
