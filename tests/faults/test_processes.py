@@ -87,6 +87,8 @@ def test_eight_processes_create_and_share_one_store(tmp_path):
     acknowledged = scenario("eight_at_once", tmp_path)
     assert len(acknowledged) == 8 * 5 * 4
     assert_nothing_lost(tmp_path, acknowledged)
+    with Workbench(store=tmp_path) as wb:
+        assert [(run.status, len(run.spans())) for run in wb.runs()] == [("finished", 15)] * 8
 
 
 def test_a_child_that_outlives_its_parents_workbench_loses_nothing(tmp_path):
