@@ -558,6 +558,8 @@ export interface CommandRequest {
     | ForgetMemory
     | ListPendingTools
     | DecideTool
+    | ReadReferral
+    | DecideReferral
     | RevertArtifact
     | SearchArtifacts
     | CancelCommand;
@@ -681,6 +683,26 @@ export interface DecideTool {
   approve: boolean;
 }
 /**
+ * Gives a `Referral`, or None if no open conductor holds the invocation.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ReadReferral".
+ */
+export interface ReadReferral {
+  type: "harness.referral";
+  invocation: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "DecideReferral".
+ */
+export interface DecideReferral {
+  type: "harness.decide";
+  invocation: string;
+  approve: boolean;
+  reason: string;
+}
+/**
  * Gives the number of the new version.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -782,7 +804,9 @@ export interface SpanRow {
   resendable: boolean | null;
   trace: string | null;
   where: string | null;
-  flow: {} | null;
+  flow: {
+    [k: string]: unknown;
+  } | null;
 }
 /**
  * What a span's row said before the record `until` changed it.
@@ -953,6 +977,15 @@ export interface ToolToApprove {
   imports: string[];
   dependencies: string[];
   successes: number;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Referral".
+ */
+export interface Referral {
+  decider: string;
+  decided: string | null;
+  resumed_run: string | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema

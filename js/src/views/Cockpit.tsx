@@ -54,7 +54,8 @@ export function Cockpit() {
     );
   }
   const { title, Body, count } = VIEWS[view];
-  const canFind = view === "spans" && !run.head.loading && !session.connection.past && count(run) > 0;
+  const canFind =
+    view === "spans" && !run.head.loading && !session.connection.past && count(run) > 0;
   const hasRecalls = view === "memory" && run.recalls.length > 0;
   const notYet = session.connection.past && !hasRecalls && count(run) === 0;
   return (
@@ -72,7 +73,11 @@ export function Cockpit() {
       {canFind && findings && <Findings key={run.head.run?.id} run={run} />}
       <div class="wb-body" role={session.host.view ? "group" : "tabpanel"} aria-label={title}>
         <Guard key={`${run.head.run?.id} ${view}`}>
-          {notYet ? <Empty icon={view} title={`No ${view === "ui" ? "components" : view} at this moment`} /> : <Body run={run} />}
+          {notYet ? (
+            <Empty icon={view} title={`No ${view === "ui" ? "components" : view} at this moment`} />
+          ) : (
+            <Body run={run} />
+          )}
         </Guard>
       </div>
       <MomentLine />
