@@ -47,27 +47,29 @@ _SECRET_FIELD = re.compile(r"(?:^|[._'-]|(?<=[a-zI])(?=A))(?i:api[_-]?key|author
 _TYPED_TEXT = ("bytes", "bytearray", "text")
 _TYPED_SEQUENCES = ("tuple", "set", "frozenset", "deque")
 
-# Whatever the defaults match holds one of these, once lower-cased, in JSON too. Each starts with a
-# fixed character, which `re` finds some thirty times faster than it tries the patterns themselves.
+# Whatever the defaults match holds one of these, once lower-cased, in JSON too. Each starts with
+# fixed text, which `re` finds some thirty times faster than it tries the patterns themselves, and
+# looks behind it last, since that is slow.
 _HINTS = tuple(
     re.compile(hint)
     for hint in (
-        rb"-(?:(?<=sk-)|(?<=xai-)|(?<=pplx-)|(?<=xox.-))[\w-]{10}",
-        rb"_(?:(?<=k_live_)|(?<=k_test_)|(?<=gh._)|(?<=_pat_)|(?<=gsk_)|(?<=hf_))\w{16}",
-        rb"k(?:(?<=api.k)ey|(?<=apik)ey|(?<=ak)ia\w{16})",
-        rb"z(?:(?<=aiz)a|(?<=authoriz)ation)",
+        rb"-[\w-]{10}(?:(?<=sk-.{10})|(?<=xai-.{10})|(?<=pplx-.{10})|(?<=xox.-.{10}))",
+        rb"_[a-z0-9]{16}(?:(?<=(?:live|test|_pat)_.{16})|(?<=(?:gh.|gsk)_.{16})|(?<=hf_.{16}))",
+        rb"key(?:(?<=api.key)|(?<=apikey))",
+        rb"za(?:(?<=aiza)|(?<=authoriza)tion)",
+        rb"bearer ",
     )
 )
+_AWS_HINT = re.compile(rb"IA(?<=A[KS]IA)")
 
 
 def _hints_at_secret(data: bytes) -> bool:
     lower = data.lower()
     return (
         any(hint.search(lower) for hint in _HINTS)
-        or b"bearer " in lower
         # A search for one byte is nearly free, so it guards the longer ones.
         or (b"J" in data and b".eyJ" in data)
-        or (b"I" in data and b"ASIA" in data)
+        or (b"I" in data and _AWS_HINT.search(data) is not None)
         or (b"@" in data and b"://" in data)
         or (b"=" in data and b"password=" in data)
         or (b"$" in data and b'"$wb"' in data)
