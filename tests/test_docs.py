@@ -78,4 +78,6 @@ def test_a_faulty_page_is_caught(tmp_path):
 def test_the_api_reference_is_up_to_date():
     written = api_reference.PAGE.read_text(encoding="utf-8")
     assert written == api_reference.reference(), "Run: python -m tests.support.api_reference"
-    assert [name for name in workbench.__all__ if not re.search(rf"\b{name}\b", written)] == []
+    assert [
+        name for name in workbench._PUBLIC_NAMES if not re.search(rf"\b{name}\b", written)
+    ] == []

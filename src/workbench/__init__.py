@@ -8,7 +8,10 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
 # The public names are listed in __init__.pyi, and each is imported on first use.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, _, _PUBLIC_NAMES = lazy_loader.attach_stub(__name__, __file__)
+# `import *` and `help` load all that is listed, and must work without any extra.
+__all__ = [name for name in _PUBLIC_NAMES if name != "Conductor"]
+__dir__ = __all__.copy
 
 
 def load_ipython_extension(shell: "InteractiveShell") -> None:

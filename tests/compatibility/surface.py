@@ -57,7 +57,7 @@ def members(name, cls):
 
 
 def python_names():
-    for name in workbench.__all__:
+    for name in workbench._PUBLIC_NAMES:
         value = getattr(workbench, name)
         if hasattr(value, "model_rebuild"):
             value.model_rebuild()  # A model that is built on first use has no signature till then.

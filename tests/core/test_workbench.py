@@ -25,7 +25,8 @@ def wb(request, tmp_path):
         yield wb
 
 
-def test_every_public_name_can_be_imported():
+def test_a_star_import_and_help_need_no_extra():
+    assert dir(workbench) == sorted(workbench.__all__)
     assert all(getattr(workbench, name) is not None for name in workbench.__all__)
 
 
