@@ -140,7 +140,8 @@ def test_a_person_answers_an_escalation_and_it_is_marked_and_replayed(watching, 
     opened.set()
     page.get_by_role("textbox").last.fill("In the hall")
     page.get_by_role("button", name="Tell the agent").click()
-    page.get_by_role("button", name="Stop the agent", disabled=False).nth(0).click()
+    expect(page.get_by_role("button", name="Stop the agent")).to_have_count(2)
+    page.get_by_role("button", name="Stop the agent", disabled=False).last.click()
     stub = {"escalation_question": "Where should I look?", "answer": "In the hall"}
     assert done.result(TIMEOUT) == ["nothing", stub, "nothing"]
     with ThreadPoolExecutor() as pool:

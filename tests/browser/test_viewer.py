@@ -244,7 +244,9 @@ def test_what_is_withheld_unverified_or_edited_says_so(page, served):
     request.write_text(request.read_text().replace("When?", "Why?"))
     inspect(edited)
     expect(page.get_by_role("alert")).to_contain_text("I1: request.json has changed")
-    expect(region(page, "Payload")).to_contain_text(f"constructor$wbblobhash{MARKUP}")
+    # A2A carries a payload as a protobuf map, whose keys have no order.
+    for text in ("constructor", "$wbblob", f"hash{MARKUP}"):
+        expect(region(page, "Payload")).to_contain_text(text)
     expect(region(page, "Citations")).to_contain_text("self-reported")
     expect(region(page, "Evidence")).to_contain_text("unresolved")
 

@@ -226,11 +226,17 @@ def test_a_body_past_the_limit_is_refused_however_it_comes(served):
 
 def test_senders_wait_their_turn_while_too_much_is_held(tmp_path):
     with Standalone(tmp_path, limits=Limits(request_bytes=1000)) as served:
-        stalled = [connect(served) for _ in range(4)]
-        for connection in stalled:
+        stalled = []
+
+        def stall_another():
+            stalled.append(connection := connect(served))
             begin_post(connection, served, Content_Length=1000)
             connection.send(b" " * 999)
-        wait_until(lambda: served.post(span(1)).status_code == 503, "the server to be full")
+            return served.post(span(1)).status_code
+
+        assert [stall_another() for _ in range(3)] == [200] * 3
+        # The one refused may be a stalled sender, if it comes while the other's bytes are held.
+        wait_until(lambda: stall_another() == 503, "the server to be full")
         for connection in stalled:
             connection.sock.shutdown(socket.SHUT_RDWR)
             connection.close()
