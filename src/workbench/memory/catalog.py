@@ -114,7 +114,8 @@ class Catalog:
         if not blocks:
             return selection.seq[:0], direction[:0]
         seqs = np.concatenate([seqs for seqs, _ in blocks])
-        return seqs, np.concatenate([matrix.dot(direction) for _, matrix in blocks])
+        # On one thread, this takes half the time of `dot`.
+        return seqs, np.concatenate([np.einsum("ij,j", matrix, direction) for _, matrix in blocks])
 
 
 def _revised_since(session: Session, revision: int) -> tuple[list[int], int]:
