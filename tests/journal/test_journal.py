@@ -1,4 +1,5 @@
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -176,3 +177,12 @@ def test_a_closed_journal_warns_once_and_can_be_read(journal, caplog):
     assert [record.seq for record in records(journal)] == [0, 1]
     assert journal.runs()[0].status == "finished"
     assert caplog.text.count("no longer records") == 1
+
+
+def test_a_commands_run_names_the_command_and_not_its_path(monkeypatch):
+    monkeypatch.setattr("sys.argv", ["/a/venv/bin/workbench", "invoke", "--agent", "a"])
+    with closing(Journal()) as journal:
+        log = journal.log_here()
+        log.append(event())
+        journal.flush()
+        assert journal.info(log.id).origin == "workbench invoke"

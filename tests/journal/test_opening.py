@@ -78,9 +78,13 @@ def test_reading_never_creates_a_store(tmp_path):
     assert contents(tmp_path) == {}
 
 
-def test_an_address_is_refused_without_showing_its_password():
-    with pytest.raises(StoreError, match="mysql://") as raised:
-        Workbench(store="mysql://me:hunter2@localhost/db")
+@pytest.mark.parametrize(
+    ("address", "cause"),
+    [("mysql://me:hunter2@localhost/db", "mysql://"), ("dbname=a password=hunter2", "its URL")],
+)
+def test_an_address_is_refused_without_showing_its_password(address, cause):
+    with pytest.raises(StoreError, match=cause) as raised:
+        Workbench(store=address)
     assert "hunter2" not in str(raised.value)
 
 

@@ -67,3 +67,14 @@ def test_no_error_holds_a_piece_of_the_password(postgres, password):
 def test_a_url_is_shown_without_its_password_wherever_that_is():
     for url in ("postgres://ana:pw@db:5/x", "postgresql://ana@db:5/x?password=pw&sslpassword=pw"):
         assert without_password(url) == "postgresql://ana@db:5/x"
+
+
+def test_a_database_that_cannot_hold_all_text_is_refused_unless_it_is_in_use(postgres):
+    with psycopg.connect(postgres.url, autocommit=True) as connection:
+        connection.execute("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+    url = postgres.url.removesuffix("postgres") + "latin"
+    with pytest.raises(StoreError, match="is in LATIN1"):
+        notes(Database(url, "test", [FIRST]))
+    with psycopg.connect(url) as connection:
+        connection.execute("CREATE SCHEMA workbench_journal")
+    assert notes(Database(url, "test", [FIRST])) == [("a",)]

@@ -302,4 +302,7 @@ def _calling_program() -> str:
     cell = current_cell.get()
     if cell is not None:
         return cell.notebook or "notebook"
-    return "" if not sys.argv or sys.argv[0] in ("-c", "-") else sys.argv[0]
+    program = sys.argv[0] if sys.argv else ""
+    if program.endswith("/bin/workbench"):
+        return " ".join(["workbench", *sys.argv[1:2]])
+    return "" if program in ("-c", "-") else program

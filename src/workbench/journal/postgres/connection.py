@@ -75,7 +75,7 @@ def limit_idling(connection: Connection) -> None:
 
 
 def _parse(url: str) -> dict[str, Any]:
-    rest = url.partition("://")[2]
+    rest = url.strip().partition("://")[2]
     # libpq would take a piece of such a password for the host, and quote it in its errors.
     if not re.search("[/@?]", rest.rpartition("@")[0]) and "\0" not in rest:
         try:
@@ -215,6 +215,7 @@ class Database:
     def _migrate(self, connection: Connection) -> None:
         """Apply the migrations that are missing, all or none."""
         if not self._migrated and self._missing(connection):
+            self._require_unicode(connection)
             with connection.transaction():
                 connection.execute("SELECT pg_advisory_xact_lock(%s)", (self.lock_key,))
                 # Only if it is missing, since even IF NOT EXISTS needs the right to create one.
@@ -231,6 +232,17 @@ class Database:
                         connection.execute(statement)
                     connection.execute("INSERT INTO migrations VALUES (%s, %s)", (number, name))
         self._migrated = True
+
+    def _require_unicode(self, connection: Connection) -> None:
+        """Or the first name in another script would hold up all of its writer's records."""
+        encoding = connection.info.parameter_status("server_encoding")
+        in_use = "SELECT 1 FROM pg_namespace WHERE starts_with(nspname, 'workbench_')"
+        # SQL_ASCII keeps any bytes. A database that is in use has to go on opening.
+        if encoding not in ("UTF8", "SQL_ASCII") and not connection.execute(in_use).fetchall():
+            raise StoreError(
+                f"The database {self.shown} is in {encoding}, which can't hold all text. "
+                "Make one with: createdb -E UTF8 -T template0 --locale=C NAME"
+            )
 
     def _missing(self, connection: Connection) -> list[tuple[int, Migration]]:
         found, known = self._format(connection), len(self._migrations)

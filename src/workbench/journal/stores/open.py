@@ -1,6 +1,7 @@
 """From what the user names to a store."""
 
 import os
+import re
 
 from workbench.journal.errors import StoreError
 from workbench.journal.postgres.address import is_postgres_url
@@ -9,6 +10,11 @@ from workbench.journal.stores.sqlite import SqliteStore
 from workbench.values.paths import expanded
 
 StoreLocation = str | os.PathLike[str]
+
+# libpq's other way to name a database, which would become a folder, password and all.
+_CONNECTION_SETTINGS = re.compile(
+    r"\s*(host|hostaddr|port|dbname|user|password|service) *=.* \w+ *="
+)
 
 
 def default_store() -> str:
@@ -34,6 +40,8 @@ def open_store(
         raise StoreError(f"A store is a folder or a postgresql:// URL, and not {scheme}://.")
     if text.lower().startswith(("postgres:/", "postgresql:/")):
         raise StoreError("A PostgreSQL URL begins with postgresql://. Give it as text, not a Path.")
+    if _CONNECTION_SETTINGS.match(text):
+        raise StoreError("Name a PostgreSQL store by its URL: postgresql://user@host:port/name.")
     if not text.strip():
         raise StoreError("A store is a folder or a postgresql:// URL, and its name is empty.")
     return SqliteStore(expanded(text).resolve(), create=create)
