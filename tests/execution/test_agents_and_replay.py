@@ -3,6 +3,7 @@ import json
 
 import httpx2
 import pytest
+from IPython.lib.pretty import pretty
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from pydantic_ai import Agent, BinaryContent
@@ -169,3 +170,20 @@ async def test_a_fork_works_on_a_copy_of_the_files_as_they_then_were(wb, ws):
     await ws.delete()
     with wb.replay(run, fork_at=first):
         assert "not kept here" in (await refusal(ws.exec("cat log"))).message
+
+
+async def test_a_call_takes_the_name_and_the_text_that_a_provider_sends(ws):
+    assert (await ws.call("workspace_exec", '{"command": "echo a"}')).stdout_preview == "a\n"
+    assert (await ws.call("workspace_list_files", "")).files == []
+    for wrong in ('{"command": ', "[]"):
+        assert "not a JSON object" in (await refusal(ws.call("exec", wrong))).message
+
+
+async def test_a_notebook_uploads_a_widgets_file_and_shows_a_result_as_text(ws):
+    await ws.import_files([await ws.upload(memoryview(b"a\nb\n"), filename="in.txt")])
+    done = await ws.exec("cat inputs/in.txt; echo no >&2; touch {1..7}; exit 3")
+    assert pretty(done).splitlines() == [
+        *("a", "b", "no"),
+        f"[failed in {done.duration_ms:,} ms: The command exited with code 3]",
+        "[changed 1, 2, 3, 4, 5 and 2 more]",
+    ]

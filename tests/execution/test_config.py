@@ -95,3 +95,9 @@ async def test_an_agent_gets_the_tools_that_are_both_enabled_and_its_own(wb):
     assert "not offered" in (await refusal(ws.exec("ls"))).message
     with pytest.raises(ExecutionConfigError, match="It has: reader"):
         wb.execution("chat", config=config, agent="writer")
+
+
+def test_a_variable_from_a_file_with_crlf_names_the_same_database(monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgresql+psycopg://ana@db/team\r")
+    found = load_deployment(deployment("files", "${DATABASE_URL}"))
+    assert found.database_url.endswith("/team")

@@ -15,7 +15,7 @@ import psutil
 import psycopg
 import pytest
 
-from tests.execution.helpers import Sleeper, deployment, paths, text
+from tests.execution.helpers import Sleeper, deployment, paths, text, until
 from workbench.execution import waiting
 
 
@@ -63,12 +63,14 @@ async def test_300_commands_end_once_and_in_order_while_workers_are_killed(
         pause = sleepers[space, n].command if (space, n) in sleepers else ":"
         return f"echo {space}-{n}:$SRANDOM | tee file-{n}; echo {n} >> log; {pause}"
 
-    words = set()
+    words, caught = set(), set()
 
     def kill(victim):
         # First, because a worker that starts clears away a dead one's copies.
         # Unlike `Path.glob`, this passes over a folder that a live worker removes meanwhile.
-        for path in glob(f"{workers.folder}/workbench-copies-*/*/file-*"):  # noqa: PTH207
+        written = glob(f"{workers.folder}/workbench-copies-*/*/workspace/file-*")  # noqa: PTH207
+        assert written
+        for path in written:
             with suppress(FileNotFoundError):
                 words.update(Path(path).read_text().split())
         victim.kill()
@@ -86,6 +88,7 @@ async def test_300_commands_end_once_and_in_order_while_workers_are_killed(
                 with suppress(psutil.NoSuchProcess):
                     above = {up.pid for each in sleeper.processes() for up in each.parents()}
                     for victim in [process for process in alive if process.pid in above]:
+                        caught.add(f"{space}-{n}")
                         kill(victim)
         return all(calls[space][n].done() for space, n in sleepers)
 
@@ -116,8 +119,9 @@ async def test_300_commands_end_once_and_in_order_while_workers_are_killed(
     assert len(sleepers) <= lost < 60
     runs = Counter(word.partition(":")[0] for word in words)
     assert set(runs.values()) == {1}
+    # A sleeper that another's kill hit as it began may not have written its word.
+    assert caught <= runs.keys()
     for space, n in sleepers:
-        assert f"{space}-{n}" in runs
         assert (await spaces[space].commands())[n].error.details == {"started": True}
     with psycopg.connect(postgres_url) as connection:
         query = "SELECT count(*) FROM workbench_execution.procrastinate_jobs"
@@ -136,8 +140,11 @@ async def test_a_worker_outlives_a_database_restart_and_sigterm_cancels_its_comm
     await sleeper.started()
     postgres.stop()
     sleeper.wake()
-    postgres.start()
+    meanwhile = asyncio.create_task(ws.exec("ls private-name"))
+    await until(lambda: "(claim) failed" in worker.log.read_text(), "the worker to notice")
+    await asyncio.to_thread(postgres.start)
     assert ((await call).status, await paths(ws)) == ("completed", ["private-name"])
+    assert (await meanwhile).exit_code == 0
 
     call = asyncio.create_task(ws.exec(sleeper.command))
     await sleeper.started()
@@ -146,5 +153,6 @@ async def test_a_worker_outlives_a_database_restart_and_sigterm_cancels_its_comm
     log = worker.log.read_text()
     last = [json.loads(line) for line in log.splitlines() if line.startswith("{")][-1]
     assert (last["event"], last["ownerId"]) == ("workspace_command.cancelled", "ada")
+    assert log.count("(claim) failed") == log.count("(claim) works again") > 0
     assert not any(secret in log for secret in ("private-name", "sleep", postgres.password))
     assert not list(workers.folder.glob("workbench-copies-*"))

@@ -169,7 +169,9 @@ class Attempt:
             try:
                 revisions = self._try_commit(outcome, changes, copy)
             except Exception as error:
-                logger.warning("The end of %s can't be saved: %s", self.command.id, cause(error))
+                if not in_doubt:
+                    message = "The end of %s can't be saved, and is tried again: %s"
+                    logger.warning(message, self.command.id, cause(error))
                 in_doubt = True
                 if self._lease_expired() or self.abandon.wait(_RETRY_SECONDS):
                     break

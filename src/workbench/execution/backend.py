@@ -32,7 +32,8 @@ class Backend:
             raise ExecutionConfigError(str(error)) from None
 
     @classmethod
-    def of(cls, deployment: Deployment) -> "Backend":
+    def of(cls, deployment: Deployment, *, waits: bool = False) -> "Backend":
+        """With `waits`, a call outlasts a restart of the database. A worker tries again itself."""
         root = deployment.root
         if deployment.database_url is None:
             return cls.in_folder(Path(root.root))
@@ -41,7 +42,7 @@ class Backend:
         objects = open_objects(root.root, root.options)
         connections = 5 + min(deployment.config.execution_workspaces.worker.concurrency, 16)
         try:
-            return cls(PostgresDatabase(deployment.database_url, connections), objects)
+            return cls(PostgresDatabase(deployment.database_url, connections, waits=waits), objects)
         except StoreError as error:
             raise ExecutionConfigError(str(error)) from None
 

@@ -19,6 +19,7 @@ from pydantic.alias_generators import to_camel
 
 from workbench.execution import config_file
 from workbench.execution.errors import ExecutionConfigError, problems
+from workbench.journal.postgres.address import is_postgres_url
 from workbench.values.paths import expanded
 
 ToolName = Literal[
@@ -51,7 +52,8 @@ def _expanded(value: Any) -> Any:
     def lookup(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
             raise ValueError(f"the environment variable {match[1]} is not set")
-        return os.environ[match[1]]
+        # A file of variables that was saved with CRLF leaves a CR on each.
+        return os.environ[match[1]].rstrip("\r\n")
 
     return _VARIABLE.sub(lookup, value) if isinstance(value, str) else value
 
@@ -110,7 +112,10 @@ class ExecutionLimits(Section):
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.default_timeout_seconds > self.max_timeout_seconds:
-            raise ValueError("defaultTimeoutSeconds is above maxTimeoutSeconds")
+            raise ValueError(
+                f"defaultTimeoutSeconds ({self.default_timeout_seconds:g}) is above "
+                f"maxTimeoutSeconds ({self.max_timeout_seconds:g}), so lower it too"
+            )
         return self
 
 
@@ -228,7 +233,7 @@ def _checked(config: Config, folder: Path) -> Deployment:
         raise ValueError(f"infrastructure.sandbox.image is for docker, not for {sandbox.provider}")
     if sandbox.provider == "local" and config.environment != "development":
         raise ValueError("the sandbox `local` isolates nothing, so environment must be development")
-    if database and not database.url.startswith(("postgresql://", "postgres://")):
+    if database and not is_postgres_url(database.url):
         raise ValueError("infrastructure.database.url must start with postgresql://")
     if "://" not in root.root:
         root = root.model_copy(update={"root": str(folder / expanded(root.root))})

@@ -78,7 +78,7 @@ class Hub:
 
     def _open(self, where: Deployment | Provider | str | None) -> Connection:
         if isinstance(where, Deployment):
-            backend = Backend.of(where)
+            backend = Backend.of(where, waits=True)
             self._cleanup.callback(backend.close)
             return Connection(backend, DEPLOYED)
         provider = choose_provider(where)

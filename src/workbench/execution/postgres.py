@@ -108,9 +108,9 @@ def _update_engine(connection: server.Connection) -> None:
 class PostgresDatabase(Database):
     """Its schema holds Procrastinate's tables too, apart from any of the team's own jobs."""
 
-    def __init__(self, url: str, connections: int) -> None:
+    def __init__(self, url: str, connections: int, *, waits: bool = False) -> None:
         super().__init__()
-        self._server = server.Database(url, "execution", _MIGRATIONS)
+        self._server = server.Database(url, "execution", _MIGRATIONS, waits=waits)
         self._connections = threading.Semaphore(connections)
         self._closed = threading.Event()
         with self._server.transaction(_ACTION, exclusive=True) as connection:

@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 Status = Literal["queued", "running", "cancelling", "completed", "failed", "cancelled"]
 Category = Literal["runner_error", "timeout", "cancelled", "stale_lease", "internal_error"]
 
+_SHOWN_PATHS = 5
 _CATEGORIES: dict[str, Category] = {
     "COMMAND_TIMEOUT": "timeout",
     "COMMAND_IDLE_TIMEOUT": "timeout",
@@ -104,6 +105,27 @@ class ExecResult(Outcome):
 
     def as_json(self) -> dict[str, Any]:
         return super().as_json() | {"exitCode": self.exit_code}
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """In a notebook it reads as in a terminal, and then says how it ended."""
+        lines = []
+        for stream, text in (("stdout", self.stdout_preview), ("stderr", self.stderr_preview)):
+            if text:
+                lines.append(text.removesuffix("\n"))
+            if getattr(self.truncated, stream):
+                lines.append(f"[{stream} is cut here]")
+        why = f": {self.error.message}" if self.error else ""
+        lines.append(f"[{self.status} in {self.duration_ms:,} ms{why}]")
+        for verb, paths in (
+            ("changed", [each.path for each in self.changed_files]),
+            ("deleted", self.deleted_files),
+            ("skipped", [each.path for each in self.skipped_files]),
+            ("promoted", [each.path for each in self.promoted_artifacts]),
+        ):
+            if paths:
+                more = f" and {len(paths) - _SHOWN_PATHS:,} more" if paths[_SHOWN_PATHS:] else ""
+                lines.append(f"[{verb} {', '.join(paths[:_SHOWN_PATHS])}{more}]")
+        printer.text("\n".join(lines))
 
 
 class PatchResult(Result):

@@ -111,9 +111,9 @@ class Session:
 
         def enqueue(backend: Backend) -> Connection:
             connection = self.connect()
-            self._hub.waited[span] = waited = Waited(backend, command, self.conversation)
-            self._waited.add(waited)
             with backend.database.write() as tx:
+                self._hub.waited[span] = waited = Waited(backend, command, self.conversation)
+                self._waited.add(waited)
                 backend.commands.enqueue(tx, visit.enter(tx), command, request, connection.sandbox)
             return connection
 

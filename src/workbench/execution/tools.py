@@ -25,9 +25,9 @@ TOOLS = {
         "Run a Bash command in /workspace, with no network and no stdin. Files last from one "
         "command to the next; variables, processes, links and empty folders don't. The time limit "
         "is {default_timeout_seconds:g} s (timeoutSeconds, up to {max_timeout_seconds:g}), and "
-        "{idle_timeout_seconds:g} s without output ends it too. You get the exit code, the first "
-        "{kib:g} KiB of each stream and the changed files. The user sees only files that you "
-        "promote.",
+        "{idle_timeout_seconds:g} s without output ends it too (python3 -u prints at once). You "
+        "get the exit code, the first {kib:g} KiB of each stream and the changed files. The user "
+        "sees only files that you promote.",
     ),
     "apply_patch": Tool(
         inputs.ApplyPatch,

@@ -64,7 +64,12 @@ async def follow(
                 if backend.closed:
                     raise
                 if time.monotonic() > reached_at + patience:
-                    raise failed(f"The queue can't be reached: {cause(error)}") from None
+                    raise failed(
+                        "The command was queued and may still run, but its end is unknown. "
+                        f"{cause(error)}",
+                        reason="queue_unreachable",
+                        commandId=command,
+                    ) from None
             else:
                 reached_at = time.monotonic()
                 batches += len(progress.output)

@@ -82,12 +82,13 @@ class Worker:
         self._copies.close()
 
     def _repeat(self, duty: Callable[[], None], ms: int, wake: threading.Event | None) -> None:
+        failing = False
         while True:
             if wake:
                 wake.clear()
             if self._stopped.is_set():
                 return
-            _logging_errors(duty)
+            failing = _logging_errors(duty, failing=failing)
             (wake or self._stopped).wait(ms / 1000)
 
     def _claim(self) -> None:
@@ -167,12 +168,18 @@ class Worker:
         cleanup.sweep(self._backend, self._settings.history_retention_ms / 1000)
 
 
-def _logging_errors(duty: Callable[[], None]) -> None:
+def _logging_errors(duty: Callable[[], None], *, failing: bool = False) -> bool:
+    """Returns whether it failed. Of failures in a row, the first and the end are warnings."""
+    name = getattr(duty, "__name__", "run").strip("_").replace("_", " ")
     try:
         duty()
     except Exception as error:
-        name = getattr(duty, "__name__", "run").strip("_").replace("_", " ")
-        logger.warning("A worker's step (%s) failed: %s", name, cause(error))
+        level = logging.DEBUG if failing else logging.WARNING
+        logger.log(level, "A worker's step (%s) failed: %s", name, cause(error))
+        return True
+    if failing:
+        logger.warning("A worker's step (%s) works again", name)
+    return False
 
 
 def _thread(work: Callable[[], None]) -> threading.Thread:

@@ -10,6 +10,7 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+import msgspec
 from pydantic import ValidationError
 
 from workbench.execution import audit, files, inputs, results
@@ -194,13 +195,15 @@ class ExecutionWorkspace:
 
     async def upload(
         self,
-        source: str | os.PathLike[str] | bytes,
+        source: str | os.PathLike[str] | bytes | bytearray | memoryview,
         *,
         filename: str | None = None,
         mime_type: str | None = None,
     ) -> results.UploadResult:
         """Attach a file, or bytes with a `filename`, for `import_files` to take in."""
         limit = self.limits.max_workspace_bytes
+        if isinstance(source, bytearray | memoryview):  # As ipywidgets' FileUpload gives it.
+            source = bytes(source)
         data, checksum = await asyncio.to_thread(_content, source, limit)
         filename = filename or (None if isinstance(source, bytes) else Path(source).name)
         fields = {"filename": filename, "checksum": checksum, "mime_type": mime_type}
@@ -245,10 +248,16 @@ class ExecutionWorkspace:
         )
 
     async def call(
-        self, tool: str, arguments: Mapping[str, Any], *, deadline_seconds: float | None = None
+        self,
+        tool: str,
+        arguments: Mapping[str, Any] | str,
+        *,
+        deadline_seconds: float | None = None,
     ) -> results.Result:
         """Call a tool by name, with a model's JSON. Past the deadline its command is cancelled."""
-        name = self._offered(tool.removeprefix(TOOL_PREFIX))
+        name = self._offered(tool.removeprefix(TOOL_PREFIX).removeprefix("workspace_"))
+        if isinstance(arguments, str):
+            arguments = _parsed(arguments)
         given = _validated(TOOLS[name].input, arguments, by_name=False)
         try:
             async with asyncio.timeout(deadline_seconds):
@@ -299,6 +308,14 @@ def _validated(model: type[I], fields: Mapping[str, Any], *, by_name: bool = Tru
         return model.model_validate(fields, by_name=by_name)
     except ValidationError as error:
         raise invalid(problems(error)) from None
+
+
+def _parsed(arguments: str) -> dict[str, Any]:
+    try:
+        # Some providers send no text at all for a tool without arguments.
+        return msgspec.json.decode(arguments.strip() or "{}", type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise invalid(f"The arguments are not a JSON object: {error}") from None
 
 
 def _mappings(items: Iterable[Any], key: str) -> list[Any]:
