@@ -133,3 +133,18 @@ def test_the_command_lists_approves_and_denies(harness_with, tmp_path):
     denial = json.loads(command(site, "approve", second, "--deny", *who).stdout)
     assert (denial["decision"], denial["decided_by"]["name"]) == ("denied", "The Steward")
     assert json.loads(command(site, "approve", "--json").stdout) == []
+
+
+def test_the_commands_say_what_another_profile_changes(harness_with):
+    site = harness_with(**GATED).site.folder
+    (site / "in.json").write_text(json.dumps(QUESTION))
+    (site / "other.yaml").write_text("profile_id: other")
+    asked = json.loads(command(site, "invoke", "--agent", AGENT, "--input", "in.json").stdout)
+    other = ["--profile", "other.yaml"]
+    assert "To resume it under profile:test@v1" in command(site, "approve", *other).stdout
+    said = command(site, "approve", asked["invocation_id"], *other).stderr
+    assert "waited under profile:test@v1, and was resumed under profile:other@v1" in said
+
+    assert "not admitted" not in command(site, "agents").stdout
+    (site / "other.yaml").replace(site / "profiles/default.yaml")
+    assert f"lacks `{AGENT}: advise`" in command(site, "agents").stdout

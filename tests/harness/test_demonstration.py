@@ -200,6 +200,7 @@ OUTLIVED = """
 
 def test_a_killed_agent_fails_is_restarted_and_ends_with_a_killed_harness(tmp_path):
     (tmp_path / "mortal.py").write_text(MORTAL)
+    (tmp_path / "gone.py").write_text("\nimport absent")
     write_site(tmp_path, [{"start": "mortal.py:mortal"}, {"start": "gone:x"}], {"mortal": "advise"})
     with running_python(OUTLIVED, tmp_path) as process:
         first, killed, again, lost, runs = (json.loads(process.stdout.readline()) for _ in range(5))
@@ -207,6 +208,6 @@ def test_a_killed_agent_fails_is_restarted_and_ends_with_a_killed_harness(tmp_pa
     assert "closed the connection" in killed["problem"]["detail"]
     assert (tmp_path / "runs" / killed["invocation_id"] / "envelope.json").exists()
     assert first["payload"]["pid"] != agent.pid
-    assert "No module named 'gone'" in lost["gone:x"]
+    assert "No module named 'absent' (gone.py, line 2)" in lost["gone:x"]
     assert runs == ["mortal"] * 3, "The SDK's own spans must not make a run."
     wait_until(lambda: not agent.is_running(), "the agent to end")

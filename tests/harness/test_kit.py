@@ -4,7 +4,17 @@ from pydantic import BaseModel
 from pydantic_ai.models.test import TestModel as StandInModel
 
 from tests.harness.sites import problem, spans_of
-from workbench.harness import Call, Fail, HarnessError, Ref, Refer, Suspend, agent, check_agent
+from workbench.harness import (
+    Abstain,
+    Call,
+    Fail,
+    HarnessError,
+    Ref,
+    Refer,
+    Suspend,
+    agent,
+    check_agent,
+)
 from workbench.journal.context import Cell, current_cell
 
 
@@ -31,6 +41,10 @@ async def clerk(ask: Ask, call: Call) -> Said:
         raise Suspend("Closed.", until="It opens", after="2030-01-01T09:00:00Z")
     if ask.text == "fail":
         raise Fail("quota-exceeded", "None left.", http_status=429)
+    if ask.text == "shrug":
+        raise Abstain("dunno", "No idea.")
+    if ask.text == "astray":
+        await call.snapshot("nots")
     if ask.text == "invent":
         return Said(text="", missing=None, grounded_on=[Ref(source_id="x", content_hash="0" * 64)])
     note = await call.retrieve("notes", "note-9" if ask.text == "crash" else "note-1")
@@ -83,6 +97,8 @@ async def test_each_way_to_stop_is_an_outcome(desk):
     assert problem(await desk.invoke("kit", {"text": "fail"})) == "quota-exceeded"
     crashed = await desk.invoke("kit", {"text": "crash"})
     assert "notes does not hold note-9" in crashed.envelope["problem"]["detail"]
+    for text, advice in [("shrug", "a reason_code of no_qualifying"), ("astray", "It has: notes.")]:
+        assert advice in (await desk.invoke("kit", {"text": text})).envelope["problem"]["detail"]
     for wrong in ({"pair": ["a", 1]}, {"unknown": 1}):
         done = await desk.invoke("kit", {"text": "", **wrong})
         assert (problem(done), done.record.agent_called) == ("input-not-accepted", False)

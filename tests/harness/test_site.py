@@ -30,6 +30,8 @@ def site(tmp_path):
             "",
             "1: url is missing",
         ),
+        ("agents.yaml", "hello:hello", "hello", "0.start: must be file.py:name"),
+        ("agents.yaml", "name: hello", "url: localhost:8101", "0.url: must be like http://"),
         ("agents.yaml", "timeout_s: 120", "timeout_s: 0", "agents.3.timeout_s"),
         ("agents.yaml", "name: quality", "name: hello", "hello is a duplicate"),
         ("agents.yaml", "\nagents:", "\nagents: [", "not valid YAML"),
@@ -67,6 +69,22 @@ def test_a_bad_variable_stops_start_up(site, monkeypatch, settings, message):
         monkeypatch.setenv(f"DD_{key}", value)
     with pytest.raises(ConfigurationError, match=message):
         load_site(site)
+
+
+def test_a_key_whose_lines_are_all_commented_out_is_empty(site):
+    (site / "agents.yaml").write_text("agents:\n  # - start: a.py:a\n")
+    (site / "sources.yaml").write_text("sources:\n")
+    (site / PROFILE).write_text("profile_id: p\nagents:\nactions_requiring_approval:\n")
+    found = load_site(site)
+    assert (found.agents, found.sources, found.profile.rules.agents) == ([], {}, {})
+
+
+def test_a_tilde_is_the_home_folder(site, monkeypatch):
+    monkeypatch.setenv("HOME", str(site))
+    monkeypatch.setenv("DD_CONFIG_DIR", "~")
+    names = {"RUNS_DIR": "kept", "AGENTS_CONFIG": "agents.yaml", "SOURCES_CONFIG": "sources.yaml"}
+    (site / "app.env").write_text("".join(f"DD_{key}=~/{name}\n" for key, name in names.items()))
+    assert load_site(site, profile=f"~/{PROFILE}").runs_dir == site / "kept"
 
 
 def test_arguments_beat_the_environment_which_beats_files(site, monkeypatch):

@@ -6,6 +6,7 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from unittest.mock import Mock
 from uuid import uuid4
 
 import httpx2
@@ -25,6 +26,8 @@ from workbench.harness import Conductor
 from workbench.harness.conducting.requests import new_request
 from workbench.harness.contract.documents import NAMESPACE
 from workbench.harness.contract.ids import new_id
+from workbench.journal.errors import ServerAwayError
+from workbench.journal.journal import Journal
 from workbench.server.standalone import harness
 
 HELLO = {"schema_class": "Salutation", "greeted_name": "Mira"}
@@ -236,6 +239,16 @@ async def test_what_another_process_stores_is_served_with_its_version_changes(se
     account = get(served, f"/invocations/{done.id}")
     assert (account["input"], "run_id" in account) == (QUESTION, False)
     assert events(served.http.get(f"/agui/runs/{done.id}"))[1].result == done.envelope
+
+
+def test_an_invocation_is_given_while_the_teams_store_is_away(served, monkeypatch):
+    request = new_request("example.hello", HELLO)
+    stream(served, request)
+    route = f"/invocations/{request['invocation_id']}"
+    whole = get(served, route)
+    del whole["run_id"]
+    monkeypatch.setattr(Journal, "info", Mock(side_effect=ServerAwayError("Connection refused")))
+    assert get(served, route) == whole
 
 
 def test_samples_and_stored_schemas(served):

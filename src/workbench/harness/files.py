@@ -2,12 +2,13 @@
 
 import json
 import math
+from collections.abc import Callable
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from workbench.harness.errors import ConfigurationError, HarnessError, faults
 from workbench.values.limits import DEFAULT_LIMITS, MIB
@@ -72,6 +73,11 @@ def parse_yaml(data: bytes, where: object, loader: type[YamlLoader] = YamlLoader
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         reason = " ".join(str(error).replace('in "<byte string>", ', "at ").split())
         raise HarnessError(f"{where} is not valid YAML: {reason}") from None
+
+
+def or_empty(empty: Callable[[], object]) -> BeforeValidator:
+    """In YAML, a key whose lines are all commented out is null."""
+    return BeforeValidator(lambda given: empty() if given is None else given)
 
 
 def read_configuration(path: Path, model: type[M]) -> tuple[M, bytes]:

@@ -26,6 +26,12 @@ def agents(as_json: JsonOption = False) -> None:
         cells += [", ".join(spec["accepts"]), spec["payload"] or ""]
         table.add_row(*(Text(printable(cell)) for cell in cells))
     out.print(table if found["agents"] else "No agent is available.")
+    profile = conductor.site.profile
+    for spec in found["agents"]:
+        if profile.rules.agents.get(spec["agent_id"]) != spec["action_class"]:
+            entry = f"`{spec['agent_id']}: {spec['action_class']}`"
+            refusal = f"not admitted: {spec['agent_id']}: {profile.ref} lacks {entry} under agents"
+            out.print(printable(refusal), style="yellow")
     for state in ("unavailable", "incompatible"):
         for name, reason in found[state].items():
             out.print(printable(f"{state}: {name}: {reason}"), style="yellow")

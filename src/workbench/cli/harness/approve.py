@@ -47,7 +47,12 @@ def approve(
         err.print(shared.printable(f"It was {told(decision)}."))
     else:
         with shared.conducting(site, store) as conductor:
-            shared.report(run_sync(conductor.approve(invocation_id, reason=reason)), profile)
+            resumed = run_sync(conductor.approve(invocation_id, reason=reason))
+            earlier = conductor.get(invocation_id).envelope["policy_bundle_ref"]
+            if earlier != site.profile.ref:
+                note = f"It waited under {earlier}, and was resumed under {site.profile.ref}."
+                err.print(shared.printable(note), style="yellow")
+            shared.report(resumed, profile)
 
 
 def _list_waiting(site: Site, as_json: bool) -> None:
@@ -66,6 +71,8 @@ def _list_waiting(site: Site, as_json: bool) -> None:
             f"  {' '.join(envelope['outcome']['statement'].split())}",
             f"  {brief(given)}",
         ]
+        if (policy := envelope["policy_bundle_ref"]) != site.profile.ref:
+            lines.append(f"  To resume it under {policy}, name that file with --profile.")
         out.print(shared.printable("\n".join(lines)))
     if not waiting:
         out.print("Nothing awaits a decision.")

@@ -54,7 +54,8 @@ class Services:
         if isinstance(asked, _Chat):
             return await self._chat(asked)
         if (snapshot := self._sources.get(asked.snapshot_ref)) is None:
-            raise CallerError(f"The harness has no copy of {brief(asked.snapshot_ref, 120)}.")
+            wanted, held = brief(asked.snapshot_ref, 120), brief(", ".join(self._sources) or "none")
+            raise CallerError(f"The harness has no copy of {wanted}. It has: {held}.")
         if isinstance(asked, _Read):
             return self._read(asked, snapshot)
         return self._retrieve(asked, snapshot)

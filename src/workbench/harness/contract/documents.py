@@ -104,12 +104,19 @@ class Outcome(Document):
     reason_code: AbstainReason | ReferReason | None = None
     referred_to: Text | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_reason_of_its_status(cls, given: Any) -> Any:
+        """Before the field's own check, whose error lists the codes of every status."""
+        if isinstance(given, dict):
+            reasons = REASONS.get(status := str(given.get("status")))
+            if reasons and given.get("reason_code") not in reasons:
+                raise ValueError(f"{status} needs a reason_code of {', '.join(reasons)}")
+        return given
+
     @model_validator(mode="after")
     def _fits_its_status(self) -> Self:
-        reasons = REASONS.get(self.status)
-        if reasons and self.reason_code not in reasons:
-            raise ValueError(f"{self.status} needs a reason_code of {', '.join(reasons)}")
-        if self.reason_code and not reasons:
+        if self.reason_code and self.status not in REASONS:
             raise ValueError(f"{self.status} takes no reason_code")
         if (self.status == "referred") != (self.referred_to is not None):
             raise ValueError("referred, and no other status, needs referred_to")

@@ -11,6 +11,7 @@ import os
 import runpy
 import sys
 import threading
+import traceback
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -37,6 +38,15 @@ def load_agent(target: str) -> Agent:
     return found
 
 
+def _line_of(error: Exception, target: str) -> str:
+    """Where the agent's own file failed. Nobody sees the traceback."""
+    place = target.rpartition(":")[0]
+    name = Path(place).name if place.endswith(".py") else f"{place.rpartition('.')[2]}.py"
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if Path(frame.filename).name == name]
+    return f" ({name}, line {lines[-1]})" if lines else ""
+
+
 def _end_with_the_host() -> None:
     if host := multiprocessing.parent_process():
         host.join()
@@ -49,7 +59,7 @@ def _run_agent(target: str, token: str, report: Connection) -> None:
         listener = Listener()
         app = agent_app(load_agent(target), listener.url, token)
     except Exception as error:
-        report.send({"error": brief(f"{type(error).__name__}: {error}")})
+        report.send({"error": brief(f"{type(error).__name__}: {error}") + _line_of(error, target)})
     else:
         report.send({"url": listener.url, "pid": os.getpid()})
         asyncio.run(listener.serve(app))

@@ -1,23 +1,37 @@
 """`agents.yaml`: where the agents are. Their ids come from their cards."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from workbench.harness.contract.documents import Document, Text
 from workbench.harness.errors import ConfigurationError
-from workbench.harness.files import read_configuration
+from workbench.harness.files import or_empty, read_configuration
 
 HTTP_URL = r"^https?://[^\s/@?#]+(/[^\s?#]*)?$"
 
 _Limit = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=False)]
 
 
+def _like(pattern: str, described: str) -> AfterValidator:
+    def checked(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"must be {described}")
+        return text
+
+    return AfterValidator(checked)
+
+
+_Url = Annotated[str, _like(HTTP_URL, "like http://127.0.0.1:8101, with no user or query")]
+_Start = Annotated[str, _like(r".+:\w+", "file.py:name or module:name, with the function's name")]
+
+
 class AgentEntry(Document):
-    url: Annotated[str, Field(pattern=HTTP_URL)] | None = None
-    start: Annotated[str, Field(pattern=r"^.+:\w+$")] | None = None
+    url: _Url | None = None
+    start: _Start | None = None
     """`module:name` or `file.py:name`: an agent of the kit, which the harness starts and stops."""
     name: Text | None = None
     timeout_s: _Limit = 60
@@ -38,7 +52,7 @@ class AgentEntry(Document):
 
 
 class _File(Document):
-    agents: list[AgentEntry]
+    agents: Annotated[list[AgentEntry], or_empty(list)]
 
 
 def read_agent_list(path: Path, settings: Mapping[str, str]) -> list[AgentEntry]:

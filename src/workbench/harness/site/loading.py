@@ -37,9 +37,9 @@ def read_settings(folder: Path) -> dict[str, str]:
     settings = dict(os.environ)
     if not (named := settings.get("DD_CONFIG_DIR")):
         return settings
-    if not (folder / named).is_dir():
-        raise ConfigurationError(f"DD_CONFIG_DIR: {folder / named} is not a folder.")
-    files = (folder / named / name for name in ("agents.env", "app.env"))
+    if not (place := folder / expanded(named)).is_dir():
+        raise ConfigurationError(f"DD_CONFIG_DIR: {place} is not a folder.")
+    files = (place / name for name in ("agents.env", "app.env"))
     return {k: v for file in files if file.exists() for k, v in _read_env(file).items()} | settings
 
 
@@ -58,7 +58,7 @@ def _read_env(path: Path) -> dict[str, str]:
 
 
 def agents_file(folder: Path, settings: dict[str, str]) -> Path:
-    return folder / (settings.get("DD_AGENTS_CONFIG") or "agents.yaml")
+    return folder / expanded(settings.get("DD_AGENTS_CONFIG") or "agents.yaml")
 
 
 def is_site(folder: PathLike = ".") -> bool:
@@ -69,7 +69,7 @@ def is_site(folder: PathLike = ".") -> bool:
 def site_sources(folder: Path, settings: dict[str, str]) -> Sources:
     """A site needs no sources, but a file that it names must be there."""
     named = settings.get("DD_SOURCES_CONFIG")
-    path = folder / (named or "sources.yaml")
+    path = folder / expanded(named or "sources.yaml")
     return read_sources(path) if named or path.exists() else {}
 
 
@@ -97,14 +97,15 @@ def load_site(
     if (url := settings.get("DD_HARNESS_URL")) and not re.fullmatch(HTTP_URL, url):
         raise ConfigurationError("DD_HARNESS_URL must be an http or https address.")
     listing = agents_file(folder, settings)
+    policy = profile or settings.get("DD_PROFILE") or "profiles/default.yaml"
     return Site(
         folder.resolve(),
         principal.read_principal(settings),
-        Profile.read(folder / (profile or settings.get("DD_PROFILE") or "profiles/default.yaml")),
+        Profile.read(folder / expanded(policy)),
         listing.resolve(),
         read_agent_list(listing, settings),
         site_sources(folder, settings),
-        (folder / (runs_dir or settings.get("DD_RUNS_DIR") or "runs")).resolve(),
+        (folder / expanded(runs_dir or settings.get("DD_RUNS_DIR") or "runs")).resolve(),
         crate == "1" if write_crate is None else write_crate,
         settings,
         principal.read_publisher(settings),

@@ -3,20 +3,20 @@
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from workbench.harness.contract.documents import Document, Text
-from workbench.harness.files import read_configuration
+from workbench.harness.files import or_empty, read_configuration
 
 
 class Rules(Document):
     profile_id: Text
     version: int = Field(default=1, strict=False)
     description: str = ""
-    agents: dict[str, Text] = Field(default={})
-    actions_requiring_approval: list[Text] = Field(default=[])
+    agents: Annotated[dict[str, Text], or_empty(dict)] = Field(default={})
+    actions_requiring_approval: Annotated[list[Text], or_empty(list)] = Field(default=[])
     refuse_unresolved_evidence: bool = False
 
     @model_validator(mode="before")

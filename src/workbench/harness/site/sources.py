@@ -10,7 +10,8 @@ from pydantic import Field
 from workbench.harness.contract.documents import Document, Json, Text
 from workbench.harness.contract.hashing import canonical
 from workbench.harness.errors import ConfigurationError, HarnessError
-from workbench.harness.files import parse_records, read_bytes, read_configuration
+from workbench.harness.files import or_empty, parse_records, read_bytes, read_configuration
+from workbench.values.paths import expanded
 
 
 class _Entry(Document):
@@ -21,7 +22,7 @@ class _Entry(Document):
 
 
 class _File(Document):
-    sources: list[_Entry]
+    sources: Annotated[list[_Entry], or_empty(list)]
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def read_sources(path: Path) -> Sources:
     sources: Sources = {}
     for index, entry in enumerate(read_configuration(path, _File)[0].sources):
         try:
-            snapshot = _snapshot(entry, path.parent / entry.path)
+            snapshot = _snapshot(entry, path.parent / expanded(entry.path))
             for ref in entry.snapshot_refs:
                 if ref in sources:
                     raise HarnessError(f"snapshot_refs: {ref} is repeated.")

@@ -9,6 +9,7 @@ from workbench.harness.contract.documents import Json
 from workbench.harness.records.invocation import Invocation
 from workbench.harness.records.verdict import verdict_of
 from workbench.harness.web.index import DAMAGE
+from workbench.journal.errors import ServerAwayError
 
 
 def account(conductor: Conductor, invocation: Invocation) -> Json:
@@ -19,12 +20,19 @@ def account(conductor: Conductor, invocation: Invocation) -> Json:
         "envelope": invocation.envelope,
         "verdict": verdict_of(invocation),
         "started_at": record.started_at,
-        "run_id": record.run_id if conductor.journal.info(record.run_id) else None,
+        "run_id": record.run_id if _is_stored(conductor, record.run_id) else None,
         "waiting": invocation.waiting,
         "decision": decision and decision.model_dump(exclude_none=True),
         "approval": record.approval and record.approval.model_dump(exclude_none=True),
     }
     return {key: value for key, value in found.items() if value is not None}
+
+
+def _is_stored(conductor: Conductor, run_id: str) -> bool:
+    try:
+        return conductor.journal.info(run_id) is not None
+    except ServerAwayError:  # The record is in the site's folder, and only its trace is away.
+        return False
 
 
 def _turns(rows: list[Json]) -> dict[str, list[Json]]:
