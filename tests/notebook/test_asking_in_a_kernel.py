@@ -1,5 +1,7 @@
 """An answer reaches a cell that is still running. These run on ipykernel 6 too."""
 
+import time
+
 import ipykernel
 
 from tests.support.refresh_tutorials import WIDGET
@@ -31,3 +33,9 @@ def test_a_cell_gets_its_answer_and_one_with_no_front_end_fails(kernel):
     if ipykernel.version_info >= (7,):
         blocked = "concurrent.futures.ThreadPoolExecutor().submit(asyncio.run, wb.ask('Go?'))"
         assert answer(kernel, f"{blocked}.result()", True) == "True"
+
+    waiting = kernel.submit("await wb.ask('Go?')", allow_stdin=True)
+    kernel.wait_until(lambda: waiting.items, "the question")
+    time.sleep(0.3)  # The kernel's loop has to be idle, which nothing outside it can tell.
+    kernel.interrupt()
+    assert "CancelledError" in kernel.finish(waiting, check=False).traceback

@@ -1,6 +1,8 @@
 """`wb.ask`: a component as a question, whose answer is an effect."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -20,6 +22,7 @@ from workbench.replay.effect import perform_async
 from workbench.replay.recorder import Recorder
 
 SEEN_WITHIN_SECONDS = 5.0
+_WAKE_SECONDS = 0.2
 
 Present = Callable[[Live], bool]
 """Shows the question. False if only a page might see it; raises if nobody can."""
@@ -104,13 +107,20 @@ async def _wait(live: Live, question: Question, timeout: float | None, present: 
                 "Nobody can answer: this is no notebook, and no page shows the run. "
                 "Open the run in `workbench serve` first, or replay a run that has the answer."
             )
-    await asyncio.wait([reply], timeout=left)
+    await _wait_awake(reply, left)
     if not question.reply.done():
         raise TimeoutError(f"Nobody answered within {timeout:g} s.")
     result = question.reply.result()
     if "ended" in result:
         raise NobodyToAskError(f"{result['ended']} before anybody answered.")
     return result
+
+
+async def _wait_awake(reply: asyncio.Future[Reply], timeout: float | None) -> None:
+    """ipykernel acts on an interrupt only when its event loop next wakes."""
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    while not reply.done() and (left := deadline - time.monotonic()) > 0:
+        await asyncio.wait([reply], timeout=min(left, _WAKE_SECONDS))
 
 
 async def _announce(surface: Surface, live: Live, reply: Reply) -> None:
