@@ -134,6 +134,7 @@ async def test_the_report_names_the_artifacts_that_still_hold_something(wb, tmp_
     entry = MemoryEntry(id="x", content="the quokka", metadata={"street": "wombat street"})
     await wb.memory.store_many([entry, MemoryEntry(id="y", content="ok")])
     kept = {"a.bin": b"\0the quokka", "b.md": "wombat street", "c.py": "ok = 1", "the quokka": ""}
+    kept["wide.csv"] = "the quokka".encode("utf-16")
     for name, content in {**kept, "clean.md": "token"}.items():
         wb.workspace.write(name, content)
     report = await wb.memory.purge("x", "y")

@@ -205,6 +205,14 @@ async def test_a_secret_is_in_no_frame_and_cannot_be_asked_for(wb):
         assert isinstance(ask(feed, request), protocol.Refusal)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_is_shown_as_text_without_its_secrets(wb, encoding):
+    wb.workspace.write("a.csv", "\ufeffMüller\tpostgresql://me:hunter2@db".encode(encoding))
+    [shown] = Feed(wb.journal).poll().texts
+    assert shown.text.startswith("Müller\tpostgresql://me:")
+    assert "hunter2" not in shown.text
+
+
 def test_awkward_values_are_strict_json_and_stay_distinct(wb):
     @dataclass
     class Scores:

@@ -5,7 +5,7 @@ from base64 import b64encode
 from workbench.values.limits import MIB
 from workbench.views.protocol import Data, File, Refusal, Text
 from workbench.views.rows import RunRows
-from workbench.workspace.content import picture_type
+from workbench.workspace.content import encoding_of, picture_type
 
 SHOWN_BYTES = 8 * MIB
 SAVED_BYTES = 64 * MIB
@@ -19,8 +19,8 @@ def artifact_text(run: RunRows, digest: str, limit: int = SHOWN_BYTES) -> Text:
     if kind := picture_type(data):
         picture = None if cut else f"data:{kind};base64,{b64encode(data).decode()}"
         return Text(digest, len(data), None, cut, gone=False, picture=picture)
-    start = data[:limit]
-    text = None if b"\0" in start else start.decode(errors="replace")
+    start = data[:limit].decode(encoding_of(data), "replace")
+    text = None if "\0" in start else start
     return Text(digest, len(data), text, cut=cut and text is not None, gone=False)
 
 

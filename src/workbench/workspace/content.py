@@ -1,6 +1,7 @@
 """An artifact's content: text, or bytes that are kept as they are."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 
 from workbench.journal.payload import Payload
 from workbench.values.redaction import Redactor
@@ -22,6 +23,11 @@ def picture_type(data: bytes) -> str | None:
     return next((kind for kind, start in _PICTURES.items() if start.match(data)), None)
 
 
+def encoding_of(data: bytes) -> str:
+    """Excel's "Unicode text" and PowerShell's redirections are UTF-16, and say so."""
+    return "utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8"
+
+
 def decoded(data: bytes, *, binary: bool) -> ArtifactContent:
     return data if binary else data.decode()
 
@@ -30,7 +36,15 @@ def payload_of(content: ArtifactContent, redactor: Redactor) -> Payload:
     """Bytes are searched for secrets too, except pictures, which a chance match would ruin."""
     if isinstance(content, str):
         return Payload.of_text(content, redactor)
-    if picture_type(content) or not redactor.may_match(content):
+    if picture_type(content):
         return Payload.of_bytes(content)
-    redacted = redactor.text(content.decode(errors="surrogateescape"))
-    return Payload.of_bytes(content, redacted.encode(errors="surrogateescape"))
+    shown = content
+    if encoding_of(content) == "utf-16":
+        text = content.decode("utf-16", "replace")
+        if (redacted := redactor.text(text)) != text:
+            shown = redacted.encode("utf-16")
+    if redactor.may_match(shown):
+        shown = redactor.text(shown.decode(errors="surrogateescape")).encode(
+            errors="surrogateescape"
+        )
+    return Payload.of_bytes(content, shown)

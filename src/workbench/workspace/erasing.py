@@ -1,9 +1,10 @@
 """Takes the text of purged memories out of a workspace's versions, files and index."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
+from workbench.workspace.content import encoding_of
 from workbench.workspace.history import Tables
 from workbench.workspace.workspace import Workspace
 
@@ -36,6 +37,12 @@ def _holding(holds: Callable[[str], bool], tables: Tables) -> list[str]:
     found = {
         digest
         for digest, version in {each.hash: each for each in versions}.items()
-        if holds(tables.data(version).decode(errors="surrogateescape"))
+        if any(map(holds, _readings(tables.data(version))))
     }
     return list(dict.fromkeys(v.name for v in versions if v.hash in found or holds(v.name)))
+
+
+def _readings(data: bytes) -> Iterator[str]:
+    yield data.decode(errors="surrogateescape")
+    if encoding_of(data) == "utf-16":
+        yield data.decode("utf-16", "replace")
