@@ -131,6 +131,8 @@ def test_rows_of_a_data_frame_become_strict_json():
         "day": "2030-01-02T00:00:00",
         "v": [0, 1],
     } | dict.fromkeys(["x", "never", "missing"])
+    chart = w.ChartComponent(series=[{"name": "zipped", "points": [(pd.NaT, pd.NA)]}])
+    assert chart.to_event_data()["data"]["series"][0]["points"] == [[None, None]]
 
 
 def test_a_registry_keeps_the_first_of_a_type_unless_told(caplog):

@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from datetime import timedelta
 
 import pytest
 
@@ -96,3 +97,9 @@ async def test_odd_errors_are_collected_too():
     result = await Parallel([cancelled, lambda _: next(iter(())), same]).run(1)
     assert [type(error) for error in result.errors[:2]] == [asyncio.CancelledError, RuntimeError]
     assert result.merged == [1]
+
+
+@pytest.mark.parametrize("timeout", [-1, "30", timedelta(seconds=30)])
+def test_a_timeout_is_a_number_of_seconds(timeout):
+    with pytest.raises(ValueError, match="number of seconds"):
+        Parallel([len], timeout=timeout)

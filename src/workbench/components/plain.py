@@ -21,7 +21,8 @@ def _with_nulls(copy: Any, original: Any) -> Any:
     if marker_kind(copy) == "float" or type(original).__name__ in _MISSING_IN_PANDAS:
         return None
     if isinstance(copy, list):
-        return list(map(_with_nulls, copy, original if type(original) is list else repeat(None)))
+        items = original if type(original) in (list, tuple) else repeat(None)
+        return list(map(_with_nulls, copy, items))
     if isinstance(copy, dict):
         known = original if type(original) is dict else {}
         return {key: _with_nulls(item, known.get(key)) for key, item in copy.items()}

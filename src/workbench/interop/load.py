@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # Roughly the share of an import's time that has passed when each stage ends.
 _OPENED, _READ, _ORDERED = 0.1, 0.5, 0.7
+_LONGEST_PATH = 4096
 
 
 def load(
@@ -36,6 +37,8 @@ def load(
     """Returns the new run's id. A trace is named after its file. Stores all of it or nothing."""
     stages = Stages(progress)
     stages.reach(0)
+    if isinstance(source, str) and len(source) > _LONGEST_PATH:
+        raise TraceFileError("load() takes a file's path, not its text. Save the text to a file.")
     if isinstance(source, str | os.PathLike):
         run_id = _load_file(journal, expanded(source), stages)
     elif hasattr(source, "itertuples"):

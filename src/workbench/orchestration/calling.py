@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import timedelta
 from typing import Any
 
 from workbench.replay.detached import detached
@@ -42,5 +43,5 @@ def check_callable(what: str, function: object) -> None:
 
 
 def check_timeout(timeout: float | None) -> None:
-    if timeout is not None and not timeout >= 0:
+    if timeout is not None and (isinstance(timeout, timedelta | str) or not timeout >= 0):
         raise ValueError(f"timeout is a number of seconds or None, not {timeout!r}")
