@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { Board } from "../src/views/ui/board";
+import { chartSpec } from "../src/views/ui/chart";
 import { conform } from "../src/views/ui/conform";
 import { applyDelta } from "../src/views/ui/deltas";
 
@@ -31,4 +32,17 @@ test("data gets its defaults, or an error that names the field", () => {
   expect(() => conform("plan", { tasks: [task] })).toThrow("data.tasks.0.status must be one of");
   expect(() => conform("table", { columns: [], page_size: 0 })).toThrow("at least 1");
   expect(() => conform("text", "hello")).toThrow("data must be an object");
+});
+
+test("a missing date leaves a chart's axis one of time", () => {
+  const series = [
+    {
+      name: "sales",
+      points: [
+        ["2030-01-01", 1],
+        [null, 2],
+      ],
+    },
+  ];
+  expect(chartSpec({ chart_kind: "line", series })).toHaveProperty("encoding.x.type", "temporal");
 });

@@ -100,6 +100,7 @@ describe("JSON", () => {
   });
 
   test("says what is wrong with it, and knows a figure", () => {
+    expect(value("```json\r\n[1]\r\n```\r\n")).toEqual([1]);
     expect(readJson("{oops")).toHaveProperty("problem");
     expect(isPlotlyFigure({ data: [{ type: "bar" }], layout: {} })).toBe(true);
     expect(isPlotlyFigure({ data: [1], layout: {} })).toBe(false);

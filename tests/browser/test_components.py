@@ -111,7 +111,7 @@ def test_each_is_drawn_in_light_and_dark_and_follows_deltas_and_the_timeline(wb,
     card(page, "form").get_by_label("Name").fill("typed")
     change(wb, "form", "merge", "", {"title": "Changed"})
     change(wb, "chart", "replace", "series.0.name", "ferry")
-    change(wb, "markdown", "append", "content", " and *fast*")
+    change(wb, "markdown", "append", "content", " and<br>*fast*")
     change(wb, "plan", "remove", "tasks.1")
     change(wb, "plan", "replace", "", {}, "unknown")
     wb.emit("ui.badge.remove", component_id="badge")
@@ -119,7 +119,7 @@ def test_each_is_drawn_in_light_and_dark_and_follows_deltas_and_the_timeline(wb,
     expect(
         card(page, "form").get_by_role("form", name="Changed").get_by_label("Name")
     ).to_have_value("typed")
-    expect(card(page, "markdown").locator("em")).to_have_text("fast")
+    expect(card(page, "markdown").locator("br + em")).to_have_text("fast")
     expect(card(page, "plan")).to_contain_text("1 of 3 done")
     expect(inside(page, "chart").locator("svg")).to_contain_text("ferry")
     for kind, mark in {"bar": "rect", "scatter": "symbol", "pie": "arc", "heatmap": "rect"}.items():

@@ -47,6 +47,10 @@ def test_questions_are_answered_in_mid_cell_inline_in_the_panel_and_in_the_widge
     form = inline.get_by_role("form", name="Your trip")
     # Keys that would otherwise delete the cell.
     form.get_by_label("Name").press_sequentially("Edda")
+    # And keys that JupyterLab cancels inside a cell.
+    form.get_by_label("Note").press_sequentially("undone")
+    form.get_by_label("Note").press("ControlOrMeta+z")
+    form.get_by_label("Note").press_sequentially("two\nlines")
     form.get_by_label("Seats").fill("2.5")
     form.get_by_label("With pets").check()
     form.get_by_label("Class").select_option("first")
@@ -68,7 +72,7 @@ def test_questions_are_answered_in_mid_cell_inline_in_the_panel_and_in_the_widge
     last.get_by_role("button", name="Cancel").click()
     notebook.wait_until_done()
     assert notebook.evaluate("[trip, seat, sure, done]") == [
-        {"name": "Edda", "note": "", "seats": 2.5, "pets": True, "class": "first"}
+        {"name": "Edda", "note": "two\nlines", "seats": 2.5, "pets": True, "class": "first"}
         | {"meals": ["dinner"], "day": "2030-01-31"},
         "window",
         False,

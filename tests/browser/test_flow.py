@@ -24,6 +24,7 @@ from workbench import (
 )
 
 MARKUP = "<img src=x onerror='window.ran=1'>"
+LONG = "hand_the_ticket_over_to_somebody_at_the_front_desk"
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def workflow(go_on):
     routes = [Route("yes", step("taken"), condition=bool), Route(MARKUP, step("other"))]
     return Pipeline(
         [
-            Router(routes, fallback=step("spare")),
+            Router(routes, fallback=step(LONG)),
             Parallel([step("quick"), step("held", lambda _: go_on.wait(TIMEOUT))]),
             (step("flaky", lambda _: 1 / next(tries)), StepConfig(on_error="retry", max_retries=2)),
             (step("optional", lambda _: 1 / 0), StepConfig(on_error="skip")),
@@ -82,7 +83,7 @@ def test_the_graph_fills_in_as_the_flow_runs_and_scrubs_back(watching, page):
         for name in names:
             expect(graph.get_by_role("button", name=name, exact=True)).to_be_visible()
 
-    shown("taken: ok", "other: not taken", "spare: not taken")
+    shown("taken: ok", "other: not taken", f"{LONG}: not taken")
     shown("quick: ok", "held: running", "flaky: waiting", "draft: waiting")
     quick, held = (graph.get_by_role("button", name=n).bounding_box() for n in ("quick", "held"))
     assert (quick["y"], quick["x"] < held["x"]) == (held["y"], True)
@@ -95,11 +96,15 @@ def test_the_graph_fills_in_as_the_flow_runs_and_scrubs_back(watching, page):
         expect(graph).to_contain_text(text)
     assert page.evaluate("window.ran") is None
 
+    page.set_viewport_size({"width": 250, "height": 600})  # As JupyterLab opens its sidebar.
     graph.get_by_role("button", name="Try 2: ZeroDivisionError").click()
     expect(page.get_by_label("Span details")).to_contain_text("division by zero")
     page.get_by_role("tab", name="Spans").click()
     expect(page.get_by_role("treeitem", selected=True)).to_contain_text("try 2")
+    expect(page.get_by_role("tab").last).to_be_in_viewport(ratio=1)
     page.get_by_role("tab", name="Flow").click()
+    expect(graph.get_by_role("button", name="flaky", pressed=True)).to_be_in_viewport()
+    assert graph.evaluate("it => it.scrollWidth === it.clientWidth")
 
     timeline = page.get_by_role("slider", name="Timeline")
     timeline.press("Home")

@@ -1,4 +1,5 @@
 import mermaid from "mermaid";
+import { unfenced } from "../model/content/kind";
 import { addStyles, SERIES, serve, type Theme } from "./frame";
 
 const variables = ({ dark, page, ink, faint, line, font }: Theme) => ({
@@ -29,7 +30,7 @@ serve<string>(async (stage, { content, theme }) => {
     fontFamily: theme.font,
     themeVariables: variables(theme),
   });
-  const { svg } = await mermaid.render("diagram", content);
+  const { svg } = await mermaid.render("diagram", unfenced(content));
   const { body } = new DOMParser().parseFromString(svg, "text/html");
   for (const link of body.querySelectorAll("a")) link.replaceWith(...link.childNodes);
   stage.replaceChildren(...body.childNodes);

@@ -94,6 +94,8 @@ function element(token: MarkedToken): ComponentChildren {
     case "escape":
       return token.text;
     case "html":
+      // The only way to break a line in a table's cell.
+      if (/^<br ?\/?>$/i.test(token.raw)) return <br />;
       return token.block ? <p class="wb-text">{token.raw.trimEnd()}</p> : token.raw;
     default:
       return token.raw;

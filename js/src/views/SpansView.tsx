@@ -137,8 +137,8 @@ function SpanLine(props: {
         </span>
         {status !== "ok" && <Icon name={status} label={status} />}
         <EffectTag span={row} />
-        <FlowTags node={node} row={row} />
         <HealingTags span={row.id} />
+        <FlowTags node={node} row={row} />
         {node.lacksParent && <span class="wb-tag">parent missing</span>}
         {usage && !row.error && (
           <span class="wb-tokens">{format.tokens(usage.input_tokens, usage.output_tokens)}</span>

@@ -9,7 +9,6 @@ import { Icon, type IconName } from "./Icon";
 
 /** Marks that would lie closer than one part in this many are drawn as one. */
 const SLOTS = 150;
-const LABEL_ROOM = 0.07;
 const SNAP_PX = 4;
 
 interface Mark {
@@ -17,6 +16,8 @@ interface Mark {
   kind: "cell" | "error" | "healing";
   title: string;
   label?: string;
+  /** The share of the slider that the label may take. */
+  room?: number;
 }
 
 function marksOf(all: RunRows): Mark[] {
@@ -33,8 +34,7 @@ function marksOf(all: RunRows): Mark[] {
   return [
     ...starts.map((seq, index) => {
       const room = ((starts[index + 1] ?? head.last_seq) - seq) / head.last_seq;
-      const label = room >= LABEL_ROOM ? `[${stops.at(seq)?.row.cell}]` : undefined;
-      return { ...mark(seq, "cell"), label };
+      return { ...mark(seq, "cell"), label: `[${stops.at(seq)?.row.cell}]`, room };
     }),
     ...spaced([...stops.errors]).map((seq) => mark(seq, "error")),
     ...spaced(incidentsOf(all).map(({ seq }) => seq)).map((seq) => mark(seq, "healing")),
@@ -96,9 +96,13 @@ function Slider({ all }: { all: RunRows }) {
   const share = (seq: number) => `${(100 * seq) / last}%`;
   const drawn = useMemo(
     () =>
-      marks.map(({ seq, kind, title, label }) => (
-        <span class={`wb-mark-${kind}`} style={{ left: share(seq) }} title={title}>
-          {label}
+      marks.map(({ seq, kind, title, label, room }) => (
+        <span
+          class={`wb-mark-${kind}`}
+          style={{ left: share(seq), maxWidth: room === undefined ? room : `${100 * room}%` }}
+          title={title}
+        >
+          {label && <span>{label}</span>}
         </span>
       )),
     [marks],

@@ -1,3 +1,5 @@
+const CLAIMED = "data-lm-suppress-shortcuts";
+
 /** Makes the cockpit's keys its own, and keeps the focus inside it. Ends with `signal`. */
 export function manageKeyboard(root: HTMLElement, signal: AbortSignal): void {
   // JupyterLab would take plain keys as notebook commands ("d d" deletes the cell). Chords, such
@@ -8,9 +10,14 @@ export function manageKeyboard(root: HTMLElement, signal: AbortSignal): void {
     if (!root.contains(target)) return;
     const chord = event.ctrlKey || event.metaKey || event.altKey;
     const runsCell = event.shiftKey && event.key === "Enter";
-    target.toggleAttribute("data-lm-suppress-shortcuts", !chord && !runsCell);
+    const undoes = /^[zy]$/i.test(event.key) && target.matches("input, textarea");
+    target.toggleAttribute(CLAIMED, undoes || (!chord && !runsCell));
   };
   window.addEventListener("keydown", claim, { capture: true, signal });
+  // Inside a cell it also cancels every line break and undo, from a listener on the box itself.
+  const keepInput = (event: Event) =>
+    (event.target as Element).hasAttribute(CLAIMED) && event.stopPropagation();
+  root.addEventListener("beforeinput", keepInput, { capture: true, signal });
 
   const first = (selector: string) => root.querySelector<HTMLElement>(selector);
   // Following a link or closing the details removes the element that had the focus.

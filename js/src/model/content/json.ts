@@ -1,6 +1,6 @@
 import { diffArrays } from "diff";
 import { isRecord } from "../values";
-import { plain } from "./kind";
+import { unfenced } from "./kind";
 
 /** A number that a double would round, such as a long id. */
 export class Digits {
@@ -22,7 +22,7 @@ export function readJson(text: string): { value: unknown } | { problem: string }
       ? new Digits(context.source)
       : value;
   try {
-    return { value: JSON.parse(plain(text), /\d{16}/.test(text) ? exact : undefined) };
+    return { value: JSON.parse(unfenced(text), /\d{16}/.test(text) ? exact : undefined) };
   } catch (error) {
     return { problem: (error as Error).message };
   }

@@ -27,6 +27,9 @@ export function kindOf(name: string, type: string, text: string): Kind {
 /** Without a byte order mark, and with one kind of line ending. */
 export const plain = (text: string) => text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
 
+/** `plain`, and out of the Markdown fence that a model often leaves its answer in. */
+export const unfenced = (text: string) => plain(text).replace(/^\s*```\w*\n([^]*)\n```\s*$/, "$1");
+
 /** In an image, a browser runs none of an SVG's script and loads nothing that it names. */
 export function svgAddress(text: string): string {
   const bare = !/<svg[^>]*\sxmlns\s*=/.test(text);

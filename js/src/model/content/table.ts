@@ -1,5 +1,5 @@
 import { dsvFormat } from "d3-dsv";
-import { plain } from "./kind";
+import { unfenced } from "./kind";
 
 export interface Table {
   /** The lines above the header, such as a title. */
@@ -39,8 +39,7 @@ function delimiterOf(text: string): string {
 
 /** Cells stay as they are spelled: no number or date is interpreted. */
 export function readTable(source: string): Table {
-  // A model often leaves its answer in a Markdown fence.
-  const whole = plain(source).replace(/^```\w*\n([^]*)\n```\s*$/, "$1");
+  const whole = unfenced(source);
   const declared = /^sep=(.)\n/i.exec(whole);
   const text = whole.slice(declared?.[0].length ?? 0);
   const all = rowsOf(text, declared?.[1] ?? delimiterOf(text));

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { unfenced } from "../../model/content/kind";
 import { useAsking } from "../context";
 import { Progress } from "../parts";
 
@@ -16,7 +17,11 @@ addEventListener("message", async ({ source, data: { script, json } }) => {
   try {
     (0, eval)(script);
     const { data, layout } = JSON.parse(json);
-    const fitted = { margin: { t: 50, r: 20, b: 40, l: 50 }, ...layout, width: null, height: null };
+    // In the side panel, a legend beside the plot would leave it no room.
+    const legend = { orientation: "h", yref: "container", y: 0, yanchor: "bottom" };
+    if (innerWidth < 420) layout.legend = { ...legend, ...layout.legend };
+    const margin = { t: 50, r: 20, b: 40, l: 50, ...layout.margin };
+    const fitted = { ...layout, margin, width: null, height: null };
     await Plotly.newPlot("plot", data, fitted, { responsive: true, displayModeBar: false });
   } catch (error) {
     document.body.textContent = "This figure can't be drawn here: " + error.message;
@@ -51,7 +56,7 @@ export function PlotlyFigure({ json, children }: { json: string; children?: Comp
       sandbox="allow-scripts"
       srcdoc={PAGE}
       onLoad={({ currentTarget }) => {
-        currentTarget.contentWindow?.postMessage({ script, json: json.trimStart() }, "*");
+        currentTarget.contentWindow?.postMessage({ script, json: unfenced(json) }, "*");
       }}
     />
   );

@@ -18,7 +18,7 @@ export function FlowTags({ node, row }: { node: SpanNode; row: SpanRow }) {
     marks.exitReason,
   ];
   return (
-    <>
+    <span class="wb-row-tags">
       {route && (
         <span class="wb-tag wb-flow-tag" title={`Not taken: ${others?.join(", ") || "none"}`}>
           route {route}
@@ -27,6 +27,6 @@ export function FlowTags({ node, row }: { node: SpanNode; row: SpanRow }) {
       {tags.filter(Boolean).map((tag) => (
         <span class="wb-tag">{tag}</span>
       ))}
-    </>
+    </span>
   );
 }

@@ -11,6 +11,7 @@ import { graphOf, lineage, outermostFlows } from "./graph";
 import { Shape } from "./Shapes";
 
 const MOST_OFFERED = 200;
+const SELECTED = '.wb-node-name[aria-pressed="true"], .wb-lap:focus';
 
 /** The flows that had begun at the moment that is shown. */
 const flowsOf = (run: RunModel) =>
@@ -50,26 +51,29 @@ export function FlowView(props: { run: RunModel }) {
   return (
     <div class="wb-split">
       <div class="wb-list">
-        <Canvas key={flow.latest.id}>
-          <Shape vertex={graphOf(run.tree, flow, chosen)} scene={{ chosen, incidents }} />
-        </Canvas>
-        {flows.length > 1 && (
-          <select
-            class="wb-flow-picker"
-            aria-label="Which flow"
-            value={flow.latest.id}
-            onChange={(event) => pick(event.currentTarget.value)}
-          >
-            {[...new Set([flow, ...flows.slice(-MOST_OFFERED)])]
-              .sort((a, b) => b.latest.seq - a.latest.seq)
-              .map((node) => (
-                <option value={node.latest.id}>
-                  {format.number(flows.indexOf(node) + 1)}. {node.row.name}
-                  {node.row.failed && " (failed)"}
-                </option>
-              ))}
-          </select>
-        )}
+        <div class="wb-flows">
+          {flows.length > 1 && (
+            <div class="wb-toolbar">
+              <select
+                aria-label="Which flow"
+                value={flow.latest.id}
+                onChange={(event) => pick(event.currentTarget.value)}
+              >
+                {[...new Set([flow, ...flows.slice(-MOST_OFFERED)])]
+                  .sort((a, b) => b.latest.seq - a.latest.seq)
+                  .map((node) => (
+                    <option value={node.latest.id}>
+                      {format.number(flows.indexOf(node) + 1)}. {node.row.name}
+                      {node.row.failed && " (failed)"}
+                    </option>
+                  ))}
+              </select>
+            </div>
+          )}
+          <Canvas key={flow.latest.id} selected={selected?.row.id}>
+            <Shape vertex={graphOf(run.tree, flow, chosen)} scene={{ chosen, incidents }} />
+          </Canvas>
+        </div>
       </div>
       {selected && (
         <SpanPane key={selected.row.id} run={run} span={selected.row} usage={selected.usage} />
@@ -78,19 +82,23 @@ export function FlowView(props: { run: RunModel }) {
   );
 }
 
-/** Keeps the running step in sight, until the user scrolls or points. */
-function Canvas({ children }: { children: ComponentChildren }) {
+/** Keeps in sight a newly selected step, and the running one until the user scrolls or points. */
+function Canvas({ children, selected }: { children: ComponentChildren; selected?: string }) {
   const canvas = useRef<HTMLDivElement>(null);
   const follows = useRef(true);
-  useLayoutEffect(() => {
-    const running = canvas.current?.querySelector('.wb-node[data-state="running"]');
-    if (!canvas.current || !running || !follows.current) return;
-    const step = (running.closest(".wb-loop") ?? running).getBoundingClientRect();
+  const reveal = (element?: Element | null) => {
+    if (!canvas.current || !element) return;
+    const step = element.getBoundingClientRect();
     const view = canvas.current.getBoundingClientRect();
     // Not `scrollIntoView`, which would move the notebook too.
     canvas.current.scrollTop +=
       Math.min(0, step.top - view.top - 8) || Math.max(0, step.bottom - view.bottom + 20);
+  };
+  useLayoutEffect(() => {
+    const running = canvas.current?.querySelector('.wb-node[data-state="running"]');
+    if (follows.current && !selected) reveal(running?.closest(".wb-loop") ?? running);
   });
+  useLayoutEffect(() => reveal(canvas.current?.querySelector(SELECTED)), [selected]);
   const stop = () => (follows.current = false);
   return (
     <div

@@ -3,6 +3,7 @@ import { isRecord } from "../../model/values";
 import type { ChartData } from "../../protocol/components";
 
 const DATE = /^\d{4}-\d\d(-\d\d)?([T ]\d|$)/;
+const CHARACTER_PX = 6;
 
 /** A point is `{x, y}`, `[x, y]` or only a y. A heat map's adds a `value`. */
 function point(given: unknown, index: number, { chart_kind, x_axis, y_axis }: ChartData) {
@@ -13,6 +14,17 @@ function point(given: unknown, index: number, { chart_kind, x_axis, y_axis }: Ch
   return { x, y, value: "value" in given ? given.value : given.z };
 }
 
+/** Names that don't fit side by side stand upright, since one left out can't be guessed. */
+function slant(xs: unknown[]): object {
+  const names = [...new Set(xs.map(String))];
+  const longest = names.reduce((most, { length }) => Math.max(most, length), 0);
+  const crowded = `width < ${names.length * longest * CHARACTER_PX}`;
+  return {
+    labelAngle: { expr: `${crowded} ? -90 : 0` },
+    labelLimit: 100,
+  };
+}
+
 export function chartSpec(chart: ChartData): object {
   const { chart_kind, series, x_axis, y_axis, config } = chart;
   const values = series.flatMap(({ name, points }) =>
@@ -20,6 +32,7 @@ export function chartSpec(chart: ChartData): object {
   );
   const shared = { data: { values }, config };
   const named = { type: "nominal", sort: null, axis: { labelAngle: 0, labelOverlap: true } };
+  const across = { ...named, axis: { ...named.axis, ...slant(values.map(({ x }) => x)) } };
   const legend = { title: null, orient: "top" };
   const bySeries = { field: "series", type: "nominal", sort: null };
   const several = series.length > 1;
@@ -46,7 +59,7 @@ export function chartSpec(chart: ChartData): object {
       value === undefined || y === null ? { x, y: series, value: value ?? y } : { x, y, value },
     );
     const encoding = {
-      x: { field: "x", title: x_axis, ...named },
+      x: { field: "x", title: x_axis, ...across },
       y: { field: "y", title: y_axis, ...named },
       color: { field: "value", type: "quantitative", title: null },
     };
@@ -54,9 +67,9 @@ export function chartSpec(chart: ChartData): object {
     return { data: { values: cells }, config, mark, encoding, height: { step: 32 } };
   }
 
-  const every = (test: (x: unknown) => boolean) => values.every(({ x }) => test(x));
+  const every = (test: (x: unknown) => boolean) => values.every(({ x }) => x === null || test(x));
   const loose = { zero: false };
-  let scale: object = named;
+  let scale: object = across;
   if (chart_kind !== "bar" && every((x) => typeof x === "number")) {
     // Years and steps take neither a comma nor a fraction.
     const whole = every(Number.isInteger) && { format: "d", tickMinStep: 1 };
