@@ -12,6 +12,7 @@ const TITLES = { policy: "Policy", input: "Input", grounding: "Grounding", sourc
 const LOOKS = new Map<string, [IconName, tone: string]>([
   ["succeeded", ["ok", "good"]],
   ["passed", ["ok", "good"]],
+  ["approved", ["ok", "plain"]],
   ["failed", ["error", "bad"]],
   ["referred", ["pause", "waiting"]],
   ["suspended", ["pause", "waiting"]],
