@@ -163,6 +163,8 @@ def test_the_exit_code_tells_a_failure_and_agents_are_listed(harness, tmp_path):
     done = command(harness.site.folder, *asked)
     assert (done.exit_code, json.loads(done.stdout)["outcome"]["status"]) == (3, "failed")
     assert "accepts Question, not Other" in done.stderr
+    assert "grounding and sources: no answer to check" in done.stderr
+    assert "passed" not in done.stderr
     assert "stranger.input_only" in command(harness.site.folder, "agents").stdout
 
 

@@ -11,13 +11,12 @@ _REFUSALS = ("agent-not-permitted", "action-class-mismatch")
 def verdict_of(invocation: Invocation) -> Json:
     """The short fields come first, since a list of events shows only the start of each."""
     envelope, record = invocation.envelope, invocation.record
-    outcome, problem = envelope["outcome"], envelope.get("problem", {})
-    code = outcome.get("reason_code") or problem.get("type", "").rpartition("/")[2]
+    outcome = envelope["outcome"]
     source_rules = ["S1", "S2", *["S3"] * record.refuses_unresolved]
     return {
         "status": invocation.status,
-        "code": code,
-        "checks": _checks(invocation, code),
+        "code": invocation._code,
+        "checks": _checks(invocation),
         "broken": list(dict.fromkeys(each.partition(":")[0] for each in invocation.violations)),
         "invocation_id": invocation.id,
         "referred_to": outcome.get("referred_to"),
@@ -28,7 +27,7 @@ def verdict_of(invocation: Invocation) -> Json:
         "action_class": record.action_class,
         "input_class": invocation.request["input"].get("schema_class"),
         "withheld": WITHHELD in record.seal,
-        "problem": problem or None,
+        "problem": envelope.get("problem") or None,
         "approval": record.approval.model_dump(exclude_none=True) if record.approval else None,
         "grounding": {
             "rules": ["G0", "E1", *RULES_OF_MODE[record.grounding.mode]],
@@ -38,15 +37,14 @@ def verdict_of(invocation: Invocation) -> Json:
     }
 
 
-def _checks(invocation: Invocation, code: str) -> dict[str, str]:
+def _checks(invocation: Invocation) -> dict[str, str]:
     """Each is `passed`, `failed`, `referred`, or `skipped` if there was nothing for it to judge."""
     record = invocation.record
     # An agent may give its own result any of the gates' codes.
-    gate = None if record.agent_called else code
-    answered = record.agent_called and code != "agent-error"
+    gate = None if record.agent_called else invocation._code
 
     def judged(violations: list[str]) -> str:
-        return "failed" if violations else "passed" if answered else "skipped"
+        return "failed" if violations else "passed" if invocation._answered else "skipped"
 
     policy = "referred" if gate == "policy_requires_approval" else "passed"
     accepted = "failed" if gate == "input-not-accepted" else "passed"
