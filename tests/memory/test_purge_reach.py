@@ -1,6 +1,7 @@
 """How far a purge goes: into metadata's echoes and artifacts, but not into other scopes."""
 
 import json
+from base64 import b64encode
 
 import pytest
 
@@ -130,11 +131,25 @@ async def test_artifacts_lose_the_text_in_every_version_file_and_index(tmp_path)
     assert (tmp_path / "out" / "edited.txt").read_text() == "By hand: [purged]"
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+async def test_utf_16_loses_the_text_and_keeps_its_encoding(wb, tmp_path, encoding):
+    await wb.memory.store(MemoryEntry(id="x", content="the quokka"))
+    wide = "\ufeffMüller\tthe quokka\r\n".encode(encoding)
+    wb.workspace.write("wide.csv", wide)
+    wb.emit("read", content=wide)
+    report = await wb.memory.purge("x")
+    assert (report.artifacts, report.left_in) == (["wide.csv"], [])
+    left = "\ufeffMüller\t[purged]\r\n".encode(encoding)
+    assert wb.workspace.read("wide.csv") == wb.run.at().artifacts()["wide.csv"] == left
+    stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    assert not any("quokka".encode(encoding) in data or b64encode(wide) in data for data in stored)
+
+
 async def test_the_report_names_the_artifacts_that_still_hold_something(wb, tmp_path):
     entry = MemoryEntry(id="x", content="the quokka", metadata={"street": "wombat street"})
     await wb.memory.store_many([entry, MemoryEntry(id="y", content="ok")])
     kept = {"a.bin": b"\0the quokka", "b.md": "wombat street", "c.py": "ok = 1", "the quokka": ""}
-    kept["wide.csv"] = "the quokka".encode("utf-16")
+    kept["wide.bin"] = "\0the quokka".encode("utf-16")
     for name, content in {**kept, "clean.md": "token"}.items():
         wb.workspace.write(name, content)
     report = await wb.memory.purge("x", "y")

@@ -26,6 +26,7 @@ from workbench.journal.records import (
 )
 from workbench.journal.secrets import STRUCTURAL_FIELDS, without_lost_words
 from workbench.journal.spellings import TOMBSTONE, Role, Spellings, erased, in_order, spellings_of
+from workbench.values.encodings import wide_text, with_wide_text_changed
 from workbench.values.markers import blob_marker, bytes_marker, marker_kind
 
 _KEPT_FIELDS = STRUCTURAL_FIELDS | {"artifact_type", "scope"}
@@ -70,7 +71,7 @@ class Erasure:
         return erased(text, [each for each in present if each.stays or not each.is_word])
 
     def blob(self, digest: str, data: bytes) -> tuple[str, bytes]:
-        present = _without(self._present(data, digest), "twin")
+        present = _without(self._present(data + wide_text(data).encode(), digest), "twin")
         if not (present or self._names_an_entry(data)):
             return digest, data
         value = None
@@ -215,6 +216,7 @@ def _without(texts: Texts, *roles: Role) -> Texts:
 
 
 def _in_bytes(data: bytes, texts: Texts) -> bytes:
+    data = with_wide_text_changed(data, lambda text: erased(text, texts))
     return erased(data.decode(errors="surrogateescape"), texts).encode(errors="surrogateescape")
 
 

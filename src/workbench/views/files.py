@@ -5,7 +5,8 @@ from base64 import b64encode
 from workbench.values.limits import MIB
 from workbench.views.protocol import Data, File, Refusal, Text
 from workbench.views.rows import RunRows
-from workbench.workspace.content import encoding_of, picture_type
+from workbench.values.encodings import wide_text
+from workbench.workspace.content import picture_type
 
 SHOWN_BYTES = 8 * MIB
 SAVED_BYTES = 64 * MIB
@@ -19,7 +20,7 @@ def artifact_text(run: RunRows, digest: str, limit: int = SHOWN_BYTES) -> Text:
     if kind := picture_type(data):
         picture = None if cut else f"data:{kind};base64,{b64encode(data).decode()}"
         return Text(digest, len(data), None, cut, gone=False, picture=picture)
-    start = data[:limit].decode(encoding_of(data), "replace")
+    start = wide_text(data[:limit]) or data[:limit].decode(errors="replace")
     text = None if "\0" in start else start
     return Text(digest, len(data), text, cut=cut and text is not None, gone=False)
 

@@ -1,9 +1,9 @@
 """An artifact's content: text, or bytes that are kept as they are."""
 
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 
 from workbench.journal.payload import Payload
+from workbench.values.encodings import with_wide_text_changed
 from workbench.values.redaction import Redactor
 
 ArtifactContent = str | bytes
@@ -23,11 +23,6 @@ def picture_type(data: bytes) -> str | None:
     return next((kind for kind, start in _PICTURES.items() if start.match(data)), None)
 
 
-def encoding_of(data: bytes) -> str:
-    """Excel's "Unicode text" and PowerShell's redirections are UTF-16, and say so."""
-    return "utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8"
-
-
 def decoded(data: bytes, *, binary: bool) -> ArtifactContent:
     return data if binary else data.decode()
 
@@ -38,11 +33,7 @@ def payload_of(content: ArtifactContent, redactor: Redactor) -> Payload:
         return Payload.of_text(content, redactor)
     if picture_type(content):
         return Payload.of_bytes(content)
-    shown = content
-    if encoding_of(content) == "utf-16":
-        text = content.decode("utf-16", "replace")
-        if (redacted := redactor.text(text)) != text:
-            shown = redacted.encode("utf-16")
+    shown = with_wide_text_changed(content, redactor.text)
     if redactor.may_match(shown):
         shown = redactor.text(shown.decode(errors="surrogateescape")).encode(
             errors="surrogateescape"

@@ -1,10 +1,10 @@
 """Takes the text of purged memories out of a workspace's versions, files and index."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from workbench.workspace.content import encoding_of
+from workbench.values.encodings import encoding_of, wide_text
 from workbench.workspace.history import Tables
 from workbench.workspace.workspace import Workspace
 
@@ -15,10 +15,11 @@ def erase(
     """Returns the names of the artifacts that changed, and of those that still hold something."""
 
     def change(data: bytes) -> bytes:
-        # In a binary format, a change of length would ruin the file.
-        if b"\0" not in data and not data.startswith(b"%PDF"):
-            with suppress(UnicodeDecodeError):
-                return erased(data.decode()).encode()
+        with suppress(UnicodeDecodeError):
+            text = data.decode(encoding := encoding_of(data))
+            # In a binary format, a change of length would ruin the file.
+            if "\0" not in text and not text.startswith("%PDF"):
+                return erased(text).encode(encoding)
         return data
 
     storage = workspace._storage
@@ -42,7 +43,5 @@ def _holding(holds: Callable[[str], bool], tables: Tables) -> list[str]:
     return list(dict.fromkeys(v.name for v in versions if v.hash in found or holds(v.name)))
 
 
-def _readings(data: bytes) -> Iterator[str]:
-    yield data.decode(errors="surrogateescape")
-    if encoding_of(data) == "utf-16":
-        yield data.decode("utf-16", "replace")
+def _readings(data: bytes) -> tuple[str, str]:
+    return data.decode(errors="surrogateescape"), wide_text(data)
