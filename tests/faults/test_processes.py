@@ -42,6 +42,26 @@ with wb.record("doomed"), wb.span("root"):
     assert list(run.events().event_type) == ["last words"]
 
 
+@pytest.mark.parametrize("locked", [False, True])
+@pytest.mark.parametrize("scoring", ["wb.score('fit', 1)", "wb.run.score('fit', 1)"])
+def test_a_score_outlives_a_kill_with_its_run_and_span(tmp_path, scoring, locked):
+    script = f"""{OPEN}
+import os, sqlite3
+from workbench.journal import writer
+writer._GATHER_SECONDS = 600  # So the background writer stores nothing.
+if {locked}:
+    (db := sqlite3.connect(sys.argv[1] + "/journal.db")).execute("BEGIN IMMEDIATE")
+with wb.span("judged"):
+    {scoring}
+    os._exit(0)
+"""
+    run_python(script, tmp_path)
+    with Workbench(store=tmp_path) as wb:
+        assert list(wb.annotations().name) == ["fit"]
+        [run] = wb.runs()
+        assert list(run.spans().name) == ["judged"]
+
+
 def test_a_kill_in_a_burst_keeps_all_that_was_flushed_with_no_gap(wb, tmp_path):
     script = f"""{OPEN}
 for n in range(10**9):

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, SupportsIndex, Unpack
 
 from workbench.journal.errors import RunNotFoundError
-from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo, RunStatus
 from workbench.values.times import from_ns
@@ -130,8 +129,6 @@ class Run:
 
         run_id = self._info().id
         self._known_spans.check(annotation.span)
-        if isinstance(self.reader, Journal) and run_id == self.reader.current.id:
-            self.reader.current.begin()
         AnnotationStore(self.reader).add(run_id, annotation)
 
     @cached_property

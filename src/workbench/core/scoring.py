@@ -12,9 +12,7 @@ logger = logging.getLogger(__name__)
 
 def annotate_here(journal: Journal, annotation: Annotation) -> None:
     """A failing disk is logged rather than raised, since the agent is still running."""
-    log = journal.log()
-    log.begin()
     try:
-        AnnotationStore(journal).add(log.id, annotation)
+        AnnotationStore(journal).add(journal.log().id, annotation)
     except StoreError as error:
         logger.warning("Workbench: a score or note was not saved. %s", error)

@@ -23,6 +23,8 @@ class AnnotationStore:
     def add(self, run_id: str, *annotations: Annotation) -> None:
         """Redacts them. A score replaces one of the same name, span and source."""
         if annotations:
+            # Or a kill could leave them without the run or span that they are found by.
+            self._reader.secure(run_id)
             redactor = redactor_of(self._reader)
             self._rows.insert([_row(run_id, redacted(each, redactor)) for each in annotations])
 

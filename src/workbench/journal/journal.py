@@ -184,6 +184,11 @@ class Journal(Reader):
         if not self.closed:
             self._writer.flush()
 
+    def secure(self, run_id: str) -> None:
+        if log := self._live(run_id):
+            log.begin()
+            self._writer.secure(log)
+
     def close(self) -> None:
         """Finish the open runs, flush and let go of the store. The runs can still be read."""
         if self.closed:

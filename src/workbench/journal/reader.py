@@ -23,6 +23,9 @@ class Reader:
         """Why records are not reaching the disk, if this process knows of a reason."""
         return None
 
+    def secure(self, run_id: str) -> None:
+        """Make the run so far outlive this process, or raise `StoreError`. A stored one does."""
+
     def runs(self) -> list[RunInfo]:
         """Newest first."""
         return self.store.runs()

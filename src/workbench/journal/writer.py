@@ -17,6 +17,7 @@ from workbench.journal.errors import (
 from workbench.journal.runlog import RunLog, loaded
 from workbench.journal.spool import sync_spool
 from workbench.journal.stores.base import Store
+from workbench.journal.stores.connection import store_errors
 from workbench.values.limits import MIB
 
 logger = logging.getLogger(__name__)
@@ -219,6 +220,19 @@ class Writer:
         retry_while_busy(self.commit)
         if self._lost:
             raise StoreError(self._loss())
+
+    def secure(self, log: RunLog) -> None:
+        """Store a run's records now or, without waiting for a store that fails, spool them."""
+        if (folder := self.store.spool_folder) is None or self.closed:
+            return
+        log.capture_start()
+        if not self._stalled:
+            # A failure is reported in `problem`.
+            with suppress(StoreError):
+                return self.commit(capture=False)
+        with store_errors(f"spool the run in {folder}"):
+            self.store.claim_spool(log.id)
+            log.spool_to(folder)
 
     def _leave_in_spool(self) -> bool:
         """Whether all that the store lacks is safe on this machine's disk."""

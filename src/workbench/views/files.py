@@ -2,10 +2,10 @@
 
 from base64 import b64encode
 
+from workbench.values.encodings import wide_text
 from workbench.values.limits import MIB
 from workbench.views.protocol import Data, File, Refusal, Text
 from workbench.views.rows import RunRows
-from workbench.values.encodings import wide_text
 from workbench.workspace.content import picture_type
 
 SHOWN_BYTES = 8 * MIB
