@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
@@ -15,6 +16,7 @@ from workbench.journal.batch import Batch, RunHeader, encode_records
 from workbench.journal.reader import Reader
 from workbench.journal.records import EventEmitted
 from workbench.journal.spool import spool
+from workbench.journal.stores.run_locks import RunLocks
 from workbench.values.redaction import DEFAULT_REDACTOR
 
 
@@ -160,3 +162,17 @@ def test_a_damaged_spool_file_is_reported_and_holds_back_no_other_run(tmp_path, 
     assert str(first) in caplog.text
     assert str(first) in problems(tmp_path)[0]
     assert first.read_bytes() == damaged
+
+
+def test_the_writer_and_an_agent_that_spools_can_claim_a_run_at_once(tmp_path):
+    locks, together = RunLocks(tmp_path), threading.Barrier(4)
+
+    def claim(run_id):
+        together.wait()
+        locks.claim(run_id)
+
+    with ThreadPoolExecutor(together.parties) as pool:
+        for run_id in map(str, range(20)):
+            list(pool.map(claim, [run_id] * together.parties))
+            assert RunLocks(tmp_path).is_claimed(run_id)
+    locks.release_all()

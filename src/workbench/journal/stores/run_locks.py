@@ -5,23 +5,27 @@ platform and between the threads of one process, and a forked child does not inh
 """
 
 import sqlite3
+import threading
 from contextlib import closing, suppress
 from pathlib import Path
 
-from workbench.journal.forking import between_forks
+from workbench.journal.forking import between_forks, freed_in_child
 
 
 class RunLocks:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._held: dict[str, sqlite3.Connection] = {}
+        self._claiming = freed_in_child(threading.RLock())
 
     def claim(self, run_id: str) -> None:
         if run_id in self._held:
             return
         self._folder.mkdir(exist_ok=True)
-        with between_forks():
-            self._lock(run_id)
+        with self._claiming, between_forks():
+            # Another thread may have come first.
+            if run_id not in self._held:
+                self._lock(run_id)
 
     def _lock(self, run_id: str) -> None:
         lock = sqlite3.connect(self._folder / run_id, isolation_level=None, check_same_thread=False)
