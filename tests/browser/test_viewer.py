@@ -29,11 +29,10 @@ def served(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def _tab(chromium, served):
+def _tab(chromium):
     tab = Tab(chromium)
     tab.requested = []
     tab.page.on("request", lambda request: tab.requested.append(request.url))
-    tab.page.goto(f"{served.address}/viewer/?token={served.token}")
     yield tab
     tab.close()
 
@@ -41,6 +40,8 @@ def _tab(chromium, served):
 @pytest.fixture
 def page(_tab, served):
     """It must throw nothing, and ask for nothing but the server."""
+    # Any of the other tests may have come before.
+    _tab.page.goto(f"{served.address}/viewer/?token={served.token}")
     yield _tab.page
     assert _tab.errors == []
     assert [line for line in _tab.console if "Content Security Policy" in line] == []
