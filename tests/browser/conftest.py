@@ -6,8 +6,12 @@ from tests.support.browser import Tab, launch_chromium
 from tests.support.notebook_page import NotebookPage
 from tests.support.server import JupyterServer
 
-# On a busy machine anywidget throws this for any model, which `revive.ts` then connects again.
-SLOW_START = "[anywidget] Failed to initialize model"
+NOT_OURS = (
+    # On a busy machine anywidget throws this for any model, which `revive.ts` then connects again.
+    "[anywidget] Failed to initialize model",
+    # JupyterLab asks this on connecting, and doesn't catch it if a busy kernel then dies.
+    "Canceled future for kernel_info_request",
+)
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +31,8 @@ def tabs(chromium):
     """The test's tabs. An uncaught error in one fails the test."""
     opened = []
     yield opened
-    errors = [error for tab in opened for error in tab.errors if SLOW_START not in error]
+    thrown = [error for tab in opened for error in tab.errors]
+    errors = [error for error in thrown if not any(known in error for known in NOT_OURS)]
     for tab in opened:
         print(*(line for line in tab.console if line.startswith("error")), sep="\n")
         tab.close()
