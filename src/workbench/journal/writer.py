@@ -194,13 +194,18 @@ class Writer:
 
     def _set_aside(self, log: RunLog) -> None:
         """Spool a run's records. If the disk won't take those either, keep them in RAM."""
-        assert self.store.spool_folder is not None
         self._shed(log)
         try:
-            self.store.claim_spool(log.id)
-            log.spool_to(self.store.spool_folder)
-        except (OSError, StoreError):
+            self._spool(log)
+        except StoreError:
             log.seal()
+
+    def _spool(self, log: RunLog) -> None:
+        folder = self.store.spool_folder
+        assert folder is not None
+        with store_errors(f"spool the run in {folder}"):
+            self.store.claim_spool(log.id)
+            log.spool_to(folder)
 
     def _shed(self, log: RunLog) -> None:
         """Running out of RAM would stop the agent, which is worse than a gap that is reported."""
@@ -223,16 +228,14 @@ class Writer:
 
     def secure(self, log: RunLog) -> None:
         """Store a run's records now or, without waiting for a store that fails, spool them."""
-        if (folder := self.store.spool_folder) is None or self.closed:
+        if not self.in_background or self.closed:
             return
         log.capture_start()
         if not self._stalled:
             # A failure is reported in `problem`.
             with suppress(StoreError):
                 return self.commit(capture=False)
-        with store_errors(f"spool the run in {folder}"):
-            self.store.claim_spool(log.id)
-            log.spool_to(folder)
+        self._spool(log)
 
     def _leave_in_spool(self) -> bool:
         """Whether all that the store lacks is safe on this machine's disk."""

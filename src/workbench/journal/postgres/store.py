@@ -1,7 +1,6 @@
 """A store in a PostgreSQL database, which the processes of many machines can share."""
 
 import logging
-import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -76,7 +75,6 @@ class PostgresStore:
         self.presence = Presence(self.database, self._catch_up)
         self.annotations = PostgresAnnotations(self.database, self.local_folder, self.presence)
         self._spool_locks = RunLocks(self.local_folder / "locks")
-        self._spool_guard = threading.RLock()
         try:
             self._prepare(create=create)
         except StoreError as error:
@@ -106,14 +104,13 @@ class PostgresStore:
 
     def release(self, run_id: str) -> None:
         self.presence.release(run_id)
-        with self._spool_guard:
-            self._spool_locks.release(run_id)
+        self._spool_locks.release(run_id)
 
     def is_claimed(self, run_id: str) -> bool:
         return bool(self.presence.claimed([run_id]))
 
     def claim_spool(self, run_id: str) -> None:
-        with self._spool_guard, store_errors(f"write to {self.local_folder}"):
+        with store_errors(f"write to {self.local_folder}"):
             self.local_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._spool_locks.claim(run_id)
 
@@ -121,7 +118,6 @@ class PostgresStore:
         return self._spool_locks.is_claimed(run_id)
 
     def disown(self) -> None:
-        self._spool_guard = threading.RLock()
         self._spool_locks.disown()
         self.presence.disown()
 

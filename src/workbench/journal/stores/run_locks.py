@@ -16,13 +16,13 @@ class RunLocks:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._held: dict[str, sqlite3.Connection] = {}
-        self._claiming = freed_in_child(threading.RLock())
+        self._guard = freed_in_child(threading.RLock())
 
     def claim(self, run_id: str) -> None:
         if run_id in self._held:
             return
         self._folder.mkdir(exist_ok=True)
-        with self._claiming, between_forks():
+        with self._guard, between_forks():
             # Another thread may have come first.
             if run_id not in self._held:
                 self._lock(run_id)
@@ -38,7 +38,7 @@ class RunLocks:
             raise
 
     def release(self, run_id: str) -> None:
-        with between_forks():
+        with self._guard, between_forks():
             if lock := self._held.pop(run_id, None):
                 lock.close()
                 self.remove_file(run_id)
