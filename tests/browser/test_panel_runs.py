@@ -69,6 +69,8 @@ def test_runs_appear_live_and_are_searched_sorted_renamed_and_deleted(notebook, 
     expect(names).to_have_text(["cheap", "best", "busy"])
     busy.get_by_role("button", name="Delete").click()
     panel.get_by_role("alertdialog").get_by_role("button", name="Delete").click()
+    # The question already hides its name, so only the row's going shows that it is deleted.
+    expect(busy).to_have_count(0)
     expect(names).to_have_text(["cheap", "best"])
     assert [run.name for run in script.runs()] == ["best", "cheap"]
 
