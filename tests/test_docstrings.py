@@ -1,0 +1,48 @@
+"""Runs the `Example:` of each public docstring, as a notebook with `wb` defined would."""
+
+import ast
+import asyncio
+import inspect
+import re
+import textwrap
+
+import pytest
+
+import workbench
+
+EXAMPLE = re.compile(r"^Example:\n((?:(?: {4}.*)?\n?)+)", re.MULTILINE)
+
+
+def documented():
+    for name in workbench._PUBLIC_NAMES:
+        yield name, (value := getattr(workbench, name))
+        if inspect.isclass(value):
+            for member in vars(value):
+                if not member.startswith("_"):
+                    yield f"{name}.{member}", getattr(value, member)
+
+
+def example_in(docstring):
+    found = EXAMPLE.search(inspect.cleandoc(docstring))
+    return found and re.sub(r"^```.*$", "", textwrap.dedent(found[1]), flags=re.MULTILINE)
+
+
+EXAMPLES = {
+    name: example
+    for name, value in documented()
+    if isinstance(value.__doc__, str) and (example := example_in(value.__doc__))
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_example_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = compile(EXAMPLES[name], name, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    with workbench.Workbench(store=".workbench") as wb:
+        if inspect.iscoroutine(outcome := eval(code, {"__name__": "example", "wb": wb})):
+            asyncio.run(outcome)
+
+
+def test_an_example_ends_at_the_next_section():
+    docstring = "Adds.\n\n    Example:\n        a = 1\n\n        b = 2\n\n    Raises:\n        X"
+    assert example_in(docstring).split() == ["a", "=", "1", "b", "=", "2"]
