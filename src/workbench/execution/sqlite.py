@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from workbench.db.sqlite import connect, prefer_wal
 from workbench.execution.bells import Bells
 from workbench.execution.database import Database, Row, Transaction
 from workbench.execution.schema import migrations
-from workbench.journal.errors import StoreBusyError, retry_while_busy
 from workbench.journal.stores.sqlite_schema import format_version, migrate
 from workbench.syncing import make_folder
 
@@ -54,14 +54,12 @@ class SqliteDatabase(Database):
         super().__init__()
         make_folder(folder)
         self._lock = threading.Lock()
-        self._connection = connection = sqlite3.connect(
-            folder / FILE, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-        )
+        self._connection = connection = connect(folder / FILE, busy_seconds=_BUSY_SECONDS)
         try:
             connection.row_factory = sqlite3.Row
             connection.create_function("now", 0, time.time)
             format_version(connection, _MIGRATIONS, what=str(folder / FILE))
-            retry_while_busy(lambda: _use_wal(connection))
+            prefer_wal(connection)
             # A commit that a power cut undid could run a command twice, or lose a saved file.
             for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
                 connection.execute(f"PRAGMA {pragma}")
@@ -85,13 +83,3 @@ class SqliteDatabase(Database):
         self._bells.close()
         with self._lock:
             self._connection.close()
-
-
-def _use_wal(connection: sqlite3.Connection) -> None:
-    # Two processes that switch a new file at once get "locked" without the usual wait.
-    try:
-        connection.execute("PRAGMA journal_mode = WAL")
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise StoreBusyError("Another process is holding the queue's file.") from error
-        raise

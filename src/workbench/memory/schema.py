@@ -4,7 +4,6 @@ import json
 import sqlite3
 from functools import lru_cache
 
-from workbench.journal.errors import StoreBusyError
 from workbench.journal.stores.sqlite_schema import Migration, migrate
 from workbench.memory.terms import fold, index_terms
 
@@ -145,16 +144,6 @@ _DETACH_WORD_INDEX = """
 
 def has_fts5(connection: sqlite3.Connection) -> bool:
     return bool(connection.execute("SELECT sqlite_compileoption_used('ENABLE_FTS5')").fetchone()[0])
-
-
-def use_wal(connection: sqlite3.Connection) -> None:
-    """SQLite doesn't wait its turn for this, so the caller has to try again if it is busy."""
-    try:
-        connection.execute("PRAGMA journal_mode = WAL").fetchall()
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            raise StoreBusyError("Another process is holding the memory's file.") from error
-        raise
 
 
 def _includes(metadata: str, wanted: str) -> bool:

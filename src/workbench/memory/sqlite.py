@@ -3,16 +3,17 @@
 import json
 import re
 import sqlite3
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
-from workbench.journal.errors import retry_while_busy
+from workbench.db.sqlite import connect, prefer_wal
 from workbench.journal.forking import between_forks, disconnect_at_fork
 from workbench.memory.backend import Row, Session
 from workbench.memory.errors import MemoryStoreError
-from workbench.memory.schema import prepare, use_wal
+from workbench.memory.schema import prepare
 
 _BUSY_SECONDS = 60
 _LIST = re.compile(r"IN :(\w+)")
@@ -28,26 +29,16 @@ _HOLDERS_BY_SCAN = """
 """
 
 
-class SelfClosingConnection(sqlite3.Connection):
-    def __del__(self) -> None:
-        self.close()
-
-
 class SqliteSession(Session):
     def __init__(self, path: Path | None, what: str) -> None:
         if path is not None:
             path.parent.mkdir(parents=True, exist_ok=True)
-        self.connection = connection = sqlite3.connect(
-            path or ":memory:",
-            timeout=_BUSY_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-            factory=SelfClosingConnection,
-        )
+        self.connection = connection = connect(path, busy_seconds=_BUSY_SECONDS)
+        weakref.finalize(self, connection.close).atexit = False
         try:
             self._has_word_index = prepare(connection, what=what)
             if path is not None:
-                retry_while_busy(lambda: use_wal(connection))
+                prefer_wal(connection)
         except BaseException:
             connection.close()
             raise

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from workbench.db.sqlite import connect
 from workbench.journal.forking import between_forks
 from workbench.journal.stores.sqlite_schema import Migration, migrate
 from workbench.workspace.history import Tables
@@ -59,11 +60,6 @@ MIGRATIONS = (
 )
 
 
-class _SelfClosingConnection(sqlite3.Connection):
-    def __del__(self) -> None:
-        self.close()
-
-
 class SqliteHistory:
     """A history file, or one in RAM if `path` is None. It is created by the first write.
 
@@ -96,19 +92,12 @@ class SqliteHistory:
     def _connection(self) -> Iterator[sqlite3.Connection]:
         if self._path is None:
             if self._in_ram is None:
-                connection = sqlite3.connect(
-                    ":memory:",
-                    isolation_level=None,
-                    check_same_thread=False,
-                    factory=_SelfClosingConnection,
-                )
+                connection = connect(None)
                 migrate(connection, MIGRATIONS, what="The artifact history")
                 self._in_ram = connection
             yield self._in_ram
             return
-        with closing(
-            sqlite3.connect(self._path, timeout=_BUSY_SECONDS, isolation_level=None)
-        ) as file:
+        with closing(connect(self._path, busy_seconds=_BUSY_SECONDS)) as file:
             migrate(file, MIGRATIONS, what=f"The artifact history {self._path}")
             file.execute("PRAGMA synchronous = EXTRA")
             file.execute("PRAGMA secure_delete = ON")

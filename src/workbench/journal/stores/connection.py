@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from workbench.db.sqlite import connect, is_busy
 from workbench.journal.errors import StoreBusyError, StoreError
 from workbench.journal.forking import between_forks, disconnect_at_fork
 
@@ -17,9 +18,10 @@ def store_errors(action: str) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, OSError) as error:
-        busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
         cause = getattr(error, "strerror", None) or error
-        raise (StoreBusyError if busy else StoreError)(f"Can't {action}: {cause}") from error
+        raise (StoreBusyError if is_busy(error) else StoreError)(
+            f"Can't {action}: {cause}"
+        ) from error
 
 
 def is_sealed(path: Path) -> bool:
@@ -48,12 +50,8 @@ class SharedConnection:
         with between_forks(), self._lock, store_errors(self._action):
             sealed = self._connection is None and is_sealed(self._path)
             if self._connection is None:
-                self._connection = sqlite3.connect(
-                    f"{self._path.as_uri()}?{'immutable=1' if sealed else 'mode=rw'}",
-                    uri=True,
-                    timeout=self._busy_seconds,
-                    isolation_level=None,
-                    check_same_thread=False,
+                self._connection = connect(
+                    self._path, "immutable" if sealed else "write", busy_seconds=self._busy_seconds
                 )
             try:
                 yield self._connection

@@ -9,6 +9,7 @@ import threading
 from contextlib import closing, suppress
 from pathlib import Path
 
+from workbench.db.sqlite import connect
 from workbench.journal.forking import between_forks, freed_in_child
 
 
@@ -28,7 +29,7 @@ class RunLocks:
                 self._lock(run_id)
 
     def _lock(self, run_id: str) -> None:
-        lock = sqlite3.connect(self._folder / run_id, isolation_level=None, check_same_thread=False)
+        lock = connect(self._folder / run_id)
         try:
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
             self._held[run_id] = lock
@@ -60,9 +61,9 @@ class RunLocks:
     def is_claimed(self, run_id: str) -> bool:
         if run_id in self._held:
             return True
-        address = f"{(self._folder / run_id).as_uri()}?mode=ro"
+        path = self._folder / run_id
         try:
-            with between_forks(), closing(sqlite3.connect(address, uri=True, timeout=0)) as probe:
+            with between_forks(), closing(connect(path, "read", busy_seconds=0)) as probe:
                 probe.execute("PRAGMA user_version")
         except sqlite3.Error as error:
             return error.sqlite_errorcode == sqlite3.SQLITE_BUSY

@@ -2,13 +2,13 @@
 
 import json
 import os
-import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, nullcontext, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from workbench.db.sqlite import connect, prefer_wal
 from workbench.journal.batch import Batch
 from workbench.journal.errors import BUSY_SECONDS, NoStoreError, StoreError, retry_while_busy
 from workbench.journal.forking import between_forks
@@ -280,17 +280,14 @@ def _prepare(path: Path, *, create: bool) -> None:
 
 def _upgrade(path: Path, action: str, *, create: bool) -> None:
     what = f"The store {path.parent}"
-    address = f"{path.as_uri()}?immutable={int(is_sealed(path))}"
     with (
         between_forks(),
         store_errors(action),
-        closing(sqlite3.connect(address, uri=True, isolation_level=None)) as db,
+        closing(connect(path, "immutable" if is_sealed(path) else "create")) as db,
     ):
         if format_version(db, MIGRATIONS, what=what) == 0:
             if not create:
                 raise NoStoreError(f"There is no store at {path.parent}.")
-            db.executescript(
-                "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL;"
-                " PRAGMA journal_mode = WAL"
-            )
+            db.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")
+            prefer_wal(db)
         migrate(db, MIGRATIONS, what=what)

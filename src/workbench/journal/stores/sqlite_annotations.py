@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from workbench.db.sqlite import connect
 from workbench.journal.errors import BUSY_SECONDS
 from workbench.journal.forking import between_forks
 from workbench.journal.stores.base import AnnotationRow
@@ -91,21 +92,10 @@ class SqliteAnnotations:
             with (
                 between_forks(),
                 store_errors(f"{verb} the scores and notes in {self._path}"),
-                closing(
-                    sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
-                ) as db,
+                closing(connect(self._path, busy_seconds=BUSY_SECONDS)) as db,
             ):
                 yield db
             return
         with between_forks(), self._ram_lock:
-            self._in_ram = self._in_ram or sqlite3.connect(
-                ":memory:", isolation_level=None, check_same_thread=False, factory=_Closing
-            )
+            self._in_ram = self._in_ram or connect(None)
             yield self._in_ram
-
-
-class _Closing(sqlite3.Connection):
-    """Lives as long as its store in RAM, which can be read after it is closed."""
-
-    def __del__(self) -> None:
-        self.close()

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from workbench.db.sqlite import Access, connect
 from workbench.journal.errors import BUSY_SECONDS, StoreError
 from workbench.journal.forking import between_forks
 from workbench.journal.stores.connection import is_sealed, store_errors
@@ -26,14 +27,11 @@ def sound_file(
         return
     # Only a connection that may write takes away again the empty log that it has made.
     has_log = any(Path(f"{path}-{log}").exists() for log in ("wal", "journal"))
-    mode = "mode=ro" if has_log else "mode=rw"
-    address = f"{path.as_uri()}?{'immutable=1' if is_sealed(path) else mode}"
+    access: Access = "immutable" if is_sealed(path) else "read" if has_log else "write"
     with (
         between_forks(),
         store_errors(f"read {path}"),
-        closing(
-            sqlite3.connect(address, timeout=BUSY_SECONDS, uri=True, isolation_level=None)
-        ) as db,
+        closing(connect(path, access, busy_seconds=BUSY_SECONDS)) as db,
     ):
         try:
             version = format_version(db, migrations, what=str(path))

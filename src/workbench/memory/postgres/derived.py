@@ -4,15 +4,14 @@ They are stored, so a change to any needs a migration that computes it again.
 """
 
 import json
-import sqlite3
 from collections.abc import Callable, Sequence
 from hashlib import sha256
 from typing import Any
 
+from workbench.db.sqlite import connect
 from workbench.memory.backend import Row
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.schema import WORD_INDEX_OPTIONS, has_fts5
-from workbench.memory.sqlite import SelfClosingConnection
 from workbench.memory.terms import fold
 
 MOST_DIMENSIONS = 16_000
@@ -24,9 +23,7 @@ class Stemmer:
     """SQLite's own, since PostgreSQL's cuts other endings and would rank differently."""
 
     def __init__(self) -> None:
-        self._index = sqlite3.connect(
-            ":memory:", isolation_level=None, check_same_thread=False, factory=SelfClosingConnection
-        )
+        self._index = connect(None)
         if not has_fts5(self._index):
             raise MemoryStoreError("A memory on PostgreSQL needs a Python whose SQLite has FTS5.")
         self._index.text_factory = bytes

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from workbench.db.sqlite import connect
 from workbench.toolbox.errors import ToolSandboxError
 from workbench.toolbox.models import GeneratedToolSpec, PersistedTool
 
@@ -48,7 +49,7 @@ class Library:
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self._path, timeout=30)) as db, db:
+            with closing(connect(self._path, busy_seconds=30)) as db, db:
                 db.row_factory = sqlite3.Row
                 db.execute("BEGIN IMMEDIATE")
                 yield db

@@ -1,0 +1,1 @@
+"""Connections to the databases that every feature keeps its data in."""
