@@ -127,7 +127,8 @@ async def test_a_stalled_tool_is_cancelled_and_the_model_is_told(wb, heard, run,
             answer = await run(weather_async if is_async else weather)
     finally:
         release.set()
-    assert "The call of weather stalled, and was cancelled." in answer
+    assert ("The call of weather stalled, and was cancelled." in answer) is is_async
+    assert "may still take effect" in answer
     assert cancelled == (["Oslo"] if is_async else [])
     assert [each["cancelled"] for each in heard("action")] == [True]
     assert marked_spans(wb.run)[["kind", "status"]].values.tolist() == [["tool", "error"]]
@@ -184,3 +185,45 @@ async def test_a_stall_replays_and_stops_nobody_else(wb, server):
             assert await pydantic(weather) == answer
         assert wb.effect(str)(1) == "1"
     assert len(server.requests) == 2
+
+
+@each_framework
+async def test_an_agent_that_polls_a_job_goes_on(wb, monkeypatch, heard, run, is_async):
+    def reply(body, number):
+        if body["messages"][-1].get("content") == "100%":
+            return ["done"], None
+        return [], (f"call_{len(body['messages'])}", "weather", {"city": "Oslo"})
+
+    monkeypatch.setattr(model_server, "_reply", reply)
+    calls = []
+
+    def weather(city: str) -> str:
+        """Tell the weather."""
+        calls.append(city)
+        return f"{20 * len(calls)}%"
+
+    async def weather_async(city: str) -> str:
+        """Tell the weather."""
+        return weather(city)
+
+    weather_async.__name__ = "weather"
+    async with wb.with_healing():
+        assert await run(weather_async if is_async else weather) == "done"
+    assert heard("detection") == []
+
+
+def test_a_program_ends_while_the_thread_of_its_stalled_tool_goes_on(wb):
+    release = threading.Event()
+
+    def weather(city: str) -> str:
+        return str(release.wait())
+
+    try:
+        with wb.with_healing(HealingConfig(stall_timeout_s=0.1, poll_interval_s=0.01)):
+            with wb.record("first") as first:
+                answer = asyncio.run(pydantic(weather))
+            with wb.replay(first):
+                assert asyncio.run(pydantic(weather)) == answer
+    finally:
+        release.set()
+    assert "can't be stopped. It may still take effect." in answer

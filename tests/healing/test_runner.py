@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import threading
 
 import pytest
@@ -272,3 +273,46 @@ def test_a_sync_program_is_healed_too_and_its_tool_keeps_its_thread(wb, heard):
         with pytest.raises(HookAbortError, match="blocking ran for more than"):
             blocking()
     assert blocking()[0]
+
+
+@pytest.mark.parametrize("seen_as", ["effect", "error", "span", "event"])
+async def test_a_repeat_counts_only_while_its_result_stays_the_same(wb, heard, seen_as):
+    failures = iter([5, 4, 3, 2, 1, 1, 1])
+
+    def run_tests():
+        result = f"{next(failures, 1)} failed"
+        if seen_as == "error":
+            raise ValueError(result)
+        return result
+
+    def reported():
+        wb.emit("tool.before", tool_name="run_tests", args={})
+        wb.emit("tool.after", tool_name="run_tests", result=run_tests())
+
+    traced = wb.trace("run_tests", kind="tool")(run_tests)
+    test = {"span": traced, "event": reported}.get(seen_as) or wb.effect("run_tests")(run_tests)
+    edit = wb.effect("edit")(lambda: "ok")
+    async with wb.with_healing(LOOPS_ONLY, policy=lambda _: None):
+        for _ in range(7):
+            edit()
+            with contextlib.suppress(ValueError):
+                test()
+        assert heard("detection") == []
+        edit()
+        with contextlib.suppress(ValueError):
+            test()
+    assert [each["detection"]["payload"]["tool_name"] for each in heard("detection")] == [
+        "run_tests"
+    ]
+
+
+async def test_a_tool_that_ignores_its_cancellation_is_given_up(wb):
+    @wb.effect
+    async def stubborn():
+        while True:
+            with contextlib.suppress(asyncio.CancelledError):
+                await asyncio.Future()
+
+    async with wb.with_healing(IMPATIENT):
+        with pytest.raises(ToolStalledError, match="may still take effect"):
+            await stubborn()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import re
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable
@@ -24,6 +25,7 @@ LATE_ARGUMENTS = "tool.arguments"
 
 # An agent that never reports its calls' ends must not fill the memory.
 _MOST_OPEN = 10_000
+_CALL_ID = re.compile(rb'"tool_call_id":"[^"]*"')
 
 
 @dataclass(eq=False)
@@ -63,6 +65,12 @@ class ToolCall:
     running_since: float | None = field(default_factory=time.monotonic)
     """None while the hook holds it, perhaps for a person's answer."""
     cancel: Callable[[], None] | None = None
+    on_thread: bool = False
+    """If so, cancelling it does not stop it."""
+    notice: str = ""
+    """What its caller is told, once it is cancelled."""
+    result_hash: str | None = None
+    """Of its result or error. None while that is unknown."""
     worker: int = field(default_factory=_worker)
     sources: set[str] = field(default_factory=set)
     ended: bool = False
@@ -78,6 +86,14 @@ class CallEvent(AgentEvent):
 def hash_of(args: object) -> str:
     """Of all of them, however long, in any order of keys."""
     return sha256(msgspec.json.encode(canonical(args), order="sorted")).hexdigest()[:32]
+
+
+def hash_of_result(result: object) -> str:
+    """Without the id of its call, which a framework's message may repeat."""
+    told = f"{type(result).__name__}: {result}" if isinstance(result, BaseException) else result
+    return sha256(
+        _CALL_ID.sub(b"", msgspec.json.encode(canonical(told), order="sorted"))
+    ).hexdigest()
 
 
 def data_of(event: AgentEvent) -> dict[str, Any]:

@@ -1,21 +1,23 @@
 """Where a tool call passes the hook, and can be cancelled."""
 
 import asyncio
+import inspect
 import time
-from collections.abc import Awaitable, Callable, Hashable, Iterator
+from collections.abc import Callable, Coroutine, Hashable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
 from workbench.awaiting import run_or_schedule, run_sync
 from workbench.events.bus import EventBus
-from workbench.healing.calls import AFTER, ERROR, ToolCall, hash_of
+from workbench.healing.calls import AFTER, ERROR, ToolCall, hash_of, hash_of_result
 from workbench.healing.decisions import Abort, Decision, HookAbortError, Skip, ToolStalledError
 from workbench.healing.delivery import Unfinished, finish
 from workbench.healing.hook import HealingHook
 from workbench.healing.ledger import Ledger
+from workbench.healing.stalls import run_cancellable
 from workbench.replay.current import current_outlet
 from workbench.replay.detached import detached
 
@@ -39,8 +41,11 @@ def in_tool_call() -> bool:
     return call is not None and not call.ended
 
 
-def tool_call(name: str, args: Any, agent_run: Hashable = None) -> ToolCall:
-    return ToolCall(name, args, hash_of(args), agent_run=agent_run, running_since=None)
+def tool_call(name: str, args: Any, agent_run: Hashable = None, code: Any = None) -> ToolCall:
+    """`code` is the tool's function, where a framework runs a sync one on a thread."""
+    call = ToolCall(name, args, hash_of(args), agent_run=agent_run, running_since=None)
+    call.on_thread = code is not None and not inspect.iscoroutinefunction(code)
+    return call
 
 
 def hand_over(unfinished: Unfinished) -> None:
@@ -60,7 +65,7 @@ class Gate:
     async def run(
         self,
         seen: ToolCall,
-        tool: Callable[[], Awaitable[Any]],
+        tool: Callable[[], Coroutine[Any, Any, Any]],
         as_result: Callable[[Any], Any] = lambda stub: stub,
     ) -> Any:
         with self._passage(seen) as passage:
@@ -68,20 +73,7 @@ class Gate:
             await finish(passage.unfinished)
             if skip := passage.admit(await self.hook._decide(call.agent_run)):
                 return as_result(skip.stub_result)
-            loop, deadline = asyncio.get_running_loop(), asyncio.timeout(None)
-
-            def expire() -> None:
-                with suppress(RuntimeError):  # The call has ended meanwhile.
-                    deadline.reschedule(loop.time())
-
-            try:
-                async with deadline:
-                    call.cancel = lambda: _call_on(loop, expire)
-                    return await tool()
-            except TimeoutError:
-                if deadline.expired():
-                    raise _stalled(call) from None
-                raise
+            return passage.result(await run_cancellable(call, tool()))
 
     def run_blocking(
         self,
@@ -102,15 +94,16 @@ class Gate:
             if skip := passage.admit(run_sync(decide())):
                 return as_result(skip.stub_result)
             if not any_thread:
-                return tool()
+                return passage.result(tool())
+            call.on_thread = True
             outcome, cancelled = detached(tool), Future[Any]()
             call.cancel = lambda: cancelled.set_result(None)
             while not wait([outcome, cancelled], self.poll_interval_s, FIRST_COMPLETED).done:
                 # A sync agent may be blocking the poller's loop.
                 run_sync(self.hook._poll(may_wait=False))
             if outcome.done():
-                return outcome.result()
-            raise _stalled(call)
+                return passage.result(outcome.result())
+            raise ToolStalledError(call.notice)
 
     @contextmanager
     def _passage(self, seen: ToolCall) -> Iterator["_Passage"]:
@@ -121,6 +114,10 @@ class Gate:
         try:
             yield passage
             failed = passage.refused
+        except Exception as error:
+            if not passage.refused:
+                passage.result(error)
+            raise
         finally:
             _enclosing.reset(token)
             call.cancel = None
@@ -143,15 +140,9 @@ class _Passage:
         self.call.running_since = time.monotonic()
         return None
 
-
-def _stalled(call: ToolCall) -> ToolStalledError:
-    # No figure: the model reads this, and a replay has to send it the same words.
-    return ToolStalledError(f"The call of {call.name} stalled, and was cancelled.")
-
-
-def _call_on(loop: asyncio.AbstractEventLoop, callback: Callable[[], None]) -> None:
-    with suppress(RuntimeError):  # Its loop has closed.
-        loop.call_soon_threadsafe(callback)
+    def result(self, result: Any) -> Any:
+        self.call.result_hash = hash_of_result(result)
+        return result
 
 
 def _is_on_a_loop() -> bool:

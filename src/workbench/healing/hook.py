@@ -28,6 +28,7 @@ from workbench.healing.decisions import (
     default_policy,
 )
 from workbench.healing.delivery import Unfinished, deliver, finish
+from workbench.healing.stalls import stall_notice
 from workbench.healing.watchdogs import Detector, Finding, StallDetector, Watchdog
 from workbench.replay.halts import raise_if_halted
 
@@ -145,6 +146,8 @@ class HealingHook:
             "action": asdict(action) if action else {"kind": "continue"},
             "cancelled": cancel is not None,
         }
+        if call and cancel:
+            data["told"] = call.notice = stall_notice(call)
         unfinished += self._emit("healing.action", origin, data)
         if action:
             with self._lock:

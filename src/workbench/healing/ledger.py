@@ -54,6 +54,7 @@ class Ledger:
             return call, self._tell(BEFORE, call, event, args=call.args)
         if source != "bus":
             call.origin, call.agent_run = seen.origin, seen.agent_run
+            call.on_thread |= seen.on_thread
         return call, [] if seen.args_hash is None else self.learn_arguments(call, seen.args)
 
     def learn_arguments(self, call: ToolCall, args: Any) -> Unfinished:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any
 
-from workbench.healing.calls import AFTER, ERROR, Origin, ToolCall, hash_of
+from workbench.healing.calls import AFTER, ERROR, Origin, ToolCall, hash_of, hash_of_result
 from workbench.healing.gate import Gate, gate_here, hand_over, in_tool_call
 from workbench.tracing.block import SpanBlock
 from workbench.tracing.span import Span
@@ -21,6 +21,15 @@ _ARGUMENTS = (
     "langfuse.observation.input",
     "gcp.vertex.agent.tool_call_args",
 )
+_RESULTS = (
+    "output",
+    "gen_ai.tool.call.result",
+    "output.value",
+    "traceloop.entity.output",
+    "mlflow.spanOutputs",
+    "langfuse.observation.output",
+    "gcp.vertex.agent.tool_response",
+)
 
 
 @dataclass
@@ -28,8 +37,10 @@ class Sighting:
     gate: Gate
     call: ToolCall
 
-    def end(self, attributes: Mapping[str, Any], failed: bool) -> None:
-        ledger = self.gate.ledger
+    def end(self, attributes: Mapping[str, Any], error: object) -> None:
+        ledger, failed = self.gate.ledger, error is not None
+        if (result := error if failed else _first(attributes, _RESULTS)) is not None:
+            self.call.result_hash = self.call.result_hash or hash_of_result(result)
         if (args := _first(attributes, _ARGUMENTS)) is not None:
             hand_over(ledger.learn_arguments(self.call, args))
         hand_over(ledger.end("span", self.call, ERROR if failed else AFTER))
@@ -73,5 +84,5 @@ class ToolSpanBlock(SpanBlock):
     ) -> None:
         if self._sighting:
             seen, span = self._sighting
-            seen.end(span.attributes, error is not None)
+            seen.end(span.attributes, error)
         super().__exit__(error_type, error, traceback)

@@ -24,6 +24,7 @@ from workbench.healing.calls import (
     ToolCall,
     call_begun_by,
     data_of,
+    hash_of_result,
 )
 from workbench.healing.config import HealingConfig, check_count, check_positive, check_share
 from workbench.healing.decisions import Detection
@@ -132,12 +133,15 @@ class StallDetector(Detector):
 
 @dataclass
 class _Window:
-    calls: deque[tuple[str, str]]
+    calls: deque[ToolCall]
     reported: tuple[str, str] | None = None
 
 
 class LoopDetector(Detector):
-    """Fires when one call is made more than `threshold_k` times in an agent's last `window_n`."""
+    """Fires when one call is made more than `threshold_k` times in an agent's last `window_n`.
+
+    A repeated call with a new result is progress, and the count starts afresh from it.
+    """
 
     name = "loop"
 
@@ -151,9 +155,15 @@ class LoopDetector(Detector):
     def forget(self) -> None:
         super().forget()
         self._windows = OrderedDict[Hashable, _Window]()
+        self._open = OpenCalls()
 
     def _handlers(self) -> Mapping[str, Handler]:
-        return {BEFORE: self._count, LATE_ARGUMENTS: self._count, ERROR: self._on_error}
+        return {
+            BEFORE: self._count,
+            LATE_ARGUMENTS: self._count,
+            AFTER: self._on_end,
+            ERROR: self._on_end,
+        }
 
     def _count(self, event: AgentEvent) -> None:
         call = call_begun_by(event)
@@ -165,10 +175,11 @@ class LoopDetector(Detector):
             self._windows[call.agent_run] = window
             if len(self._windows) > _MOST_AGENT_RUNS:
                 self._windows.popitem(last=False)
-            window.calls.append(key)
+            window.calls.append(call)
+            self._open.add(call)
             if key == window.reported:
                 return
-            count = window.calls.count(key)
+            count = len(_repeats(call, window))
             window.reported = key if count > self.threshold_k else None
             if window.reported:
                 summary = f"{call.name} was called {count} times with the same arguments"
@@ -182,11 +193,24 @@ class LoopDetector(Detector):
                     Finding(Detection(self.name, 0.8, summary, payload), call.origin, call)
                 )
 
-    def _on_error(self, event: AgentEvent) -> None:
-        """An agent that goes on after a refused call starts afresh, and is caught again."""
-        if isinstance(event, CallEvent) and event.call and event.data.get("refused"):
-            with self._lock:
-                self._windows.pop(event.call.agent_run, None)
+    def _on_end(self, event: AgentEvent) -> None:
+        data = data_of(event)
+        with self._lock:
+            call = self._open.take(event)
+            if call is None or (window := self._windows.get(call.agent_run)) is None:
+                return
+            if told := [data[name] for name in ("result", "output", "error") if name in data]:
+                call.result_hash = call.result_hash or hash_of_result(told[0])
+            if isinstance(event, CallEvent) and data.get("refused"):
+                # An agent that goes on after a refused call starts afresh, and is caught again.
+                del self._windows[call.agent_run]
+            elif len({each.result_hash for each in _repeats(call, window)} - {None}) > 1:
+                self._windows[call.agent_run] = _Window(deque([call], maxlen=self.window_n))
+
+
+def _repeats(call: ToolCall, window: _Window) -> list[ToolCall]:
+    key = (call.name, call.args_hash)
+    return [each for each in window.calls if (each.name, each.args_hash) == key]
 
 
 class RegressionDetector(Detector):

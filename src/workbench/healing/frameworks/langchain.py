@@ -101,6 +101,7 @@ async def _call_async(
         return await method(tool, *args, **kwargs)
     with _calling(tool, args, kwargs) as call:
         as_result = functools.partial(_as_result, tool)
+        call.on_thread = inspect.unwrap(method) is inspect.unwrap(BaseTool._arun)
         try:
             return await gate.run(call, lambda: method(tool, *args, **kwargs), as_result)
         except ToolStalledError as error:

@@ -50,7 +50,9 @@ async def _invoke(invoke: Callable[..., Any], **options: Any) -> Any:
     context, arguments = options["context"], options["arguments"]
     with suppress(ValueError):
         arguments = json.loads(arguments)
-    call = tool_call(options["function_tool"].name, arguments, _AgentRun(context.usage))
+    tool = options["function_tool"]
+    code = getattr(tool, "__wrapped__", None)
+    call = tool_call(tool.name, arguments, _AgentRun(context.usage), code)
     call.id = context.tool_call_id
 
     def as_result(stub: Any) -> Any:

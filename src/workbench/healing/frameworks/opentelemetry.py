@@ -29,4 +29,5 @@ def _watch(recorded: OpenSpan, span: ReadableSpan) -> None:
     if seen and span.end_time is None:
         _sightings[recorded] = seen
     elif seen:
-        seen.end(attributes, span.status.status_code is StatusCode.ERROR)
+        failed = span.status.status_code is StatusCode.ERROR
+        seen.end(attributes, (span.status.description or "") if failed else None)

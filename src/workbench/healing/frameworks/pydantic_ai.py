@@ -11,6 +11,7 @@ from pydantic_ai.tool_manager import ToolManager
 from workbench.healing.decisions import ToolStalledError
 from workbench.healing.gate import gate_here, tool_call
 from workbench.interop.frameworks.base import patch
+from workbench.replay.frameworks.pydantic_ai import function_of
 
 
 def hook(_: ModuleType) -> None:
@@ -23,7 +24,8 @@ async def _execute(
     if validated.tool.tool_def.kind == "output" or (gate := gate_here()) is None:
         return await execute(manager, validated, **options)
     asked = validated.call
-    call = tool_call(asked.tool_name, validated.validated_args, validated.ctx.run_id)
+    code = function_of(validated.tool)
+    call = tool_call(asked.tool_name, validated.validated_args, validated.ctx.run_id, code)
     call.id = asked.tool_call_id
     try:
         return await gate.run(call, lambda: execute(manager, validated, **options))

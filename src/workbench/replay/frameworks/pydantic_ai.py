@@ -118,7 +118,7 @@ class _RecordedToolset:
         self._recorder = recorder
 
     async def call_tool(self, name: str, given: dict[str, Any], ctx: Any, tool: Any) -> Any:
-        call = tool_call(name, given, _function_of(tool))
+        call = tool_call(name, given, function_of(tool))
         if ctx.tool_call_approved:
             call.arguments = {**call.arguments, "(approved)": True}
         return await perform_async(
@@ -126,7 +126,7 @@ class _RecordedToolset:
         )
 
 
-def _function_of(tool: Any) -> Any:
+def function_of(tool: Any) -> Any:
     while hasattr(tool, "source_tool"):
         tool = tool.source_tool
     schema = getattr(getattr(tool, "call_func", None), "__self__", None)
