@@ -2,6 +2,7 @@ from unittest.mock import Mock
 
 import agents
 import openai
+import pytest
 from agents import Agent, RunConfig, Runner, function_tool
 
 from tests.frameworks.programs import GPT, outline, spans_of, weather_tool
@@ -75,3 +76,38 @@ async def test_a_fork_overrides_a_tool(wb):
 async def test_spans_that_are_open_at_undo_still_end(wb):
     await Runner.run(agent_with(function_tool(weather_tool(wb.instrument().undo))), "Oslo")
     assert [span.status() for span in spans_of(wb.run)] == ["ok"] * 4
+
+
+@pytest.mark.parametrize("instrumented", [True, False])
+@pytest.mark.parametrize("switch", ["config", "dict", "environment"])
+@pytest.mark.parametrize("stream", [True, False])
+async def test_spans_hold_no_content_that_the_sdk_is_told_to_leave_out(
+    wb, monkeypatch, instrumented, switch, stream
+):
+    def weather(city: str) -> str:
+        raise ValueError(f"No station in {city}")
+
+    off = {"trace_include_sensitive_data": False}
+    config = {"config": RunConfig(**off), "dict": off}.get(switch)
+    if switch == "environment":
+        monkeypatch.setenv("OPENAI_AGENTS_TRACE_INCLUDE_SENSITIVE_DATA", "0")
+    if not instrumented:
+        wb.instrument().undo()
+    agent = agent_with(function_tool(weather))
+
+    async def talk():
+        if not stream:
+            return (await Runner.run(agent, "Oslo", run_config=config)).final_output
+        result = Runner.run_streamed(agent, "Oslo", run_config=config)
+        async for _ in result.stream_events():
+            pass
+        return result.final_output
+
+    with wb.record("live", http=True) as run:
+        answer = await talk()
+    with wb.replay(run) as again:
+        assert await talk() == answer
+    for each in (run, again):
+        records = [r for r in each.reader.read(each.id) if type(r).__name__.startswith("Span")]
+        assert len(spans_of(each, "llm")) == 2
+        assert [r for r in records if "Oslo" in repr(r) or "Answer" in repr(r)] == []

@@ -21,6 +21,8 @@ OWN_SCOPE = "workbench"
 PYDANTIC_AI_SCOPE = "pydantic-ai"
 CONTENT_KEY = create_key("workbench-content")
 """In the context that a span is started with: attributes to record, which no exporter gets."""
+WITHOUT_CONTENT_KEY = create_key("workbench-without-content")
+"""Set where the user has told a framework to keep prompts and results out of its traces."""
 
 
 @runtime_checkable
@@ -84,6 +86,7 @@ class Bridge(SpanProcessor):
                 return
             limits = min((each.limits for each in journals), key=lambda each: each.value_bytes)
             opened = self._open[key] = OpenSpan(span, [each.log() for each in journals], limits)
+            opened.keeps_content = not get_value(WITHOUT_CONTENT_KEY, parent_context)
             content: Any = get_value(CONTENT_KEY, parent_context)
             opened.start(parent_ids, parent, content or {})
             for watch in self.watchers:

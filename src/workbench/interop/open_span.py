@@ -20,6 +20,8 @@ from workbench.values.snapshot import snapshot_mapping, valid_text
 
 logger = logging.getLogger(__name__)
 
+CONTENT = frozenset({"input", "output", "exception.message"})
+
 _UNSET = object()
 
 
@@ -28,6 +30,7 @@ class OpenSpan:
         self._span = span
         self.has_request = False
         """Whether an SDK's request has been told of on it."""
+        self.keeps_content = True
         self._texts: list[StreamedText] = []
         self._text_lock = threading.RLock()
         self._watched = self._text_waits = False
@@ -117,7 +120,7 @@ class OpenSpan:
     def stream(self, chunk: str) -> None:
         """Adds to the answer so far."""
         with self._text_lock:
-            if chunk and self._followers:
+            if chunk and self._followers and self.keeps_content:
                 self._texts = self._texts or [StreamedText(log.redactor) for log in self._logs]
                 self._add_text(valid_text(chunk))
                 if self._text_waits and not self._watched:
@@ -182,7 +185,8 @@ class OpenSpan:
         changed = {
             key: value
             for key, value in attributes
-            if (old := self._recorded.get(key, _UNSET)) is not value
+            if (self.keeps_content or key not in CONTENT)
+            and (old := self._recorded.get(key, _UNSET)) is not value
             and (type(old) is not type(value) or old != value)
         }
         self._recorded.update(changed)

@@ -6,6 +6,8 @@ from typing import Any
 
 from opentelemetry.context import Context, get_current
 
+from workbench.interop.bridge import BRIDGE, WITHOUT_CONTENT_KEY
+from workbench.interop.open_span import CONTENT
 from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, SpanRef, describe_failure, span_in
 from workbench.replay.call import Call
 from workbench.replay.recorder import Recorder
@@ -25,7 +27,7 @@ class EffectSpan:
         self.context = outer = get_current()
         span = span_in(outer)
         if not (span and _take_over(outer.get(SPAN_KEY), call.operation, marks)):
-            attributes = {**_described(call.before), **marks}
+            attributes = {**self._described(call.before), **marks}
             span = self._own = self._opener.open(
                 call.title or call.name, call.span_kind, attributes, span
             )
@@ -36,10 +38,22 @@ class EffectSpan:
         if self._own is None:
             return
         if error is None:
-            self._own.span.attributes.update(_described(self._call.after, result))
+            self._own.span.attributes.update(self._described(self._call.after, result))
         else:
             self._own.span.status = "error"
         self._opener.close(self._own, describe_failure(error, self._limits) if error else None)
+
+    def _described(
+        self, describe: Callable[..., Mapping[str, Any]], *result: Any
+    ) -> Mapping[str, Any]:
+        try:
+            described = describe(*result)
+        except Exception:
+            logger.warning("A call could not be described on its span", exc_info=True)
+            return {}
+        if self._call.kind != "function" and self.context.get(WITHOUT_CONTENT_KEY):
+            return {key: value for key, value in described.items() if key not in CONTENT}
+        return described
 
 
 def _take_over(span: Any, operation: str | None, marks: Mapping[str, Any]) -> bool:
@@ -47,19 +61,9 @@ def _take_over(span: Any, operation: str | None, marks: Mapping[str, Any]) -> bo
     attributes = getattr(span, "attributes", None) or {}
     if not (operation and attributes.get("gen_ai.operation.name") == operation):
         return False
-    from workbench.interop.instrument import BRIDGE
-
     opened = BRIDGE.find(span.get_span_context())
     if opened is None or getattr(opened, _TAKEN, False):
         return False
     setattr(opened, _TAKEN, True)
     opened.note(marks.items())
     return True
-
-
-def _described(describe: Callable[..., Mapping[str, Any]], *result: Any) -> Mapping[str, Any]:
-    try:
-        return describe(*result)
-    except Exception:
-        logger.warning("A call could not be described on its span", exc_info=True)
-        return {}

@@ -7,11 +7,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from opentelemetry import trace
-from opentelemetry.context import Context, attach, get_current, set_value
+from opentelemetry.context import Context, attach, get_current, get_value, set_value
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
-from workbench.interop.bridge import BRIDGE, CONTENT_KEY, OWN_SCOPE, instruments
+from workbench.interop.bridge import (
+    BRIDGE,
+    CONTENT_KEY,
+    OWN_SCOPE,
+    WITHOUT_CONTENT_KEY,
+    instruments,
+)
 
 OPERATION = "gen_ai.operation.name"
 
@@ -52,6 +58,8 @@ class LiveSpan:
         """The first reason stands: a framework's later ones say less."""
         if not self._failed:
             self._failed = True
+            if get_value(WITHOUT_CONTENT_KEY, self.outer):
+                error = type(error).__name__ if isinstance(error, BaseException) else "It failed"
             if isinstance(error, BaseException):
                 self.span.record_exception(error)
             self.span.set_status(trace.StatusCode.ERROR, str(error))
