@@ -4,6 +4,8 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from workbench.permissions import make_private_folder
+
 
 def sync(path: Path) -> None:
     """A file's content, or a folder's listing. Windows has no call for the latter."""
@@ -27,8 +29,8 @@ def sync_together(*paths: Path) -> None:
 
 
 def make_folder(folder: Path) -> None:
-    """With those above it."""
+    """A private one, with those above it."""
     if not folder.is_dir():
         make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
+        make_private_folder(folder)
         sync(folder.parent)

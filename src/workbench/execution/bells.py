@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from workbench.permissions import make_private_folder, restrict
+
 
 class Bells:
     """Where pipes can't be made, or one is full, polling catches up."""
@@ -17,9 +19,10 @@ class Bells:
         self._own = folder / secrets.token_hex(8)
         self._pipe: int | None = None
         with suppress(OSError):
-            folder.mkdir(exist_ok=True)
+            make_private_folder(folder)
             # Renamed once it is open, since a pipe that nobody reads is taken for dead.
-            os.mkfifo(new := self._own.with_suffix(".new"))
+            os.mkfifo(new := self._own.with_suffix(".new"), 0o600)
+            restrict(new)
             reader = os.open(new, os.O_RDONLY | os.O_NONBLOCK)
             self._pipe = os.open(new, os.O_WRONLY)
             os.set_blocking(reader, True)

@@ -18,6 +18,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 
 from workbench.execution.errors import ExecutionConfigError, cause, failed
 from workbench.extras import needs
+from workbench.permissions import open_private
 from workbench.syncing import make_folder, sync
 
 T = TypeVar("T")
@@ -41,6 +42,7 @@ class Objects:
     def _open(self, path: str, mode: str) -> IO[bytes]:
         if mode == "wb":
             make_folder(Path(path).parent)
+            return open_private(Path(path))
         return Path(path).open(mode)
 
     def _settle(self, file: IO[bytes]) -> None:
@@ -143,6 +145,9 @@ class FsspecObjects(Objects):
 
 
 def open_objects(root: str, options: dict[str, Any]) -> Objects:
+    # fsspec would neither sync local files nor keep them private.
+    if root.startswith("file://"):
+        return Objects(str(Path(root.removeprefix("file://")).expanduser().absolute()))
     return FsspecObjects(root, options) if "://" in root else Objects(root)
 
 

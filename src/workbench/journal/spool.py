@@ -15,6 +15,7 @@ from workbench.journal.errors import StoreError
 from workbench.journal.payload import content_hash
 from workbench.journal.stores.base import Rewriter, Store
 from workbench.journal.stores.connection import store_errors
+from workbench.permissions import make_private_folder, write_private
 
 logger = logging.getLogger(__name__)
 
@@ -36,11 +37,11 @@ class Spooled:
 
 
 def spool(batch: Batch, folder: Path) -> Spooled:
-    folder.mkdir(exist_ok=True)
+    make_private_folder(folder)
     path = folder / _file_name(batch)
     partial = path.with_suffix(".partial")
     try:
-        partial.write_bytes(msgspec.msgpack.encode(batch))
+        write_private(partial, msgspec.msgpack.encode(batch))
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

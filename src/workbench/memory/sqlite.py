@@ -14,6 +14,7 @@ from workbench.journal.forking import between_forks, disconnect_at_fork
 from workbench.memory.backend import Row, Session
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.schema import prepare
+from workbench.permissions import make_private_folder
 
 _BUSY_SECONDS = 60
 _LIST = re.compile(r"IN :(\w+)")
@@ -32,13 +33,12 @@ _HOLDERS_BY_SCAN = """
 class SqliteSession(Session):
     def __init__(self, path: Path | None, what: str) -> None:
         if path is not None:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_private_folder(path.parent)
         self.connection = connection = connect(path, busy_seconds=_BUSY_SECONDS)
         weakref.finalize(self, connection.close).atexit = False
         try:
+            prefer_wal(connection)
             self._has_word_index = prepare(connection, what=what)
-            if path is not None:
-                prefer_wal(connection)
         except BaseException:
             connection.close()
             raise

@@ -15,6 +15,8 @@ from uuid import uuid4
 
 import msgspec
 
+from workbench.permissions import open_private, write_private
+from workbench.syncing import make_folder, sync
 from workbench.workspace.errors import WorkspaceError
 from workbench.workspace.history import Tables
 from workbench.workspace.names import RESERVED_FOLDER, canonical
@@ -32,7 +34,7 @@ class Folder:
         self._pending = base / RESERVED_FOLDER / "pending"
 
     def create(self) -> None:
-        _make_folders(self._pending)
+        make_folder(self._pending)
 
     def locate(self, name: str) -> Path:
         """The artifact's path. Raises if anything but folders and a plain file is on the way."""
@@ -62,24 +64,24 @@ class Folder:
     def announce(self, name: str, new_hash: str | None) -> Path:
         """Leave a note of a change. The caller removes it once the history has committed."""
         note = self._pending / f"{uuid4().hex}.json"
-        note.write_bytes(msgspec.json.encode(_Note(name, new_hash)))
+        write_private(note, msgspec.json.encode(_Note(name, new_hash)))
         return note
 
     def put(self, name: str, data: bytes) -> None:
         path = self.locate(name)
         staged = self._pending / f"{uuid4().hex}.tmp"
         try:
-            with staged.open("xb") as file:
+            with open_private(staged, "xb") as file:
                 with suppress(FileNotFoundError):
                     shutil.copymode(path, staged)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            _make_folders(path.parent)
+            make_folder(path.parent)
             staged.replace(path)
         finally:
             staged.unlink(missing_ok=True)
-        _sync_folder(path.parent)
+        sync(path.parent)
 
     def remove(self, name: str) -> None:
         """Remove the file, and the folders that this leaves empty."""
@@ -89,7 +91,7 @@ class Folder:
             if not folder.exists():
                 continue
             if folder == self.base or any(folder.iterdir()):
-                _sync_folder(folder)
+                sync(folder)
                 return
             folder.rmdir()
 
@@ -114,20 +116,3 @@ class Folder:
                 self.remove(name)
         elif on_disk == note.hash != latest.hash:
             self.put(name, tables.data(latest))
-
-
-def _make_folders(folder: Path) -> None:
-    missing = [path for path in (folder, *folder.parents) if not path.is_dir()]
-    for path in reversed(missing):
-        path.mkdir(exist_ok=True)
-        _sync_folder(path.parent)
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make a change to the folder's listing survive a power cut. Windows has no such call."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -14,6 +14,7 @@ from workbench.harness.errors import CallerError, HarnessError, brief
 from workbench.harness.files import read_object
 from workbench.harness.records.invocation import Invocation
 from workbench.harness.records.record import DECISION, ENVELOPE, REQUEST, Decision
+from workbench.permissions import open_private, restrict, write_private
 from workbench.syncing import make_folder, sync, sync_together
 
 with needs("harness", "The agent harness"):
@@ -30,7 +31,7 @@ def _publish(path: Path, data: bytes, *before: Path) -> None:
     """The file appears whole, and only once those `before` it are on disk."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        draft.write_bytes(data)
+        write_private(draft, data)
         sync_together(draft, *before)
         draft.replace(path)
     finally:
@@ -57,10 +58,11 @@ class RunStore:
         with self.writing():
             make_folder(self.folder)
             try:
-                folder.mkdir()
+                folder.mkdir(mode=0o700)
             except FileExistsError:
                 raise CallerError(f"The invocation id {folder.name} is already used.") from None
-            (folder / REQUEST).write_bytes(as_file(request))
+            restrict(folder)
+            write_private(folder / REQUEST, as_file(request))
         return folder
 
     def finish(self, envelope: Json, files: dict[str, bytes], schemas: dict[str, Json]) -> None:
@@ -73,14 +75,14 @@ class RunStore:
                     _publish(path, as_file(schema))
                     sync(kept)
             for name, data in files.items():
-                (folder / name).write_bytes(data)
+                write_private(folder / name, data)
             written = (folder / name for name in (REQUEST, *files))
             _publish(folder / ENVELOPE, as_file(envelope), folder, *written)
             self._append(json.dumps(envelope).encode() + b"\n")
             sync_together(folder, self.folder / INDEX, self.folder)
 
     def _append(self, line: bytes) -> None:
-        with (self.folder / INDEX).open("a+b") as index:
+        with open_private(self.folder / INDEX, "a+b") as index:
             index.seek(max(index.tell() - 1, 0))
             # A crash may have cut the last line short, which must not spoil this one.
             whole = index.read(1) in (b"", b"\n")
@@ -121,7 +123,7 @@ class RunStore:
         """So that a later process knows which agent it is that does not answer."""
         path = self._spec_path(key)
         with self.writing():
-            path.parent.mkdir(exist_ok=True)
+            make_folder(path.parent)
             _publish(path, as_file(spec))
 
     def last_spec(self, key: str) -> Json | None:

@@ -15,6 +15,7 @@ from workbench.journal.postgres.portable import for_each, query
 from workbench.journal.postgres.presence import Presence
 from workbench.journal.stores.base import AnnotationRow
 from workbench.journal.stores.connection import store_errors
+from workbench.permissions import make_private_folder, open_private
 
 logger = logging.getLogger(__name__)
 
@@ -77,9 +78,8 @@ class PostgresAnnotations:
     def _set_aside(self, rows: Sequence[AnnotationRow]) -> None:
         path = self._waiting / f"{time.time_ns():020}-{token_hex(4)}{_SUFFIX}"
         with store_errors(f"keep a score or note in {self._waiting}"):
-            self._waiting.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._waiting.mkdir(exist_ok=True)
-            with (draft := path.with_suffix(".partial")).open("wb") as file:
+            make_private_folder(self._waiting, inherit=False)
+            with open_private(draft := path.with_suffix(".partial")) as file:
                 file.write(msgspec.msgpack.encode(rows))
                 file.flush()
                 os.fsync(file.fileno())

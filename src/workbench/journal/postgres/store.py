@@ -27,6 +27,7 @@ from workbench.journal.stores.base import (
 from workbench.journal.stores.connection import store_errors
 from workbench.journal.stores.editing import check_deletable, checked_name, no_such_run
 from workbench.journal.stores.run_locks import RunLocks
+from workbench.permissions import make_private_folder
 
 logger = logging.getLogger(__name__)
 
@@ -111,7 +112,7 @@ class PostgresStore:
 
     def claim_spool(self, run_id: str) -> None:
         with store_errors(f"write to {self.local_folder}"):
-            self.local_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private_folder(self.local_folder, inherit=False)
             self._spool_locks.claim(run_id)
 
     def is_spool_claimed(self, run_id: str) -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from workbench.journal.stores.run_locks import RunLocks
+from workbench.permissions import make_private_folder, write_private
 
 # A new format gets a new name, so that two releases on one store pass each other by.
 _FOLDER = "commands-v1"
@@ -40,10 +41,10 @@ class Mailbox:
 
     def open(self) -> None:
         self._locks.claim(self._name)
-        self._folder.parent.mkdir(exist_ok=True)
+        make_private_folder(self._folder.parent)
         # Commands run with the owner's keys, so no other user may post one.
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        self._inbox.mkdir(exist_ok=True)
+        make_private_folder(self._folder, inherit=False)
+        make_private_folder(self._inbox)
         for other in self.every(self._store):
             if not other.attended:
                 other.close()
@@ -55,7 +56,7 @@ class Mailbox:
 
     def own(self, run_ids: Iterable[str]) -> None:
         for run_id in run_ids:
-            (self._folder / f"{run_id}.run").touch()
+            (self._folder / f"{run_id}.run").touch(0o600)
 
     def owns(self, run_id: str) -> bool:
         with suppress(PermissionError):
@@ -98,5 +99,5 @@ class Mailbox:
 
     def _write(self, path: Path, data: bytes) -> None:
         draft = self._folder / f"{path.name}.draft"
-        draft.write_bytes(data)
+        write_private(draft, data)
         draft.replace(path)

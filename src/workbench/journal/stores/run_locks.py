@@ -11,6 +11,7 @@ from pathlib import Path
 
 from workbench.db.sqlite import connect
 from workbench.journal.forking import between_forks, freed_in_child
+from workbench.permissions import make_private_folder
 
 
 class RunLocks:
@@ -22,7 +23,7 @@ class RunLocks:
     def claim(self, run_id: str) -> None:
         if run_id in self._held:
             return
-        self._folder.mkdir(exist_ok=True)
+        make_private_folder(self._folder)
         with self._guard, between_forks():
             # Another thread may have come first.
             if run_id not in self._held:

@@ -29,6 +29,7 @@ from workbench.journal.stores.migrations import MIGRATIONS
 from workbench.journal.stores.run_locks import RunLocks
 from workbench.journal.stores.sqlite_annotations import SqliteAnnotations
 from workbench.journal.stores.sqlite_schema import format_version, migrate
+from workbench.permissions import make_private_folder, write_private
 
 JOURNAL_FILE = "journal.db"
 
@@ -268,12 +269,12 @@ def _prepare(path: Path, *, create: bool) -> None:
             raise StoreError(f"Can't {action}: it is a file, and a store is a folder.")
         if create and any(p.exists() and not os.access(p, os.W_OK) for p in (folder, path)):
             raise StoreError(f"Can't {action}: it is not writable.")
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(folder, inherit=False)
         # Not in a folder with the user's own files, which this would hide from git.
         ignore = folder / ".gitignore"
         # A full disk may have left it empty.
         if all(each == ignore and not each.stat().st_size for each in folder.iterdir()):
-            ignore.write_text("*\n")
+            write_private(ignore, b"*\n")
     # SQLite doesn't wait when two processes switch a new file to WAL at once.
     retry_while_busy(lambda: _upgrade(path, action, create=create))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.db.sqlite import connect
+from workbench.permissions import make_private_folder
 from workbench.toolbox.errors import ToolSandboxError
 from workbench.toolbox.models import GeneratedToolSpec, PersistedTool
 
@@ -34,7 +35,7 @@ class Saved(NamedTuple):
 class Library:
     def __init__(self, path: Path) -> None:
         self._path = path
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_private_folder(path.parent)
         with self._transaction() as db:
             (found,) = db.execute("PRAGMA user_version").fetchone()
             if found > FORMAT:
