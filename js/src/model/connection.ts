@@ -1,5 +1,6 @@
 import { signal } from "@preact/signals";
 import type { CommandRequest, Frame, Outcome, Reply, Request, SpanRow } from "../protocol";
+import { duration } from "./format";
 import type { Host, Listener } from "./host";
 import { RunModel } from "./run";
 
@@ -80,6 +81,11 @@ export class Connection implements Listener {
 
   duration(span: SpanRow): number {
     return Math.max(0, (span.end ?? this.now) - span.time);
+  }
+
+  /** Its duration in words. */
+  lasted(span: SpanRow): string {
+    return duration(this.duration(span), this.status(span) === "interrupted");
   }
 
   receive(message: Frame | Reply, delayed = false): void {

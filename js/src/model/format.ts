@@ -4,7 +4,9 @@ export function plural(count: number, one: string, many = `${one}s`): string {
   return `${number(count)} ${count === 1 ? one : many}`;
 }
 
-export function duration(ms: number): string {
+/** `atLeast` is for what was interrupted, and so has no known end. */
+export function duration(ms: number, atLeast = false): string {
+  if (atLeast) return `at least ${ms < 0.005 ? "0 ms" : duration(ms)}`;
   if (ms < 0.005) return "<0.01 ms";
   if (ms < 0.995) return `${ms.toFixed(2)} ms`;
   if (ms < 999.5) return `${ms.toFixed(0)} ms`;

@@ -154,7 +154,7 @@ function facts(side: StepSide, title?: string): string[] {
   return [
     name !== title && name,
     status,
-    format.duration(duration_ms),
+    format.duration(duration_ms, status === "interrupted"),
     !name.includes(model ?? "") && model,
     input_tokens + output_tokens > 0 && format.tokens(input_tokens, output_tokens),
     cost_usd !== null && format.cost(cost_usd),

@@ -66,7 +66,9 @@ function RunStatus({ run }: { run: RunModel }) {
     <span class="wb-status" data-status={icon ?? "ok"}>
       {icon ? <Icon name={icon} /> : <span class="wb-dot" />}
       <span role="status">{word}</span>
-      {tree.size > 0 && <span>{format.duration(end - from)}</span>}
+      {tree.size > 0 && (
+        <span>{format.duration(end - from, tree.open > 0 && !connection.live)}</span>
+      )}
     </span>
   );
 }

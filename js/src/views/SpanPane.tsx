@@ -71,9 +71,7 @@ function Facts({ span, usage }: { span: SpanRow; usage: Totals | null }) {
         <Icon name={status} /> {status}
       </span>
       <EffectTag span={span} />
-      <span title={`Started at ${format.timeOfDay(span.time)}`}>
-        {format.duration(connection.duration(span))}
-      </span>
+      <span title={`Started at ${format.timeOfDay(span.time)}`}>{connection.lasted(span)}</span>
       {span.model && <span>{span.model}</span>}
       {span.agent && <span>{span.agent}</span>}
       {usage && <Usage of={usage} />}

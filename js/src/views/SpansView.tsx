@@ -153,7 +153,7 @@ function SpanLine(props: {
           style={{ left: `min(${share(row.time - root.from)}, 100% - 3px)`, width: share(elapsed) }}
         />
       </span>
-      <span class="wb-duration">{format.duration(elapsed)}</span>
+      <span class="wb-duration">{connection.lasted(row)}</span>
     </>
   );
 }

@@ -28,6 +28,7 @@ from workbench.journal.records import (
     SpanUpdated,
     StartingState,
 )
+from workbench.journal.stores.base import RunInfo
 
 
 def is_live(reader: Reader, run_id: str) -> bool:
@@ -51,6 +52,8 @@ class RunState:
         """Of the last record applied."""
         self.time = 0
         """The latest time at which anything happened."""
+        self.alive_at = 0
+        """The run's last heartbeat, once all its records are applied."""
         self.totals = Totals()
         self.spans = SpanFold(self.totals, keeps_values=keeps_values)
         self.links = LinkFold()
@@ -75,11 +78,20 @@ class RunState:
         before = self.seq
         with collector_paused():
             self.apply_all(reader.read(run_id, after=before, until=until))
+        self.alive_at = 0
+        if self._has_unended() and (info := reader.info(run_id)):
+            self.note_heartbeat(info)
         return self.seq != before
 
+    def _has_unended(self) -> bool:
+        return bool(self.totals.open) or any(cell.end is None for cell in self.cells.executions)
+
+    def note_heartbeat(self, info: RunInfo) -> None:
+        self.alive_at = info.alive_at if info.last_seq == self.seq and self._has_unended() else 0
+
     def now(self, *, live: bool) -> int:
-        """The time until which open spans have lasted."""
-        return max(self.time, time_ns()) if live else self.time
+        """The time until which open spans have lasted: at least, unless the run is `live`."""
+        return max(self.time, time_ns() if live else self.alive_at)
 
     def apply(self, record: Record) -> None:
         self.apply_all((record,))

@@ -65,7 +65,7 @@ class RunReport:
         facts = [
             Text(counted(totals.spans, "spans")),
             Text(counted(totals.errors, "errors") if totals.errors else "", "red"),
-            Text(duration(totals.duration_ms or 0)),
+            Text(duration(totals.duration_ms or 0, at_least=totals.duration_is_minimum)),
             Text(tokens(totals.input_tokens, totals.output_tokens)),
             Text(money(totals.cost_usd, totals.unpriced_calls)),
         ]

@@ -80,7 +80,11 @@ def _cells(row: ListedRun) -> dict[str, Text]:
         "Name": Text(one_line(row.name, 200), "bold"),
         "Status": Text(status, colour),
         "Started": Text(_short_time(row.started_at)),
-        "Duration": Text("-" if row.duration_ms is None else duration(row.duration_ms)),
+        "Duration": Text(
+            "-"
+            if row.duration_ms is None
+            else duration(row.duration_ms, at_least=row.duration_is_minimum)
+        ),
         "Spans": Text("-" if row.spans is None else f"{row.spans:,}"),
         "Errors": Text("-" if row.errors is None else f"{row.errors:,}", "red" * bool(row.errors)),
         "Tokens": Text(tokens or "-"),

@@ -67,7 +67,7 @@ def figures_of(span: SpanState, now: int, *, live: bool) -> Figures:
     return Figures(
         span.kind,
         span.status(live=live),
-        duration(span.duration_ms(now)),
+        duration(span.duration_ms(now), at_least=span.ended_at is None and not live),
         tokens(usage.input_tokens, usage.output_tokens) if usage else "",
         money(span.cost_usd()),
     )

@@ -141,7 +141,7 @@ class HealingHook:
         unfinished += self._emit("healing.detection", origin, {"detection": told})
         action = await self._choose(detection)
         cancel = call.cancel if action and is_stall and call else None
-        data = {
+        data: dict[str, Any] = {
             "detection": told,
             "action": asdict(action) if action else {"kind": "continue"},
             "cancelled": cancel is not None,

@@ -43,9 +43,23 @@ class Batch(msgspec.Struct, frozen=True):
     last_seq: int
     time: int
     data: bytes
-    """Empty, with `first_seq` past `last_seq`, in a batch that only finishes its run."""
+    """Empty, with `first_seq` past `last_seq`, in a heartbeat or a finish."""
     blobs: dict[str, bytes]
     finishes: bool = False
+
+    @property
+    def is_heartbeat(self) -> bool:
+        """It only tells that its run was still at `last_seq` at `time`."""
+        return not (self.data or self.finishes)
+
+    @property
+    def key(self) -> tuple[int, int, bool]:
+        """Tells it from the other batches of its run."""
+        return self.first_seq, self.last_seq, self.finishes
+
+
+def size_of(batch: Batch) -> int:
+    return len(batch.data) + sum(map(len, batch.blobs.values()))
 
 
 def encode_records(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from workbench.journal.annotation_store import AnnotationStore
-from workbench.journal.batch import Batch, RunHeader, decode_records
+from workbench.journal.batch import Batch, RunHeader, decode_records, size_of
 from workbench.journal.checking import Progress
 from workbench.journal.errors import ServerAwayError, StoreError, retry_while_busy
 from workbench.journal.parts import in_parts
@@ -64,7 +64,7 @@ def _copy_run(source: Store, target: Store, run: RunInfo, digests: list[str]) ->
     try:
         held = retry_while_busy(lambda: target.hold(run.id, digests)) if digests else set()
         missing = [digest for digest in digests if digest not in held]
-        for batches in in_parts(_batches(source, run, missing), _size, _COMMIT_BYTES):
+        for batches in in_parts(_batches(source, run, missing), size_of, _COMMIT_BYTES):
             retry_while_busy(lambda: target.append(batches))  # noqa: B023
             if target.info(run.id) is None:
                 return "deleted"
@@ -87,9 +87,6 @@ def _batches(source: Store, run: RunInfo, digests: list[str]) -> Iterator[Batch]
         yield Batch(header, records[0].seq, last_seq, records[-1].time, data, {})
     if last_seq < run.last_seq:
         raise StoreError(f"its records after {last_seq} are missing.")
-    finished = run.status == "finished"
-    yield Batch(header, last_seq + 1, last_seq, run.updated_at, b"", {}, finished)
-
-
-def _size(batch: Batch) -> int:
-    return len(batch.data) + sum(map(len, batch.blobs.values()))
+    yield Batch(header, last_seq + 1, last_seq, run.alive_at, b"", {})
+    if run.status == "finished":
+        yield Batch(header, last_seq + 1, last_seq, run.updated_at, b"", {}, finishes=True)

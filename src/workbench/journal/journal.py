@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from workbench.journal.announce import kernel_announcer
+from workbench.journal.batch import Batch
 from workbench.journal.context import current_scopes
 from workbench.journal.errors import StoreError, retry_while_busy
 from workbench.journal.lifetime import close_at_exit, forget_at_exit
 from workbench.journal.reader import Reader, records_between
 from workbench.journal.records import Record, StartingState
 from workbench.journal.runlog import RunLog, StateSources
-from workbench.journal.spool import adopt_orphans
+from workbench.journal.spool import adopt_orphans, spooled_batches
 from workbench.journal.stores.base import RunInfo, RunStatus, Store
 from workbench.journal.stores.ram import RamStore
 from workbench.journal.writer import Writer
@@ -130,14 +131,28 @@ class Journal(Reader):
         current = self.current
         return current if run_id == current.id else self._writer.logs.get(run_id)
 
+    def _evicted(self, run_id: str | None = None) -> Iterator[Batch]:
+        """Read these before the store, to which they may move at any time."""
+        folder = self.store.spool_folder
+        return spooled_batches(folder, run_id) if folder and self._writer.has_evicted else iter(())
+
+    def _evicted_infos(self, run_id: str | None = None) -> dict[str, RunInfo]:
+        return {
+            run.id: RunInfo(run.id, run.name, run.origin, run.started_at, batch.time, "finished", batch.last_seq)
+            for batch in self._evicted(run_id)
+            if batch.finishes and (run := batch.run)
+        }
+
     def runs(self) -> list[RunInfo]:
         live = {log.id: self._live_info(log) for log in self._writer.logs.copy().values()}
-        stored = [info for info in self.store.runs() if info.id not in live]
-        return sorted([*reversed(live.values()), *stored], key=lambda info: -info.started_at)
+        unstored = self._evicted_infos() | live
+        stored = [info for info in self.store.runs() if info.id not in unstored]
+        return sorted([*reversed(unstored.values()), *stored], key=lambda info: -info.started_at)
 
     def info(self, run_id: str) -> RunInfo | None:
-        log = self._live(run_id)
-        return self._live_info(log) if log else self.store.info(run_id)
+        if log := self._live(run_id):
+            return self._live_info(log)
+        return self._evicted_infos(run_id).get(run_id) or self.store.info(run_id)
 
     def _live_info(self, log: RunLog) -> RunInfo:
         status: RunStatus = "finished" if log.finished else "running"
@@ -149,35 +164,42 @@ class Journal(Reader):
         with suppress(StoreError):
             if log.begun and (stored := self.store.info(run.id)):
                 name = stored.name
-        return RunInfo(run.id, name, run.origin, run.started_at, updated_at, status, log.last_seq)
+        alive_at = log.alive_at or run.started_at
+        return RunInfo(
+            run.id, name, run.origin, run.started_at, updated_at, status, log.last_seq, alive_at
+        )
 
     def read(self, run_id: str, after: int = -1, until: int | None = None) -> Iterator[Record]:
-        log = self._live(run_id)
-        if log is None:
-            yield from super().read(run_id, after, until)
-            return
-        if after < 0:
-            log.capture_start()
-        if not self._writer.in_background:
-            self._writer.commit(capture=False)
-        unsaved, last_seq = log.unsaved_after(after)
-        until = last_seq if until is None else min(until, last_seq)
+        if log := self._live(run_id):
+            if after < 0:
+                log.capture_start()
+            if not self._writer.in_background:
+                self._writer.commit(capture=False)
+            unsaved, last_seq = log.unsaved_after(after)
+            until = last_seq if until is None else min(until, last_seq)
+        else:
+            unsaved = [batch for batch in self._evicted(run_id) if batch.last_seq > after]
         # Record 0 can be unsaved while those after it are stored, so each gap is read.
         for batch in unsaved:
-            if batch.first_seq > until:
+            if not batch.data:
+                continue
+            if until is not None and batch.first_seq > until:
                 break
             if batch.first_seq > after + 1:
                 yield from super().read(run_id, after, batch.first_seq - 1)
             yield from records_between([batch.data], after, until)
             after = batch.last_seq
-        if after < until:
+        if until is None or after < until:
             yield from super().read(run_id, after, until)
 
     def blob(self, digest: str) -> bytes | None:
         for log in {self.current, *self._writer.logs.copy().values()}:
             if (data := log.unsaved_blob(digest)) is not None:
                 return data
-        return self.store.blob(digest)
+        if (data := self.store.blob(digest)) is not None or not self._writer.has_evicted:
+            return data
+        found = (batch.blobs[digest] for batch in self._evicted() if digest in batch.blobs)
+        return next(found, None) or self.store.blob(digest)
 
     def flush(self) -> None:
         """Return once all earlier records are on disk, or raise `StoreError`."""

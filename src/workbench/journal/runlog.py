@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import repeat, starmap
 from pathlib import Path
@@ -16,14 +16,23 @@ from typing import TYPE_CHECKING
 from msgspec.structs import force_setattr, replace
 
 from workbench.errors import WorkbenchError
-from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader, encode_records
+from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader, encode_records, size_of
 from workbench.journal.context import Cell, current_cell
 from workbench.journal.errors import StoreError
 from workbench.journal.forking import freed_in_child
 from workbench.journal.ids import new_run_id
 from workbench.journal.payload import Payload
-from workbench.journal.records import CellStarted, Content, Record, Revision, StartingState
-from workbench.journal.spool import Spooled, spool
+from workbench.journal.records import (
+    CellEnded,
+    CellStarted,
+    Content,
+    Record,
+    Revision,
+    SpanEnded,
+    SpanStarted,
+    StartingState,
+)
+from workbench.journal.spool import Spooled, loaded, spool
 from workbench.values.limits import DEFAULT_LIMITS, Limits
 from workbench.values.redaction import Redactor
 from workbench.values.snapshot import valid_text
@@ -76,6 +85,10 @@ class RunLog:
         self.awaits_writer = False
         self.last_seq = 0
         self.updated_at = 0
+        self.alive_at = 0
+        self.partly_stored = False
+        self._open_spans = 0
+        self._open_cells = 0
         self.queue: deque[Record] = deque()
         self._mentioned: list[Record] = []
         self._header: RunHeader | None = None
@@ -166,7 +179,7 @@ class RunLog:
                 self._header = self.header
                 self._writer.last_start = self._header.started_at
                 # A view may have asked for record 0 before the run had its header.
-                self._unsaved = [replace(loaded(b), run=self._header) for b in self._unsaved]
+                self._unsaved = [replace(b, run=self._header) for b in loaded(self._unsaved)]
                 self.queue.extend(self._mentioned)
                 self._mentioned, self.begun = [], True
         self._writer.attend(self)
@@ -177,6 +190,7 @@ class RunLog:
             self.capture_start()
             self.finished = True
             self._writer.attend(self)
+            self._writer.limit_backlog(self)
         elif not self.begun:
             self._unused_header = self.header  # Or a view would see its start move for ever.
         self.finished = True
@@ -221,20 +235,41 @@ class RunLog:
                 try:
                     # One native call, so that no interrupt comes between a pop and its append.
                     records.extend(starmap(queue.popleft, repeat((), min(waiting, BATCH_RECORDS))))
+                    count = list(map(type, records)).count
+                    spans = max(self._open_spans + count(SpanStarted) - count(SpanEnded), 0)
+                    cells = max(self._open_cells + count(CellStarted) - count(CellEnded), 0)
                     batch = self._batch(records, self.last_seq + 1)
                 except BaseException:
                     # A kernel interrupt can land here, on the thread of a reader.
                     queue.extendleft(reversed(records))
                     raise
                 # Interrupts land after calls, so the one call comes last.
-                self.last_seq, self.updated_at = batch.last_seq, batch.time
+                self._open_spans, self._open_cells = spans, cells
+                self.last_seq = batch.last_seq
+                self.updated_at = self.alive_at = batch.time
                 self._unsaved.append(batch)
             if finishes:
+                # One that was filled from elsewhere is not running now.
+                if self._open_spans and self.begun:
+                    self.beat()
                 last = self.last_seq
                 batch = Batch(self.header, last + 1, last, time.time_ns(), b"", {}, finishes=True)
                 self.updated_at, self._finish_sealed = batch.time, True
                 self._unsaved.append(batch)
             return self._unsaved.copy()
+
+    @property
+    def is_working(self) -> bool:
+        """Whether a span or a cell is open, as far as it is sealed."""
+        return bool(self._open_spans or self._open_cells) and not self.finished
+
+    def beat(self) -> None:
+        """Note that it still lives, so that what is open is known to have lasted until now."""
+        with self._lock:
+            last, now = self.last_seq, max(time.time_ns(), self.alive_at)
+            beat = Batch(self.header, last + 1, last, now, b"", {})
+            self._unsaved = [*(batch for batch in self._unsaved if batch.key != beat.key), beat]
+            self.updated_at = self.alive_at = now
 
     def _batch(self, records: list[Record], first_seq: int) -> Batch:
         data = encode_records(records, first_seq, self.redactor, self._blobs)
@@ -244,15 +279,14 @@ class RunLog:
 
     def unsaved_blob(self, digest: str) -> bytes | None:
         with self._lock:
-            for batch in self._unsaved:
-                if digest in batch.blobs:
-                    return loaded(batch).blobs[digest]
+            for batch in loaded(batch for batch in self._unsaved if digest in batch.blobs):
+                return batch.blobs[digest]
             return self._blobs.get(digest)
 
     def unsaved_after(self, seq: int) -> tuple[list[Batch], int]:
         """The batches past `seq` that the store may not have yet, and the last seq of the run."""
         with self._lock:
-            return [loaded(batch) for batch in self.seal() if batch.last_seq > seq], self.last_seq
+            return loaded(batch for batch in self.seal() if batch.last_seq > seq), self.last_seq
 
     def seal_whole(self, start: StartingState, blobs: Mapping[str, bytes]) -> list[Batch]:
         """Finish a run that was filled from elsewhere, without the writer."""
@@ -269,9 +303,7 @@ class RunLog:
 
     def bytes_in_ram(self) -> int:
         with self._lock:
-            batches = [batch for batch in self._unsaved if isinstance(batch, Batch)]
-            blobs = [blob for batch in batches for blob in batch.blobs.values()]
-        return sum(len(batch.data) for batch in batches) + sum(map(len, blobs))
+            return sum(size_of(batch) for batch in self._unsaved if isinstance(batch, Batch))
 
     def drop_queue(self) -> int:
         """Give up on the records that are still queued. Returns how many."""
@@ -279,23 +311,26 @@ class RunLog:
             self._blobs = {}
             return len([self.queue.popleft() for _ in range(len(self.queue))])
 
-    def mark_saved(self, batches: list[Batch]) -> None:
-        saved = {(batch.last_seq, batch.finishes) for batch in batches}
+    def drop_unsaved(self) -> int:
+        """Give up on all that the store lacks. Returns how many records."""
         with self._lock:
-            before = self._unsaved
-            self._unsaved = [b for b in before if (b.last_seq, b.finishes) not in saved]
+            batches = self.seal()
+            self.mark_saved(batches)
+            return sum(batch.last_seq + 1 - max(batch.first_seq, 1) for batch in batches)
+
+    def mark_saved(self, batches: Iterable[Batch | Spooled]) -> None:
+        saved = {batch.key for batch in batches}
+        with self._lock:
+            before, self.partly_stored = self._unsaved, True
+            self._unsaved = [batch for batch in before if batch.key not in saved]
             for batch in before:
-                if isinstance(batch, Spooled) and (batch.last_seq, batch.finishes) in saved:
+                if isinstance(batch, Spooled) and batch.key in saved:
                     batch.path.unlink(missing_ok=True)
 
     @property
     def is_stored(self) -> bool:
         """Whether it is finished and the store has all of it."""
         return self._finish_sealed and not (self._unsaved or self.queue or self.awaits_writer)
-
-
-def loaded(batch: Batch | Spooled) -> Batch:
-    return batch.load() if isinstance(batch, Spooled) else batch
 
 
 def _calling_program() -> str:

@@ -1,8 +1,10 @@
 """Batches that wait in local files while their store is locked, slow or failing."""
 
+import errno
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -21,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 # The number is the format's version: a `Batch` as MessagePack.
 _SUFFIX = ".batch1"
+_FILES_PER_COMMIT = 100
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,29 @@ class Spooled:
     """What stays in RAM of a spooled batch."""
 
     path: Path
+    first_seq: int
     last_seq: int
     finishes: bool
     blobs: frozenset[str]
 
-    def load(self) -> Batch:
-        return _load(self.path)
+    @property
+    def key(self) -> tuple[int, int, bool]:
+        return self.first_seq, self.last_seq, self.finishes
+
+
+def loaded(batches: Iterable[Batch | Spooled]) -> list[Batch]:
+    """Less those whose files are gone, as they are once another has stored them."""
+    found = (_load_if_there(b.path) if isinstance(b, Spooled) else b for b in batches)
+    return [batch for batch in found if batch is not None]
+
+
+def spooled_batches(folder: Path, run_id: str | None = None) -> Iterator[Batch]:
+    """Of one run or all, each run's in order. A damaged file is for `check` to report."""
+    with store_errors(f"read the spool {folder}"):
+        names = _file_names(folder, f"{run_id}." if run_id else "")
+    for name in names:
+        with suppress(StoreError):
+            yield _load(folder / name)
 
 
 def spool(batch: Batch, folder: Path) -> Spooled:
@@ -45,40 +65,69 @@ def spool(batch: Batch, folder: Path) -> Spooled:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    return Spooled(path, batch.last_seq, batch.finishes, frozenset(batch.blobs))
+    return Spooled(path, *batch.key, frozenset(batch.blobs))
 
 
-def sync_spool(folder: Path, run_id: str) -> None:
+def sync_spool(folder: Path) -> None:
     """For a writer that leaves its files behind, so that they outlast a power cut."""
-    for path in folder.glob(f"{run_id}.*{_SUFFIX}"):
-        with path.open("r+b") as file:
+    for name in _file_names(folder):
+        with suppress(FileNotFoundError), (folder / name).open("r+b") as file:
             os.fsync(file.fileno())
 
 
 def orphans(store: Store) -> Iterator[Path]:
-    """What writers that are now gone had spooled, each run's files in order."""
-    paths = sorted(store.spool_folder.glob(f"*{_SUFFIX}")) if store.spool_folder else []
-    for run_id, files in groupby(paths, _run_of):
-        if not store.is_spool_claimed(run_id):
-            yield from files
+    """The files that no writer has claimed, each run's in order."""
+    if folder := store.spool_folder:
+        for run_id, files in groupby((folder / name for name in _file_names(folder)), _run_of):
+            if not store.is_spool_claimed(run_id):
+                yield from files
 
 
 def adopt_orphans(store: Store) -> None:
-    """What can't be stored stays for later. A damaged file holds back only the rest of its run."""
-    for _, files in groupby(orphans(store), _run_of):
-        for path in files:
-            batch = None
-            try:
-                batch = load_orphan(path)
-                store.append([batch])
-                path.unlink(missing_ok=True)
-            except (StoreError, OSError) as error:
-                # If it is gone, another process has just adopted it.
-                if path.exists():
-                    logger.warning("Spooled records are still waiting: %s", error)
-                    if batch is None:
-                        break
-                    return
+    """What can't be stored stays for later."""
+    try:
+        for _ in adopting(store):
+            pass
+    except StoreError as error:
+        logger.warning("Spooled records are still waiting: %s", error)
+
+
+def adopting(store: Store) -> Iterator[None]:
+    """Store the orphans, a commit at each step."""
+    ready: dict[Path, Batch] = {}
+
+    def commit() -> None:
+        store.append(list(ready.values()))
+        for path in ready:
+            path.unlink(missing_ok=True)
+        ready.clear()
+
+    with store_errors(f"bring in the spool {store.spool_folder}"):
+        for _, files in groupby(orphans(store), _run_of):
+            for count, (path, batch) in enumerate(_until_damaged(files), 1):
+                ready[path] = batch
+                if count % _FILES_PER_COMMIT == 0:
+                    commit()
+            # Between runs, or a part of one would read as interrupted meanwhile.
+            if len(ready) >= _FILES_PER_COMMIT:
+                commit()
+                yield
+        if ready:
+            commit()
+
+
+def _until_damaged(files: Iterable[Path]) -> Iterator[tuple[Path, Batch]]:
+    """A damaged file holds back only the rest of its run."""
+    for path in files:
+        try:
+            yield path, load_orphan(path)
+        except StoreError as error:
+            # If it is gone, another process has just adopted it.
+            if path.exists():
+                if getattr(error.__cause__, "errno", None) in (errno.EMFILE, errno.ENFILE):
+                    raise
+                logger.warning("Spooled records are still waiting: %s", error)
+                return
 
 
 def load_orphan(path: Path) -> Batch:
@@ -133,11 +182,30 @@ def rewrite_spool(store: Store, rewriter: Rewriter) -> None:
 
 
 def _file_name(batch: Batch) -> str:
-    return f"{batch.run.id}.{batch.first_seq:015}.{int(not batch.finishes)}{_SUFFIX}"
+    kind = 0 if batch.finishes else 2 if batch.is_heartbeat else 1
+    return f"{batch.run.id}.{batch.first_seq:015}.{kind}{_SUFFIX}"
+
+
+def _file_names(folder: Path, prefix: str = "") -> list[str]:
+    """Names, since there may be very many and a `Path` takes several times the memory."""
+    try:
+        names = os.listdir(folder)  # noqa: PTH208
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return sorted(name for name in names if name.startswith(prefix) and name.endswith(_SUFFIX))
 
 
 def _run_of(path: Path) -> str:
     return path.name.partition(".")[0]
+
+
+def _load_if_there(path: Path) -> Batch | None:
+    try:
+        return _load(path)
+    except StoreError as error:
+        if isinstance(error.__cause__, FileNotFoundError):
+            return None
+        raise
 
 
 def _load(path: Path) -> Batch:

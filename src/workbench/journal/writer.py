@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 
 from workbench.journal.batch import BATCH_RECORDS, Batch
 from workbench.journal.errors import (
@@ -14,8 +15,8 @@ from workbench.journal.errors import (
     StoreError,
     retry_while_busy,
 )
-from workbench.journal.runlog import RunLog, loaded
-from workbench.journal.spool import sync_spool
+from workbench.journal.runlog import RunLog
+from workbench.journal.spool import Spooled, adopting, loaded, sync_spool
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.connection import store_errors
 from workbench.values.limits import MIB
@@ -23,6 +24,9 @@ from workbench.values.limits import MIB
 logger = logging.getLogger(__name__)
 
 QUEUE_RECORDS = 20_000
+BACKLOG_RUNS = 256
+"""How many finished runs may wait in RAM. The oldest then wait in the spool alone."""
+HEARTBEAT_SECONDS = 1.0
 PRODUCER_WAIT_SECONDS = 1.0
 BACKLOG_BYTES = 256 * MIB
 """What may pile up in RAM when neither the store nor the spool can be written."""
@@ -31,6 +35,9 @@ _GATHER_SECONDS = 0.015
 _RETRY_SECONDS = 0.25
 _IDLE_SECONDS = 5.0
 _BATCHES_PER_COMMIT = 100
+_SPOOL_COMMITS_PER_ROUND = 10
+_RUN_BYTES = 8 * 1024
+"""Roughly what a run takes in RAM besides its records."""
 
 
 class Writer:
@@ -48,7 +55,11 @@ class Writer:
     def restart(self) -> None:
         """Start with no runs, locks or thread: at construction, and in a forked child."""
         self.logs: dict[str, RunLog] = {}
-        """The runs that have begun, until they are finished and wholly stored."""
+        """The runs that have begun, until they are finished and wholly stored or evicted."""
+        self._backlog: dict[RunLog, None] = {}
+        """The finished among them, oldest first."""
+        self._backlog_bytes = 0
+        self._evictions = self._evictions_stored = 0
         self.problem: str | None = None
         self._lost = 0
         self._stalled = False
@@ -75,6 +86,11 @@ class Writer:
             log.awaits_writer = True
         self._wake()
 
+    @property
+    def has_evicted(self) -> bool:
+        """Whether the spool may hold runs of this writer that are in neither RAM nor the store."""
+        return self._evictions != self._evictions_stored
+
     def _wake(self) -> None:
         with self._lock:
             self._changed.notify_all()
@@ -97,19 +113,48 @@ class Writer:
                 raise
 
     def _work(self) -> None:
-        while True:
-            with self._lock:
-                self._changed.wait_for(lambda: self._waiting or self.closed, _IDLE_SECONDS)
-                if self.closed or not self._waiting:
-                    self._running = False
-                    return
+        beat_at = time.monotonic() + HEARTBEAT_SECONDS
+        while self._await_work(beat_at):
+            if time.monotonic() >= beat_at:
+                beat_at = time.monotonic() + HEARTBEAT_SECONDS
+                self._beat()
             time.sleep(_GATHER_SECONDS)
             try:
-                self.commit()
+                if self._has_work():
+                    self.commit(spool_commits=_SPOOL_COMMITS_PER_ROUND)
             except StoreBusyError:
                 continue
             except Exception:
                 time.sleep(_RETRY_SECONDS)
+
+    def _has_work(self) -> bool:
+        return bool(self._waiting) or self.has_evicted
+
+    def _working(self) -> list[RunLog]:
+        return [log for log in self.logs.copy().values() if log.is_working]
+
+    def _await_work(self, beat_at: float) -> bool:
+        """False if the thread is to end."""
+        with self._lock:
+            if not (self._has_work() or self._working()):
+                self._changed.wait_for(self._is_needed, _IDLE_SECONDS)
+            if self.closed or not self._is_needed():
+                self._running = False
+                return False
+            self._changed.wait_for(
+                lambda: self._has_work() or self.closed, beat_at - time.monotonic()
+            )
+            return not self.closed
+
+    def _is_needed(self) -> bool:
+        return self.closed or self._has_work() or bool(self._working())
+
+    def _beat(self) -> None:
+        for log in self._working():
+            log.beat()
+            with self._lock:
+                if log.id in self.logs:
+                    self._waiting[log] = None
 
     def relieve(self, log: RunLog) -> None:
         """Called by a producer whose queue is full."""
@@ -118,16 +163,69 @@ class Writer:
             with suppress(RecursionError):
                 self.commit(capture=False)
             return
-        with self._lock:
-            # Producers wait once. Until a commit succeeds again, they spool at once.
-            patience = 0 if self._stalled else PRODUCER_WAIT_SECONDS
-            if self._changed.wait_for(lambda: len(log.queue) <= self.queue_records, patience):
-                return
-            self._stalled = True
-        self._set_aside(log)
+        if not self._await_room(lambda: len(log.queue) <= self.queue_records):
+            self._set_aside(log)
 
-    def commit(self, *, capture: bool = True) -> None:
-        """Store all that is waiting. A failure is reported in `problem`, and raised."""
+    def limit_backlog(self, finished: RunLog) -> None:
+        """Called by a producer that has finished a run."""
+        with self._lock:
+            # One that others can see stays claimed, or it would read as interrupted.
+            if finished.id in self.logs and not finished.partly_stored:
+                self._backlog[finished] = None
+        if len(self._backlog) <= BACKLOG_RUNS:
+            return
+        if not self.in_background:
+            self.relieve(finished)
+        elif not self._await_room(lambda: len(self._backlog) <= BACKLOG_RUNS):
+            try:
+                with self._lock:
+                    excess = list(islice(self._backlog, max(len(self._backlog) - BACKLOG_RUNS, 0)))
+                for log in excess:
+                    self._evict(log)
+            except StoreError:
+                self._keep_or_drop(finished)
+
+    def _await_room(self, has_room: Callable[[], bool]) -> bool:
+        """Producers wait once. Until a commit succeeds again, they spool at once."""
+        with self._lock:
+            patience = 0 if self._stalled else PRODUCER_WAIT_SECONDS
+            if not self._changed.wait_for(lambda: has_room() or self._stalled, patience):
+                self._stalled = True
+            return has_room()
+
+    def _evict(self, log: RunLog) -> None:
+        """Leave a run in the spool, unclaimed, for this writer or any other to bring in."""
+        self._spool(log, claim=False)
+        self.store.release(log.id)
+        with self._lock:
+            self._evictions += 1
+            self._forget(log)
+        # A span that outlived its run may have ended just now.
+        if log.queue:
+            self.attend(log)
+        self._wake()
+
+    def _keep_or_drop(self, log: RunLog) -> None:
+        log.seal()
+        self._backlog_bytes += _RUN_BYTES + log.bytes_in_ram()
+        if self._backlog_bytes > BACKLOG_BYTES:
+            with self._lock:
+                self._forget(log)
+            self._lost += log.drop_unsaved()
+            self.store.release(log.id)
+
+    def _forget(self, log: RunLog) -> None:
+        """With the lock held."""
+        self.logs.pop(log.id, None)
+        self._backlog.pop(log, None)
+        self._waiting.pop(log, None)
+        log.awaits_writer = False
+
+    def commit(self, *, capture: bool = True, spool_commits: int | None = None) -> None:
+        """Store all that is waiting. A failure is reported in `problem`, and raised.
+
+        `spool_commits` leaves the rest of a large spool for later, so that new records don't wait.
+        """
         # A producer may hold the memory's lock, so that is never awaited under the commit lock.
         if capture:
             for log in list(self.logs.values()):
@@ -140,19 +238,27 @@ class Writer:
                     for log in logs:
                         log.awaits_writer = False
                 self._store(logs)
+                self._store_evicted(spool_commits)
             except BaseException as error:
                 with self._lock:
-                    logs = [log for log in logs if log.id in self.logs]
-                    self._waiting.update(dict.fromkeys(logs))
-                    for log in logs:
+                    kept = [log for log in logs if log.id in self.logs]
+                    self._waiting.update(dict.fromkeys(kept))
+                    for log in kept:
                         log.awaits_writer = True
                 if isinstance(error, Exception) and self.in_background:
-                    self._failed(logs, error)
+                    self._failed(kept, error)
+                # A run that was evicted meanwhile may have been claimed again.
+                for log in logs:
+                    if log.id not in self.logs:
+                        self.store.release(log.id)
                 # The thread may have seen nothing waiting while this caller held the runs.
                 self._wake()
                 raise
-            self._stalled, self._busy_since = False, None
+            self._stalled, self._busy_since, self._backlog_bytes = False, None, 0
             self.problem = self._loss() if self._lost else None
+        # A caller's commit may have left a span open, whose heartbeats the thread has to send.
+        if not self._running and self.in_background and self._working():
+            self._wake()
 
     def _store(self, logs: list[RunLog]) -> None:
         if self._stalled:
@@ -161,14 +267,12 @@ class Writer:
         unsaved = [(log, batch) for log in logs for batch in log.seal()]
         with self._lock:
             self._changed.notify_all()
-        for log in logs:
-            self.store.claim(log.id)
         for start in range(0, len(unsaved), _BATCHES_PER_COMMIT):
-            saved: dict[RunLog, list[Batch]] = {}
+            part: dict[RunLog, list[Batch | Spooled]] = {}
             for log, batch in unsaved[start : start + _BATCHES_PER_COMMIT]:
-                saved.setdefault(log, []).append(loaded(batch))
-            self.store.append([batch for batches in saved.values() for batch in batches])
-            for log, batches in saved.items():
+                part.setdefault(log, []).append(batch)
+            self._save(part)
+            for log, batches in part.items():
                 log.mark_saved(batches)
         stored = []
         with self._lock:
@@ -176,13 +280,40 @@ class Writer:
                 if not log.has_start and self.in_background:
                     self._waiting[log] = None
                 elif log.is_stored:
-                    stored.append(self.logs.pop(log.id))
+                    self._forget(log)
+                    stored.append(log)
+            self._changed.notify_all()
         # Outside the lock, which producers take, since a server may be slow to answer.
         for log in stored:
             self.store.release(log.id)
 
+    def _save(self, part: dict[RunLog, list[Batch | Spooled]]) -> None:
+        batches = [batch for log, own in part.items() for batch in self._load(log, own)]
+        # A run that this commit finishes needs no claim: it is never seen unfinished.
+        finished = {batch.run.id for batch in batches if batch.finishes}
+        for run_id in {batch.run.id for batch in batches} - finished:
+            self.store.claim(run_id)
+        self.store.append(batches)
+
+    def _load(self, log: RunLog, batches: list[Batch | Spooled]) -> list[Batch]:
+        found = loaded(batches)
+        if len(found) < len(batches):
+            # Their files were either adopted or deleted.
+            keys, info = {batch.key for batch in found}, self.store.info(log.id)
+            stored = info.last_seq if info else 0
+            gone = [b for b in batches if b.key not in keys and b.last_seq > stored]
+            self._lost += sum(b.last_seq + 1 - max(b.first_seq, 1) for b in gone)
+        return found
+
+    def _store_evicted(self, commits: int | None) -> None:
+        evictions = self._evictions
+        if self.has_evicted and sum(1 for _ in islice(adopting(self.store), commits)) != commits:
+            self._evictions_stored = evictions
+
     def _failed(self, logs: list[RunLog], error: Exception) -> None:
-        self._stalled = True
+        with self._lock:
+            self._stalled = True
+            self._changed.notify_all()
         for log in logs:
             self._set_aside(log)
         if isinstance(error, StoreBusyError):
@@ -200,11 +331,12 @@ class Writer:
         except StoreError:
             log.seal()
 
-    def _spool(self, log: RunLog) -> None:
+    def _spool(self, log: RunLog, *, claim: bool = True) -> None:
         folder = self.store.spool_folder
         assert folder is not None
         with store_errors(f"spool the run in {folder}"):
-            self.store.claim_spool(log.id)
+            if claim:
+                self.store.claim_spool(log.id)
             log.spool_to(folder)
 
     def _shed(self, log: RunLog) -> None:
@@ -244,8 +376,7 @@ class Writer:
         if self._lost or any(isinstance(batch, Batch) for log in logs for batch in log.seal()):
             return False
         try:
-            for log in logs:
-                sync_spool(self.store.spool_folder, log.id)
+            sync_spool(self.store.spool_folder)
         except OSError:
             return False
         return True

@@ -1,6 +1,7 @@
 """A memory in a SQLite file, or in RAM."""
 
 import json
+import logging
 import re
 import sqlite3
 import weakref
@@ -11,10 +12,13 @@ from pathlib import Path
 
 from workbench.db.sqlite import connect, prefer_wal
 from workbench.journal.forking import between_forks, disconnect_at_fork
+from workbench.journal.stores.sqlite_rescue import identity, remove_stray_logs
 from workbench.memory.backend import Row, Session
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.schema import prepare
 from workbench.permissions import make_private_folder
+
+logger = logging.getLogger(__name__)
 
 _BUSY_SECONDS = 60
 _LIST = re.compile(r"IN :(\w+)")
@@ -45,6 +49,7 @@ class SqliteSession(Session):
         connection.create_function("unquoted", 1, json.loads, deterministic=True)
         connection.row_factory = sqlite3.Row
         self._durable: bool | None = None
+        self.file = identity(path) if path else None
 
     def set_durable(self, durable: bool | None) -> None:
         if durable not in (None, self._durable):
@@ -109,12 +114,20 @@ class SqliteBackend:
     def session(self, *, durable: bool | None) -> Iterator[Session]:
         try:
             with between_forks():
+                self._leave_deleted_file()
                 if self._session is None:
                     self._session = SqliteSession(self.location, self._what)
                 self._session.set_durable(durable)
                 yield self._session
         except (sqlite3.Error, OSError, OverflowError) as cause:
             raise MemoryStoreError(f"{self._what} can't be used: {cause}") from cause
+
+    def _leave_deleted_file(self) -> None:
+        """Writes to it would succeed, and be lost."""
+        if self._session and self.location and identity(self.location) != self._session.file:
+            logger.warning("Workbench: %s was deleted. A new memory begins there.", self.shown)
+            self.disconnect()
+            remove_stray_logs(self.location)
 
     def disconnect(self) -> None:
         if session := self._session:

@@ -199,7 +199,8 @@ class Feed:
             self._pusher.push(fresh, first=False)
         if 0 < state.seq < info.last_seq and row.status == "finished" and not loading:
             row.status = "running"  # Or spans whose ends are still unread would look interrupted.
-        counts = state.seq, state.time / 1e6, len(state.events), run.totals()
+        state.note_heartbeat(info)
+        counts = state.seq, state.now(live=False) / 1e6, len(state.events), run.totals()
         head = Head(row, following, *counts, problem, self._runs, run.source, run.replayable)
         head.loading = loading
         return head, fresh
@@ -222,7 +223,7 @@ class Feed:
             fresh = time.monotonic() - asked_at < _SECONDS_BETWEEN_LISTINGS
             if fresh and known.id == run_id and known.last_seq:
                 log.seal()
-                return msgspec.structs.replace(known, last_seq=log.last_seq)
+                return msgspec.structs.replace(known, last_seq=log.last_seq, alive_at=log.alive_at)
         info = self.reader.info(run_id)
         self._known = (info, time.monotonic()) if info else None
         self._rewrites = self.reader.store.rewrites(run_id)

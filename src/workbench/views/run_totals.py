@@ -15,6 +15,8 @@ class RunTotals(Struct, frozen=True, kw_only=True):
     """What is unknown is None, never zero."""
 
     duration_ms: float | None = None
+    duration_is_minimum: bool = False
+    """A span never ended, so the run took at least that long."""
     spans: int | None = None
     errors: int | None = None
     input_tokens: int | None = None
@@ -34,6 +36,7 @@ def totals_of(state: RunState, *, live: bool) -> RunTotals:
     has_usage = totals.input_tokens or totals.output_tokens
     return RunTotals(
         duration_ms=totals.duration_ms(state.now(live=live)) if len(state.spans) else None,
+        duration_is_minimum=bool(totals.open) and not live,
         spans=len(state.spans),
         errors=totals.errors,
         input_tokens=totals.input_tokens if has_usage else None,

@@ -177,7 +177,7 @@ def _figures(step: Step | None) -> str:
     if step is None:
         return ""
     facts = [status(step.status)] if step.status != "ok" else []
-    facts.append(wording.duration(step.duration_ms))
+    facts.append(wording.duration(step.duration_ms, at_least=step.status == "interrupted"))
     if step.input_tokens or step.output_tokens:
         facts.append(wording.tokens(step.input_tokens, step.output_tokens))
     return " · ".join(facts)

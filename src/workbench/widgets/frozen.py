@@ -71,7 +71,9 @@ def _run_cells(run: ListedRun) -> Sequence[str]:
         html_form.text(run.name),
         html_form.text(run.problem) if run.problem else html_form.status(run.status),
         f"{datetime.fromtimestamp(run.started_at / 1e3).astimezone():%Y-%m-%d %H:%M:%S}",
-        "" if run.duration_ms is None else wording.duration(run.duration_ms),
+        ""
+        if run.duration_ms is None
+        else wording.duration(run.duration_ms, at_least=run.duration_is_minimum),
         "" if run.spans is None else f"{run.spans:,}",
         f"{run.errors:,}" if run.errors else "",
         wording.tokens(run.input_tokens, run.output_tokens),

@@ -57,8 +57,9 @@ def _copy(excerpt: Excerpt) -> Reader:
         data = b"\n".join(map(msgspec.json.encode, part))
         store.append([Batch(run, part[0].seq, part[-1].seq, part[-1].time, data, {})])
     blobs = {key: blob for key in excerpt.hashes if (blob := excerpt.blob(key)) is not None}
-    finishes = info.status == "finished"
-    store.append([Batch(run, last + 1, last, info.updated_at, b"", blobs, finishes)])
+    store.append([Batch(run, last + 1, last, info.alive_at, b"", blobs)])
+    if info.status == "finished":
+        store.append([Batch(run, last + 1, last, info.updated_at, b"", {}, finishes=True)])
     source, copy = excerpt.reader, Reader(store)
     annotations = AnnotationStore(source).of(info.id)
     AnnotationStore(copy).add(info.id, *(redacted(a, redactor_of(source)) for a in annotations))

@@ -136,7 +136,7 @@ def _span_cells(line: SpanLine) -> Sequence[str]:
         status(line.status) + (f" {text(row.error, 80)}" if row.error else ""),
         _unbroken(wording.tokens(*line.tokens)),
         f'<div style="width:160px"><div style="{bar}"></div></div>',
-        _unbroken(wording.duration(line.duration_ms)),
+        _unbroken(wording.duration(line.duration_ms, at_least=line.status == "interrupted")),
     )
 
 

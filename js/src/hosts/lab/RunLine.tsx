@@ -111,7 +111,9 @@ function Facts({ run }: { run: ListedRun }) {
       </span>
       <span class="wb-run-facts">
         <span>{when(run.started_at)}</span>
-        <span>{run.duration_ms !== null && format.duration(run.duration_ms)}</span>
+        <span>
+          {run.duration_ms !== null && format.duration(run.duration_ms, run.duration_is_minimum)}
+        </span>
         <span>{!!spans && format.plural(spans, "span")}</span>
         <span class="wb-errors">{!!errors && format.plural(errors, "error")}</span>
         <span>{input_tokens !== null && format.tokens(input_tokens, output_tokens)}</span>

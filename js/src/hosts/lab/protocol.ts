@@ -20,6 +20,7 @@ export interface Listing {
 }
 export interface ListedRun {
   duration_ms: number | null;
+  duration_is_minimum: boolean;
   spans: number | null;
   errors: number | null;
   input_tokens: number | null;

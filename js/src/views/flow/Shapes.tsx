@@ -131,7 +131,7 @@ function Title(props: Props & { framed?: boolean }) {
           <span class="wb-node-note">{state}</span>
         )}
         {span && state === status && (
-          <span class="wb-node-note">{format.duration(session.connection.duration(span.row))}</span>
+          <span class="wb-node-note">{session.connection.lasted(span.row)}</span>
         )}
       </button>
       {exit && <span class="wb-tag wb-flow-tag">{exit}</span>}

@@ -35,6 +35,8 @@ class Manifest(Preamble, frozen=True, kw_only=True):
     last_seq: Annotated[int, Meta(ge=0)]
     everything: bool
     """Whether it also holds the memories and artifacts that the run did not touch."""
+    alive_at: Time = 0
+    """Its last heartbeat, until which the spans that never ended have lasted at least."""
     purged: list[str] = []
     """The hashes of content that records name, but that had been purged from the store."""
     annotations: list[Annotation] = []

@@ -50,6 +50,7 @@ def _batches(archive: Archive, journal: Journal, origin: str) -> Iterator[Batch]
         data = encode_records(chunk, first_seq, redactor, blobs)
         yield Batch(run, first_seq, chunk[-1].seq, chunk[-1].time, data, blobs)
         first_seq += len(chunk)
+    yield Batch(run, first_seq, first_seq - 1, manifest.alive_at, b"", {})
     if manifest.status == "finished":
         yield Batch(run, first_seq, first_seq - 1, manifest.updated_at, b"", {}, finishes=True)
 

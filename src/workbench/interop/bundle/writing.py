@@ -57,6 +57,7 @@ def _manifest(excerpt: Excerpt, purged: list[str]) -> layout.Manifest:
         status="finished" if info.status == "finished" else "interrupted",
         started_at=info.started_at,
         updated_at=info.updated_at,
+        alive_at=info.alive_at,
         last_seq=info.last_seq,
         everything=excerpt.everything,
         purged=purged,

@@ -19,6 +19,12 @@ _APPEND = """
         :announced
     )
 """
+_HEARTBEATS = """
+    UPDATE segments SET time = beat.time
+    FROM unnest(:runs::text[], :lasts::bigint[], :times::bigint[]) AS beat (run, last_seq, time)
+    WHERE (segments.run, segments.last_seq) = (beat.run, beat.last_seq)
+        AND segments.time < beat.time
+"""
 
 
 class _Blob(NamedTuple):
@@ -29,6 +35,19 @@ class _Blob(NamedTuple):
 
 
 def append(connection: Connection, batches: Sequence[Batch]) -> None:
+    # Heartbeats alone are no news to followers, and need none of the locks that appends take.
+    if any(batch.blobs or not batch.is_heartbeat for batch in batches):
+        _append_records(connection, batches)
+    if beats := [batch for batch in batches if batch.is_heartbeat]:
+        columns = {
+            "runs": [beat.run.id for beat in beats],
+            "lasts": [beat.last_seq for beat in beats],
+            "times": [beat.time for beat in beats],
+        }
+        portable.query(connection, _HEARTBEATS, columns)
+
+
+def _append_records(connection: Connection, batches: Sequence[Batch]) -> None:
     if digests := list({digest for batch in batches for digest in batch.blobs}):
         # Each run brings all pages of the memory, and few of them are new.
         sql = "SELECT hash FROM blobs WHERE hash IN :digests"

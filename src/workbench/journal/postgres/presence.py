@@ -77,13 +77,12 @@ class Presence:
                     raise StoreBusyError(f"Another process is writing the run {name}.")
 
     def release(self, name: str) -> None:
-        with self._lock:
-            self._wanted.discard(name)
-            if name in self._held:
-                self._held.discard(name)
-                # A connection that fails takes its locks with it.
-                with suppress(StoreError), self._using("release a run") as connection:
-                    connection.execute("SELECT pg_advisory_unlock(%s)", (_key(name),))
+        """While the server is away, this does not wait for the thread that is trying it."""
+        self._wanted.discard(name)
+        if name in self._held:
+            # A connection that fails takes its locks with it.
+            with self._lock, suppress(StoreError), self._using("release a run"):
+                pass
 
     def claimed(self, names: Collection[str]) -> set[str]:
         """Those that any process has claimed."""
@@ -127,7 +126,7 @@ class Presence:
 
     @contextmanager
     def _using(self, action: str) -> Iterator[Connection]:
-        """With the lock held. All that is wanted has been claimed, unless another has it."""
+        """With the lock held. Just what is wanted has been claimed, unless another has it."""
         self._keep_up()
         try:
             with self._database.errors(action):
@@ -157,6 +156,9 @@ class Presence:
         return connection
 
     def _take_claims(self, connection: Connection) -> None:
+        for name in self._held - self._wanted:
+            self._held.discard(name)
+            connection.execute("SELECT pg_advisory_unlock(%s)", (_key(name),))
         taken = []
         for name in self._wanted - self._held:
             [(got,)] = connection.execute("SELECT pg_try_advisory_lock(%s)", (_key(name),))

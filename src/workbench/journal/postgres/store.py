@@ -113,10 +113,13 @@ class PostgresStore:
     def claim_spool(self, run_id: str) -> None:
         with store_errors(f"write to {self.local_folder}"):
             make_private_folder(self.local_folder, inherit=False)
+            if self._spool_locks.were_deleted:
+                self._spool_locks.restore()
             self._spool_locks.claim(run_id)
 
     def is_spool_claimed(self, run_id: str) -> bool:
-        return self._spool_locks.is_claimed(run_id)
+        with store_errors(f"read {self.local_folder}"):
+            return self._spool_locks.is_claimed(run_id)
 
     def disown(self) -> None:
         self._spool_locks.disown()
@@ -241,5 +244,6 @@ def _info(row: Row, *, claimed: bool) -> RunInfo:
     status: RunStatus = "running" if claimed else "interrupted"
     if finished_at is not None:
         status = "finished"
-    updated_at = finished_at or last_time or started_at
-    return RunInfo(run_id, name, origin, started_at, updated_at, status, last_seq or 0)
+    alive_at = last_time or started_at
+    updated_at = finished_at or alive_at
+    return RunInfo(run_id, name, origin, started_at, updated_at, status, last_seq or 0, alive_at)

@@ -17,9 +17,11 @@ class RunInfo(Struct, frozen=True):
     origin: str
     started_at: int
     updated_at: int
-    """When its newest record was made, or it finished."""
+    """When it finished, or else `alive_at`."""
     status: RunStatus
     last_seq: int
+    alive_at: int = 0
+    """The time of its newest record or heartbeat. Its open spans lasted at least until then."""
 
 
 Cursor = tuple[int, ...]

@@ -10,6 +10,7 @@ from pathlib import Path
 from workbench.db.sqlite import connect, is_busy
 from workbench.journal.errors import StoreBusyError, StoreError
 from workbench.journal.forking import between_forks, disconnect_at_fork
+from workbench.journal.stores.sqlite_rescue import FileIdentity, identity
 
 
 @contextmanager
@@ -42,14 +43,19 @@ class SharedConnection:
         self._busy_seconds = busy_seconds
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
+        self._file: FileIdentity | None = None
         self._closed = False
         disconnect_at_fork(self)
 
     @contextmanager
-    def use(self) -> Iterator[sqlite3.Connection]:
+    def use(self, *, follow: bool = True) -> Iterator[sqlite3.Connection]:
+        """`follow` turns to a new file that has taken the place of the open one."""
         with between_forks(), self._lock, store_errors(self._action):
+            if follow and self._connection and identity(self._path) not in (self._file, None):
+                self.disconnect()
             sealed = self._connection is None and is_sealed(self._path)
             if self._connection is None:
+                self._file = identity(self._path)
                 self._connection = connect(
                     self._path, "immutable" if sealed else "write", busy_seconds=self._busy_seconds
                 )
@@ -59,6 +65,18 @@ class SharedConnection:
                 # An immutable connection would miss what the file's owner writes later.
                 if self._closed or sealed:
                     self.disconnect()
+
+    @property
+    def was_deleted(self) -> bool:
+        """Whether there is no file, or another than the open one."""
+        there = identity(self._path)
+        return there is None or (self._connection is not None and there != self._file)
+
+    def detach(self) -> sqlite3.Connection | None:
+        """Hand over the open connection. The next use connects again."""
+        with between_forks(), self._lock:
+            connection, self._connection = self._connection, None
+        return connection
 
     def close(self) -> None:
         with between_forks(), self._lock:

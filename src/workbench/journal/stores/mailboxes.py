@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from workbench.journal.stores.run_locks import RunLocks
+from workbench.journal.stores.run_locks import ProcessLock
 from workbench.permissions import make_private_folder, write_private
 
 # A new format gets a new name, so that two releases on one store pass each other by.
@@ -23,7 +23,7 @@ class Mailbox:
     def __init__(self, store: Path, name: str | None = None) -> None:
         self._name = name or f"owner-{secrets.token_hex(8)}"
         self._store = store
-        self._locks = RunLocks(store / "locks")
+        self._lock = ProcessLock(store / "locks" / self._name)
         self._folder = store / _FOLDER / self._name
         self._inbox = self._folder / "inbox"
 
@@ -37,10 +37,10 @@ class Mailbox:
 
     @property
     def attended(self) -> bool:
-        return self._locks.is_claimed(self._name)
+        return self._lock.is_held
 
     def open(self) -> None:
-        self._locks.claim(self._name)
+        self._lock.acquire()
         make_private_folder(self._folder.parent)
         # Commands run with the owner's keys, so no other user may post one.
         make_private_folder(self._folder, inherit=False)
@@ -51,8 +51,7 @@ class Mailbox:
 
     def close(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
-        self._locks.release(self._name)
-        self._locks.remove_file(self._name)
+        self._lock.release()
 
     def own(self, run_ids: Iterable[str]) -> None:
         for run_id in run_ids:

@@ -82,6 +82,8 @@ class RamStore:
                 if batch.data and not known:
                     insort(run.batches, batch, key=_last_seq)
                     self._note_change(batch.run.id)
+                if batch.is_heartbeat and known and batch.time > run.batches[before - 1].time:
+                    run.batches[before - 1] = replace(run.batches[before - 1], time=batch.time)
                 if batch.finishes:
                     run.finished_at = batch.time
                     self._note_change(batch.run.id)
@@ -118,6 +120,7 @@ class RamStore:
             updated_at=run.finished_at or (last.time if last else header.started_at),
             status="finished" if run.finished_at else status,
             last_seq=last.last_seq if last else 0,
+            alive_at=last.time if last else header.started_at,
         )
 
     def segments(self, run_id: str, after: int, until: int | None) -> Iterator[bytes]:

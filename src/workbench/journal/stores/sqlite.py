@@ -1,7 +1,10 @@
 """A store in a folder, which several kernels, scripts and servers can share."""
 
 import json
+import logging
 import os
+import sqlite3
+import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, nullcontext, suppress
 from itertools import chain
@@ -9,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from workbench.db.sqlite import connect, prefer_wal
-from workbench.journal.batch import Batch
+from workbench.journal.batch import Batch, size_of
 from workbench.journal.errors import BUSY_SECONDS, NoStoreError, StoreError, retry_while_busy
 from workbench.journal.forking import between_forks
+from workbench.journal.parts import in_parts
 from workbench.journal.spool import discard_orphans
 from workbench.journal.stores import sqlite_rewriting, sqlite_upkeep
 from workbench.journal.stores.base import (
@@ -26,10 +30,13 @@ from workbench.journal.stores.base import (
 from workbench.journal.stores.connection import SharedConnection, is_sealed, store_errors
 from workbench.journal.stores.editing import check_deletable, checked_name, no_such_run
 from workbench.journal.stores.migrations import MIGRATIONS
-from workbench.journal.stores.run_locks import RunLocks
+from workbench.journal.stores.run_locks import ProcessLock, RunLocks
 from workbench.journal.stores.sqlite_annotations import SqliteAnnotations
+from workbench.journal.stores.sqlite_rescue import batches_of, remove_stray_logs
 from workbench.journal.stores.sqlite_schema import format_version, migrate
 from workbench.permissions import make_private_folder, write_private
+
+logger = logging.getLogger(__name__)
 
 JOURNAL_FILE = "journal.db"
 
@@ -37,6 +44,7 @@ JOURNAL_FILE = "journal.db"
 _WRITE_SECONDS = 0.05
 _ROWS_PER_STATEMENT = 100
 _SEGMENTS_PER_READ = 64
+_RESCUE_BYTES = 4 * 1024 * 1024
 
 _RUNS = """
     SELECT id, name, origin, started_at, finished_at, last.time, last.last_seq FROM runs
@@ -55,6 +63,11 @@ _CHANGED_RUNS = """
 _NEW_BLOBS = """
     SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM blob_uses WHERE hash = value)
         AND NOT EXISTS (SELECT 1 FROM blobs WHERE hash = value)
+"""
+_FINISH = "UPDATE runs SET finished_at = column2 FROM (VALUES {}) WHERE id = column1"
+_HEARTBEAT = """
+    UPDATE segments SET time = column3 FROM (VALUES {})
+    WHERE run = column1 AND last_seq = column2 AND time < column3
 """
 _NOT_DELETED = "column1 NOT IN deleted_runs"
 
@@ -78,16 +91,28 @@ class SqliteStore:
         )
         self._locks = RunLocks(folder / "locks")
         self._created_runs: set[str] = set()
+        """The claimed runs that have their row, in the file of `_connection`."""
+        self._connection: sqlite3.Connection | None = None
+        self._appending = threading.RLock()
+        self._deleted_journal: sqlite3.Connection | None = None
+        self._ignored_by_git = (folder / ".gitignore").exists()
 
     def claim(self, run_id: str) -> None:
         with store_errors(self._write_action):
-            self._locks.claim(run_id)
+            try:
+                self._locks.claim(run_id)
+            except (FileNotFoundError, sqlite3.OperationalError):
+                if not self._recreate_if_deleted(()):
+                    raise
+                self._locks.claim(run_id)
 
     def release(self, run_id: str) -> None:
+        self._created_runs.discard(run_id)
         self._locks.release(run_id)
 
     def is_claimed(self, run_id: str) -> bool:
-        return self._locks.is_claimed(run_id)
+        with store_errors(f"read the store {self.folder}"):
+            return self._locks.is_claimed(run_id)
 
     claim_spool, is_spool_claimed = claim, is_claimed
 
@@ -95,11 +120,67 @@ class SqliteStore:
         self._locks.disown()
 
     def append(self, batches: Sequence[Batch]) -> None:
+        with between_forks(), self._appending, store_errors(self._write_action):
+            try:
+                self._append(batches)
+            except StoreError:
+                if not self._was_deleted():
+                    raise
+            else:
+                # Asked afterwards, since a write to a deleted file succeeds.
+                if not self._was_deleted():
+                    return
+            # It does not come back for a heartbeat or a finish alone.
+            if written := {batch.run.id for batch in batches if batch.data}:
+                self._recreate_if_deleted(written)
+                self._append(batches)
+
+    def _was_deleted(self) -> bool:
+        return bool(self._deleted_journal) or self._writing.was_deleted or self._locks.were_deleted
+
+    def _recreate_if_deleted(self, run_ids: Collection[str]) -> bool:
+        """With these runs and the claimed, from their beginning, so that they are whole."""
+        with between_forks(), self._appending:
+            if not self._was_deleted():
+                return False
+            if self._writing.was_deleted and (deleted := self._writing.detach()):
+                self._forget_deleted()
+                self._deleted_journal = deleted
+            remove_stray_logs(self.folder / JOURNAL_FILE)
+            _prepare(self.folder / JOURNAL_FILE, create=True)
+            if self._ignored_by_git and not (self.folder / ".gitignore").exists():
+                write_private(self.folder / ".gitignore", b"*\n")
+            self._locks.restore()
+            if deleted := self._deleted_journal:
+                for run_id in {*run_ids, *self._locks.claimed}:
+                    for part in in_parts(batches_of(deleted, run_id), size_of, _RESCUE_BYTES):
+                        self._append(part)
+            self._forget_deleted()
+        logger.warning(
+            "Workbench: the store %s was deleted, or a part of it. Open and later runs go to a new "
+            "store there.",
+            self.folder,
+        )
+        return True
+
+    def _forget_deleted(self) -> None:
+        deleted, self._deleted_journal = self._deleted_journal, None
+        if deleted:
+            deleted.close()
+
+    def _append(self, batches: Sequence[Batch]) -> None:
+        with self._writing.use(follow=False) as db:
+            if db is not self._connection:
+                self._connection, self._created_runs = db, set()
+            self._commit(db, batches)
+        self._created_runs |= self._locks.claimed & {batch.run.id for batch in batches}
+
+    def _commit(self, db: sqlite3.Connection, batches: Sequence[Batch]) -> None:
         statements = list(self._statements(batches))
         blobs = {digest: data for batch in batches for digest, data in batch.blobs.items()}
         # One statement is a transaction by itself, and that is the usual commit.
         several = len(statements) > 1 or bool(blobs)
-        with self._writing.use() as db, db if several else nullcontext():
+        with db if several else nullcontext():
             if several:
                 db.execute("BEGIN IMMEDIATE")
             for sql, parameters in statements:
@@ -109,11 +190,12 @@ class SqliteStore:
                 new = db.execute(_NEW_BLOBS, (json.dumps(list(blobs)),)).fetchall()
                 for sql, parameters in _inserts("blobs", [(h, blobs[h]) for (h,) in new], "1"):
                     db.execute(sql, parameters)
-        self._created_runs.update(batch.run.id for batch in batches)
 
     def hold(self, run_id: str, digests: Collection[str]) -> set[str]:
         # The run may not exist yet. Its claim tells `shrink` that it still can.
         self.claim(run_id)
+        with store_errors(self._write_action):
+            self._recreate_if_deleted(())
         with self._writing.use() as db, db:
             db.execute("BEGIN IMMEDIATE")
             uses = [(run_id, digest) for digest in digests]
@@ -134,9 +216,9 @@ class SqliteStore:
             "segments (run, first_seq, last_seq, time, records)",
             [(b.run.id, b.first_seq, b.last_seq, b.time, b.data) for b in batches if b.data],
         )
-        for batch in batches:
-            if batch.finishes:
-                yield "UPDATE runs SET finished_at = ? WHERE id = ?", (batch.time, batch.run.id)
+        yield from _with_rows(_FINISH, [(b.run.id, b.time) for b in batches if b.finishes])
+        beats = [(b.run.id, b.last_seq, b.time) for b in batches if b.is_heartbeat]
+        yield from _with_rows(_HEARTBEAT, beats)
 
     def _query(self, sql: str, *parameters: object) -> list[Any]:
         with self._reading.use() as db:
@@ -158,8 +240,17 @@ class SqliteStore:
             (row,) = self._query(f"{_RUNS} WHERE id = ?", run_id) or [row]
             status = "finished" if row[4] else "interrupted"
         run_id, name, origin, started_at, finished_at, last_time, last_seq = row
-        updated_at = finished_at or last_time or started_at
-        return RunInfo(run_id, name, origin, started_at, updated_at, status, last_seq or 0)
+        alive_at = last_time or started_at
+        return RunInfo(
+            run_id,
+            name,
+            origin,
+            started_at,
+            finished_at or alive_at,
+            status,
+            last_seq or 0,
+            alive_at,
+        )
 
     def segments(self, run_id: str, after: int, until: int | None) -> Iterator[bytes]:
         while True:
@@ -202,8 +293,10 @@ class SqliteStore:
         sqlite_upkeep.delete_run(self._writing, run_id)
         with store_errors(self._write_action):
             discard_orphans(self, run_id)
-        if not self.is_claimed(run_id):
-            self._locks.remove_file(run_id)
+            self._locks.sweep()
+            # The first release locked a file for each run.
+            if not (lock := ProcessLock(self.folder / "locks" / run_id)).is_held:
+                lock.release()
 
     def rewrite(self, rewriter: Rewriter) -> list[str]:
         return sqlite_rewriting.rewrite(self._writing, rewriter)
@@ -246,16 +339,22 @@ class SqliteStore:
         self._reading.close()
         self._writing.close()
         self._locks.release_all()
+        with between_forks(), self._appending:
+            self._forget_deleted()
 
 
 def _inserts(
     table: str, rows: Sequence[Sequence[Any]], where: str = _NOT_DELETED
 ) -> Iterator[Statement]:
+    sql = f"INSERT OR IGNORE INTO {table} SELECT * FROM (VALUES {{}}) WHERE {where}"
+    return _with_rows(sql, rows)
+
+
+def _with_rows(sql: str, rows: Sequence[Sequence[Any]]) -> Iterator[Statement]:
     for start in range(0, len(rows), _ROWS_PER_STATEMENT):
         chunk = rows[start : start + _ROWS_PER_STATEMENT]
         placeholders = ", ".join([f"({', '.join('?' * len(chunk[0]))})"] * len(chunk))
-        sql = f"INSERT OR IGNORE INTO {table} SELECT * FROM (VALUES {placeholders}) WHERE {where}"
-        yield sql, [*chain(*chunk)]
+        yield sql.format(placeholders), [*chain(*chunk)]
 
 
 def _prepare(path: Path, *, create: bool) -> None:

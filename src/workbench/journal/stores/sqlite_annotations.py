@@ -12,6 +12,7 @@ from workbench.journal.forking import between_forks
 from workbench.journal.stores.base import AnnotationRow
 from workbench.journal.stores.connection import store_errors
 from workbench.journal.stores.sqlite_schema import Migration, format_version, migrate
+from workbench.permissions import make_private_folder
 
 ANNOTATIONS_FILE = "annotations.db"
 
@@ -79,6 +80,10 @@ class SqliteAnnotations:
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
+        if self._path:
+            # The store may have been deleted since it was opened.
+            with store_errors(f"save the scores and notes in {self._path}"):
+                make_private_folder(self._path.parent, inherit=False)
         with self._connection("save") as db:
             migrate(db, MIGRATIONS, what=f"The file {self._path}")
             db.execute("PRAGMA secure_delete = ON")
