@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 import workbench
+from tests.support.waiting import wait_until
 from workbench import (
     AgentEvent,
     EventBus,
@@ -176,5 +177,4 @@ async def test_a_workbench_in_ram_that_is_dropped_is_freed():
         wb.workspace.write("a", "b")
     journal = weakref.ref(wb.journal)
     del wb
-    gc.collect()
-    assert journal() is None
+    wait_until(lambda: gc.collect() >= 0 and journal() is None, "its release")

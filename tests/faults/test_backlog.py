@@ -19,7 +19,7 @@ PRELUDE = """
             with wb.record(f"run {n}"), wb.span("step"):
                 pass
             open(os.devnull).close()
-            assert len(wb.journal._writer.logs) <= 2 * BACKLOG_RUNS
+            assert len(wb.journal.writer.logs) <= 2 * BACKLOG_RUNS
 """
 
 
@@ -45,7 +45,7 @@ def test_so_are_those_made_while_the_store_is_locked(tmp_path, ending):
     runs(1200)
     assert len(wb.runs()) == 1200
     assert list(wb.get_run("run 0").spans().name) == ["step"]
-    while any(log.bytes_in_ram() or log.queue for log in wb.journal._writer.logs.copy().values()):
+    while any(log.bytes_in_ram() or log.queue for log in wb.journal.writer.logs.copy().values()):
         time.sleep(0.05)
     {ending}
     """

@@ -5,6 +5,7 @@ import inspect
 import itertools
 import sys
 import threading
+from contextlib import suppress
 from contextvars import copy_context
 from functools import partial
 
@@ -13,6 +14,7 @@ import pytest
 from tests.faults.agent import Agent, assert_nothing_lost
 from tests.support.waiting import wait_until
 from workbench import Workbench
+from workbench.journal.interrupts import leave_abandoned_blocks
 
 
 def interrupted(action, at):
@@ -29,8 +31,8 @@ def interrupted(action, at):
     sys.setprofile(profile)
     try:
         action()
-    except KeyboardInterrupt:
-        return True
+    except KeyboardInterrupt as error:
+        return error  # Which holds its frames, as a kernel does.
     finally:
         sys.setprofile(None)
         gc.enable()
@@ -53,6 +55,60 @@ def test_an_interrupted_flush_loses_and_repeats_nothing(tmp_path, on_disk):
             assert wb.journal.store.info(run.id).status == "finished"
             if not was_interrupted:
                 break
+    assert point > 20
+
+
+def enter_and_leave(block):
+    with block:
+        pass
+
+
+def enter_and_leave_async(block):
+    async def body():
+        async with block:
+            pass
+
+    with suppress(StopIteration):
+        body().send(None)
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+@pytest.mark.parametrize("use", [enter_and_leave, enter_and_leave_async])
+@pytest.mark.parametrize("kind", ["record", "replay"])
+def test_a_run_that_is_interrupted_anywhere_gets_nothing_afterwards(tmp_path, kind, use):
+    with Workbench(store=tmp_path) as wb, wb.span("outer") as outer:
+        enter_and_leave(wb.record("source"))
+        enter_and_leave(wb.replay("source"))
+        ambient = wb.run.id
+        for point in itertools.count():
+            block = wb.record("run") if kind == "record" else wb.replay("source")
+            was_interrupted = interrupted(partial(use, block), point)
+            with wb.span("later") as later:
+                assert (wb.run.id, later.parent_span_id) == (ambient, outer.span_id), point
+            if not was_interrupted:
+                break
+        wb.flush()
+        assert [run.id for run in wb.journal.store.runs() if run.status != "finished"] == [ambient]
+    assert point > 100
+
+
+def test_once_its_cell_has_ended_an_interrupted_span_is_no_later_ones_parent():
+    with Workbench() as wb:
+        for point in itertools.count():
+            errors = []
+
+            def cell(errors=errors):
+                try:
+                    enter_and_leave(wb.span("interrupted"))
+                except KeyboardInterrupt as error:
+                    errors.append(error)
+                    raise
+
+            if not interrupted(cell, point):
+                break
+            leave_abandoned_blocks(next(iter(errors), None))
+            with wb.span("later") as later:
+                assert later.parent_span_id is None, point
     assert point > 20
 
 
@@ -79,7 +135,7 @@ def test_the_writer_takes_over_from_an_interrupted_flush(tmp_path, monkeypatch):
 
         with monkeypatch.context() as patch:
             # As if the thread had found nothing waiting, and had ended.
-            patch.setattr(wb.journal._writer, "_running", True)
+            patch.setattr(wb.journal.writer, "_running", True)
             wb.emit("kept")
         store.append = interrupt
         with pytest.raises(KeyboardInterrupt):

@@ -67,7 +67,7 @@ def test_what_a_dead_process_had_spooled_is_adopted(tmp_path):
     script = """
         import sys, time
         from workbench import Workbench
-        Workbench(store=sys.argv[1]).emit("tick", n=0)
+        (wb := Workbench(store=sys.argv[1])).emit("tick", n=0)
         time.sleep(600)
     """
     with locked(tmp_path), running_python(script, tmp_path):

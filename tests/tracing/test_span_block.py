@@ -7,9 +7,9 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 
 from workbench import JSONTracer, Limits, Workbench
+from workbench.journal.binding import carry_into_threads
 from workbench.journal.context import Cell, current_cell, current_span
 from workbench.journal.records import CellEnded, SpanEnded
-from workbench.journal.threads import carry_into_threads
 
 
 def failures(wb):

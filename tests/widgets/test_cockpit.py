@@ -47,17 +47,19 @@ def test_the_code_travels_once(wb):
 @pytest.mark.parametrize("closed", ["widget", "workbench"])
 def test_the_thread_ends_on_closing(wb, closed):
     cockpit = wb.show()
+    thread = cockpit._stream.thread
     with wb.span("last"):
         pass
     (cockpit if closed == "widget" else wb).close()
-    wait_until(lambda: not cockpit._stream.thread.is_alive(), "the thread to end")
+    wait_until(lambda: not thread.is_alive(), "the thread to end")
     assert closed == "widget" or span_names(cockpit) == {"last"}
 
 
 def test_the_thread_ends_when_nothing_was_recorded(wb):
     cockpit = wb.show()
+    thread = cockpit._stream.thread
     wb.close()
-    wait_until(lambda: not cockpit._stream.thread.is_alive(), "the thread to end")
+    wait_until(lambda: not thread.is_alive(), "the thread to end")
     assert repr(cockpit).endswith("No spans yet.")
 
 

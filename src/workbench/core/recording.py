@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.core.run import Run
+from workbench.journal.interrupts import InterruptSafeBlock
 from workbench.journal.reader import Reader
+from workbench.journal.runlog import RunLog
 from workbench.replay.errors import ReplayError, halt_in
 from workbench.replay.recorder import Recorder
 from workbench.replay.session import ReplaySession, Session
@@ -42,7 +44,7 @@ class Resent:
     after: ModelCall
 
 
-class _Opening(Generic[R]):
+class _Opening(InterruptSafeBlock[R]):
     """A context manager, sync and async. `open` and `close` do the same without a block."""
 
     def __init__(self, recorder: Recorder, name: str, max_cost_usd: float | None) -> None:
@@ -55,15 +57,21 @@ class _Opening(Generic[R]):
         self._recorder = recorder
         self._name = name
         self._max_cost_usd = max_cost_usd
+        self._log: RunLog | None = None
         self._begun: tuple[Session, R] | None = None
+        self.owner: object = None
+        """The workbench, which is not to be released while this is in use."""
 
-    def _start(self) -> tuple[Session, R]:
+    def _start(self, log: RunLog) -> tuple[Session, R]:
         raise NotImplementedError
 
-    def _begin(self) -> Session:
+    def _check_enterable(self) -> None:
         if self.is_open:
             raise ReplayError(f"The run {self._name!r} is open already.")
-        self._begun = self._start()
+
+    def _begin(self) -> Session:
+        self._log = self._recorder.journal.new_log(self._name)
+        self._begun = self._start(self._log)
         return self._begun[0]
 
     def _current(self) -> tuple[Session, R]:
@@ -81,6 +89,7 @@ class _Opening(Generic[R]):
 
     def open(self) -> R:
         """Begin, for the rest of this cell and all later ones. Outside a notebook: for all code."""
+        self._check_enterable()
         self._begin().stand()
         return self.run
 
@@ -88,27 +97,25 @@ class _Opening(Generic[R]):
         """Finish the run. Unlike leaving a block, this doesn't `check`."""
         if self._begun:
             self._begun[0].close()
+        if self._log:
+            self._log.finish()
 
     def check(self) -> None:
         """Raise the `ReplayMiss` or `BudgetExceeded` that the agent met, if any."""
         if halt := self._current()[0].halt:
             raise halt
 
-    def __enter__(self) -> R:
+    def _enter(self) -> R:
         self._begin().enter()
         return self.run
 
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+    def _leave(self) -> None:
         self.close()
+
+    def _left(self, error: BaseException | None) -> None:
         # Whatever else went wrong after a halt most likely follows from it.
         if error is None or (isinstance(error, Exception) and halt_in(error) is not error):
             self.check()
-
-    async def __aenter__(self) -> R:
-        return self.__enter__()
-
-    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> None:
-        self.__exit__(_, error, __)
 
 
 class Recording(_Opening[Run]):
@@ -120,8 +127,8 @@ class Recording(_Opening[Run]):
         super().__init__(recorder, name, max_cost_usd)
         self._http = http
 
-    def _start(self) -> tuple[Session, Run]:
-        session = Session(self._recorder, self._name, self._http, self._max_cost_usd)
+    def _start(self, log: RunLog) -> tuple[Session, Run]:
+        session = Session(self._recorder, log, self._http, self._max_cost_usd)
         return session, Run(self._recorder.journal, session.log.id)
 
 
@@ -151,13 +158,13 @@ class Replay(_Opening[ReplayedRun]):
         word = "fork" if fork_at or overrides else "replay"
         super().__init__(recorder, name or f"{self._tape.name} ({word})", max_cost_usd)
 
-    def _start(self) -> tuple[Session, ReplayedRun]:
+    def _start(self, log: RunLog) -> tuple[Session, ReplayedRun]:
         from workbench.replay.replayer import Replayer
 
         journal = self._recorder.journal
         session = ReplaySession(
             self._recorder,
-            self._name,
+            log,
             self._max_cost_usd,
             lambda log, here: Replayer(self._tape, self._plan, journal, log, here),
         )

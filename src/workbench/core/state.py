@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbench.awaiting import run_sync
+from workbench.errors import WorkbenchError
 from workbench.journal.errors import ServerAwayError
 from workbench.journal.forking import freed_in_child
 from workbench.journal.journal import Journal
@@ -55,6 +56,9 @@ class AgentState:
         self._workspace: Workspace | None = None
         self._lock = freed_in_child(threading.RLock())
         self._cleanup = ExitStack()
+        self._given = ExitStack()
+        self.left_behind: frozenset[str] = frozenset()
+        """In a worker: the parts that exist only in the process that made the workbench."""
         # What is already there is part of each run's starting state, used or not.
         has_memory, has_artifacts = _parts_in(store)
         if memory is not None or has_memory:
@@ -65,36 +69,57 @@ class AgentState:
     def memory(self, given: MemoryStore | None = None) -> MemoryStore:
         with self._lock:
             if self._memory is None:
+                self._check_here("memory")
                 from workbench.memory.local import LocalMemoryStore
                 from workbench.memory.recording import record_memory
 
+                undo = self._cleanup if given is None else self._given
                 if given is None:
                     own = LocalMemoryStore(memory_in(self._store) if self._store else ":memory:")
                     self._cleanup.callback(lambda: run_sync(own.close()))
                     given = own
-                self._cleanup.callback(record_memory(given, self._journal))
-                self._cleanup.callback(divert_memory(given, self._journal))
+                undo.callback(record_memory(given, self._journal))
+                undo.callback(divert_memory(given, self._journal))
                 self._memory = given
             return self._memory
 
     def workspace(self, given: Workspace | None = None) -> Workspace:
         with self._lock:
             if self._workspace is None:
+                self._check_here("workspace")
                 from workbench.workspace.recording import record_workspace
                 from workbench.workspace.workspace import Workspace
 
+                undo = self._cleanup if given is None else self._given
                 if given is None:
                     place = artifacts_in(self._store) if self._store else None
                     given = Workspace(place, limits=self._journal.limits)
                     self._cleanup.callback(given._storage.close)
-                self._cleanup.callback(record_workspace(given, self._journal))
-                self._cleanup.callback(divert_workspace(given, self._journal))
+                undo.callback(record_workspace(given, self._journal))
+                undo.callback(divert_workspace(given, self._journal))
                 self._workspace = given
             return self._workspace
 
     def check_replayable(self) -> None:
         check_divertible(self._memory)
 
+    def leave_behind(self, parts: frozenset[str]) -> None:
+        self.left_behind = parts
+        self._memory = None if "memory" in parts else self._memory
+        self._workspace = None if "workspace" in parts else self._workspace
+
+    def _check_here(self, part: str) -> None:
+        if part in self.left_behind:
+            raise WorkbenchError(
+                f"wb.{part} stayed in the process that made the workbench. A worker reaches only "
+                f"the {part} of a store: use Workbench(store=…), without {part}=."
+            )
+
+    def release(self) -> None:
+        """Stop recording those that the user gave, which other workbenches may share."""
+        self._given.close()
+
     def close(self) -> None:
         """Stop recording both, and close the memory unless it is the user's."""
+        self.release()
         self._cleanup.close()

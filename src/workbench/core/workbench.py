@@ -3,26 +3,34 @@
 from __future__ import annotations
 
 import os
+import sys
+import weakref
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack
-from functools import cached_property, partial
+from functools import cache, partial
 from pathlib import Path
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack, overload
 
 from workbench.components.surface import Surface
 from workbench.core import ui
 from workbench.core.execution import hub_of
+from workbench.core.pickling import Recipe, workbenches
 from workbench.core.recording import Recording, Replay, Resent
+from workbench.core.release import Holdings, release
 from workbench.core.run import Run, Runs
 from workbench.core.snapshot import live_snapshot
 from workbench.core.state import AgentState
+from workbench.errors import WorkbenchError
 from workbench.events.bus import EventBus
 from workbench.events.event import AgentEvent
 from workbench.events.recording import EventRecorder
 from workbench.events.ring import Ring
+from workbench.journal.binding import bind, decorations
 from workbench.journal.commands import Desk, Order
-from workbench.journal.context import Scope, bind, current_span_id, enter_scope, leave_scope
+from workbench.journal.context import Scope, current_span_id, enter_scope, leave_scope
 from workbench.journal.journal import Journal
+from workbench.journal.pools import carry_into_pools
 from workbench.journal.records import SpanKind
 from workbench.journal.stores.open import StoreLocation, open_store
 from workbench.replay.current import Outlet
@@ -64,6 +72,9 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# So that `Workbench(…).instrument()` goes on recording, until another takes its place.
+_instrumented_last: list[Workbench] = []
+
 
 class Workbench:
     """Records what an agent does: its spans, events, memory and artifacts.
@@ -89,7 +100,9 @@ class Workbench:
     ) -> None:
         self.recent_events: Ring[AgentEvent] = Ring(buffer_size)
         self.buffer_size = buffer_size
-        self._ui_options = ui_registry, auto_register_first_party_ui
+        self._registry: Callable[[], ComponentRegistry] = cache(
+            partial(ui.registry, ui_registry, auto_register_first_party_ui)
+        )
         redactor = Redactor.from_option(redact)
         opened = None if store is None else open_store(store, even_if_away=True)
         location = opened.location if opened else None
@@ -98,33 +111,60 @@ class Workbench:
         self._scope = Scope(self.journal)
         self._forwardings: dict[str, Forwarding] = {}
         self._execution_hub: Hub | None = None
+        self._runners: weakref.WeakSet[HealingRunner] = weakref.WeakSet()
+        self._instrumentation: Instrumentation | None = None
+        # Nothing below refers back to this object, so it is released as soon as it is dropped.
+        self._holdings = holdings = Holdings(self.journal)
         with ExitStack() as cleanup:
             # First in, so last out: all that writes to the journal has let go by then.
             cleanup.callback(self.journal.close)
             self._state = AgentState(self.journal, location, memory, workspace)
             cleanup.callback(self._state.close)
+            cleanup.callback(holdings.close)
+            holdings.callback(self._state.release)
             self._opener: SpanOpener
             if tracer is None:
                 tracer = self._opener = JournalTracer(self.journal, keeps_ended=store is None)
             else:
                 self._opener = given = GivenTracer(tracer, self.journal)
-                cleanup.callback(given.detach)
+                holdings.callback(given.detach)
             self.tracer = tracer
             self._recorder = Recorder(self.journal, self._opener)
             self.event_bus = EventBus() if event_bus is None else event_bus
             self._events = EventRecorder(self.event_bus, self.journal, self.recent_events)
-            cleanup.callback(self._events.detach)
             self._outlet = Outlet(self.journal, self._opener, tracer, self.event_bus, self._events)
-            self._surface = Surface(self.event_bus, self.journal, lambda: self.ui_registry)
-            cleanup.callback(self._surface.close)
-            self._desk = Desk(self.journal, self._perform)
-            cleanup.callback(self._desk.close)
+            self._surface = Surface(self.event_bus, self.journal, self._registry)
+            for detach in (self._events.detach, self._surface.close):
+                (cleanup if event_bus is None else holdings).callback(detach)
+            self._desk = Desk(self.journal, partial(_perform, weakref.ref(self)))
+            holdings.callback(self._desk.close)
             self._cleanup = cleanup.pop_all()
+        parts = {"memory": memory, "workspace": workspace}
+        left = frozenset(name for name, part in parts.items() if part is not None or not location)
+        patterns = redactor.patterns if redactor.enabled else False
+        self._continue(Recipe(self.journal.token, os.getpid(), location, patterns, limits, left))
+        caller = sys._getframe(1)
+        self.journal.made_at = Path(caller.f_code.co_filename).name, caller.f_lineno
+        self._finalizer = release(self, holdings)
+        carry_into_pools()
 
-    def _perform(self, order: Order) -> object:
-        from workbench.core.commands import perform
+    def _continue(self, recipe: Recipe) -> None:
+        """Be the workbench of that recipe, which may have been made in another process."""
+        workbenches.pop(self.journal.token, None)
+        workbenches[recipe.token] = self
+        self._recipe, self.journal.token, self.journal.reopen = recipe, recipe.token, recipe.journal
+        if recipe.pid != os.getpid():
+            self._state.leave_behind(recipe.left_behind)
+        if recipe.instrumented:
+            self.instrument()
 
-        return perform(self, order)
+    def __reduce__(self) -> tuple[Any, ...]:
+        from workbench.journal.handoff import Handoff
+
+        return self._recipe.workbench, (Handoff.here(only=self.journal),)
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
 
     @property
     def memory(self) -> MemoryStore:
@@ -168,11 +208,31 @@ class Workbench:
             capture,
             self.journal.limits,
         )
-        return (lambda function: traced(function, options)) if named else traced(name, options)
+
+        def decorate(target: Any) -> Any:
+            again = partial(_decorate, self.trace, options.name, kind=kind, capture=capture)
+            return _noted(traced(target, options), again, target)
+
+        return decorate if named else decorate(name)
 
     @staticmethod
     def bind(function: Callable[P, T]) -> Callable[P, T]:
-        """Make `function` run, on any thread, in the span, run and cell that are current now."""
+        """Make `function` run in the span, run and cell that are current now.
+
+        Args:
+            function: To be called on any thread or, once pickled, in any process of this machine.
+
+        Example:
+            from threading import Thread
+            from workbench import Workbench
+
+            wb = Workbench()
+            with wb.span("parent"):
+                thread = Thread(target=wb.bind(wb.trace("child")(print)))
+            thread.start()
+            thread.join()
+            assert wb.run.summary().roots == 1
+        """
         return bind(function)
 
     def emit(self, event_type: str, *, agent_name: str = "", **data: object) -> None:
@@ -188,7 +248,11 @@ class Workbench:
 
         instrumentation = instrument(self.journal)
         install_hooks()
-        self._cleanup.callback(instrumentation.undo)
+        if instrumentation is not self._instrumentation:
+            self._holdings.callback(instrumentation.undo)
+        self._instrumentation, self._recipe.instrumented = instrumentation, True
+        if self.journal.store.location:
+            _instrumented_last[:] = [self]
         record_in_notebook(self._recorder)
         return instrumentation
 
@@ -206,13 +270,17 @@ class Workbench:
             earlier.close()
         forwarding = Forwarding(JournalSource(self.journal), self.journal.resolve, to)
         self._forwardings[to.name] = forwarding
-        self._cleanup.callback(forwarding.close)
+        self._holdings.callback(forwarding.close)
         return forwarding
 
-    @cached_property
+    @property
     def ui_registry(self) -> ComponentRegistry:
         """The types of component that this workbench knows."""
-        return ui.registry(*self._ui_options)
+        return self._registry()
+
+    @ui_registry.setter
+    def ui_registry(self, registry: ComponentRegistry) -> None:
+        self._registry = self._surface.registry = lambda: registry
 
     async def ask(self, component: UIComponentSpec[Any] | str, timeout: float | None = None) -> Any:
         """Show a form, dialog, button or input, and return the user's answer. Text is a yes or no.
@@ -237,7 +305,7 @@ class Workbench:
 
         if hasattr(view, "to_event_data"):
             return ui.show(self._surface, view)
-        return Cockpit(self.journal, view=view, buffer_size=self.buffer_size)
+        return Cockpit(self.journal, view=view, buffer_size=self.buffer_size, owner=self)
 
     def execution(
         self,
@@ -274,7 +342,9 @@ class Workbench:
         `http` makes the OpenAI and Anthropic SDKs' requests effects, as does a budget. Once the
         run has spent `max_cost_usd`, the next model call raises `BudgetExceeded`.
         """
-        return Recording(self._recorder, name, http, max_cost_usd)
+        recording = Recording(self._recorder, name, http, max_cost_usd)
+        recording.owner = self
+        return recording
 
     @overload
     def effect(self, function: F, /) -> F: ...
@@ -297,11 +367,15 @@ class Workbench:
         if kind not in KINDS:
             raise unknown_kind(kind)
         named = name is None or isinstance(name, str)
-        options = EffectOptions(self._recorder, name if named else None, kind, ignore)
+        options = EffectOptions(
+            partial(getattr, self, "_recorder"), name if named else None, kind, ignore
+        )
 
         def decorate(target: Any) -> Any:
             effect = as_effect(target, options)
-            return gated(effect, options.name, ignore) if kind == "tool" else effect
+            again = partial(_decorate, self.effect, options.name, kind=kind, ignore=ignore)
+            gate = gated(effect, options.name, ignore) if kind == "tool" else effect
+            return _noted(gate, again, target)
 
         return decorate if named else decorate(name)
 
@@ -325,7 +399,7 @@ class Workbench:
             policy=policy,
             ask=partial(ask_person, self),
         )
-        self._cleanup.callback(runner._close)
+        self._runners.add(runner)
         return runner
 
     def replay(
@@ -347,7 +421,7 @@ class Workbench:
         or "next" (serve the next recorded call like it). `cell` or `span` serves only that part.
         """
         self._state.check_replayable()
-        return Replay(
+        replay = Replay(
             self._recorder,
             self._as_run(run),
             name=name,
@@ -358,6 +432,8 @@ class Workbench:
             span=span,
             max_cost_usd=max_cost_usd,
         )
+        replay.owner = self
+        return replay
 
     def effects(self, run: Run | str | None = None) -> pd.DataFrame:
         """A row per effect of a run, by default the current one, in the order of the calls."""
@@ -500,6 +576,10 @@ class Workbench:
         # While the memory and the workspace can still be read.
         for log in self.journal.open_logs():
             log.capture_start()
+        self._finalizer.detach()
+        _instrumented_last[:] = [wb for wb in _instrumented_last if wb is not self]
+        for runner in list(self._runners):
+            runner._close()
         self._cleanup.close()
 
     def __enter__(self) -> Self:
@@ -519,3 +599,21 @@ class Workbench:
     def __repr__(self) -> str:
         place = "with a store" if self.journal.store.location else "in RAM"
         return f"<Workbench {place}{', closed' if self.journal.closed else ''}>"
+
+
+def _perform(workbench: weakref.ref[Workbench], order: Order) -> object:
+    from workbench.core.commands import perform
+
+    if (wb := workbench()) is None:
+        raise WorkbenchError("The workbench that recorded this run is gone.")
+    return perform(wb, order)
+
+
+def _decorate(decorator: Callable[..., Any], name: str | None, target: Any, **options: Any) -> Any:
+    return decorator(name, **options)(target)
+
+
+def _noted(decorated: Any, again: Callable[[Any], Any], target: Any) -> Any:
+    if isinstance(decorated, FunctionType):
+        decorations[decorated] = again, target
+    return decorated

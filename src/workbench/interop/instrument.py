@@ -17,8 +17,8 @@ from workbench.interop.frameworks.langchain import LangChain
 from workbench.interop.frameworks.openai_agents import OpenAIAgents
 from workbench.interop.frameworks.pydantic_ai import PydanticAI
 from workbench.interop.frameworks.sdks import AnthropicSdk, OpenAISdk
+from workbench.journal.binding import carry_into_threads
 from workbench.journal.journal import Journal
-from workbench.journal.threads import carry_into_threads
 
 logger = logging.getLogger(__name__)
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple, ParamSpec, TypeVar
-from weakref import WeakSet
+from weakref import WeakSet, WeakValueDictionary
 
 from opentelemetry import context as otel_context
 from opentelemetry import trace as otel_trace
@@ -31,6 +29,8 @@ T = TypeVar("T")
 (SPAN_KEY,) = otel_trace.set_span_in_context(otel_trace.INVALID_SPAN, otel_context.Context())
 # Beside it: the journal of the nearest `wb.span`, which other tracers' child spans pass on.
 JOURNAL_KEY = otel_context.create_key("workbench-journal")
+EFFECT_KEY = otel_context.create_key("workbench-effect")
+"""The effect that the caller is in. OpenTelemetry's context holds it, so it goes where spans go."""
 
 
 class SpanRef(NamedTuple):
@@ -163,6 +163,10 @@ class Cell:
 
 
 current_cell: ContextVar[Cell | None] = ContextVar("workbench_cell", default=None)
+live_cells: WeakValueDictionary[int, Cell] = WeakValueDictionary()
+"""Those that have given jobs to other processes, by their start."""
+in_job: ContextVar[bool] = ContextVar("workbench_in_job", default=False)
+"""Whether the caller does a job for another process."""
 
 
 def describe_failure(error: BaseException, limits: Limits) -> Failure:
@@ -179,24 +183,24 @@ def describe_failure(error: BaseException, limits: Limits) -> Failure:
     return Failure(type(error).__qualname__, message, lines)
 
 
-def bind(function: Callable[P, T]) -> Callable[P, T]:
-    """Make `function` run, on any thread, in the span, run and cell that are current now."""
-    span_context = otel_context.get_current()
-    scopes = _entered.get()
-    cell = current_cell.get()
+class Position(NamedTuple):
+    """All of the above, at one moment."""
 
-    def bound(*args: P.args, **kwargs: P.kwargs) -> T:
+    context: otel_context.Context
+    scopes: tuple[Scope, ...]
+    cell: Cell | None
+
+    @classmethod
+    def here(cls) -> Position:
+        return cls(otel_context.get_current(), _entered.get(), current_cell.get())
+
+    def run(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         previous = otel_context.get_current()
-        otel_context.attach(span_context)
-        scopes_token, cell_token = _entered.set(scopes), current_cell.set(cell)
+        otel_context.attach(self.context)
+        scopes_token, cell_token = _entered.set(self.scopes), current_cell.set(self.cell)
         try:
             return function(*args, **kwargs)
         finally:
             current_cell.reset(cell_token)
             _entered.reset(scopes_token)
             otel_context.attach(previous)
-
-    # A proxy, such as a method of `xmlrpc.client`, answers `__name__` with something else.
-    with suppress(TypeError, ValueError):
-        functools.update_wrapper(bound, function)
-    return bound

@@ -1,14 +1,17 @@
 """The journal of one workbench: its runs, written and read."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from typing import Any
+from weakref import finalize
 
 from workbench.journal.announce import kernel_announcer
 from workbench.journal.batch import Batch
-from workbench.journal.context import current_scopes
+from workbench.journal.context import current_scopes, in_job
 from workbench.journal.errors import StoreError, retry_while_busy
-from workbench.journal.lifetime import close_at_exit, forget_at_exit
+from workbench.journal.ids import new_trace_id
+from workbench.journal.lifetime import close_at_exit, forget_at_exit, register, when_dropped
 from workbench.journal.reader import Reader, records_between
 from workbench.journal.records import Record, StartingState
 from workbench.journal.runlog import RunLog, StateSources
@@ -36,12 +39,21 @@ class Journal(Reader):
         self.sources = StateSources()
         self.written: list[str] = []
         """The ids of the runs that began here, oldest first."""
-        self._writer = Writer(self.store, self._on_begin)
+        self.token = new_trace_id()
+        """Shared by its copies in other processes."""
+        self.made_at: tuple[str, int] | None = None
+        """The file and line that made its workbench."""
+        self.made_in_job = in_job.get()
+        self.reopen: Callable[[], Journal] | None = None
+        """Gives it in another process."""
+        self.writer = Writer(self.store, self._on_begin)
         self.current = self.new_log()
         """The run of whatever happens outside a `record` block."""
         self._announcer = kernel_announcer()
         self.latest = self.current
-        if self._writer.in_background:
+        self._closer: finalize[Any, Any] | None = None
+        register(self)
+        if self.writer.in_background:
             adopt_orphans(self.store)
             close_at_exit(self)
 
@@ -65,17 +77,19 @@ class Journal(Reader):
 
     @property
     def closed(self) -> bool:
-        return self._writer.closed
+        return self.writer.closed
 
     @property
     def problem(self) -> str | None:
-        return self._writer.problem
+        return self.writer.problem
 
     def new_log(self, name: str | None = None) -> RunLog:
-        return RunLog(self._writer, self.redactor, self.sources, name, limits=self.limits)
+        return RunLog(self.writer, self.redactor, self.sources, name, limits=self.limits)
 
     def _on_begin(self, log: RunLog) -> None:
         self.written.append(log.id)
+        if self._closer:
+            close_at_exit(self)
         # A cell's first record begins the ambient run, which is no reason to look away.
         if log is not self.current:
             self._latest = log
@@ -97,9 +111,17 @@ class Journal(Reader):
             self._announce()
         return log
 
+    def log_of_job(self, run_id: str) -> RunLog:
+        """For a worker that is about to write to that run, if it is still open."""
+        log = self._live(run_id)
+        log = log if log and not log.finished else self.current
+        if self._latest.finished:
+            self.latest = log
+        return log
+
     def open_logs(self) -> list[RunLog]:
         """The unfinished runs whose picture of memory and artifacts has to be kept true."""
-        logs = dict.fromkeys(self._writer.logs.copy().values())
+        logs = dict.fromkeys(self.writer.logs.copy().values())
         if self.current.has_start:
             logs[self.current] = None
         return [log for log in logs if not log.finished]
@@ -118,7 +140,7 @@ class Journal(Reader):
         blobs: Mapping[str, bytes] | None = None,
     ) -> str:
         """Store a whole, finished run, or nothing if that fails. Returns its id."""
-        log = RunLog(self._writer, self.redactor, StateSources(), name, origin)
+        log = RunLog(self.writer, self.redactor, StateSources(), name, origin)
         log.queue.extend(records)
         has_start = bool(log.queue) and isinstance(log.queue[0], StartingState)
         start = log.queue.popleft() if has_start else StartingState(time=time.time_ns())
@@ -129,22 +151,24 @@ class Journal(Reader):
 
     def _live(self, run_id: str) -> RunLog | None:
         current = self.current
-        return current if run_id == current.id else self._writer.logs.get(run_id)
+        return current if run_id == current.id else self.writer.logs.get(run_id)
 
     def _evicted(self, run_id: str | None = None) -> Iterator[Batch]:
         """Read these before the store, to which they may move at any time."""
         folder = self.store.spool_folder
-        return spooled_batches(folder, run_id) if folder and self._writer.has_evicted else iter(())
+        return spooled_batches(folder, run_id) if folder and self.writer.has_evicted else iter(())
 
     def _evicted_infos(self, run_id: str | None = None) -> dict[str, RunInfo]:
         return {
-            run.id: RunInfo(run.id, run.name, run.origin, run.started_at, batch.time, "finished", batch.last_seq)
+            run.id: RunInfo(
+                run.id, run.name, run.origin, run.started_at, batch.time, "finished", batch.last_seq
+            )
             for batch in self._evicted(run_id)
             if batch.finishes and (run := batch.run)
         }
 
     def runs(self) -> list[RunInfo]:
-        live = {log.id: self._live_info(log) for log in self._writer.logs.copy().values()}
+        live = {log.id: self._live_info(log) for log in self.writer.logs.copy().values()}
         unstored = self._evicted_infos() | live
         stored = [info for info in self.store.runs() if info.id not in unstored]
         return sorted([*reversed(unstored.values()), *stored], key=lambda info: -info.started_at)
@@ -173,8 +197,8 @@ class Journal(Reader):
         if log := self._live(run_id):
             if after < 0:
                 log.capture_start()
-            if not self._writer.in_background:
-                self._writer.commit(capture=False)
+            if not self.writer.in_background:
+                self.writer.commit(capture=False)
             unsaved, last_seq = log.unsaved_after(after)
             until = last_seq if until is None else min(until, last_seq)
         else:
@@ -193,10 +217,10 @@ class Journal(Reader):
             yield from super().read(run_id, after, until)
 
     def blob(self, digest: str) -> bytes | None:
-        for log in {self.current, *self._writer.logs.copy().values()}:
+        for log in {self.current, *self.writer.logs.copy().values()}:
             if (data := log.unsaved_blob(digest)) is not None:
                 return data
-        if (data := self.store.blob(digest)) is not None or not self._writer.has_evicted:
+        if (data := self.store.blob(digest)) is not None or not self.writer.has_evicted:
             return data
         found = (batch.blobs[digest] for batch in self._evicted() if digest in batch.blobs)
         return next(found, None) or self.store.blob(digest)
@@ -204,29 +228,47 @@ class Journal(Reader):
     def flush(self) -> None:
         """Return once all earlier records are on disk, or raise `StoreError`."""
         if not self.closed:
-            self._writer.flush()
+            self.writer.flush()
 
     def secure(self, run_id: str) -> None:
         if log := self._live(run_id):
             log.begin()
-            self._writer.secure(log)
+            self.writer.secure(log)
+
+    def rest(self, ambient: RunLog | None) -> None:
+        """Its workbench is gone. What outlives that, such as its memory, can still record."""
+        if self.closed:
+            return
+        if ambient is self.current:
+            # Not `start_over`: the side panel has moved on to another workbench.
+            self.current = self.new_log()
+            ambient.finish()
+        if self._announcer:
+            self._announcer.note_closed(self)
+        if self.writer.in_background:
+            self._closer = when_dropped(self, self.store.close)
+            self.writer.rest()
+            if not self.writer.logs:
+                forget_at_exit(self)
 
     def close(self) -> None:
         """Finish the open runs, flush and let go of the store. The runs can still be read."""
         if self.closed:
             return
         forget_at_exit(self)
+        if self._closer:
+            self._closer.detach()
         for log in (*self.open_logs(), self.current):
             log.finish()
         if self._announcer:
             self._announcer.note_closed(self)
-        self._writer.close()
+        self.writer.close()
 
     def restart_in_child(self) -> None:
         """After a fork, each open run goes on as a new one, and the parent keeps the old."""
-        logs = {self.current, *self._writer.logs.values()}
+        logs = {self.current, *self.writer.logs.values()}
         self.store.disown()
-        self._writer.restart()
+        self.writer.restart()
         self.written = []
         for log in logs:
             log.restart()

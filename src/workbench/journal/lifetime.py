@@ -1,4 +1,4 @@
-"""What happens to journals on disk when their process exits or forks."""
+"""What happens to journals when they are dropped, and when their process exits or forks."""
 
 from __future__ import annotations
 
@@ -6,7 +6,11 @@ import atexit
 import logging
 import os
 import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary, finalize
 
 from workbench.journal.errors import StoreError
 
@@ -15,7 +19,9 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_open_journals: set[Journal] = set()
+_journals: WeakValueDictionary[int, Journal] = WeakValueDictionary()
+_to_close: set[Journal] = set()
+"""Those on disk that have a run to finish."""
 
 
 class _ExitOfChild:
@@ -38,28 +44,51 @@ class _ExitOfChild:
 _exit_of_child = _ExitOfChild()
 
 
+def register(journal: Journal) -> None:
+    _journals[id(journal)] = journal
+
+
+def open_journals() -> list[Journal]:
+    """Oldest first."""
+    return [each for ref in _journals.valuerefs() if (each := ref()) and not each.closed]
+
+
+def when_dropped(owner: object, release: Callable[[], object]) -> finalize[Any, Any]:
+    """On a thread, since the collector may run while any lock is held."""
+
+    def start() -> None:
+        with suppress(RuntimeError):  # The interpreter is exiting.
+            threading.Thread(target=release, name="workbench-release", daemon=False).start()
+
+    finalizer = finalize(owner, start)
+    finalizer.atexit = False
+    return finalizer
+
+
 def close_at_exit(journal: Journal) -> None:
-    _open_journals.add(journal)
+    _to_close.add(journal)
     _exit_of_child.watch()
 
 
 def forget_at_exit(journal: Journal) -> None:
-    _open_journals.discard(journal)
+    _to_close.discard(journal)
 
 
 @atexit.register
 def _close_all() -> None:
-    for journal in list(_open_journals):
+    for journal in open_journals():
         try:
-            journal.close()
+            if journal.store.location:
+                journal.close()
         except StoreError as error:
             logger.error("Workbench: %s", error)
 
 
 def _after_fork_in_child() -> None:
-    for journal in _open_journals:
-        journal.restart_in_child()
-        _exit_of_child.watch()
+    for journal in open_journals():
+        if journal.store.location:
+            journal.restart_in_child()
+            _exit_of_child.watch()
 
 
 if hasattr(os, "register_at_fork"):

@@ -159,9 +159,12 @@ class RunLog:
 
     def keep(self, payload: Payload) -> Content:
         """Store content with, or before, the next record."""
-        with self._lock:
-            self._blobs.update(payload.blobs)
+        self.keep_blobs(payload.blobs)
         return payload.content
+
+    def keep_blobs(self, blobs: Mapping[str, bytes]) -> None:
+        with self._lock:
+            self._blobs.update(blobs)
 
     def hold(self, digests: Collection[str]) -> set[str]:
         """Use content that the store already has. Returns which; `keep` has to bring the rest."""
@@ -186,7 +189,8 @@ class RunLog:
 
     def finish(self) -> None:
         """Spans that are still open may add their ends later."""
-        if self.begun and not self.finished:
+        # Also a second time, since an interrupt may have cut the first short.
+        if self.begun and not self._finish_sealed:
             self.capture_start()
             self.finished = True
             self._writer.attend(self)

@@ -62,6 +62,7 @@ class Writer:
         self._evictions = self._evictions_stored = 0
         self.problem: str | None = None
         self._lost = 0
+        self._resting = False
         self._stalled = False
         self._busy_since: float | None = None
         self._warned: set[str] = set()
@@ -137,7 +138,7 @@ class Writer:
         """False if the thread is to end."""
         with self._lock:
             if not (self._has_work() or self._working()):
-                self._changed.wait_for(self._is_needed, _IDLE_SECONDS)
+                self._changed.wait_for(lambda: self._is_needed() or self._resting, _IDLE_SECONDS)
             if self.closed or not self._is_needed():
                 self._running = False
                 return False
@@ -148,6 +149,14 @@ class Writer:
 
     def _is_needed(self) -> bool:
         return self.closed or self._has_work() or bool(self._working())
+
+    def rest(self) -> None:
+        """Store what waits, and from now on end the thread as soon as it has nothing to do."""
+        with suppress(StoreError):  # It is reported, and the thread goes on trying.
+            self.flush()
+        with self._lock:
+            self._resting = True
+            self._changed.notify_all()
 
     def _beat(self) -> None:
         for log in self._working():

@@ -11,7 +11,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from workbench.core.workbench import Workbench
 from workbench.errors import WorkbenchError
-from workbench.journal.threads import carry_into_threads
+from workbench.journal.binding import carry_into_threads
 from workbench.notebook.cells import CellTracker
 from workbench.notebook.display import display_as_views, display_components
 from workbench.notebook.hooks import listening

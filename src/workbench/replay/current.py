@@ -47,6 +47,10 @@ def as_default(journal: Callable[[], Journal]) -> Iterator[None]:
         _defaults.remove(journal)
 
 
+def outlet_of(journal: Journal) -> Outlet:
+    return _outlets[id(journal)]
+
+
 def current_outlet() -> Outlet | None:
     for outlet in _candidates():
         if outlet and not outlet.journal.closed:

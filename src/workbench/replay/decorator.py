@@ -23,7 +23,8 @@ Describe = Callable[[tuple[Any, ...], dict[str, Any]], Call]
 
 @dataclass(frozen=True)
 class EffectOptions:
-    recorder: Recorder
+    recorder: Callable[[], Recorder]
+    """Through its workbench, which so lasts as long as the function, and is pickled with it."""
     name: str | None
     kind: SpanKind
     ignore: Collection[str]
@@ -86,9 +87,11 @@ def _describer(function: Callable[..., Any], options: EffectOptions) -> Describe
     return describe
 
 
-def _wrap_function(function: Any, recorder: Recorder, describe: Describe) -> Callable[..., Any]:
+def _wrap_function(
+    function: Any, recorder: Callable[[], Recorder], describe: Describe
+) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        effect = Effect(recorder, describe(args, kwargs))
+        effect = Effect(recorder(), describe(args, kwargs))
         serving = effect.serving
         with effect.running():
             if serving is None:
@@ -130,10 +133,12 @@ def _end_when_done(effect: Effect, future: asyncio.Future[Any]) -> None:
         future.add_done_callback(end)
 
 
-def _wrap_coroutine(function: Any, recorder: Recorder, describe: Describe) -> Callable[..., Any]:
+def _wrap_coroutine(
+    function: Any, recorder: Callable[[], Recorder], describe: Describe
+) -> Callable[..., Any]:
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
         call = describe(args, kwargs)
-        return await perform_async(recorder, call, lambda: function(*args, **kwargs))
+        return await perform_async(recorder(), call, lambda: function(*args, **kwargs))
 
     return wrapper
 
@@ -157,9 +162,11 @@ class _Stream:
         self.effect.returned(result, shown=self._shown, complete=complete)
 
 
-def _wrap_generator(function: Any, recorder: Recorder, describe: Describe) -> Callable[..., Any]:
+def _wrap_generator(
+    function: Any, recorder: Callable[[], Recorder], describe: Describe
+) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        stream = _Stream(recorder, describe(args, kwargs))
+        stream = _Stream(recorder(), describe(args, kwargs))
         effect = stream.effect
         generator = effect.serving.stream() if effect.serving else function(*args, **kwargs)
         resume, given = generator.send, None
@@ -185,10 +192,10 @@ def _wrap_generator(function: Any, recorder: Recorder, describe: Describe) -> Ca
 
 
 def _wrap_async_generator(
-    function: Any, recorder: Recorder, describe: Describe
+    function: Any, recorder: Callable[[], Recorder], describe: Describe
 ) -> Callable[..., Any]:
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        stream = _Stream(recorder, describe(args, kwargs))
+        stream = _Stream(recorder(), describe(args, kwargs))
         effect = stream.effect
         generator = effect.serving.stream_async() if effect.serving else function(*args, **kwargs)
         step = first_step(generator)

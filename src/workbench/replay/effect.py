@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 
 from opentelemetry.context import Context, attach, get_current
 
-from workbench.journal.context import current_span
+from workbench.journal.context import EFFECT_KEY, current_span
 from workbench.journal.ids import new_span_id
 from workbench.journal.records import (
     EFFECT_ATTRIBUTE,
@@ -23,7 +23,6 @@ from workbench.replay.canonical import key_of
 from workbench.replay.effect_span import EffectSpan
 from workbench.replay.encoding import Encoder, tagged
 from workbench.replay.errors import halt_in
-from workbench.replay.hooks import EFFECT_KEY
 from workbench.replay.recorder import Recorder, session_here
 from workbench.replay.serving import Serving
 from workbench.values.redaction import Redactor
@@ -58,6 +57,7 @@ class Effect:
         self.serving: Serving | None = None
         """Set if the call is not to run."""
         self._log = session.log if session else journal.log()
+        self.run_id = self._log.id
         self._encoder = Encoder(journal.limits, call.classes)
         self._items: list[Any] | None = None
         self._item_times: list[int] = []
@@ -65,7 +65,7 @@ class Effect:
         self._session = session
         self._budgets = session.budgets if session and call.span_kind == "llm" else []
         parent = current_effect()
-        parent = parent if parent and parent._log is self._log else None
+        parent = parent if parent and parent.run_id == self.run_id else None
         key, arguments, size = key_of(call.name, call.arguments, journal.redactor)
 
         replayer = session.replayer if session else None

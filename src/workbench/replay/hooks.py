@@ -7,14 +7,10 @@ import sys
 from typing import Any
 from weakref import WeakValueDictionary
 
-from opentelemetry.context import create_key
-
+from workbench.imports import when_imported
 from workbench.replay.recorder import Recorder, session_here
 
 logger = logging.getLogger(__name__)
-
-EFFECT_KEY = create_key("workbench-effect")
-"""The effect that the caller is in. OpenTelemetry's context holds it, so it goes where spans go."""
 
 _HOOKS = {
     "pydantic_ai": "pydantic_ai",
@@ -30,10 +26,8 @@ _in_notebooks = WeakValueDictionary[int, Recorder]()
 @functools.cache
 def install_hooks() -> None:
     """Each library gets its hooks now if it is imported, else when it is."""
-    from wrapt import register_post_import_hook
-
     for library in _HOOKS:
-        register_post_import_hook(_hook, library)
+        when_imported(library, _hook)
 
 
 def _hook(library: Any) -> None:

@@ -28,7 +28,7 @@ async def resend(
 ) -> str:
     """Returns the id of the new run. If the call fails, that run holds the error too."""
     tape = request.tape
-    session = _Resending(recorder, f"{tape.name} (resend)", True, None)
+    session = _Resending(recorder, recorder.journal.new_log(f"{tape.name} (resend)"), True, None)
     began = session.log.header.started_at
     session.log.enqueue(RunDerived(tape.run_id, tape.name, "resend", request.take.id, time=began))
     session.enter()

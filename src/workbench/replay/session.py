@@ -1,13 +1,16 @@
 """A run that is being recorded or replayed: in a `with` block, or standing open across cells."""
 
+import functools
 import threading
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from opentelemetry.context import Context, attach, get_current
 
+from workbench.journal.binding import carry_into_threads, stop_carrying
 from workbench.journal.context import (
+    EFFECT_KEY,
     SPAN_KEY,
     RecordedSpan,
     Scope,
@@ -17,8 +20,7 @@ from workbench.journal.context import (
     leave_scope,
 )
 from workbench.journal.runlog import RunLog
-from workbench.journal.threads import carry_into_threads
-from workbench.replay.hooks import EFFECT_KEY, install_hooks
+from workbench.replay.hooks import install_hooks
 from workbench.replay.recorder import Recorder, session_here
 
 if TYPE_CHECKING:
@@ -27,14 +29,28 @@ if TYPE_CHECKING:
     from workbench.replay.replayer import Replayer
 
 
+class SessionTraits(NamedTuple):
+    key: str
+    http: bool
+    has_budget: bool
+    replays: bool
+
+
+sessions: weakref.WeakValueDictionary[str, "Session"] = weakref.WeakValueDictionary()
+
+
 class Session:
     """A recording. One inside another keeps that one's budget, and its replay."""
 
-    def __init__(self, recorder: Recorder, name: str, http: bool, limit_usd: float | None) -> None:
+    def __init__(
+        self, recorder: Recorder, log: RunLog, http: bool, limit_usd: float | None
+    ) -> None:
         install_hooks()
         outer = session_here(recorder.journal)
         self.recorder = recorder
-        self.log = recorder.journal.new_log(name)
+        self.log = log
+        self.key = log.id
+        sessions[self.key] = self
         self.log.session = self
         self.http: bool = http or limit_usd is not None or bool(outer and outer.http)
         self.replayer: Replayer | None = None
@@ -50,7 +66,6 @@ class Session:
             each.cover(recorder.journal, self.log.id)
         self._scope = Scope(recorder.journal, self.log)
         self._outer_context: Context | None = None
-        self._release_threads: Callable[[], None] | None = None
         self._prepare(outer)
         self.log.begin()
 
@@ -59,10 +74,16 @@ class Session:
             self.replayer = outer.replayer
             self.replayer.adopt(self.log)
 
+    def for_worker(self) -> Callable[..., "Session"]:
+        from workbench.replay.workers import WorkerSession
+
+        traits = SessionTraits(self.key, self.http, bool(self.budgets), bool(self.replayer))
+        return functools.partial(WorkerSession, traits)
+
     def enter(self) -> None:
         """Hold for the calling code, and for the tasks and threads that it starts."""
         enter_scope(self._scope)
-        self._release_threads = carry_into_threads()
+        carry_into_threads(self)
         self._outer_context = outer = get_current()
         # A span or an effect around the block is in another run, so the new run's are roots.
         if isinstance(outer.get(SPAN_KEY), RecordedSpan) or EFFECT_KEY in outer:
@@ -72,11 +93,12 @@ class Session:
     def stand(self) -> None:
         """Hold for the rest of this cell and for later ones, or outside a notebook for all code."""
         current_scopes.stand(self._scope)
-        self._release_threads = carry_into_threads()
+        carry_into_threads(self)
         if cell := current_cell.get():
             self.log.note_cell(cell)
 
     def close(self) -> None:
+        """Repeatable, and right after any part of `enter`."""
         # One that a loop broke out of is closed only when it is collected.
         for stream in list(self.open_streams):
             stream.abandon()
@@ -85,8 +107,7 @@ class Session:
             self._outer_context = None
         leave_scope(self._scope)
         current_scopes.withdraw(self._scope)
-        if self._release_threads:
-            self._release_threads()
+        stop_carrying(self)
         self.log.finish()
 
     @property
@@ -101,13 +122,13 @@ class ReplaySession(Session):
     def __init__(
         self,
         recorder: Recorder,
-        name: str,
+        log: RunLog,
         limit_usd: float | None,
         make_replayer: Callable[[RunLog, Callable[[], RunLog]], "Replayer"],
     ) -> None:
         self._make_replayer = make_replayer
         # With `http`, since a request that was not recorded must miss, not go out.
-        super().__init__(recorder, name, True, limit_usd)
+        super().__init__(recorder, log, True, limit_usd)
 
     def _prepare(self, outer: Session | None) -> None:
         self._earlier_threads = weakref.WeakSet(threading.enumerate())

@@ -84,6 +84,14 @@ class SpanBlock:
             failure = describe_failure(error, self._journal.limits)
         self._opener.close(opened, failure)
 
+    def end_after_interrupt(self, error: BaseException) -> None:
+        """For one that hit `__enter__` or `__exit__`. Later spans would be this one's children."""
+        if hasattr(self, "_open"):
+            is_current = get_current().get(SPAN_KEY) is self._open
+            attach(self._outer if is_current else get_current())
+            self._open.span.status = "error"
+            self._opener.close(self._open, describe_failure(error, self._journal.limits))
+
     async def __aenter__(self) -> Span:
         return self.__enter__()
 

@@ -99,6 +99,11 @@ class Feed:
         frame.outcomes, self._outcomes = self._outcomes, {}
         return frame
 
+    def unload(self) -> None:
+        """Free the run's rows. The next `poll` reads them again, and gives a keyframe."""
+        self.run = self._pusher = self._opening = self._comparison = self._shown = None
+        self._since_keyframe = Rows()
+
     def _collect_outcomes(self) -> None:
         for request_id, ticket in list(self.tickets.items()):
             if outcome := ticket.poll():

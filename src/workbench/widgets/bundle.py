@@ -4,7 +4,7 @@ from hashlib import sha256
 from importlib.resources import files
 from typing import ClassVar, Self
 
-import ipywidgets  # type: ignore[import-untyped]
+import ipywidgets
 import traitlets
 
 

@@ -2,11 +2,13 @@
 
 from typing import Any
 from uuid import uuid4
+from weakref import WeakMethod
 
 import anywidget
 import traitlets
 from IPython.core.getipython import get_ipython
 from IPython.display import publish_display_data
+from ipywidgets.widgets import widget as registry
 
 from workbench.widgets.bundle import Bundle, asset
 from workbench.widgets.saved_copy import SavedCopy
@@ -23,6 +25,17 @@ class BundledWidget(anywidget.AnyWidget):
         own_id, bundle = uuid4().hex, Bundle.shared().reference()
         super().__init__(model_id=own_id, _own_id=own_id, _bundle=bundle, **traits)
         self.on_msg(self._on_request)
+
+    def _hold(self, strongly: bool) -> None:
+        """ipywidgets keeps each widget until it is closed, whether anything shows it or not."""
+        if self.comm is None:
+            return
+        if strongly:
+            registry._instances[self.model_id] = self
+        else:
+            registry._instances.pop(self.model_id, None)
+        handler = WeakMethod(self._handle_msg)
+        self.comm.on_msg(lambda message: (handle := handler()) and handle(message))
 
     def _html(self) -> str:
         raise NotImplementedError

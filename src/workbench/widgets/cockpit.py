@@ -1,5 +1,7 @@
 """The cockpit as a notebook widget."""
 
+import functools
+import weakref
 from typing import Any
 
 import traitlets
@@ -41,6 +43,7 @@ class Cockpit(BundledWidget):
         *,
         view: str | None = None,
         buffer_size: int = 200,
+        owner: object = None,
     ) -> None:
         if buffer_size < 0:
             raise ValueError(f"buffer_size cannot be negative, but is {buffer_size}")
@@ -48,16 +51,24 @@ class Cockpit(BundledWidget):
         self.set_trait("buffer_size", buffer_size)
         feed = Feed(reader, run_id and reader.find(run_id).id, gradual=True)
         self._displayed = False
-        self._stream = Stream(feed, self, on_end=self._unhook)
+        self._owner = owner
+        """The workbench, which is not to be released while this shows it."""
+        self._weak_owner = weakref.ref(owner) if owner else lambda: None
+        self._cells: set[str] = set()
+        """The ids of the cells whose output holds it."""
+        self._stream = Stream(feed, self)
         self._stream.step()
         super().__init__(_view_count=0)
-        self._stream.jobs.append(Paced(self._saved.update, _SAVED_COPY_SECONDS))
-        self._stream.jobs.append(Paced(self._expect_input, 0))
+        # Through a proxy, or the stream's thread would keep the widget.
+        weak = weakref.proxy(self)
+        self._stream.jobs.append(Paced(lambda: weak._saved.update(), _SAVED_COPY_SECONDS))
+        self._stream.jobs.append(Paced(lambda: weak._expect_input(), 0))
         self._expect_input()
-        self.observe(lambda change: self._stream.park(not change.new), "_view_count")
-        if self._shell is not None:
-            self._shell.events.register("post_run_cell", self._after_cell)
-        self._stream.thread.start()
+        self.observe(self._on_view_count, "_view_count")
+        self._hold(False)
+        _follow_cells(self._shell)
+        _cockpits.add(self)
+        self._stream.park(False)
 
     @property
     def run_id(self) -> str | None:
@@ -85,7 +96,10 @@ class Cockpit(BundledWidget):
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         self._displayed = True
-        self._stream.park(False)
+        running = self._shell.displayhook.exec_result if self._shell else None
+        if running and running.info.cell_id:
+            self._cells.add(running.info.cell_id)
+        self._activate()
         return super()._repr_mimebundle_()
 
     def _show_saved_copy(self) -> None:
@@ -114,16 +128,42 @@ class Cockpit(BundledWidget):
             raise MomentNotFoundError("The cockpit shows no run.")
         return checked_seq(info, proposal.value)
 
-    def _after_cell(self, _result: object) -> None:
-        # A notebook may be saved, or its kernel stopped, as soon as its last cell ends.
-        if not self._stream.parked:
-            self._stream.step(early=True)
+    def _on_view_count(self, change: Any) -> None:
+        if change.new:
+            self._activate()
+        elif self._cells:
+            # The notebook may only have been closed, and be opened again.
+            self._stream.park(True)
+        else:
+            self._retire()
 
-    def _unhook(self) -> None:
-        if self._shell is not None:
-            events = self._shell.events.callbacks
-            # A new list, since the main thread may be going through the old one.
-            events["post_run_cell"] = [f for f in events["post_run_cell"] if f != self._after_cell]
+    def _activate(self) -> None:
+        self._owner = self._weak_owner()
+        self._hold(True)
+        if self._stream.feed.run is None:
+            self._stream.step()
+        self._stream.park(False)
+
+    def _retire(self) -> None:
+        """Nothing shows it. `Out` may still hold it, so it lets go of all that is large."""
+        self._stream.park(True)
+        self._owner = None
+        self._hold(False)
+        with self._stream.lock:
+            self._stream.feed.unload()
+            self.set_trait("_keyframe", None)
+            self.set_trait("_catch_up", None)
+
+    def _before_cell(self, replaced: set[str]) -> None:
+        if self._cells & replaced:
+            self._cells -= replaced
+            if not (self._cells or self._view_count):
+                self._retire()
+
+    def _after_cell(self) -> None:
+        # A notebook may be saved, or its kernel stopped, as soon as its last cell ends.
+        if not self._stream.parked and self.comm is not None:
+            self._stream.step(early=True)
 
     def _refresh(self) -> None:
         feed = self._stream.feed
@@ -142,3 +182,23 @@ class Cockpit(BundledWidget):
 
     def _text(self) -> str:
         return text_form.as_text(self._outline(text_form.ROWS), self.view)
+
+
+_cockpits: weakref.WeakSet[Cockpit] = weakref.WeakSet()
+
+
+@functools.cache
+def _follow_cells(shell: Any) -> None:
+    def before(info: Any) -> None:
+        request = shell.kernel.get_parent() if hasattr(shell, "kernel") else {}
+        replaced = {info.cell_id, *request.get("metadata", {}).get("deletedCells", ())}
+        for cockpit in list(_cockpits):
+            cockpit._before_cell(replaced)
+
+    def after(_result: object) -> None:
+        for cockpit in list(_cockpits):
+            cockpit._after_cell()
+
+    if shell is not None:
+        shell.events.register("pre_run_cell", before)
+        shell.events.register("post_run_cell", after)

@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
 from typing import Any, Protocol
+from weakref import proxy
 
 import msgspec
 
@@ -40,7 +40,7 @@ class Stream:
     """Sends deltas as messages. The widget's state holds a keyframe and all since it as a second
     frame, so that a view which mounts late or misses a delta needs no reply from the kernel."""
 
-    def __init__(self, feed: Feed, channel: Channel, on_end: Callable[[], None]) -> None:
+    def __init__(self, feed: Feed, channel: Channel) -> None:
         self.feed = feed
         self.lock = threading.RLock()
         """Guards the feed."""
@@ -48,20 +48,34 @@ class Stream:
         """What has to be done again when the run has changed."""
         self.parked = False
         """Nobody is looking, so nothing is read or sent."""
-        self._channel = channel
-        self._on_end = on_end
+        self._channel: Channel = proxy(channel)
         self._keyframe_bytes = 0
         self._stopped = False
         self._wake = threading.Event()
-        self.thread = threading.Thread(target=self._run, name="workbench-cockpit", daemon=True)
+        self._starting = threading.RLock()
+        self.thread: threading.Thread | None = None
 
     def stop(self) -> None:
         self._stopped = True
         self._wake.set()
 
     def park(self, parked: bool) -> None:
-        self.parked = parked
-        self._wake.set()
+        """A stream that is parked has no thread."""
+        with self._starting:
+            self.parked = parked
+            self._wake.set()
+            if not (parked or self._stopped or self.thread):
+                self.thread = threading.Thread(
+                    target=self._run, name="workbench-cockpit", daemon=True
+                )
+                self.thread.start()
+
+    def _goes_on(self) -> bool:
+        with self._starting:
+            if self._stopped or (self.parked and not self.feed.tickets):
+                self.thread = None
+                return False
+        return True
 
     def step(self, *, early: bool = False) -> bool:
         """Sends what is new, and tells whether there was any."""
@@ -95,7 +109,7 @@ class Stream:
             while not (isinstance(reader, Journal) and reader.closed):
                 if self._wake.wait(pause):
                     self._wake.clear()
-                if self._stopped:
+                if not self._goes_on():
                     return
                 started = time.monotonic()
                 (hurry if not self.parked and self.feed.has_news() else relax)(self)
@@ -108,11 +122,12 @@ class Stream:
             with self.lock:
                 for job in self.jobs:
                     job.run()
+        except ReferenceError:
+            pass  # Its widget was collected.
         except Exception:
             logger.exception("The cockpit has stopped following its run")
         finally:
             relax(self)
-            self._on_end()
 
     def _may_change(self) -> bool:
         head = self.feed.head

@@ -5,9 +5,8 @@ import importlib
 import logging
 from types import ModuleType
 
-from wrapt import register_post_import_hook
-
 from workbench.healing.frameworks import opentelemetry
+from workbench.imports import when_imported
 from workbench.replay.hooks import install_hooks
 
 logger = logging.getLogger(__name__)
@@ -21,7 +20,7 @@ def install_gates() -> None:
     install_hooks()
     opentelemetry.hook()
     for library in _HOOKS:
-        register_post_import_hook(_hook, library)
+        when_imported(library, _hook)
 
 
 def _hook(library: ModuleType) -> None:

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from importlib.metadata import distributions
 from typing import Any, ParamSpec, TypeVar
 
-from wrapt import register_post_import_hook
+from workbench.imports import when_imported
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class Adapter(ABC):
 
     def switch_on(self) -> None:
         self._wanted = True
-        register_post_import_hook(self._on_import, self.module)
+        when_imported(self.module, self._on_import)
 
     def switch_off(self) -> None:
         self._wanted = self._on = False

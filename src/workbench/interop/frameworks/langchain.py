@@ -9,8 +9,8 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from opentelemetry.context import Context, attach, create_key, get_current, set_value
-from wrapt import register_post_import_hook
 
+from workbench.imports import when_imported
 from workbench.interop.bridge import BRIDGE
 from workbench.interop.frameworks.base import Adapter, guarded, patch
 from workbench.interop.frameworks.live_span import inside
@@ -64,7 +64,7 @@ class LangChain(Adapter):
             if wanted:
                 patch(changes, module, "_set_config_context", runs.enter_config)
 
-        register_post_import_hook(trace_graphs, "langgraph._internal._runnable")
+        when_imported("langgraph._internal._runnable", trace_graphs)
         BRIDGE.covered.add(FRAMEWORK)
         changes.callback(BRIDGE.covered.discard, FRAMEWORK)
 

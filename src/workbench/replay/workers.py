@@ -1,0 +1,79 @@
+"""A recording or a replay, as a job in another process sees it."""
+
+from typing import Any, NoReturn, cast
+
+from workbench.journal.journal import Journal
+from workbench.journal.relay import ParentGoneError
+from workbench.journal.remote_log import RemoteLog
+from workbench.journal.runlog import RunLog
+from workbench.replay.budget import Budget
+from workbench.replay.current import outlet_of
+from workbench.replay.errors import BudgetExceeded, ReplayMiss
+from workbench.replay.hooks import install_hooks
+from workbench.replay.recorder import Recorder
+from workbench.replay.replayer import Replayer
+from workbench.replay.session import Session, SessionTraits, sessions
+
+
+class WorkerSession(Session):
+    def __init__(self, traits: SessionTraits, journal: Journal, log: RemoteLog) -> None:
+        install_hooks()
+        self.recorder = Recorder(journal, outlet_of(journal).opener)
+        self.log = log
+        self.key = traits.key
+        self.http = traits.http
+        self.open_streams = {}
+        self.budgets = [_ParentsBudget(log)] if traits.has_budget else []
+        self.replayer = None
+        if traits.replays:
+            # A worker that was forked during the replay has a copy of it.
+            forked = sessions.get(traits.key)
+            self.replayer = forked.replayer if forked else cast(Replayer, _NoReplayer(log))
+            log.isolated = True
+
+
+class _ParentsBudget(Budget):
+    """The parent has the records of all its workers, so it decides."""
+
+    def __init__(self, log: RemoteLog) -> None:
+        super().__init__(0)
+        self._log = log
+
+    def admit(self, name: str) -> None:
+        try:
+            self._log.call(_each_budget, "admit", name)
+        except ParentGoneError as error:
+            raise BudgetExceeded(f"{name!r} was not called: its budget is out of reach.") from error
+
+    def note_unmetered(self, name: str) -> None:
+        self._log.call(_each_budget, "note_unmetered", name)
+
+
+def _each_budget(journal: Journal, log: RunLog, method: str, name: str) -> None:
+    if not isinstance(log.session, Session):
+        raise BudgetExceeded(f"{name!r} was not called: the run that had the budget has finished.")
+    for budget in log.session.budgets:
+        getattr(budget, method)(name)
+
+
+class _NoReplayer:
+    """Whatever needs the recording is a miss, so nothing runs live."""
+
+    def __init__(self, log: RemoteLog) -> None:
+        self._log = log
+
+    def __getattr__(self, name: str) -> NoReturn:
+        miss = ReplayMiss(
+            "A job in another process made a call that this replay can't serve there. "
+            "Use threads, a pool that is forked inside the replay, or @wb.effect around the pool."
+        )
+        try:
+            self._log.call(_fail, miss)
+        finally:
+            raise miss
+
+
+def _fail(journal: Journal, log: RunLog, miss: ReplayMiss) -> None:
+    session: Any = log.session
+    if session and session.replayer:
+        session.replayer.failure = session.replayer.failure or miss
