@@ -104,7 +104,7 @@ async def test_a_deleted_run_and_a_live_writers_spool_keep_nothing(wb, tmp_path)
     waiting = spool(Batch(RunHeader("f" * 32, "", "", 1), 1, 1, 1, data, {}), store.spool_folder)
     await wb.memory.purge("x")
     assert leaks(tmp_path) == []
-    assert b'"text":"[purged]"' in waiting.load().data
+    assert b'"text":"[purged]"' in waiting.path.read_bytes()
 
 
 async def test_the_runs_beside_the_file_are_purged_without_a_workbench(wb, tmp_path):

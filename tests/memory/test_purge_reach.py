@@ -1,12 +1,16 @@
 """How far a purge goes: into metadata's echoes and artifacts, but not into other scopes."""
 
 import json
+import re
 from base64 import b64encode
+from pathlib import Path
 
 import pytest
 
 from tests.memory.test_purge import all_records, leaks
+from tests.support.needs import program
 from workbench import KnowledgeStore, LocalMemoryStore, MemoryEntry, Workbench, Workspace
+from workbench.journal.records import SpanUpdated
 
 
 def attributes(run, name):
@@ -149,7 +153,7 @@ async def test_the_report_names_the_artifacts_that_still_hold_something(wb, tmp_
     entry = MemoryEntry(id="x", content="the quokka", metadata={"street": "wombat street"})
     await wb.memory.store_many([entry, MemoryEntry(id="y", content="ok")])
     kept = {"a.bin": b"\0the quokka", "b.md": "wombat street", "c.py": "ok = 1", "the quokka": ""}
-    kept["wide.bin"] = "\0the quokka".encode("utf-16")
+    kept["wide.bin"] = "a\0the quokka".encode("utf-16")
     for name, content in {**kept, "clean.md": "token"}.items():
         wb.workspace.write(name, content)
     report = await wb.memory.purge("x", "y")
@@ -158,3 +162,46 @@ async def test_the_report_names_the_artifacts_that_still_hold_something(wb, tmp_
 
     alone = LocalMemoryStore(tmp_path / "store" / "memory.db")
     assert (await alone.purge("x")).left_in == [str(tmp_path / "store" / "artifacts")]
+
+
+SAID = "the quokka lives in Rottnest"
+
+
+def pieces_left(folder):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return [path for path in files if re.search(b"quokka|Rottnest", path.read_bytes())]
+
+
+@pytest.mark.parametrize("padding", [0, 5000])
+async def test_a_text_that_was_streamed_word_by_word_goes(wb, tmp_path, padding):
+    words = [f"{word} " for word in f"Well, {SAID} now.".split()] + ["more "] * padding
+    events = [f"data: {json.dumps({'delta': {'content': word}})}\n\n" for word in words]
+    await wb.memory.store(MemoryEntry(id="x", content=SAID))
+    with wb.record("run") as run, wb.span("answer") as span:
+        for decorate in (wb.effect, wb.trace):
+            for items in (words, events, [{"text": word} for word in words]):
+                list(decorate("stream")(lambda: (yield from items))())  # noqa: B023
+        for word in words[:8]:
+            wb.emit("token", text=word)
+            span.add_event("stdout", {"text": word})
+            wb.journal.log().append(SpanUpdated(text=word, time=1, span=span.span_id))
+    assert (await wb.memory.purge("x")).left_in == []
+    assert pieces_left(tmp_path) == []
+    assert "".join(data["text"] for data in run.events().data) == "Well, [purged] now. " + (
+        "more " if padding else ""
+    )
+
+
+async def test_so_does_one_in_a_command_its_output_and_its_files(wb, tmp_path):
+    program("bwrap")
+    await wb.memory.store(MemoryEntry(id="x", content=SAID))
+    async with wb.execution("chat") as ws:
+        slowly = 'for word in $(cat said.txt); do printf "$word "; sleep 0.15; done'
+        assert SAID in (await ws.exec(f"echo '{SAID}' > said.txt; {slowly}")).stdout_preview
+        assert (await wb.memory.purge("x")).left_in == []
+        assert pieces_left(tmp_path) == []
+        assert (await ws.exec("cat said.txt")).stdout_preview == "[purged]\n"
+        await ws.exec("printf '\\0the quok''ka lives in Rott''nest' > said.bin")
+    await wb.memory.store(MemoryEntry(id="x", content=SAID))
+    [left] = (await wb.memory.purge("x")).left_in
+    assert Path(left).read_bytes() == f"\0{SAID}".encode()

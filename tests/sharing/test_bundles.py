@@ -130,6 +130,7 @@ async def leaky_run(wb, secret):
             raise OSError(f"refused: {secret}")
         await wb.memory.recall("old")
         await wb.memory.store(MemoryEntry(content=f"new {secret}"))
+        wb.workspace.read("a.env")
         wb.workspace.write("a.env", f"new {secret}")
     return run
 
@@ -166,6 +167,7 @@ async def test_only_what_the_run_touched_is_included(wb, other, path):
             wb.workspace.delete("personal.txt")
         await wb.memory.recall("recalled")
         await wb.memory.forget("forgotten")
+        wb.workspace.read("recalled.txt")
         wb.workspace.write("recalled.txt", "rewritten")
         wb.emit("last")
 

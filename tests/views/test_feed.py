@@ -213,6 +213,16 @@ def test_utf_16_is_shown_as_text_without_its_secrets(wb, encoding):
     assert "hunter2" not in shown.text
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("text", ["Zoë", "name;price\r\nPeña;3,50 €\r\n"])
+def test_bytes_read_right_and_say_if_a_download_needs_the_original(wb, encoding, text):
+    wb.workspace.write("a.csv", text.encode(encoding))
+    feed = Feed(wb.journal)
+    [shown] = feed.poll().texts
+    assert (shown.text, shown.transcoded) == (text, encoding != "utf-8")
+    assert ask(feed, protocol.FileRequest(shown.hash)).data == text.encode(encoding)
+
+
 def test_awkward_values_are_strict_json_and_stay_distinct(wb):
     @dataclass
     class Scores:

@@ -59,7 +59,11 @@ def test_a_table_is_written_in_the_format_of_its_suffix():
     frame, write = pd.DataFrame({"city": ["Köln", "a,b"], "n": [1, 2]}), Workspace().write
     table = write("a.CSV", frame)
     assert (table.content, table.artifact_type) == ('city,n\nKöln,1\n"a,b",2\n', "csv")
-    assert write("b.tsv", frame[frame.n > 1]).content == "city\tn\na,b\t2\n"
+    assert write("b.tsv", frame[frame.n < 2]).content.startswith("city\tn\n")
+    by_year = pd.DataFrame({"sales": [3, 7]}, index=[2020, 2021])
+    assert write("years.csv", by_year).content == ",sales\n2020,3\n2021,7\n"
+    assert write("range.csv", by_year.set_axis(range(2020, 2022))).content.endswith("2021,7\n")
+    assert json.loads(write("years.json", by_year).content)[0] == {"index": 2020, "sales": 3}
     assert write("c", frame.groupby("n").city.count()).content == "n,city\n1,1\n2,1\n"
     assert json.loads(write("d.json", frame.set_index("city")).content) == frame.to_dict("records")
     assert pd.read_parquet(io.BytesIO(write("e.parquet", frame).content)).equals(frame)

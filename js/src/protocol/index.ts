@@ -190,6 +190,7 @@ export interface Text {
   cut: boolean;
   gone: boolean;
   picture: string | null;
+  transcoded: boolean;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema

@@ -132,7 +132,7 @@ class RunState:
                 self.cells.apply(record)
             case StartingState():
                 self.memory.begin(record.memory)
-                self.artifacts.begin(record.artifacts)
+                self.artifacts.begin(record.artifacts, record.withheld)
 
     def _link(self, record: Record) -> None:
         if record.span is not None:

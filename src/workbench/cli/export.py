@@ -7,6 +7,7 @@ import typer
 
 from workbench.cli.console import out
 from workbench.cli.output import SHORT_ID, print_json, progress_bar, size
+from workbench.cli.redact_option import RedactOption, redactor_for
 from workbench.cli.store_option import StoreOption, existing_store
 from workbench.journal.reader import Reader
 from workbench.widgets.wording import one_line
@@ -22,6 +23,7 @@ def export(
         typer.Option("--all", help="Also the memories and artifacts that the run did not touch."),
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object.")] = False,
+    redact: RedactOption = None,
     store: StoreOption = None,
 ) -> None:
     """Write a run to a file, to view or replay it elsewhere."""
@@ -34,6 +36,7 @@ def export(
             reader,
             reader.find(run).id,
             everything=everything,
+            redactor=redactor_for(redact),
             progress=lambda done, total: bar.update(task, completed=done, total=total),
         )
         file = write(excerpt, path)

@@ -8,6 +8,7 @@ import typer
 from workbench.cli.console import out
 from workbench.cli.headers import HEADER_HELP, parse_headers
 from workbench.cli.output import progress_bar
+from workbench.cli.redact_option import RedactOption, redactor_for
 from workbench.cli.store_option import StoreOption, existing_store
 from workbench.journal.reader import Reader
 from workbench.widgets.wording import one_line
@@ -19,6 +20,7 @@ def forward(
     header: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help=HEADER_HELP)
     ] = None,
+    redact: RedactOption = None,
     store: StoreOption = None,
 ) -> None:
     """Send a run's spans to an OpenTelemetry endpoint."""
@@ -33,6 +35,10 @@ def forward(
         reader, task = Reader(opened), bar.add_task("Sending", total=None)
         info = reader.find(run)
         sent = forward_run(
-            reader, info, to, lambda done, total: bar.update(task, completed=done, total=total)
+            reader,
+            info,
+            to,
+            lambda done, total: bar.update(task, completed=done, total=total),
+            redactor_for(redact),
         )
     out.print(f"Sent {sent:,} span{'s' * (sent != 1)} of {one_line(info.name)} to {to.name}.")

@@ -39,5 +39,8 @@ def _library_dir(wb: Workbench) -> Path | None:
         return None
     if wb not in _temporary_libraries:
         folder = _temporary_libraries[wb] = Path(tempfile.mkdtemp(prefix="workbench-library-"))
-        wb._cleanup.callback(weakref.finalize(wb, shutil.rmtree, folder, ignore_errors=True))
+        # A sandbox holds the recorder, and may outlive the workbench.
+        wb._cleanup.callback(
+            weakref.finalize(wb._recorder, shutil.rmtree, folder, ignore_errors=True)
+        )
     return _temporary_libraries[wb]

@@ -207,6 +207,7 @@ class Workbench:
             name if named else None,
             capture,
             self.journal.limits,
+            self.journal.redactor,
         )
 
         def decorate(target: Any) -> Any:

@@ -79,6 +79,11 @@ class SqliteDatabase(Database):
             self._wake(tx.topics)
             self._bells.ring(tx.topics)
 
+    def compact(self) -> None:
+        """Leave none of the bytes of changed rows in its files."""
+        with self._lock:
+            self._connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self._bells.close()
         with self._lock:

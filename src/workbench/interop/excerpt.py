@@ -4,43 +4,40 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-import msgspec
 from msgspec.structs import replace
 
-from workbench.interop.references import map_references, may_refer
-from workbench.journal.annotations import redactor_of
+from workbench.interop.screening import Screen
+from workbench.journal.annotation_store import AnnotationStore
+from workbench.journal.annotations import Annotation, redacted, redactor_of
 from workbench.journal.errors import RunNotFoundError, StoreError
-from workbench.journal.payload import content_hash
 from workbench.journal.reader import Reader
 from workbench.journal.records import (
     ArtifactDeleted,
     ArtifactRead,
     ArtifactWritten,
-    Content,
     MemoryForgotten,
-    MemoryItem,
     MemoryRecalled,
     MemoryStored,
     Record,
+    Revision,
     SpanUpdated,
     StartingState,
     StateChange,
 )
-from workbench.values.markers import Marker
-from workbench.values.redaction import REDACTED
+from workbench.values.redaction import REDACTED, Redactor
 
 Progress = Callable[[int, int], None]
 """Told how many records are done, and of how many."""
 
 _Subject = tuple[str, str]
 _PROGRESS_RECORDS = 1000
-_PAGE = msgspec.json.Decoder(list[MemoryItem])
 
 
 class Excerpt:
-    """A run up to its newest record, with memories and artifacts in their redacted form.
+    """A run up to its newest record, redacted by `redactor` or else by its reader's rules.
 
-    It holds only the memories and artifacts that the run touched, unless `everything`.
+    It holds only the memories and the artifact versions that the run saw or made, unless
+    `everything`.
     """
 
     def __init__(
@@ -49,36 +46,36 @@ class Excerpt:
         run_id: str,
         *,
         everything: bool = False,
+        redactor: Redactor | None = None,
         progress: Progress | None = None,
     ) -> None:
         info = reader.info(run_id)
         if info is None:
             raise RunNotFoundError(f"The run {run_id} is not in the store.")
         self.reader = reader
-        self.info = info
+        self.redactor = redactor = redactor or redactor_of(reader)
+        self.info = replace(info, name=redactor.text(info.name), origin=redactor.text(info.origin))
         self.everything = everything
-        self.hashes: dict[str, None] = {}
-        """The content that the records given out so far name."""
         self._progress = progress
-        self._pages: dict[str, bytes] = {}
-        self._redacted_sizes: dict[str, int] = {}
-        self._redactor = redactor_of(reader)
         self._secret_names: dict[str, list[str]] = defaultdict(list)
+
+    @cached_property
+    def content(self) -> Screen:
+        """Has what the records given out so far name, unless it was purged from the store."""
+        return Screen(self.reader, self.redactor, self._stored())
 
     def records(self) -> Iterator[Record]:
         """Each under its own number. One that is left out is an update of no span."""
         last_seq = self.info.last_seq
         for record in self._stored():
             shared = self._renamed(self._shared(record))
-            if may_refer(msgspec.json.encode(shared)):
-                shared = map_references(shared, self._shown, self._noted)
-            yield shared
+            yield self.content.record(shared, lambda item: self._holds(("memory", item.id)))
             if self._progress and (record.seq % _PROGRESS_RECORDS == 0 or record.seq == last_seq):
                 self._progress(record.seq, last_seq)
 
-    def blob(self, digest: str) -> bytes | None:
-        """None if it was purged from the store."""
-        return self._pages.get(digest) or self.reader.blob(digest)
+    def annotations(self) -> list[Annotation]:
+        stored = AnnotationStore(self.reader).of(self.info.id)
+        return [redacted(each, self.redactor) for each in stored]
 
     def _stored(self) -> Iterator[Record]:
         info = self.info
@@ -102,38 +99,62 @@ class Excerpt:
             for subject in _subjects(record)
         }
 
+    @cached_property
+    def _seen(self) -> set[Revision]:
+        histories: dict[str, dict[int, Revision]] = defaultdict(dict)
+        seen: set[Revision] = set()
+        for record in self._stored():
+            match record:
+                case StartingState():
+                    for each in record.artifacts:
+                        histories[each.name][each.version] = each
+                case ArtifactWritten(revision=new):
+                    history = histories[new.name]
+                    history[new.version] = new
+                    if not record.external:
+                        seen |= {new, history.get(record.reverted_to or 0, new)}
+                case ArtifactDeleted():
+                    histories.pop(record.name, None)
+                case ArtifactRead():
+                    # A read is recorded under the redacted name.
+                    names = [record.name] if record.name in histories else histories
+                    for name in (n for n in names if record.name in (n, self.redactor.text(n))):
+                        last = record.version or max(histories[name])
+                        numbers = range(1 if record.history else last, last + 1)
+                        seen.update(filter(None, map(histories[name].get, numbers)))
+        return seen
+
     def _holds(self, subject: _Subject) -> bool:
         if self.everything or subject in self._touched:
             return True
-        # A read is recorded under the redacted name.
-        return (
-            subject[0] == "artifact"
-            and ("artifact", self._redactor.text(subject[1])) in self._touched
-        )
+        kind, name = subject
+        return kind == "artifact" and (kind, self.redactor.text(name)) in self._touched
+
+    def _shows(self, revision: Revision) -> bool:
+        return self.everything or revision in self._seen
 
     def _shared(self, record: Record) -> Record:
         if isinstance(record, StartingState):
-            return replace(
-                record,
-                memory=[page for page in map(self._page, record.memory) if page],
-                artifacts=[r for r in record.artifacts if self._holds(("artifact", r.name))],
-            )
-        external = isinstance(record, StateChange) and record.external
-        if external and not all(map(self._holds, _subjects(record))):
-            return SpanUpdated(seq=record.seq, time=record.time)
-        if isinstance(record, MemoryStored) and record.redacted:
-            return replace(record, entry=record.redacted, redacted=None)
+            held = [each for each in record.artifacts if self._holds(("artifact", each.name))]
+            withheld = {n: v for n, v in record.withheld.items() if self._holds(("artifact", n))}
+            withheld |= {each.name: each.version for each in held if not self._shows(each)}
+            return replace(record, artifacts=list(filter(self._shows, held)), withheld=withheld)
+        if isinstance(record, StateChange) and record.external:
+            unseen = isinstance(record, ArtifactWritten) and not self._shows(record.revision)
+            if unseen or not all(map(self._holds, _subjects(record))):
+                return SpanUpdated(seq=record.seq, time=record.time)
         if isinstance(record, MemoryRecalled) and record.near_misses:
             # They quote entries that the run never got.
-            held = [miss for miss in record.near_misses if self._holds(("memory", miss.id))]
-            return replace(record, near_misses=held)
+            misses = [miss for miss in record.near_misses if self._holds(("memory", miss.id))]
+            return replace(record, near_misses=misses)
         return record
 
     def _renamed(self, record: Record) -> Record:
         match record:
             case StartingState():
                 artifacts = [replace(each, name=self._name(each.name)) for each in record.artifacts]
-                return replace(record, artifacts=artifacts)
+                withheld = {self._name(name): last for name, last in record.withheld.items()}
+                return replace(record, artifacts=artifacts, withheld=withheld)
             case ArtifactWritten(revision=revision):
                 return replace(record, revision=replace(revision, name=self._name(revision.name)))
             case ArtifactDeleted():
@@ -142,38 +163,13 @@ class Excerpt:
 
     def _name(self, name: str) -> str:
         """Two artifacts whose names differ only in a secret stay two."""
-        if (shown := self._redactor.text(name)) == name:
+        if (shown := self.redactor.text(name)) == name:
             return name
         alike = self._secret_names[shown]
         if name not in alike:
             alike.append(name)
         place = alike.index(name)
         return shown.replace(REDACTED, f"{REDACTED}-{place + 1}", 1) if place else shown
-
-    def _page(self, page: Content) -> Content | None:
-        stored = None if self.everything else self.reader.blob(page.shown)
-        if stored is None:
-            return page
-        items = [item for item in _PAGE.decode(stored) if self._holds(("memory", item.id))]
-        if not items:
-            return None
-        data = msgspec.json.encode(items)
-        digest = content_hash(data)
-        self._pages[digest] = data
-        return Content(digest, len(data))
-
-    def _shown(self, content: Content) -> Content:
-        """Without the original's hash and size, against which a secret could be guessed."""
-        self.hashes[content.shown] = None
-        if content.redacted is None:
-            return content
-        if content.redacted not in self._redacted_sizes:
-            self._redacted_sizes[content.redacted] = len(self.blob(content.redacted) or b"")
-        return Content(content.redacted, self._redacted_sizes[content.redacted])
-
-    def _noted(self, marker: Marker) -> Marker:
-        self.hashes[marker["hash"]] = None
-        return marker
 
 
 def _subjects(record: Record) -> list[_Subject]:

@@ -36,7 +36,7 @@ _OPERATIONS = {
 def write_otlp_json(excerpt: Excerpt, stream: IO[bytes]) -> None:
     state = RunState(keeps_events=False)
     state.apply_all(excerpt.records())
-    resolve, service = excerpt.reader.resolve, excerpt.info.name
+    resolve, service = excerpt.content.resolve, excerpt.info.name
     request = otlp_request(state.spans, resolve, service=service, encoded=True)
     stream.writelines([msgspec.json.encode(request), b"\n"])
 

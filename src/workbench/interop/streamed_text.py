@@ -48,7 +48,12 @@ class StreamedText:
         start, patterns = len(self._lead), self._redactor.patterns
         unfinished = (_unfinished(each).search(text, start, partial=True) for each in patterns)
         end = min((match.start() for match in unfinished if match), default=len(text))
-        found = [match.span() for each in patterns for match in each.finditer(text, start)]
+        # One that reaches the end may go on, and a private key does so past a line break.
+        last = len(text.rstrip()) if "PRIVATE KEY" in text else len(text)
+        found = [
+            (max(first, start), len(text) + 1 if stop >= last else stop)
+            for first, stop in self._redactor.spans(text)
+        ]
         while last_break := _LAST_BREAK.search(text, start, end):
             cut: int = last_break.end()
             end = min((first for first, last in found if first < cut < last), default=cut)

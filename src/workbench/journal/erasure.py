@@ -26,8 +26,10 @@ from workbench.journal.records import (
 )
 from workbench.journal.secrets import STRUCTURAL_FIELDS, without_lost_words
 from workbench.journal.spellings import TOMBSTONE, Role, Spellings, erased, in_order, spellings_of
-from workbench.values.encodings import wide_text, with_wide_text_changed
+from workbench.journal.streams import StreamEdits
+from workbench.values.chunks import Hider
 from workbench.values.markers import blob_marker, bytes_marker, marker_kind
+from workbench.values.text import text_of, with_text_changed
 
 _KEPT_FIELDS = STRUCTURAL_FIELDS | {"artifact_type", "scope"}
 _FORMAT_KEYS = frozenset({"$wb", "$t", "class"})
@@ -61,6 +63,8 @@ class Erasure:
         self._staying = [*spellings_of(foreign - twins, "shelter"), *spellings_of(twins, "twin")]
         self._moved: dict[str, dict[str, Any]] = {}
         """By a changed blob's old hash, the marker of what took its place."""
+        self.streams = StreamEdits()
+        self.hider = Hider(self._spans, TOMBSTONE)
 
     def text(self, text: str) -> str:
         return erased(text, self._anywhere(text.encode(errors="surrogateescape")))
@@ -70,9 +74,35 @@ class Erasure:
         present = _without(self._anywhere(text.encode()), "value")
         return erased(text, [each for each in present if each.stays or not each.is_word])
 
-    def blob(self, digest: str, data: bytes) -> tuple[str, bytes]:
-        present = _without(self._present(data + wide_text(data).encode(), digest), "twin")
-        if not (present or self._names_an_entry(data)):
+    def document_value(self, value: Any) -> Any:
+        """`document`, for each text in a JSON value."""
+        if isinstance(value, list):
+            return list(map(self.document_value, value))
+        if isinstance(value, dict):
+            return {key: self.document_value(item) for key, item in value.items()}
+        return self.document(value) if isinstance(value, str) else value
+
+    def file(self, data: bytes) -> bytes:
+        """`document`, unless it has a binary format, which a change of length would ruin."""
+        return with_text_changed(
+            data, lambda text: text if "\0" in text or text[:4] == "%PDF" else self.document(text)
+        )
+
+    def is_in(self, data: bytes) -> bool:
+        readings = {data.decode(errors="surrogateescape"), text_of(data)}
+        return any(self.text(text) != text for text in readings)
+
+    def _spans(self, text: str) -> list[tuple[int, int]]:
+        present = [each for each in self._anywhere(text.encode()) if not each.is_word]
+        kept = [span for each in present if each.stays for span in each.spans(text)]
+        found = (span for each in present if not each.stays for span in each.spans(text))
+        return [(a, b) for a, b in found if not any(c <= a and b <= d for c, d in kept)]
+
+    def blob(self, digest: str, stored: bytes) -> tuple[str, bytes]:
+        edited = self.streams.values.get(digest)
+        data = stored if edited is None else _encode(edited)
+        present = _without(self._present(data + text_of(data).encode(), digest), "twin")
+        if not (present or edited or self._names_an_entry(data)):
             return digest, data
         value = None
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
@@ -83,8 +113,8 @@ class Erasure:
             left = _encode(value)
         else:
             left = _in_bytes(data, _without(present, *_ONLY_NEARBY))
-        if left == data:
-            return digest, data
+        if left == stored:
+            return digest, stored
         preview = value if isinstance(value, str) else left.decode(errors="ignore")
         self._moved[digest] = blob_marker(content_hash(left), len(left), preview)
         return self._moved[digest]["hash"], left
@@ -92,10 +122,10 @@ class Erasure:
     def records(self, data: bytes) -> bytes:
         names_moved = b'"hash"' in data and any(old.encode() in data for old in self._moved)
         present = self._present(data, hash(data))
-        if not (present or names_moved or self._names_an_entry(data)):
+        if not (present or names_moved or self.streams.records or self._names_an_entry(data)):
             return data
         records = decode_records(data)
-        left = [self._in_record(record, present) for record in records]
+        left = [self._in_record(self.streams.applied(record), present) for record in records]
         return data if left == records else b"\n".join(map(_encode, left))
 
     def _names_an_entry(self, data: bytes) -> bool:
@@ -216,7 +246,7 @@ def _without(texts: Texts, *roles: Role) -> Texts:
 
 
 def _in_bytes(data: bytes, texts: Texts) -> bytes:
-    data = with_wide_text_changed(data, lambda text: erased(text, texts))
+    data = with_text_changed(data, lambda text: erased(text, texts))
     return erased(data.decode(errors="surrogateescape"), texts).encode(errors="surrogateescape")
 
 

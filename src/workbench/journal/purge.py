@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -14,14 +16,17 @@ from workbench.journal.spool import adopt_orphans, rewrite_spool
 from workbench.journal.stores.base import Store
 from workbench.values.redaction import REDACTED
 
+# By name, since the store may hold them although this process has not loaded their package.
+_ERASERS = {"execution/queue.db": "workbench.execution.purging:erase"}
+_SEARCHED = ("execution", "tools")
+
 
 class Artifacts(NamedTuple):
     """A workspace, as far as a purge has to know it."""
 
     location: str | None
-    erase: Callable[[Callable[[str], str], Callable[[str], bool]], tuple[list[str], list[str]]]
-    """Takes what erases from a text, and what tells whether one still holds something purged.
-    Returns the names that changed, and those that still do."""
+    erase: Callable[[Erasure], tuple[list[str], list[str]]]
+    """Returns the names that changed, and those that still hold something."""
 
 
 workspaces: WeakKeyDictionary[Journal, Artifacts] = WeakKeyDictionary()
@@ -53,12 +58,33 @@ class Purge:
 
     def erase(self, store: Store) -> list[str]:
         """Returns the ids of the runs that changed."""
-        erasure = Erasure(self.plan)
+        erasure, reader = Erasure(self.plan), Reader(store)
+        for run in reader.runs() if self.plan.entries else ():
+            erasure.streams.find(reader.read(run.id), reader.resolve, erasure.hider)
         # Batches move from the spool to the store, so none can slip past in this order.
         rewrite_spool(store, erasure)
-        AnnotationStore(Reader(store)).rewrite(erasure.text)
+        AnnotationStore(reader).rewrite(erasure.text)
         return store.rewrite(erasure)
+
+    def erase_beside(self, store: Store) -> list[str]:
+        """In the rest of the store's folder. Returns the files that still hold something."""
+        folder, erasure = store.local_folder, Erasure(self.plan)
+        if folder is None or not self.plan.entries:
+            return []
+        for file, eraser in _ERASERS.items():
+            if (folder / file).exists():
+                resolve_name(eraser)((folder / file).parent, erasure)
+        # A store's folder may also be where the user keeps files of their own.
+        files = [path for name in _SEARCHED for path in (folder / name).rglob("*")]
+        return [str(path) for path in sorted(files) if _holds(path, erasure)]
 
     def _names(self, entry: Sighting) -> bool:
         in_scope = self.scope in (None, entry.scope)
         return in_scope and (self.entry_ids is None or entry.id in self.entry_ids)
+
+
+def _holds(path: Path, erasure: Erasure) -> bool:
+    try:
+        return path.is_file() and not path.is_symlink() and erasure.is_in(path.read_bytes())
+    except FileNotFoundError:
+        return False

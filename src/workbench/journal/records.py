@@ -131,6 +131,8 @@ class StartingState(BaseRecord, frozen=True, tag="start"):
     """Pages, each a JSON array of `MemoryItem`."""
     artifacts: list[Revision] = []
     """Every version, oldest first, with the artifacts in creation order."""
+    withheld: dict[str, int] = {}
+    """In an export: for an artifact, the newest of the versions that were left out."""
 
 
 class SpanStarted(BaseRecord, frozen=True, tag="span.start"):
@@ -224,9 +226,13 @@ class ArtifactDeleted(StateChange, frozen=True, tag="artifact.delete"):
 
 
 class ArtifactRead(BaseRecord, frozen=True, tag="artifact.read"):
-    """A run's first read of an artifact that it has not written."""
+    """A run's first read of a version that it has not written."""
 
     name: str
+    version: int | None = None
+    """None for the latest."""
+    history: bool = False
+    """It read the earlier versions too."""
 
 
 class EffectStarted(BaseRecord, frozen=True, tag="effect.start"):
@@ -245,6 +251,11 @@ class EffectStarted(BaseRecord, frozen=True, tag="effect.start"):
     """The effect that it was called in."""
     source: str | None = None
     """In a replay: the recorded effect that it matched."""
+    masked: bool = False
+    """Its arguments held a secret, and were redacted as a call's are now before its key is made.
+
+    Any other `[REDACTED]` in them is of rules that a replay may not have, and stands for any word.
+    """
 
 
 class EffectEnded(BaseRecord, frozen=True, tag="effect.end"):

@@ -19,7 +19,7 @@ from workbench.errors import WorkbenchError
 from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader, encode_records, size_of
 from workbench.journal.context import Cell, current_cell
 from workbench.journal.errors import StoreError
-from workbench.journal.forking import freed_in_child
+from workbench.journal.forking import between_forks, freed_in_child
 from workbench.journal.ids import new_run_id
 from workbench.journal.payload import Payload
 from workbench.journal.records import (
@@ -276,7 +276,9 @@ class RunLog:
             self.updated_at = self.alive_at = now
 
     def _batch(self, records: list[Record], first_seq: int) -> Batch:
-        data = encode_records(records, first_seq, self.redactor, self._blobs)
+        # Redaction imports what it needs, and a child can't finish another thread's import.
+        with between_forks():
+            data = encode_records(records, first_seq, self.redactor, self._blobs)
         batch = Batch(self.header, first_seq, records[-1].seq, records[-1].time, data, self._blobs)
         self._blobs = {}
         return batch

@@ -1,8 +1,10 @@
 """Which parts of a record are redacted."""
 
+from hashlib import sha256
 from typing import Any
 
 from msgspec import Struct
+from msgspec.json import Encoder
 from msgspec.structs import replace
 
 from workbench.journal.records import (
@@ -42,6 +44,18 @@ STRUCTURAL_FIELDS = frozenset(
         "trace",
     }
 )
+
+
+_sorted_json = Encoder(order="sorted").encode
+
+
+def effect_key(name: str, arguments: Any) -> str:
+    """Stored, so a change here makes recorded runs miss."""
+    return key_of_json(name, _sorted_json(arguments))
+
+
+def key_of_json(name: str, arguments: bytes) -> str:
+    return sha256(f"{name}\n".encode() + arguments).hexdigest()[:32]
 
 
 def redact_record(record: Record, redactor: Redactor) -> Record:

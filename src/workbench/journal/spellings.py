@@ -43,6 +43,9 @@ class Spellings:
     def erase(self, text: str) -> str:
         return self._compiled().sub(self._stand_in, text)
 
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        return [match.span() for match in self._compiled().finditer(text) if match[0] != TOMBSTONE]
+
     def split(self, text: str) -> list[str]:
         """Every second piece is a match."""
         return self._compiled().split(text)

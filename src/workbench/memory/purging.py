@@ -31,7 +31,7 @@ class PurgeReport:
     artifacts: list[str] = field(default_factory=list)
     """The names of the artifacts in which a tombstone took the place of text."""
     left_in: list[str] = field(default_factory=list)
-    """The artifacts that still hold something, and the places of any that weren't searched."""
+    """The artifacts and files that still hold something, and any place that wasn't searched."""
 
 
 def erase_copies(purge: Purge, journals: list[Journal], backend: Backend) -> PurgeReport:
@@ -50,13 +50,14 @@ def erase_copies(purge: Purge, journals: list[Journal], backend: Backend) -> Pur
         changed, left = [], []
         erasure = Erasure(purge.plan)
         for workspace in held if purge.plan.entries else ():
-            names = workspace.erase(erasure.document, lambda text: erasure.text(text) != text)
+            names = workspace.erase(erasure)
             changed += names[0]
             left += names[1]
         # Looking at a workspace's files records the edits that are found there.
         for journal in journals:
             journal.flush()
         runs = [run_id for store in stores.values() for run_id in purge.erase(store)]
+        left += (file for store in stores.values() for file in purge.erase_beside(store))
     if artifacts_beside and artifacts_beside not in {each.location for each in held}:
         left.append(artifacts_beside)
     quoted_by = sorted(purge.plan.quoting)

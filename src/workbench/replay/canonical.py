@@ -18,6 +18,7 @@ from typing import Any
 
 import msgspec
 
+from workbench.journal.secrets import key_of_json
 from workbench.replay.classes import Classes, field_names
 from workbench.replay.encoding import Encoder
 from workbench.values.limits import Limits
@@ -43,10 +44,9 @@ _sorted_json = msgspec.json.Encoder(order="sorted").encode
 def key_of(name: str, arguments: Any, redactor: Redactor) -> tuple[str, Any, int]:
     """The key, with the arguments as they went into it: redacted. Also their size."""
     data = _sorted_json(arguments)
-    if redactor.may_match(data):
-        arguments = redactor.value(arguments)
-        data = _sorted_json(arguments)
-    return sha256(f"{name}\n".encode() + data).hexdigest()[:32], arguments, len(data)
+    if redactor.may_match(data) and (redacted := redactor.value(arguments)) != arguments:
+        arguments, data = redacted, _sorted_json(redacted)
+    return key_of_json(name, data), arguments, len(data)
 
 
 def canonical(value: object) -> Any:

@@ -4,8 +4,10 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable
 
+from workbench.analysis.folds.artifacts import ArtifactFold
 from workbench.analysis.state import RunState
 from workbench.journal.audience import Audience
+from workbench.journal.payload import Payload
 from workbench.journal.reader import Reader
 from workbench.journal.records import (
     Content,
@@ -24,6 +26,9 @@ from workbench.workspace.content import ArtifactContent, decoded
 from workbench.workspace.history import Origin, Tables
 from workbench.workspace.knowledge import KnowledgeStore
 from workbench.workspace.workspace import Workspace
+
+_WITHHELD = b"[This version was left out of the export, since the run did not read it.]"
+_WITHHELD_CONTENT = Payload.of_bytes(_WITHHELD).content
 
 
 def content_of(reader: Reader, content: Content) -> bytes | None:
@@ -76,9 +81,9 @@ class MemoryCopy:
 
 
 class WorkspaceCopy:
-    def __init__(self, reader: Reader, start: list[Revision], audience: Audience) -> None:
+    def __init__(self, reader: Reader, start: ArtifactFold, audience: Audience) -> None:
         self._reader = reader
-        self._start = start
+        self._start = _with_stand_ins(start)
         self._audience = audience
         self._workspace: Workspace | None = None
         self._real: Workspace | None = None
@@ -112,7 +117,8 @@ class WorkspaceCopy:
 
     def write(self, revision: Revision) -> tuple[int, ArtifactContent] | None:
         """Add a version as it was recorded, unobserved. Returns its number and its content."""
-        data = content_of(self._reader, revision.content)
+        withheld = revision.content == _WITHHELD_CONTENT
+        data = _WITHHELD if withheld else content_of(self._reader, revision.content)
         if data is None:
             note = f"Version {revision.version} of {revision.name!r} is no longer in the store"
             warnings.warn(f"{note}, so the replay goes without it", ReplayWarning, stacklevel=2)
@@ -139,14 +145,25 @@ class WorkspaceCopy:
             workspace._index(name, None)
 
 
+def _with_stand_ins(start: ArtifactFold) -> list[Revision]:
+    """For those that an export has left out, so that the others keep their numbers."""
+    revisions = []
+    for name in {**start.versions, **start.withheld}:
+        known = {each.revision.version: each.revision for each in start.versions.get(name, ())}
+        for number in sorted({*known, *range(1, start.withheld.get(name, 0) + 1)}):
+            stand_in = Revision(
+                name, number, "text", "1970-01-01T00:00:00+00:00", _WITHHELD_CONTENT
+            )
+            revisions.append(known.get(number, stand_in))
+    return revisions
+
+
 class Copies:
     """Both, as they were after one record of a run."""
 
     def __init__(self, reader: Reader, state: RunState, audience: Audience) -> None:
-        histories = state.artifacts.versions.values()
-        revisions = [version.revision for history in histories for version in history]
         self.memory = MemoryCopy(lambda: memory_of(reader, state).values(), audience)
-        self.artifacts = WorkspaceCopy(reader, revisions, audience)
+        self.artifacts = WorkspaceCopy(reader, state.artifacts, audience)
 
     def as_start_of(self, log: RunLog) -> StartingState:
         revisions = self.artifacts.workspace()._revisions.keep(log)

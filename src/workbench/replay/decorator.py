@@ -11,7 +11,7 @@ from workbench.journal.records import SpanKind
 from workbench.replay.call import Call
 from workbench.replay.canonical import canonical
 from workbench.replay.classes import Classes
-from workbench.replay.effect import Effect, gather_split_secrets, perform_async
+from workbench.replay.effect import Effect, perform_async
 from workbench.replay.recorder import Recorder
 from workbench.tracing.decorator import STREAM_ITEMS, first_step, own_name, pick_wrapper
 from workbench.values.snapshot import snapshot
@@ -158,7 +158,7 @@ class _Stream:
             self._shown.append(snapshot(item))
 
     def end(self, result: object = None, *, complete: bool = True) -> None:
-        gather_split_secrets(self._shown, self._redactor)
+        self._redactor.hider.in_items(self._shown)
         self.effect.returned(result, shown=self._shown, complete=complete)
 
 

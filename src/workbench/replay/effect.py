@@ -25,7 +25,6 @@ from workbench.replay.encoding import Encoder, tagged
 from workbench.replay.errors import halt_in
 from workbench.replay.recorder import Recorder, session_here
 from workbench.replay.serving import Serving
-from workbench.values.redaction import Redactor
 from workbench.values.snapshot import snapshot
 
 T = TypeVar("T")
@@ -100,6 +99,7 @@ class Effect:
             mode,
             parent.id if parent else None,
             take.id if take else None,
+            arguments is not call.arguments,
             time=time.time_ns(),
             span=self._span_id,
         )
@@ -178,10 +178,11 @@ class Effect:
         if self.serving:
             self.serving.finish()
         encoder = self._encoder
-        if self._items and self.call.kind == "function":
-            gather_split_secrets(self._items, self._log.redactor)
         stored, failure = encoder.encode(result), encoder.encode(error)
         altered = self.serving.altered if self.serving else None
+        redactor = self._log.redactor
+        if self._items and redactor.enabled and redactor.hider.in_items(self._items):
+            altered = "redacted"
         self._log.append(
             EffectEnded(
                 self.id,
@@ -198,17 +199,6 @@ class Effect:
         if encoder.lost:
             logger.warning("%r can't be replayed: it gave %s", self.call.name, encoder.lost)
         return True
-
-
-def gather_split_secrets(items: list[Any], redactor: Redactor) -> None:
-    """If a secret spans chunks of text, move the text into the first, where it is redacted."""
-    places = [index for index, item in enumerate(items) if isinstance(item, str)]
-    pieces = [items[index] for index in places]
-    whole = "".join(pieces)
-    shown = redactor.text(whole)
-    if shown != whole and shown != "".join(map(redactor.text, pieces)):
-        for index in places:
-            items[index] = whole if index == places[0] else ""
 
 
 def perform(recorder: Recorder, call: Call, run: Callable[[], T]) -> T:

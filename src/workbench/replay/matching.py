@@ -1,13 +1,19 @@
 """Which recorded effect answers a call, and what is to be done with it."""
 
+import re
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
+from msgspec import json
+
 from workbench.journal.records import EffectKind, EffectMode
+from workbench.journal.secrets import effect_key
 from workbench.replay import difference
 from workbench.replay.errors import ReplayError, ReplayMiss
 from workbench.replay.tape import Stretch, Take, Tape
+from workbench.values.redaction import REDACTED
 
 OnMiss = Literal["raise", "live", "next"]
 
@@ -19,6 +25,7 @@ class Request(NamedTuple):
     kind: EffectKind
     key: str
     arguments: Any
+    unredacted: Any
     within: Take | None
     """The recorded effect that the caller is in."""
     in_new_effect: bool
@@ -109,13 +116,31 @@ class Matcher:
         return verdict
 
     def _equal(self, request: Request) -> Take | None:
-        queue = self._by_key.get((request.within, request.key))
-        while queue:
-            if (take := queue.popleft()) in self._unused:
-                return take
-        if request.in_new_effect:
-            return next((take for take in self._unused if take.start.key == request.key), None)
+        for key in self._keys(request):
+            queue = self._by_key.get((request.within, key))
+            while queue:
+                if (take := queue.popleft()) in self._unused:
+                    return take
+            if request.in_new_effect:
+                for take in self._unused:
+                    if take.start.key == key:
+                        return take
         return None
+
+    def _keys(self, request: Request) -> Iterator[str]:
+        """The run may have been redacted by other rules: an earlier release's, or an export's."""
+        yield request.key
+        if request.arguments is not request.unredacted:
+            yield effect_key(request.name, request.unredacted)
+        for take in self._otherwise_redacted:
+            alike = take in self._unused and take.start.name == request.name
+            if alike and _fits(self._arguments(take), request.unredacted):
+                yield take.start.key
+
+    @cached_property
+    def _otherwise_redacted(self) -> list[Take]:
+        unmasked = (take for take in self._takes if not take.start.masked)
+        return [t for t in unmasked if REDACTED.encode() in json.encode(self._arguments(t))]
 
     def _use(self, take: Take, request: Request) -> Verdict:
         mode = self._plan.mode_of(take)
@@ -205,3 +230,18 @@ def _is_alike(take: Take, request: Request) -> bool:
     """A call of another model still stands in the same place."""
     start = take.start
     return start.kind == request.kind and (start.kind == "model" or start.name == request.name)
+
+
+def _fits(recorded: Any, given: Any) -> bool:
+    """Whether redaction could have made the one of the other."""
+    if recorded == given or (recorded == REDACTED and given):
+        return True
+    if isinstance(recorded, str) and isinstance(given, str) and REDACTED in recorded:
+        # A private key is the one secret with white space in it.
+        gap = r"(?:\S+?|(?<=-----\n)[^-]+?)"
+        return re.fullmatch(gap.join(map(re.escape, recorded.split(REDACTED))), given) is not None
+    if isinstance(recorded, list) and isinstance(given, list):
+        return len(recorded) == len(given) and all(map(_fits, recorded, given))
+    if isinstance(recorded, dict) and isinstance(given, dict) and recorded.keys() == given.keys():
+        return all(_fits(value, given[key]) for key, value in recorded.items())
+    return False

@@ -150,7 +150,9 @@ class Replayer:
     def decide(
         self, call: Call, key: str, arguments: Any, within: Take | None, nested: bool
     ) -> Verdict:
-        request = Request(call.name, call.kind, key, arguments, within, nested and not within)
+        request = Request(
+            call.name, call.kind, key, arguments, call.arguments, within, nested and not within
+        )
         if call.may_be_unrecorded and call.name not in self.tape.names:
             request = request._replace(unrecorded=True)
         with self._lock:

@@ -3,7 +3,8 @@
 import functools
 import inspect
 import sys
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -12,6 +13,7 @@ from opentelemetry.context import attach, get_current
 from workbench.tracing.block import SpanBlock
 from workbench.tracing.span import Span
 from workbench.values.limits import Limits
+from workbench.values.redaction import Redactor
 from workbench.values.snapshot import Copied, snapshot, snapshot_mapping
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,6 +29,7 @@ class TraceOptions:
     name: str | None
     captures: bool
     limits: Limits
+    redactor: Redactor
 
 
 def traced(function: F, options: TraceOptions) -> F:
@@ -93,7 +96,8 @@ class _Calls:
             copy = snapshot(result, self._options.limits)
             span.attributes["output"] = Copied(copy) if isinstance(copy, dict) else copy
 
-    def item_recorder(self, span: Span) -> Callable[[object], None]:
+    @contextmanager
+    def item_recorder(self, span: Span) -> Iterator[Callable[[object], None]]:
         """The tally is kept apart from the span's attributes, which the generator may set too."""
         kept: list[Any] = []
         count = 0
@@ -106,7 +110,10 @@ class _Calls:
                 kept.append(snapshot(item, self._options.limits))
                 span.attributes.setdefault("output", kept)
 
-        return yielded
+        try:
+            yield yielded
+        finally:
+            self._options.redactor.hider.in_items(kept)
 
 
 def _wrap_function(calls: _Calls) -> Callable[..., Any]:
@@ -149,9 +156,8 @@ def _wrap_generator(calls: _Calls) -> Callable[..., Generator[Any, Any, Any]]:
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         contexts = _TwoContexts()
         try:
-            with calls.block(args, kwargs) as span:
+            with calls.block(args, kwargs) as span, calls.item_recorder(span) as yielded:
                 generator = calls.function(*args, **kwargs)
-                yielded = calls.item_recorder(span)
                 resume, given = generator.send, None
                 while True:
                     try:
@@ -185,9 +191,8 @@ def _wrap_async_generator(calls: _Calls) -> Callable[..., AsyncGenerator[Any, An
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         contexts = _TwoContexts()
         try:
-            with calls.block(args, kwargs) as span:
+            with calls.block(args, kwargs) as span, calls.item_recorder(span) as yielded:
                 generator = calls.function(*args, **kwargs)
-                yielded = calls.item_recorder(span)
                 step = first_step(generator)
                 while True:
                     try:

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from workbench.values.redaction import DEFAULT_REDACTOR
+from workbench.values.secrets.names import kind_of
 
 # As many as a DataFrame's repr shows.
 _FIRST_ROWS, _LAST_ROWS = 60, 5
@@ -13,9 +13,7 @@ def secret_label(label: Any) -> str | None:
     """A label of several levels is a tuple."""
     if isinstance(label, tuple):
         return next(filter(None, map(secret_label, label)), None)
-    if not isinstance(label, str) or not DEFAULT_REDACTOR.may_match(label.encode(errors="ignore")):
-        return None
-    return None if "text" in DEFAULT_REDACTOR.value({label: "text"}).values() else label
+    return label if isinstance(label, str) and kind_of(label) else None
 
 
 def labelled_rows(value: Any) -> list[dict[str, Any]] | None:

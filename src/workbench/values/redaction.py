@@ -4,81 +4,36 @@ import re
 from base64 import b64decode
 from collections.abc import Iterable
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
+from zlib import crc32
 
+from workbench.values.chunks import Hider
 from workbench.values.markers import TYPE_TAG, bytes_marker, marker_kind
-
-REDACTED = "[REDACTED]"
+from workbench.values.secrets import assignments, environment, shapes
+from workbench.values.secrets.hints import searcher
+from workbench.values.secrets.names import REDACTED as REDACTED
+from workbench.values.secrets.names import Kind, is_secret, kind_of
+from workbench.values.text import with_text_changed
 
 Pattern = str | re.Pattern[str]
 RedactOption = bool | Pattern | Iterable[Pattern] | None
 
-# A key starts a word, or follows an escape: JSON's \n, a URL's %20 or a terminal's colour.
-_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\d\[]m))"
-_QUOTE = r"\\?[\"']"
-# From a name to its value: `name: v`, `env["name"] = "v"`, `name: str = "v"`, `("name", "v")`.
-_IS = (
-    rf"(?:(?:{_QUOTE}\]?|: str)?\s{{0,3}}[:=]\s{{0,3}}(?:b?{_QUOTE})?"
-    rf"|{_QUOTE}, ?b?{_QUOTE})"
-)
-# Not a plain word, so that "bearer securities" is left alone.
-_TOKEN = r"(?P<secret>(?![A-Za-z][a-z]{0,18}(?![\w~+/=-]))[\w.~+/-]{6,}=*)"
-_KEY_SHAPES = (
-    r"(?:sk|xai|pplx)-[\w-]{20,}",
-    r"xox[abprs]-[\w-]{10,}",
-    r"(?:[sr]k_(?:live|test)|gh[pousr]|github_pat|gsk|hf)_[A-Za-z0-9]{16,}\w*",
-    r"A[KS]IA[0-9A-Z]{16}\b",
-    r"AIza[\w-]{30,}",
-    r"eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]*",
-)
-# Of these, only the group named `secret` goes.
-_LABELLED_SHAPES = (
-    rf"{_WORD_START}(?i:bearer) +{_TOKEN}",
-    rf"(?i:authorization{_IS}(?:basic|token)) +{_TOKEN}",
-    r"://[^\s:/@\"']{0,256}:(?P<secret>[^\s/\"']{1,256})@",
-    r"[?&](?:ssl)?password=(?P<secret>[^\s&\"']{1,256})",
-    rf"(?i:api[_-]?key){_IS}(?P<secret>(?=[\w-]{{0,99}}\d)[\w-]{{16,}})",
-)
-_DEFAULT_PATTERNS = tuple(
-    re.compile(shape, re.ASCII)
-    for shape in (f"{_WORD_START}(?:{'|'.join(_KEY_SHAPES)})", *_LABELLED_SHAPES)
-)
-_SECRET_FIELD = re.compile(r"(?:^|[._'-]|(?<=[a-zI])(?=A))(?i:api[_-]?key|authorization)'?$")
+# Raise it when the rules find more, so that stored artifacts are searched again.
+_RULES_VERSION = 2
+_BYTES_HINT = r'"\$wb": ?"bytes"'
+# No name with its value, and no key, is without one of these.
+_LONG_ENOUGH = re.compile(r"[:=>,\s]|[\w.~+-]{19}")
 _TYPED_TEXT = ("bytes", "bytearray", "text")
 _TYPED_SEQUENCES = ("tuple", "set", "frozenset", "deque")
-
-# Whatever the defaults match holds one of these, once lower-cased, in JSON too. Each starts with
-# fixed text, which `re` finds some thirty times faster than it tries the patterns themselves, and
-# looks behind it last, since that is slow.
-_HINTS = tuple(
-    re.compile(hint)
-    for hint in (
-        rb"-[\w-]{10}(?:(?<=sk-.{10})|(?<=xai-.{10})|(?<=pplx-.{10})|(?<=xox.-.{10}))",
-        rb"_[a-z0-9]{16}(?:(?<=(?:live|test|_pat)_.{16})|(?<=(?:gh.|gsk)_.{16})|(?<=hf_.{16}))",
-        rb"key(?:(?<=api.key)|(?<=apikey))",
-        rb"za(?:(?<=aiza)|(?<=authoriza)tion)",
-        rb"bearer ",
-    )
-)
-_AWS_HINT = re.compile(rb"IA(?<=A[KS]IA)")
-
-
-def _hints_at_secret(data: bytes) -> bool:
-    lower = data.lower()
-    return (
-        any(hint.search(lower) for hint in _HINTS)
-        # A search for one byte is nearly free, so it guards the longer ones.
-        or (b"J" in data and b".eyJ" in data)
-        or (b"I" in data and _AWS_HINT.search(data) is not None)
-        or (b"@" in data and b"://" in data)
-        or (b"=" in data and b"password=" in data)
-        or (b"$" in data and b'"$wb"' in data)
-    )
+# In binary data, such as an image, anything shorter is chance.
+_TEXT_IN_BINARY = re.compile(r"[\t-\r -~]{16,}")
+_SHORTEST_SECRET = 6
 
 
 @dataclass(frozen=True)
 class Redactor:
-    """Replaces the usual shapes of keys and tokens, and what the user's `patterns` match."""
+    """Replaces secrets, and what the user's `patterns` match."""
 
     patterns: tuple[re.Pattern[str], ...] = ()
     enabled: bool = True
@@ -95,21 +50,52 @@ class Redactor:
         """A quick look at UTF-8 text or JSON. False means that it holds no secret."""
         if not self.enabled:
             return False
-        return bool(self.patterns) or _hints_at_secret(data)
+        hinted = searcher(assignments.HINT, shapes.HINT, _BYTES_HINT)
+        return bool(self.patterns) or hinted(data) or environment.may_be_in(data)
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where the secrets are. Each rule sees the original, so none can hide another's match."""
+        if not self.enabled:
+            return []
+        found = [
+            match.span("secret" if "secret" in pattern.groupindex else 0)
+            for pattern in self.patterns
+            for match in pattern.finditer(text)
+        ]
+        if len(text) >= _SHORTEST_SECRET:
+            found += environment.find(text)
+            if _LONG_ENOUGH.search(text):
+                valid = text if text.isascii() else text.encode(errors="replace")
+                for finder in (assignments, shapes):
+                    found += finder.find(text) if searcher(finder.HINT)(valid) else ()
+        return sorted(found)
+
+    @property
+    def hider(self) -> Hider:
+        return Hider(self.spans, REDACTED)
+
+    @property
+    def fingerprint(self) -> str:
+        """Differs if the rules do. It is a hash of the patterns, and tells nothing of a secret."""
+        own = [(each.pattern, each.flags) for each in self.patterns]
+        # The environment's secrets count as rules, by too few bits to guess them against.
+        values = crc32(ascii(sorted(environment.known())).encode()) % 4096
+        rules = (_RULES_VERSION, own, values) if self.enabled else ()
+        return sha256(ascii(rules).encode()).hexdigest()
+
+    def data(self, data: bytes) -> bytes:
+        def change(text: str) -> str:
+            if self.patterns or "\0" not in text:
+                return self.text(text)
+            suspect = self.may_match(text.encode(errors="replace"))
+            return _TEXT_IN_BINARY.sub(lambda run: self.text(run[0]), text) if suspect else text
+
+        return with_text_changed(data, change) if self.enabled else data
 
     def text(self, text: str) -> str:
-        if not self.enabled:
-            return text
-        suspect = _hints_at_secret(text.encode(errors="replace"))
-        # All patterns see the original, so that one's replacement can't hide another's match.
-        found = sorted(
-            match.span("secret" if "secret" in pattern.groupindex else 0)
-            for pattern in (*self.patterns, *(_DEFAULT_PATTERNS if suspect else ()))
-            for match in pattern.finditer(text)
-        )
         pieces: list[str] = []
         position = 0
-        for start, end in found:
+        for start, end in self.spans(text):
             if start < end and (start > position or not pieces):
                 pieces += (text[position:start], REDACTED)
             if start < end:
@@ -125,23 +111,24 @@ class Redactor:
         if isinstance(value, list):
             # A list of two names, such as a schema's `required`, is no header.
             name = _secret_name(value)
-            if name and (not name.isidentifier() or name.lower() == "authorization"):
+            if name and (not name.isidentifier() or name == "Authorization" or name.isupper()):
                 return self._item(value)
             return [self._item(item) for item in value]
         if not isinstance(value, dict):
             return value
         kind = marker_kind(value)
         if kind == "bytes" and (data := _marked_bytes(value)) is not None:
-            # Latin-1 maps bytes to characters one to one.
-            return bytes_marker(self.text(data.decode("latin-1")).encode("latin-1"))
+            return bytes_marker(self.data(data))
         if kind == "blob":
             return {**value, "preview": self.value(value.get("preview"))}
         redacted: dict[str, Any] = {}
+        # A header or a variable, as HAR, Kubernetes and OTLP write them.
+        label = value.get("name", value.get("key")) if "value" in value else None
         for position, (key, item) in enumerate(value.items(), 1):
             shown = self.text(key)
             # Two keys that are secrets stay two keys.
             redacted[f"{shown} ({position})" if shown in redacted else shown] = self._field(
-                key, item
+                label if key == "value" and isinstance(label, str) else key, item
             )
         return redacted
 
@@ -150,19 +137,42 @@ class Redactor:
         if _form(item) == "tuple":
             return self.value({**item, "v": None}) | {"v": self._item(item.get("v"))}
         if name := _secret_name(item):
-            return [self.value(item[0]), self._field(name, item[1])]
+            # Two words may be two columns.
+            kind = Kind.LIKELY if name.islower() and kind_of(name) is Kind.PASSWORD else None
+            return [self.value(item[0]), self._field(name, item[1], kind)]
         return self.value(item)
 
-    def _field(self, key: str, value: Any) -> Any:
-        if not value or not _SECRET_FIELD.search(key):
+    def _field(self, key: str, value: Any, kind: Kind | None = None) -> Any:
+        kind = kind or kind_of(key)
+        if not value or kind is None:
             return self.value(value)
-        # OpenTelemetry gives each HTTP header as a list.
         if isinstance(value, list):
-            return [self._field(key, item) for item in value]
+            if key == "auth" and len(value) == 2:
+                return [self.value(value[0]), self._field(key, value[1], Kind.PASSWORD)]
+            # OpenTelemetry gives each HTTP header as a list.
+            return [self._field(key, item, kind) for item in value]
         if _form(value) in _TYPED_SEQUENCES:
-            return self.value({**value, "v": None}) | {"v": self._field(key, value.get("v"))}
-        secret = isinstance(value, str) or marker_kind(value) == "bytes"
-        return REDACTED if secret or _form(value) in _TYPED_TEXT else self.value(value)
+            return self.value({**value, "v": None}) | {"v": self._field(key, value.get("v"), kind)}
+        if (text := _as_text(value, kind)) is not None:
+            return REDACTED if is_secret(kind, text) else self.value(value)
+        if kind is Kind.COOKIE and isinstance(value, dict) and not _form(value):
+            jar = self.value(value).items()
+            return {name: self._field(key, item, _in_jar(name)) for name, item in jar}
+        return self.value(value)
+
+
+def _in_jar(name: str) -> Kind:
+    return Kind.COOKIE if name in ("name", "domain", "path", "expires") else Kind.LIKELY
+
+
+def _as_text(value: Any, kind: Kind) -> str | None:
+    if isinstance(value, str) or (type(value) is int and kind is Kind.PASSWORD and value > 999):
+        return str(value)
+    if marker_kind(value) == "bytes":
+        return (_marked_bytes(value) or b"").decode("latin-1")
+    if marker_kind(value) == "cut":
+        return _as_text(value.get("preview"), kind)
+    return _as_text(value.get("v"), kind) if _form(value) in _TYPED_TEXT else None
 
 
 def _form(value: Any) -> Any:
@@ -173,12 +183,9 @@ def _secret_name(pair: Any) -> str | None:
     """The first of two items, as text, if it names a secret field."""
     if not (isinstance(pair, list) and len(pair) == 2):
         return None
-    name = pair[0].get("v") if _form(pair[0]) == "bytes" else pair[0]
-    if marker_kind(name) == "bytes":
-        name = (_marked_bytes(name) or b"").decode("latin-1")
+    name = _as_text(pair[0], Kind.KEY)
     # Not a sentence that happens to end so.
-    named = isinstance(name, str) and " " not in name and _SECRET_FIELD.search(name)
-    return str(name) if named else None
+    return name if name and " " not in name and kind_of(name) else None
 
 
 def _compile(pattern: Pattern) -> re.Pattern[str]:

@@ -2,8 +2,8 @@
 
 from base64 import b64encode
 
-from workbench.values.encodings import wide_text
 from workbench.values.limits import MIB
+from workbench.values.text import text_of
 from workbench.views.protocol import Data, File, Refusal, Text
 from workbench.views.rows import RunRows
 from workbench.workspace.content import picture_type
@@ -20,9 +20,14 @@ def artifact_text(run: RunRows, digest: str, limit: int = SHOWN_BYTES) -> Text:
     if kind := picture_type(data):
         picture = None if cut else f"data:{kind};base64,{b64encode(data).decode()}"
         return Text(digest, len(data), None, cut, gone=False, picture=picture)
-    start = wide_text(data[:limit]) or data[:limit].decode(errors="replace")
-    text = None if "\0" in start else start
-    return Text(digest, len(data), text, cut=cut and text is not None, gone=False)
+    start = text_of(data)[:limit]
+    if "\0" in start:
+        return Text(digest, len(data), None, cut=False, gone=False)
+    # By bytes, as they are sent.
+    sent = start.encode()
+    text = sent[:limit].decode(errors="ignore")
+    cut = cut or len(sent) > limit
+    return Text(digest, len(data), text, cut, gone=False, transcoded=not cut and sent != data)
 
 
 def artifact_file(run: RunRows, digest: str) -> File | Refusal:

@@ -226,6 +226,8 @@ class Text(Struct, tag="text"):
     gone: bool
     picture: str | None = None
     """A raster image, as a `data:` address."""
+    transcoded: bool = False
+    """The stored bytes are not this text in UTF-8."""
 
 
 class File(Struct, tag="file"):

@@ -11,7 +11,6 @@ import msgspec
 from workbench.errors import WorkbenchError
 from workbench.interop.excerpt import Excerpt
 from workbench.journal.annotation_store import AnnotationStore
-from workbench.journal.annotations import redacted, redactor_of
 from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader
 from workbench.journal.reader import Reader
 from workbench.journal.stores.ram import RamStore
@@ -56,13 +55,13 @@ def _copy(excerpt: Excerpt) -> Reader:
     while part := list(islice(records, BATCH_RECORDS)):
         data = b"\n".join(map(msgspec.json.encode, part))
         store.append([Batch(run, part[0].seq, part[-1].seq, part[-1].time, data, {})])
-    blobs = {key: blob for key in excerpt.hashes if (blob := excerpt.blob(key)) is not None}
+    content = excerpt.content
+    blobs = {key: blob for key in content.hashes if (blob := content.blob(key)) is not None}
     store.append([Batch(run, last + 1, last, info.alive_at, b"", blobs)])
     if info.status == "finished":
         store.append([Batch(run, last + 1, last, info.updated_at, b"", {}, finishes=True)])
-    source, copy = excerpt.reader, Reader(store)
-    annotations = AnnotationStore(source).of(info.id)
-    AnnotationStore(copy).add(info.id, *(redacted(a, redactor_of(source)) for a in annotations))
+    copy = Reader(store)
+    AnnotationStore(copy).add(info.id, *excerpt.annotations())
     return copy
 
 

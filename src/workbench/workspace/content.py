@@ -3,7 +3,6 @@
 import re
 
 from workbench.journal.payload import Payload
-from workbench.values.encodings import with_wide_text_changed
 from workbench.values.redaction import Redactor
 
 ArtifactContent = str | bytes
@@ -33,9 +32,4 @@ def payload_of(content: ArtifactContent, redactor: Redactor) -> Payload:
         return Payload.of_text(content, redactor)
     if picture_type(content):
         return Payload.of_bytes(content)
-    shown = with_wide_text_changed(content, redactor.text)
-    if redactor.may_match(shown):
-        shown = redactor.text(shown.decode(errors="surrogateescape")).encode(
-            errors="surrogateescape"
-        )
-    return Payload.of_bytes(content, shown)
+    return Payload.of_bytes(content, redactor.data(content))

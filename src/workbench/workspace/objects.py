@@ -46,8 +46,12 @@ def rendered(name: str, value: object) -> Rendered:
 def _table(frame: Any, suffix: str) -> Rendered:
     if suffix == "parquet":
         return Rendered(frame.to_parquet(), None)
-    # Row numbers are not data, even those that a filter has left gaps in.
-    labelled = any(name is not None for name in frame.index.names) or frame.index.dtype.kind != "i"
+    # Any numbers but 0, 1, 2… may be years or ids.
+    index = frame.index
+    counts_rows = index.dtype.kind == "i" and index.equals(
+        sys.modules["pandas"].RangeIndex(len(index))
+    )
+    labelled = any(name is not None for name in index.names) or not counts_rows
     if suffix == "json":
         return Rendered(_records(frame.reset_index() if labelled else frame), ArtifactType.JSON)
     _check_suffix(suffix, "csv", "tsv", "txt", "json", "parquet")

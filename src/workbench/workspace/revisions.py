@@ -1,12 +1,11 @@
 """A workspace's history as the journal holds it."""
 
-from functools import cache, partial
+from functools import partial
 
 from workbench.journal.records import Content, Revision
 from workbench.journal.runlog import RunLog
-from workbench.values.redaction import _DEFAULT_PATTERNS, Redactor
 from workbench.workspace.content import ArtifactContent, payload_of
-from workbench.workspace.history import Tables, Version, digest
+from workbench.workspace.history import Tables, Version
 from workbench.workspace.storage import Storage
 
 
@@ -23,12 +22,12 @@ class Revisions:
 
     def bring(self, version: Version, content: ArtifactContent, log: RunLog) -> Revision:
         kept = log.keep(payload_of(content, log.redactor))
-        self._screened.setdefault(_rules(log.redactor), {})[kept.hash] = kept.shown
+        self._screened.setdefault(log.redactor.fingerprint, {})[kept.hash] = kept.shown
         return _revision(version, kept)
 
     def keep(self, log: RunLog) -> list[Revision]:
         """Synchronous, and safe in any thread: it never holds the history while it calls `log`."""
-        rules = _rules(log.redactor)
+        rules = log.redactor.fingerprint
         found = self._storage.read(lambda tables: (tables.all_versions(), tables.screenings(rules)))
         versions, stored = found or ([], {})
         shown = stored | self._screened.get(rules, {})
@@ -47,12 +46,6 @@ class Revisions:
         if fresh := dict(self._screened.pop(rules, {})).items() - stored.items():
             self._storage.remember(lambda tables: tables.add_screenings(rules, dict(fresh)))
         return revisions
-
-
-@cache
-def _rules(redactor: Redactor) -> str:
-    patterns = (*redactor.patterns, *_DEFAULT_PATTERNS) if redactor.enabled else ()
-    return digest(ascii([(each.pattern, each.flags) for each in patterns]).encode())
 
 
 def _revision(version: Version, content: Content) -> Revision:

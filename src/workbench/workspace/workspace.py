@@ -137,7 +137,7 @@ class Workspace:
         """Return the artifact as it is now, or None."""
         name = canonical(name)
         self._before_read(name)
-        return self._get(name)
+        return self._get(name, is_read=True)
 
     def list(self, *, artifact_type: ArtifactType | str | None = None) -> builtins.list[str]:
         """Return the names, in creation order."""
@@ -148,6 +148,7 @@ class Workspace:
         """Return every version, oldest first, or none if there is no such artifact."""
         name = canonical(name)
         self._before_read(name)
+        self._note_latest(name, history=True)
         return self._history(name)
 
     def on(self, event: WorkspaceEvent, callback: Observer) -> Self:
@@ -162,12 +163,15 @@ class Workspace:
         latest = self._storage.read(Tables.all_latest) or []
         return {version.name: version.artifact_type for version in latest}
 
-    def _get(self, name: str) -> Artifact | None:
-        def load(tables: Tables) -> Artifact | None:
+    def _get(self, name: str, *, is_read: bool = False) -> Artifact | None:
+        def load(tables: Tables) -> tuple[Version, ArtifactContent] | None:
             latest = tables.latest(name)
-            return None if latest is None else self._artifact(latest, tables.content(latest))
+            return None if latest is None else (latest, tables.content(latest))
 
-        return self._storage.read(load)
+        found = self._storage.read(load)
+        if found and is_read:
+            self._reads.note(self.audience, found[0])
+        return found and self._artifact(*found)
 
     def _history(self, name: str) -> builtins.list[ArtifactVersion]:
         return self._storage.read(lambda tables: _versions_up_to(tables.latest(name), tables)) or []
@@ -175,7 +179,10 @@ class Workspace:
     def _before_read(self, name: str) -> None:
         if latest := self._storage.read(lambda tables: tables.latest(name)):
             self._notice_edit(latest)
-            self._reads.note(self.audience, name)
+
+    def _note_latest(self, name: str, *, history: bool = False) -> None:
+        if latest := self._storage.read(lambda tables: tables.latest(name)):
+            self._reads.note(self.audience, latest, history=history)
 
     def _notice_edit(self, latest: Version) -> None:
         try:
@@ -196,7 +203,7 @@ class Workspace:
 
     def _note_found(self, name: str) -> None:
         if name in self._indexed:
-            self._reads.note(self.audience, name)
+            self._note_latest(name)
 
     def _encode(self, name: str, content: ArtifactContent) -> tuple[ArtifactContent, bytes]:
         limit = self._limits.artifact_bytes
@@ -243,7 +250,7 @@ class Workspace:
         self.audience.record_change(record)
         if not outside:
             for log in self.audience.logs_here():
-                self._reads.touch(log, version.name)
+                self._reads.touch(log, version)
         self._index(version.name, content)
 
     def _index(self, name: str, content: ArtifactContent | None) -> None:
@@ -269,6 +276,7 @@ class Workspace:
     def _artifact(self, last: Version, content: ArtifactContent) -> Artifact:
         def load_versions() -> builtins.list[ArtifactVersion]:
             if versions := self._storage.read(partial(_versions_up_to, last)):
+                self._reads.note(self.audience, last, history=True)
                 return versions
             raise WorkspaceError(f"{last.name!r} has been deleted, and its versions with it")
 

@@ -6,16 +6,21 @@ import type { Loaded } from "./version";
 
 const KEEP_MS = 60_000;
 
-export function Download({ version: { row, text, picture, cut } }: { version: Loaded }) {
+export function Download({
+  version: { row, text, picture, cut, transcoded },
+}: {
+  version: Loaded;
+}) {
   const asking = useAsking();
   const { answer } = asking;
-  const name = row.name.split("/").at(-1) ?? "";
+  const own = row.name.split("/").at(-1) ?? "";
+  const name = row.redacted ? own.replace(/(?<=.)(\.[^.]*)?$/, ".redacted$1") : own;
   useEffect(() => {
     if (answer?.type === "file") save(name, decoded(answer.data));
   }, [answer]);
-  // What is here already, whole, needs no kernel. U+FFFD may stand for bytes that are not text.
+  // What is here already, whole, needs no kernel.
   const download = () => {
-    if (text !== null && !cut && !text.includes("\ufffd")) save(name, text);
+    if (text !== null && !cut && !transcoded) save(name, text);
     else if (text === null && picture) save(name, decoded(picture.slice(picture.indexOf(",") + 1)));
     else asking.ask({ type: "file", hash: row.hash });
   };
@@ -24,10 +29,10 @@ export function Download({ version: { row, text, picture, cut } }: { version: Lo
       <Progress of={asking} />
       <button
         class="wb-button"
-        title={row.redacted ? "The file will have its secrets hidden too" : undefined}
+        title={row.redacted ? "Read the original from wb.workspace" : undefined}
         onClick={download}
       >
-        <Icon name="down" /> Download
+        <Icon name="down" /> {row.redacted ? "Download redacted" : "Download"}
       </button>
     </>
   );

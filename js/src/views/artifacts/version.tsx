@@ -13,6 +13,8 @@ export interface Loaded {
   kind: Kind;
   /** A `data:` address. */
   picture: string | null;
+  /** The stored bytes are not `text` in UTF-8. */
+  transcoded: boolean;
   cut: boolean;
   /** It is here, and neither text nor a picture that can be shown. */
   opaque: boolean;
@@ -28,6 +30,7 @@ const NOTHING: Text = {
   cut: false,
   gone: false,
   picture: null,
+  transcoded: false,
 };
 
 export function titleOf({ version, reverted_to, outside }: VersionRow): string {
@@ -66,5 +69,5 @@ export function useVersion(row: VersionRow): Loaded {
       {partial && <Progress of={asking} />}
     </>
   );
-  return { row, text, kind, picture, cut: partial, opaque, notes };
+  return { row, text, kind, picture, transcoded: !!held?.transcoded, cut: partial, opaque, notes };
 }

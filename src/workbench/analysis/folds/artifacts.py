@@ -18,11 +18,14 @@ class ArtifactFold:
         """The artifacts that exist, in creation order, each with its versions oldest first."""
         self.changes: list[ArtifactWritten | ArtifactDeleted] = []
         self.changed_seq = -1
+        self.withheld: dict[str, int] = {}
+        """As in the starting state, for those that have not been deleted since."""
 
     def __len__(self) -> int:
         return len(self.versions)
 
-    def begin(self, revisions: list[Revision]) -> None:
+    def begin(self, revisions: list[Revision], withheld: dict[str, int]) -> None:
+        self.withheld = withheld.copy()
         for revision in revisions:
             self._put(ArtifactVersion(revision))
         self.changed_seq = max(self.changed_seq, 0)
@@ -34,6 +37,7 @@ class ArtifactFold:
             self._put(ArtifactVersion(record.revision, record))
         else:
             self.versions.pop(record.name, None)
+            self.withheld.pop(record.name, None)
 
     def _put(self, new: ArtifactVersion) -> None:
         """A version may come twice, or after its successor when writers race."""

@@ -31,6 +31,7 @@ from workbench.workspace.artifacts import ArtifactType
 from workbench.workspace.content import payload_of
 from workbench.workspace.names import canonical
 
+_MOST_VERSIONS = 1_000_000
 _RECORD = msgspec.json.Decoder(Record)
 _PAGE = msgspec.json.Decoder(list[MemoryItem])
 
@@ -71,6 +72,10 @@ class Intake:
     def _with_checked_state(self, record: Record) -> Record:
         match record:
             case StartingState():
+                for name, last in record.withheld.items():
+                    _check_name(name)
+                    if not 0 < last <= _MOST_VERSIONS:
+                        raise ValueError(f"{name!r} has no such number of versions")
                 return replace(
                     record,
                     memory=list(map(self._page, record.memory)),
@@ -98,7 +103,7 @@ class Intake:
         if data is None:
             return Content(content.shown, content.size)
         self.kept[content.shown] = data
-        return Content(content.shown, len(data))
+        return Content(content.shown, len(data), content.redacted)
 
     def _marker(self, marker: Marker) -> Marker:
         digest = marker["hash"]
@@ -140,7 +145,8 @@ class Intake:
             self._utf8.add(content.hash)
         if content.hash not in self._texts and (data := self._blob(content.hash)) is not None:
             self._texts[content.hash] = self._keep(payload_of(data, self._redactor))
-        return replace(revision, content=self._texts.get(content.hash, content))
+        screened = self._texts.get(content.hash, content)
+        return replace(revision, content=screened if screened.redacted else content)
 
     def _keep(self, payload: Payload) -> Content:
         for digest, data in payload.blobs.items():

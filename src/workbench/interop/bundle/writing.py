@@ -11,8 +11,6 @@ import msgspec
 
 from workbench.interop.bundle import layout
 from workbench.interop.excerpt import Excerpt
-from workbench.journal.annotation_store import AnnotationStore
-from workbench.journal.annotations import redacted, redactor_of
 from workbench.journal.errors import StoreError
 
 
@@ -22,8 +20,8 @@ def write_bundle(excerpt: Excerpt, stream: IO[bytes]) -> None:
         lines = (msgspec.json.encode(record) + b"\n" for record in excerpt.records())
         checksums[layout.RECORDS] = _add(archive, layout.RECORDS, lines)
         purged = []
-        for digest in excerpt.hashes:
-            data, name = excerpt.blob(digest), layout.BLOBS + digest
+        for digest in excerpt.content.hashes:
+            data, name = excerpt.content.blob(digest), layout.BLOBS + digest
             if data is None:
                 purged.append(digest)
                 continue
@@ -47,8 +45,7 @@ def _add(archive: ZipFile, name: str, pieces: Iterable[bytes]) -> str:
 
 
 def _manifest(excerpt: Excerpt, purged: list[str]) -> layout.Manifest:
-    info, reader = excerpt.info, excerpt.reader
-    annotations = AnnotationStore(reader).of(info.id)
+    info = excerpt.info
     return layout.Manifest(
         layout.FORMAT,
         layout.VERSION,
@@ -61,5 +58,5 @@ def _manifest(excerpt: Excerpt, purged: list[str]) -> layout.Manifest:
         last_seq=info.last_seq,
         everything=excerpt.everything,
         purged=purged,
-        annotations=[redacted(each, redactor_of(reader)) for each in annotations],
+        annotations=excerpt.annotations(),
     )

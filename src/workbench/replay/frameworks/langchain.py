@@ -23,8 +23,7 @@ from workbench.interop.frameworks.base import guarded, patch
 from workbench.interop.frameworks.live_span import usage_attributes
 from workbench.replay.call import Call
 from workbench.replay.canonical import canonical
-from workbench.replay.effect import current_effect, perform, perform_async
-from workbench.replay.frameworks.split_secrets import ModelEffect
+from workbench.replay.effect import Effect, current_effect, perform, perform_async
 from workbench.replay.frameworks.tools import tool_call
 from workbench.replay.hooks import recorder_here
 from workbench.replay.recorder import Recorder
@@ -195,7 +194,7 @@ class _Stream:
     def __init__(self, recorder: Recorder, call: Call) -> None:
         # Apart from whole answers, which are of another type.
         call.arguments["stream"] = True
-        self.effect = ModelEffect(recorder, call)
+        self.effect = Effect(recorder, call)
         self.effect.streams()
         self._chunks: list[Any] = []
 

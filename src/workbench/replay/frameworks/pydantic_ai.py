@@ -12,11 +12,10 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.tool_manager import ToolManager
 
 from workbench.replay.call import Call
-from workbench.replay.effect import in_model_call, perform_async
+from workbench.replay.effect import Effect, in_model_call, perform_async
 from workbench.replay.frameworks import recent
 from workbench.replay.frameworks.pydantic_ai_calls import model_call, request_arguments
 from workbench.replay.frameworks.pydantic_ai_streams import recorded_stream, served_stream
-from workbench.replay.frameworks.split_secrets import ModelEffect
 from workbench.replay.frameworks.tools import tool_call
 from workbench.replay.hooks import recorder_here
 from workbench.replay.recorder import Recorder
@@ -83,7 +82,7 @@ def _streaming(request_stream: Any) -> Any:
         recorder: Recorder, model: Model, args: Any, kwargs: Any
     ) -> AsyncIterator[Any]:
         messages, settings, parameters = _request_of(args, kwargs)
-        effect = ModelEffect(recorder, model_call(model, messages, settings, parameters))
+        effect = Effect(recorder, model_call(model, messages, settings, parameters))
         if effect.serving:
             opening = served_stream(effect, effect.serving, parameters)
         else:

@@ -17,17 +17,17 @@ from workbench.interop.frameworks.base import guarded
 from workbench.interop.frameworks.live_span import inside
 from workbench.replay.call import Call
 from workbench.replay.canonical import canonical
+from workbench.replay.effect import Effect
 from workbench.replay.errors import Halt, ReplayError
 from workbench.replay.frameworks import wire
 from workbench.replay.frameworks.request_span import RequestSpan
-from workbench.replay.frameworks.split_secrets import ModelEffect
 from workbench.replay.recorder import Recorder
 from workbench.values.redaction import REDACTED
+from workbench.values.secrets.names import looks_like_secret
 
 _KEPT_HEADERS = ("content-type", "request-id", "x-request-id", "x-should-retry", "location")
 _DECODED_HEADERS = ("content-encoding", "content-length")
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key")
-_SHORTEST_KEY = 8
 _MODEL_ROUTES = ("/completions", "/responses", "/messages", "/embeddings", "/count_tokens")
 _CREDENTIAL_FIELDS = frozenset({"authorization_token", "authorization", "headers"})
 
@@ -90,7 +90,8 @@ class _Exchange:
         self._library = library
         self._request = request
         keys = (request.headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS)
-        self._keys = [key.encode() for key in keys if len(key) >= _SHORTEST_KEY]
+        redacts = sdk_call.recorder is None or sdk_call.recorder.journal.redactor.enabled
+        self._keys = [key.encode() for key in keys if redacts and looks_like_secret(key)]
         self._head: dict[str, Any] = {}
         self._events: list[str | bytes] = []
         self._unfinished = b""
@@ -101,7 +102,7 @@ class _Exchange:
             self._span = guarded(RequestSpan)(sdk_call.sdk, body, call.title or call.name)
         recorder = sdk_call.recorder
         with self._failing(), inside(self._span.context if self._span else get_current()):
-            self.effect = ModelEffect(recorder, call) if recorder else _Unrecorded()
+            self.effect = Effect(recorder, call) if recorder else _Unrecorded()
 
     @contextmanager
     def running(self) -> Iterator[None]:

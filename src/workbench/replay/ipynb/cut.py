@@ -12,7 +12,7 @@ class CellsExcerpt(Excerpt):
     """Nothing that the run's other cells did leaves the store."""
 
     def __init__(self, of: Excerpt, run_id: str, cells: set[int]) -> None:
-        super().__init__(of.reader, run_id, everything=of.everything)
+        super().__init__(of.reader, run_id, everything=of.everything, redactor=of.redactor)
         self._cells = cells
         last_seq = max(r.seq for r in self.reader.read(run_id, 0) if r.cell in cells)
         name = f"{of.info.name} (set-up)"

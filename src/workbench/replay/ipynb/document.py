@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from workbench.interop.bundle.writing import write_bundle
 from workbench.interop.excerpt import Excerpt
+from workbench.values.redaction import Redactor
 
 _CELL_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _LONGEST_QUOTE = 200
@@ -21,7 +22,8 @@ def quoted(text: str) -> str:
 
 
 class Document:
-    def __init__(self) -> None:
+    def __init__(self, redactor: Redactor) -> None:
+        self.redactor = redactor
         self._cells: dict[str, dict[str, Any]] = {}
 
     def text(self, markdown: str) -> None:

@@ -36,7 +36,7 @@ To run your own code against a step's recorded calls, remove `--play` and add th
 
 
 def write_notebook(excerpt: Excerpt, stream: IO[bytes]) -> None:
-    tape, document = Tape(excerpt.reader, excerpt.info.id), Document()
+    tape, document = Tape(excerpt.reader, excerpt.info.id), Document(excerpt.redactor)
     by_cell = bool(cell_steps(tape))
     document.text(f"# Replay of {quoted(excerpt.info.name)}\n\n{_CELLS if by_cell else _STEPS}")
     document.code("%load_ext workbench\n_ = wb.instrument()")
@@ -53,8 +53,8 @@ def write_notebook(excerpt: Excerpt, stream: IO[bytes]) -> None:
 def _add_steps(document: Document, tape: Tape) -> None:
     document.code(f"{_BEGIN}\nreplayed_run.show()", tags=[_HOLDS_TIMES])
     for step in span_steps(tape):
-        heading = f"## Step {step.number}: {quoted(step.name)}"
-        calls = list(dict.fromkeys(take.start.name for take in step.takes))
+        heading = f"## Step {step.number}: {quoted(document.redactor.text(step.name))}"
+        calls = list(dict.fromkeys(document.redactor.text(t.start.name) for t in step.takes))
         document.text(f"{heading}\n\nIt calls {_listed(calls)}." if calls else heading)
         document.code(f"%workbench step {step.number} --play")
 
@@ -91,6 +91,7 @@ def _add_set_up(document: Document, excerpt: Excerpt, cells: list[tuple[PastCell
 
 
 def _add_cell(document: Document, cell: PastCell, code: str) -> None:
+    code = document.redactor.text(code)
     if REDACTED in code:
         document.text(
             f"**A secret was removed from the next cell**, and `{REDACTED}` stands in its place. "

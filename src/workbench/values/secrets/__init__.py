@@ -1,0 +1,1 @@
+"""The three ways to know a secret: by its name, by its shape, and from the environment."""
