@@ -282,3 +282,17 @@ def test_content_runs_no_script_loads_nothing_and_breaks_nothing_else(page, tmp_
         expect(inside(page, "mermaid").get_by_text("first")).to_be_visible()
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+def test_the_agent_gets_exactly_what_was_submitted(wb, served, page, monkeypatch):
+    monkeypatch.setattr(asking, "SEEN_WITHIN_SECONDS", TIMEOUT)
+    key = "sk-" + "a1" * 20
+    fields = [
+        {"key": "order", "label": "Order", "kind": "number"},
+        {"key": "code", "label": "Code", "default": key},
+    ]
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(asyncio.run, wb.ask(FormComponent(data={"fields": fields}), TIMEOUT))
+        page.get_by_label("Order").fill("1234567890123456789")
+        page.get_by_role("button", name="Submit").click()
+        assert answer.result() == {"order": 1234567890123456789, "code": key}

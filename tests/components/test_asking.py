@@ -55,6 +55,8 @@ async def answer(wb, component, value=None, **where):
         ("takeover_dialog", {"kind": "input"}, "", "", "takeover.responded", {"confirmed": True}),
         ("takeover_dialog", {"kind": "input", "response_event": "e"}, None, None, "e", {}),
         ("takeover_dialog", {"kind": "choice", "choices": [KEY]}, "[REDACTED]", KEY, None, {}),
+        ("input", {"name": "n", "default": f"a {KEY}"}, "b [REDACTED]", f"b {KEY}", None, {}),
+        ("input", {"name": "n", "kind": "number"}, str(2**70 + 1), 2**70 + 1, None, {}),
         ("button", {"label": "Go"}, None, "Go", "ui.button.clicked", {}),
         ("button", {"label": "Go", "event_payload": {"n": 1}}, None, {"n": 1}, None, {"n": 1}),
         ("input", {"name": "n", "kind": "number"}, 0, 0, "ui.input.changed", {"name": "n"}),

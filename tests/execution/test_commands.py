@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 import socket
 
 import pytest
@@ -282,3 +283,36 @@ async def test_a_missing_sandbox_is_named_and_never_replaced(wb, monkeypatch, tm
     with pytest.raises(SandboxUnavailableError, match="apt install bubblewrap"):
         async with wb.execution("chat"):
             pass
+
+
+async def test_empty_folders_last_also_for_another_worker(wb, ws):
+    await ws.exec("git init -q repo; mkdir -p a/b gone c; touch c/file")
+    assert (await ws.exec("git -C repo status; rmdir gone; rm c/file")).exit_code == 0
+    with Workbench(store=wb.store_path) as other:
+        async with other.execution("chat") as cold:
+            result = await cold.exec("git -C repo status >&2 && ls -d a/b c gone; rmdir a/b")
+    assert result.stdout_preview == "a/b\nc\n"
+    assert (await ws.exec("find a")).stdout_preview == "a\n"
+
+
+async def test_a_file_can_take_the_place_of_an_empty_folder(ws):
+    await ws.exec("mkdir -p a/b")
+    await ws.apply_patch(creating("a"))
+    assert (await ws.exec("test -f a")).exit_code == 0
+
+
+async def test_a_slow_python_script_is_not_taken_for_idle(wb):
+    async with wb.execution("chat", limits=ExecutionLimits(idle_timeout_seconds=2)) as ws:
+        script = "import time\nfor n in range(30): print(n); time.sleep(0.1)"
+        assert (await ws.exec(f"python3 -S -c '{script}'")).status == "completed"
+
+
+async def test_long_output_keeps_its_start_and_its_end(ws):
+    result = await ws.exec("seq 1 30000; echo RESULT")
+    start, left_out, end = re.split(
+        r"\n\[… ([\d,]+) bytes are left out …\]\n", result.stdout_preview
+    )
+    whole = "".join(f"{n}\n" for n in range(1, 30001)) + "RESULT\n"
+    assert (whole.startswith(start), whole.endswith(end), result.truncated.stdout) == (True,) * 3
+    assert len(start) + int(left_out.replace(",", "")) + len(end) == len(whole)
+    assert 60_000 < len(result.stdout_preview.encode()) <= 64 * 1024

@@ -109,6 +109,17 @@ async def test_a_deprecated_standard_is_dropped(demo):
     [
         ("example.hello", {"greeted_name": "M", "language": "es"}, "capability_not_implemented"),
         ("advisor.quality", {"title": " ", "creators": []}, "insufficient_input"),
+        ("advisor.standards", {"title": "Untitled dataset"}, "insufficient_input"),
+        (
+            "advisor.standards",
+            {"media_types": [""], "fields": [{"name": ""}]},
+            "insufficient_input",
+        ),
+        (
+            "advisor.standards",
+            {"fields": [{"name": "a", "field_description": "Xylophones", "field_format": "%d"}]},
+            "no_candidates_retrieved",
+        ),
         ("advisor.standards", {"title": "Xylophones"}, "no_candidates_retrieved"),
         ("advisor.standards", {"title": "Used"}, "no_qualifying_resource"),
         ("orchestrator.stub", {"message_text": "history of tea"}, "outside_agent_scope"),

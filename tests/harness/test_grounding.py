@@ -166,3 +166,12 @@ async def test_a_run_that_windows_saved_again_still_passes(harness, tmp_path):
     for path in folder.iterdir():
         path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
     assert [result.exit_code for result in audit(harness.site.folder, folder)] == [0, 0]
+
+
+@pytest.mark.parametrize("snapshot_ref", [None, "notse"])
+async def test_by_default_a_source_without_a_copy_is_refused(harness, strangers, snapshot_ref):
+    invented = NOTE | {"id": "invented"}
+    strangers["retrieval"].script = lambda turn: turn.retrieve(invented, snapshot_ref)
+    done = await harness.invoke("stranger.retrieval", QUESTION)
+    assert (done.status, [each[:2] for each in done.violations]) == ("failed", ["S3"])
+    assert audit(harness.site.folder, done.folder)[1].exit_code == 1

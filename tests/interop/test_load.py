@@ -98,3 +98,24 @@ def test_a_gzip_of_many_members_is_refused_by_the_sizes_that_they_declare(import
         assert tracemalloc.get_traced_memory()[1] < 20_000_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lambda n: f"[{'{},' * n}{{}}]",
+        lambda n: "{}\n" * n,
+        lambda n: "{}" * n,
+        lambda n: f"[{'1,' * n}1]",
+    ],
+)
+def test_millions_of_empty_items_are_refused_at_the_first(tmp_path, text):
+    (path := tmp_path / "trace.json.gz").write_bytes(gzip.compress(text(2_000_000).encode(), 1))
+    wb = Workbench()
+    tracemalloc.start()
+    try:
+        with pytest.raises(TraceFileError, match=r"(item|line) 1 is in no known"):
+            wb.load(path)
+        assert tracemalloc.get_traced_memory()[1] < 40_000_000
+    finally:
+        tracemalloc.stop()

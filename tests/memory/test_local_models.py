@@ -1,6 +1,7 @@
 """With the real models, which are fetched from the hub on first use."""
 
 import asyncio
+import json
 import os
 import shutil
 import subprocess
@@ -155,3 +156,24 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setattr(files, "find_spec", lambda name: None)
     with pytest.raises(ImportError, match=r"pip install .*\[embeddings\]"):
         LocalEmbedder()
+
+
+@pytest.mark.parametrize(
+    ("config", "mode"),
+    [
+        ({"pooling_mode": "cls"}, "cls"),
+        ({"pooling_mode": ["mean"]}, "mean"),
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, "cls"),
+        ({"pooling_mode": "lasttoken"}, None),
+        ({"pooling_mode_max_tokens": True, "pooling_mode_mean_tokens": True}, None),
+    ],
+)
+def test_the_models_pooling_mode_is_read_or_refused(embedder, tmp_path, config, mode):
+    folder = shutil.copytree(embedder._network.folder, tmp_path / "model")
+    (folder / "1_Pooling").mkdir(exist_ok=True)
+    (folder / "1_Pooling" / "config.json").write_text(json.dumps(config))
+    read = LocalEmbedder(folder, threads=1)
+    if mode:
+        assert read(QUERY) == LocalEmbedder(folder, pooling=mode, threads=1)(QUERY)
+    else:
+        assert "its pooling mode is" in read.problem

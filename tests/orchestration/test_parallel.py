@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.waiting import TIMEOUT
-from workbench import MergeStrategy, Parallel, Pipeline
+from workbench import MergeStrategy, Parallel, Pipeline, PipelineStepError
 
 
 def fail(_):
@@ -103,3 +103,13 @@ async def test_odd_errors_are_collected_too():
 def test_a_timeout_is_a_number_of_seconds(timeout):
     with pytest.raises(ValueError, match="number of seconds"):
         Parallel([len], timeout=timeout)
+
+
+async def test_as_a_step_it_fails_if_all_of_its_own_steps_do():
+    with pytest.raises(
+        PipelineStepError, match="Every step of 'parallel' failed: KeyError"
+    ) as raised:
+        await Pipeline([Parallel([fail, fail]), len]).run("a")
+    assert len(raised.value.__cause__.exceptions) == 2
+    assert await Pipeline([Parallel([fail, str.upper])]).run("a") == ["A"]
+    assert (await Parallel([fail]).run("a")).merged == []

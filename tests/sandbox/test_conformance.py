@@ -225,3 +225,29 @@ def test_it_cannot_reach_a_listener_of_the_host(run):
 def test_temp_files_are_capped_and_do_not_last(run):
     assert b"No space" in run("head -c 2M /dev/zero > /tmp/big", temp_bytes=MIB).stderr
     assert run("test -e /tmp/big").exit_code == 1
+
+
+HOARD = """
+import mmap, os, time
+held = []
+for n in range(40):
+    with open("f", "w+b") as file:
+        os.remove("f")
+        file.write(b"x" * 500_000)
+        file.flush()
+        held.append({keep})
+time.sleep(600)
+"""
+
+
+@every
+@pytest.mark.parametrize("keep", ["os.dup(file.fileno())", "mmap.mmap(file.fileno(), 0)"])
+def test_the_disk_cap_counts_files_without_a_name(run, keep):
+    script = f"python3 -S -c '{HOARD.format(keep=keep)}'"
+    assert run(script, disk_bytes=5 * MIB).ending == "disk"
+
+
+@every
+def test_a_process_pool_works(run):
+    pool = "import multiprocessing as m; print(m.Pool(2).map(abs, [-1]))"
+    assert run(f"python3 -S -c '{pool}'").stdout == b"[1]\n"

@@ -372,3 +372,35 @@ def test_an_edited_record_says_so_and_a_damaged_one_spoils_no_other(served):
         [edited],
         [damaged],
     )
+
+
+PUSH = {"url": "http://127.0.0.1:9/hook"}
+
+
+@pytest.mark.parametrize(
+    ("method", "change", "code"),
+    [
+        ("SendMessage", lambda p: p["message"].update(taskId="unknown"), -32001),
+        ("SendStreamingMessage", lambda p: None, -32004),
+        ("SubscribeToTask", lambda p: (p.clear(), p.update(id="unknown")), -32004),
+        (
+            "SendMessage",
+            lambda p: p.update(configuration={"taskPushNotificationConfig": PUSH}),
+            -32003,
+        ),
+        (
+            "CreateTaskPushNotificationConfig",
+            lambda p: (p.clear(), p.update(PUSH, taskId="a")),
+            -32003,
+        ),
+        ("ListTaskPushNotificationConfigs", lambda p: (p.clear(), p.update(taskId="a")), -32003),
+        ("SendMessage", lambda p: p["message"]["parts"].append({"raw": "aGk="}), -32005),
+    ],
+)
+def test_what_a2a_has_and_the_harness_lacks_gets_the_specified_error(served, method, change, code):
+    request = new_request("example.hello", HELLO)
+    call = rpc(request) | {"method": method}
+    change(call["params"])
+    reply = served.http.post("/a2a", json=call, headers={"A2A-Version": "1.0"})
+    assert re.search(rf'"code": ?{code}\b', reply.text), reply.text
+    assert not (served.site / "runs" / request["invocation_id"]).exists()

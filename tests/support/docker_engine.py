@@ -78,6 +78,10 @@ class Container:
             argv, become = [*argv, "--unshare-user", "--uid", user, "--gid", group], []
         argv += ["--unshare-net"] * (self.host["NetworkMode"] == "none")
         argv += ["--proc", "/proc", "--dev", "/dev"]
+        if self.host["IpcMode"] == "none":
+            argv += ["--tmpfs", "/dev/shm", "--remount-ro", "/dev/shm"]
+        else:
+            argv += ["--perms", "1777", "--size", str(self.host["ShmSize"]), "--tmpfs", "/dev/shm"]
         for target, options in self.host["Tmpfs"].items():
             argv += ["--perms", "1777", "--size", options.rpartition("size=")[2], "--tmpfs", target]
         # bwrap would close the folders above a mount to other users.
@@ -129,6 +133,12 @@ class Container:
                         self.log.append(frame(stream, data))
                     for reader in self.attached:
                         reader.write(frame(stream, data))
+
+    @property
+    def pid(self):
+        with suppress(psutil.Error, IndexError, AttributeError):
+            return psutil.Process(self.process.pid).children()[0].pid
+        return 0
 
     def send(self, number):
         """Init passes a signal on to the container's main process, and dies of SIGKILL."""
@@ -224,7 +234,11 @@ class Handler(BaseHTTPRequestHandler):
             "Id": container.id,
             "Name": f"/{container.name}",
             "Config": {"Tty": container.config["Tty"]},
-            "State": {"Status": container.status, "ExitCode": container.exit_code},
+            "State": {
+                "Status": container.status,
+                "ExitCode": container.exit_code,
+                "Pid": container.pid,
+            },
             "NetworkSettings": {"Ports": {"8000/tcp": [binding]} if published else {}},
         }
         self.reply(200, description)

@@ -6,12 +6,15 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
 import psycopg
 
 from tests.support.needs import missing
+from tests.support.waiting import wait_until
 
 USER = "workbench"
 
@@ -27,7 +30,7 @@ def programs() -> Path:
 class Postgres:
     """`url` holds a password, which `password` gives alone, so that tests can look for leaks."""
 
-    def __init__(self) -> None:
+    def __init__(self, authentication: str = "md5") -> None:
         self._programs = programs()
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
@@ -39,7 +42,9 @@ class Postgres:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.url = self._url("postgres")
-        self._run("initdb", "-U", USER, "--pwfile=password", "-A", "md5", "-E", "UTF8", "-N")
+        self._run(
+            "initdb", "-U", USER, "--pwfile=password", "-A", authentication, "-E", "UTF8", "-N"
+        )
         self.start()
 
     def __enter__(self) -> Self:
@@ -65,6 +70,25 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
 
+    @contextmanager
+    def pooled(self, url: str, mode: str, *settings: str) -> Iterator[str]:
+        """The same database through a real PgBouncer."""
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        (self._folder / "users").write_text(f'"{USER}" "{self.password}"')
+        lines = ["[databases]", f"* = host=127.0.0.1 port={self.port}", "[pgbouncer]"]
+        lines += ["listen_addr = 127.0.0.1", f"listen_port = {port}", "unix_socket_dir ="]
+        lines += ["auth_type = md5", "auth_file = users", f"pool_mode = {mode}", *settings]
+        (self._folder / "pooler.ini").write_text("\n".join(lines))
+        command = [program or missing("PgBouncer"), "--quiet", "pooler.ini"]
+        with subprocess.Popen(command, cwd=self._folder, user=self._user) as pooler:
+            try:
+                wait_until(lambda: _listens(port), "PgBouncer")
+                yield url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                pooler.kill()
+
     def _url(self, database: str) -> str:
         return f"postgresql://{USER}:{self.password}@127.0.0.1:{self.port}/{database}"
 
@@ -78,3 +102,8 @@ class Postgres:
             text=True,
         )
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

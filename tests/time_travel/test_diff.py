@@ -4,6 +4,7 @@ import time
 import uuid
 from contextlib import suppress
 from datetime import UTC, datetime
+from hashlib import md5
 
 import pytest
 from hypothesis import given, settings
@@ -192,12 +193,13 @@ def test_ids_and_timestamps_are_no_difference(wb):
     def busy(name):
         with wb.record(name) as run:
             noise = {
-                "id": str(uuid.uuid4()),
                 "call": f"call_9{uuid.uuid4().hex[:20]}",
                 "log": f"{datetime.now(UTC).isoformat()} got {object()!r}",
                 "at": [time.time(), time.time_ns()],
             }
-            play(wb, [step(f"job {uuid.uuid4()}", input=noise, output=noise)])
+            job = str(uuid.uuid4())
+            noise["messages"] = [{"id": str(uuid.uuid4()), "content": "Hi"}]
+            play(wb, [step("submit", output=job), step(f"job {job}", input=noise, output=[job])])
             wb.workspace.write("log.txt", noise["log"])
         return run
 
@@ -361,3 +363,29 @@ def test_a_long_comparison_shows_its_differences_and_counts_the_rest(wb):
 def test_only_a_run_can_be_compared(wb):
     with pytest.raises(TypeError, match=r"takes a Run, such as wb\.get_run\(name\), not str"):
         wb.run.diff("other")
+
+
+A, B, C, D = (str(uuid.UUID(int=n, version=4)) for n in range(4))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        lambda id: [step("refund", kind="tool", input={"customer": id}, output=f"refunded {id}")],
+        lambda id: [step(f"refund {id}")],
+        lambda id: [chat("m", output=f"refund {id}")],
+        lambda id: [step("find_customer", kind="tool", output=id), step("refund", input=id)],
+        lambda id: [step("checksum", output=md5(id.encode()).hexdigest())],
+        lambda id: [step("open_two", output=[A, B]), step("close", input=id)],
+    ],
+)
+def test_an_id_that_a_run_did_not_generate_is_a_difference(wb, steps):
+    assert not recorded(wb, *steps(A)).diff(recorded(wb, *steps(B))).same
+
+
+def test_generated_ids_are_told_apart_by_where_they_came_from(wb):
+    def run(first, second, closed):
+        return recorded(wb, step("open_two", output=[first, second]), step("close", input=closed))
+
+    assert run(A, B, A).diff(run(C, D, C)).same
+    assert not run(A, B, A).diff(run(C, D, D)).same

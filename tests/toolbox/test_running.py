@@ -167,3 +167,29 @@ async def test_a_refused_spec_is_not_spawned(sandbox, events):
         ("sandbox.validation_rejected", data),
         ("tool.spawn_failed", data),
     ]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def add(a, b):\n    return a + b",
+        "import math\ndef add(a, b):\n    return a + b\nprint('ready')",
+        "def add(a, b):\n    return a + b\nadd(**args)",
+        "result = args['a'] + args['b']",
+    ],
+)
+async def test_code_that_would_drop_its_result_is_refused(sandbox, code):
+    result = await run(sandbox, code, args={"a": 1, "b": 2}, tool_name="add")
+    assert not result.success
+    assert "must `return` its result" in result.error
+
+
+@pytest.mark.parametrize(
+    ("args", "error"),
+    [({"a": "1"}, "args.a does not fit"), ({}, "'a' is a required"), ({"a": 1}, "")],
+)
+async def test_arguments_are_checked_against_the_schema(sandbox, args, error):
+    schema = {"properties": {"a": {"type": "integer"}}, "required": ["a"]}
+    result = await run(sandbox, "return 1", args=args, parameters=schema)
+    assert result.success == (not error)
+    assert error in (result.error or "")

@@ -18,6 +18,7 @@ from workbench.cli.prune import prune
 from workbench.cli.runs import runs
 from workbench.cli.serve import serve
 from workbench.cli.show import show
+from workbench.cli.spool import spool
 from workbench.cli.store_option import refuse_misplaced_url
 from workbench.cli.worker import worker
 from workbench.errors import WorkbenchError
@@ -32,6 +33,7 @@ app.command()(forward)
 app.command()(prune)
 app.command()(check)
 app.command()(copy)
+app.command()(spool)
 app.command()(serve)
 add_harness_commands(app)
 app.command()(worker)

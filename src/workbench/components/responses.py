@@ -1,5 +1,6 @@
 """What the user did to a control: checked against it, and made into an event and an answer."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
@@ -12,9 +13,11 @@ from workbench.components.errors import RefusedInputError
 from workbench.components.shown import Node, walk
 from workbench.components.spec import reason
 from workbench.values.limits import MIB
+from workbench.values.redaction import REDACTED
 
 FILE_BYTES = 4 * MIB
 _FILE_FIELDS = {"name": str, "type": str, "size": int, "base64": str}
+_LARGE = re.compile(r"-?[0-9]{16,4000}")
 _DECIDING = ("button", "form", "takeover_dialog")
 
 Redact = Callable[[str], str]
@@ -49,7 +52,7 @@ def respond(control: Node, value: Any, redact: Redact) -> Response:
         payload = data.event_payload
         return Response(data.event_name, source | payload, payload or data.label)
     if isinstance(data, InputData):
-        value = _input_value(data, value)
+        value = _input_value(data, _unredacted(value, data.default, redact))
         fields = {"name": data.name, "value": value}
         return Response(data.event_name, source | data.event_payload | fields, value)
     if isinstance(data, FormData):
@@ -86,7 +89,8 @@ def _form_values(form: FormData, given: Any, redact: Redact) -> dict[str, Any]:
         raise RefusedInputError("A form takes a value for each field.")
     values = {}
     for field in form.fields:
-        value = _checked(field.label, field.kind, given.get(redact(field.key)))
+        value = _unredacted(given.get(redact(field.key)), field.default, redact)
+        value = _checked(field.label, field.kind, value)
         if field.kind == "multiselect":
             value = [_option(field.label, field.options, each, redact) for each in value]
         elif field.kind == "select" and value is not None:
@@ -95,6 +99,20 @@ def _form_values(form: FormData, given: Any, redact: Redact) -> dict[str, Any]:
             raise RefusedInputError(f"{field.label} is required.")
         values[field.key] = value
     return values
+
+
+def _unredacted(value: Any, default: Any, redact: Redact) -> Any:
+    """A view shows a default without its secrets, but the agent gets its own back."""
+    if not (isinstance(value, str) and isinstance(default, str) and REDACTED in value):
+        return value
+    shown = redact(default)
+    hidden = re.fullmatch("(.+?)".join(map(re.escape, shown.split(REDACTED))), default, re.DOTALL)
+    if shown == default or hidden is None:
+        return value
+    first, *rest = value.split(REDACTED)
+    if len(rest) != len(hidden.groups()):
+        raise RefusedInputError(f"It is unclear what {REDACTED} stands for. Type the value out.")
+    return first + "".join(map(str.__add__, hidden.groups(), rest))
 
 
 def _option(label: str, options: list[str], value: Any, redact: Redact) -> str:
@@ -112,6 +130,8 @@ def _checked(label: str, kind: str, value: Any) -> Any:
         return {"text": "", "textarea": "", "checkbox": False, "multiselect": []}.get(kind)
     match kind:
         case "number" | "slider":
+            # A browser sends the digits of a whole number that it would round.
+            value = int(value) if isinstance(value, str) and _LARGE.fullmatch(value) else value
             fits = type(value) is int or (type(value) is float and isfinite(value))
             wanted = "a number"
         case "checkbox":

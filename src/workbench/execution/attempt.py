@@ -107,9 +107,10 @@ class Attempt:
             if (space := manifest.space_by_id(tx, self.command.workspace)) is None:
                 raise _Stopped
             files = None if space.revision == copy.revision else manifest.entries(tx, space.id)
+            empty = set() if files is None else manifest.empty_folders(tx, space.id)
         self._area = space.area
         if files is not None:
-            copy.restore(space.revision, files, self._backend.objects, space.area)
+            copy.restore(space.revision, files, empty, self._backend.objects, space.area)
         copy.begin()
 
     def _start(self) -> None:
@@ -125,7 +126,7 @@ class Attempt:
         request, limits = self.command.request.exec, self._limits
         cwd = request.cwd or "."
         if not (copy.folder / cwd).is_dir():
-            message = f"There is no folder {cwd}. A folder lasts only while it holds a file"
+            message = f"There is no folder {cwd}"
             return Outcome(status="failed", error=CommandError.of("CWD_REJECTED", message))
         script, stdin = request.command, b""
         if len(script.encode()) > _MAX_ARGUMENT_BYTES:
@@ -157,7 +158,7 @@ class Attempt:
         if self._lost or (outcome.error and outcome.error.code.endswith("SIZE_LIMIT_EXCEEDED")):
             return outcome, None
         scan = copy.scan(limits.max_workspace_files)
-        sizes = [stamp[0] for stamp in scan.files.values()]
+        sizes = [stamp[0] for stamp in scan.files.values()] + [0] * len(scan.empty_folders)
         if excess := manifest.excess(sizes, limits.max_workspace_bytes, limits.max_workspace_files):
             return saving.too_large(outcome, excess), None
         return outcome, copy.collect(scan, self._backend.objects, self._area)

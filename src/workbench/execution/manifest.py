@@ -121,7 +121,17 @@ def space_by_id(tx: Transaction, workspace: str, *, lock: bool = False) -> Space
 
 def entries(tx: Transaction, workspace: str) -> dict[str, Entry]:
     rows = tx.rows(f"SELECT {ENTRY} FROM files WHERE workspace = ? AND until IS NULL", workspace)
-    return {row["path"]: Entry(**row) for row in rows}
+    return {row["path"]: Entry(**row) for row in rows if row["key"]}
+
+
+def empty_folders(tx: Transaction, workspace: str) -> set[str]:
+    """Each is a row without bytes, whose path ends in a slash."""
+    query = "SELECT path FROM files WHERE workspace = ? AND until IS NULL AND key = ''"
+    return {row["path"] for row in tx.rows(query, workspace)}
+
+
+def folder_entry(path: str) -> Entry:
+    return Entry(path, "", "", 0, 0, None)
 
 
 def entry(tx: Transaction, workspace: str, path: str) -> Entry | None:

@@ -52,6 +52,7 @@ def _in_files(tx: Transaction, objects: Objects, erasure: Erasure) -> list[tuple
     """Returns the objects that nothing names any more, each with its area."""
     named = " UNION ".join(
         f"SELECT area, key, checksum, size FROM {table} JOIN workspaces w ON w.id = workspace"
+        " WHERE key <> ''"
         for table in ("files", "pins")
     )
     replaced = []

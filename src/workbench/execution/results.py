@@ -109,11 +109,9 @@ class ExecResult(Outcome):
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """In a notebook it reads as in a terminal, and then says how it ended."""
         lines = []
-        for stream, text in (("stdout", self.stdout_preview), ("stderr", self.stderr_preview)):
+        for text in (self.stdout_preview, self.stderr_preview):
             if text:
                 lines.append(text.removesuffix("\n"))
-            if getattr(self.truncated, stream):
-                lines.append(f"[{stream} is cut here]")
         why = f": {self.error.message}" if self.error else ""
         lines.append(f"[{self.status} in {self.duration_ms:,} ms{why}]")
         for verb, paths in (

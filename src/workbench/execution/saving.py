@@ -34,7 +34,8 @@ def save(
 ) -> tuple[Outcome, int]:
     """`base` is what the command began with. Returns its outcome, and the new revision."""
     limits, expected = command.request.limits, command.request.exec.expected_outputs
-    if not (changes.written or changes.deleted or changes.skipped or expected):
+    empty = changes.empty_folders
+    if empty is None and not (changes.written or changes.deleted or changes.skipped or expected):
         return outcome, space.revision
     files = manifest.entries(tx, space.id)
     changes = _reconciled(changes, base, files, command.id)
@@ -42,7 +43,12 @@ def save(
     sizes = [each.size for each in files.values()]
     if problem := manifest.excess(sizes, limits.max_workspace_bytes, limits.max_workspace_files):
         return too_large(outcome, problem), space.revision
-    revision = manifest.commit(tx, space, changes.written, changes.deleted, command.id)
+    written, deleted = changes.written, changes.deleted
+    if empty is not None:
+        known = manifest.empty_folders(tx, space.id)
+        written = [*written, *map(manifest.folder_entry, empty - known)]
+        deleted = [*deleted, *known - empty]
+    revision = manifest.commit(tx, space, written, deleted, command.id)
 
     missing: list[str] = []
     chosen: dict[str, str] = {}

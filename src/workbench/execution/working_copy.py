@@ -23,6 +23,8 @@ Stamp = tuple[int, int, int, int]
 class Scan(NamedTuple):
     files: dict[str, Stamp]
     skipped: list[SkippedFile]
+    empty_folders: set[str]
+    """Each with a slash at its end."""
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Changes:
     written: list[Entry] = field(default_factory=list)
     deleted: list[str] = field(default_factory=list)
     skipped: list[SkippedFile] = field(default_factory=list)
+    empty_folders: set[str] | None = None
+    """All of them, if they have changed."""
 
 
 class WorkingCopy:
@@ -46,11 +50,14 @@ class WorkingCopy:
         """The files as they were before the command."""
         self.last_used = time.monotonic()
         self._stamps: dict[str, Stamp] = {}
+        self._empty_folders: set[str] = set()
         self._began = 0
 
     def verify(self, max_files: int) -> None:
         """Drop whatever something else has changed since the last command."""
-        found = self.scan(max_files).files
+        found, _, empty = self.scan(max_files)
+        if empty != self._empty_folders:
+            self.revision, self._empty_folders = None, empty
         if found != self._stamps:
             for path in found.keys() | self._stamps.keys():
                 if found.get(path) != self._stamps.get(path):
@@ -67,8 +74,17 @@ class WorkingCopy:
                 (self.folder / parent).rmdir()
 
     def restore(
-        self, revision: int, files: Mapping[str, Entry], objects: Objects, area: str
+        self,
+        revision: int,
+        files: Mapping[str, Entry],
+        empty_folders: set[str],
+        objects: Objects,
+        area: str,
     ) -> None:
+        for path in self._empty_folders:
+            with suppress(OSError):
+                for each in paths.parents(path):
+                    (self.folder / each).rmdir()
         for path, have in list(self.base.items()):
             wanted = files.get(path)
             if not (wanted and _same(have, wanted)):
@@ -83,7 +99,10 @@ class WorkingCopy:
             self._settle(each.path, each.executable)
 
         for_each(write, missing)
-        self.base, self.revision = dict(files), revision
+        for path in empty_folders:
+            with suppress(FileExistsError, NotADirectoryError):  # A patch has put a file there.
+                (self.folder / path).mkdir(parents=True, exist_ok=True)
+        self.base, self.revision, self._empty_folders = dict(files), revision, empty_folders
 
     def _settle(self, path: str, executable: int) -> None:
         (self.folder / path).chmod(0o755 if executable else 0o644)
@@ -98,12 +117,12 @@ class WorkingCopy:
         self._began = self._home.stat().st_ctime_ns
 
     def scan(self, max_files: int) -> Scan:
-        """Removes all that can't be kept, and empty folders. Stops soon after `max_files`."""
-        scan, root, known = Scan({}, []), str(self.folder), self._stamps
-        files, pending, seen = scan.files, [""], []
-        while pending and len(files) <= max_files:
+        """Removes all that can't be kept. Stops soon after `max_files`."""
+        scan, root, known = Scan({}, [], set()), str(self.folder), self._stamps
+        files, pending = scan.files, [""]
+        while pending and len(files) + len(scan.empty_folders) <= max_files:
             prefix = pending.pop()
-            before = len(files)
+            before = len(files), len(pending)
             descriptor = _open_folder(f"{root}/{prefix}".rstrip("/"))
             try:
                 for name in os.listdir(descriptor):  # noqa: PTH208
@@ -120,11 +139,8 @@ class WorkingCopy:
                         files[path] = _stamp(info)
             finally:
                 os.close(descriptor)
-            if len(files) == before and prefix[:-1] not in ("", *paths.FOLDERS):
-                seen.append(prefix)
-        for folder in reversed(seen):
-            with suppress(OSError):
-                (self.folder / folder).rmdir()
+            if (len(files), len(pending)) == before and prefix[:-1] not in ("", *paths.FOLDERS):
+                scan.empty_folders.add(prefix)
         return scan
 
     def collect(self, scan: Scan, objects: Objects, area: str) -> Changes:
@@ -149,11 +165,15 @@ class WorkingCopy:
         skipped = {each.path for each in scan.skipped}
         gone = self.base.keys() - scan.files.keys()
         deleted = [path for path in gone if skipped.isdisjoint((path, *paths.parents(path)))]
-        return Changes(written, sorted(deleted), sorted(scan.skipped, key=lambda each: each.path))
+        empty = None if scan.empty_folders == self._empty_folders else scan.empty_folders
+        by_path = sorted(scan.skipped, key=lambda each: each.path)
+        return Changes(written, sorted(deleted), by_path, empty)
 
     def adopt(self, changes: Changes, revision: int | None) -> None:
         """After the commit. `revision` is None if the manifest holds other changes too."""
         self.revision = revision
+        if changes.empty_folders is not None:
+            self._empty_folders = changes.empty_folders
         self.base |= {each.path: each for each in changes.written}
         for path in changes.deleted:
             del self.base[path], self._stamps[path]

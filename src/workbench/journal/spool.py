@@ -3,7 +3,7 @@
 import errno
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
@@ -77,10 +77,14 @@ def sync_spool(folder: Path) -> None:
 
 def orphans(store: Store) -> Iterator[Path]:
     """The files that no writer has claimed, each run's in order."""
-    if folder := store.spool_folder:
-        for run_id, files in groupby((folder / name for name in _file_names(folder)), _run_of):
-            if not store.is_spool_claimed(run_id):
-                yield from files
+    folder = store.spool_folder
+    return orphans_in(folder, store.is_spool_claimed) if folder else iter(())
+
+
+def orphans_in(folder: Path, is_claimed: Callable[[str], bool]) -> Iterator[Path]:
+    for run_id, files in groupby((folder / name for name in _file_names(folder)), _run_of):
+        if not is_claimed(run_id):
+            yield from files
 
 
 def adopt_orphans(store: Store) -> None:
@@ -92,8 +96,8 @@ def adopt_orphans(store: Store) -> None:
         logger.warning("Spooled records are still waiting: %s", error)
 
 
-def adopting(store: Store) -> Iterator[None]:
-    """Store the orphans, a commit at each step."""
+def adopting(store: Store, paths: Iterable[Path] | None = None) -> Iterator[None]:
+    """Store those files, or else its own orphans, a commit at each step."""
     ready: dict[Path, Batch] = {}
 
     def commit() -> None:
@@ -103,7 +107,7 @@ def adopting(store: Store) -> Iterator[None]:
         ready.clear()
 
     with store_errors(f"bring in the spool {store.spool_folder}"):
-        for _, files in groupby(orphans(store), _run_of):
+        for _, files in groupby(paths or orphans(store), _run_of):
             for count, (path, batch) in enumerate(_until_damaged(files), 1):
                 ready[path] = batch
                 if count % _FILES_PER_COMMIT == 0:

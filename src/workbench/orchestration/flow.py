@@ -43,10 +43,14 @@ class Flow(ABC, Generic[Result]):
 
     async def execute(self, input: Any) -> Any:
         """`run`, giving only what a next step gets."""
-        return self._output(await self.run(input))
+        return self._output(await self._traced(self._run_as_step, input, self.name, {}))
 
     @abstractmethod
     async def _run(self, input: Any, observer: Observer, span: Span | None) -> Result: ...
+
+    async def _run_as_step(self, input: Any, observer: Observer, span: Span | None) -> Result:
+        """Raises if its result leaves a next step nothing to go on with."""
+        return await self._run(input, observer, span)
 
     def _output(self, result: Result) -> Any:
         return result
@@ -156,7 +160,8 @@ class Step:
     ) -> Any:
         """The flow's span is the step's."""
         try:
-            result = await flow._traced(flow._run, input, self.name, attributes, on_failure)
+            run = flow._run_as_step if self._unwraps else flow._run
+            result = await flow._traced(run, input, self.name, attributes, on_failure)
         except BaseException as error:
             await observer.emit(self._failed, done[1], {**done[2], "error": describe(error)})
             raise

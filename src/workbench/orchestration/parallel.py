@@ -14,10 +14,12 @@ from workbench.orchestration.calling import (
     keeping_the_loop_free,
 )
 from workbench.orchestration.flow import Attributes, Flow, Step
-from workbench.orchestration.observer import Observer
+from workbench.orchestration.observer import Observer, describe
 from workbench.orchestration.plan import plan_of
 from workbench.replay.halts import raise_if_halted
 from workbench.tracing.span import Span, Tracer
+
+_Errors = list[BaseException | None]
 
 
 class MergeStrategy:
@@ -42,7 +44,9 @@ class ParallelResult:
 
 
 class Parallel(Flow[ParallelResult]):
-    """Errors of steps are collected, not raised. As a step, it passes on `merged`."""
+    """Errors of steps are collected, not raised. As a step it passes on `merged`, or fails
+    with an `ExceptionGroup` if all of its own steps did.
+    """
 
     _type = "parallel"
 
@@ -70,6 +74,23 @@ class Parallel(Flow[ParallelResult]):
         return result.merged
 
     async def _run(self, input: Any, observer: Observer, span: Span | None) -> ParallelResult:
+        return await self._merged(*await self._run_steps(input, observer))
+
+    async def _run_as_step(
+        self, input: Any, observer: Observer, span: Span | None
+    ) -> ParallelResult:
+        outputs, errors = await self._run_steps(input, observer)
+        if None not in errors:
+            causes = [e if isinstance(e, Exception) else RuntimeError(str(e)) for e in errors]
+            told = "; ".join(dict.fromkeys(map(describe, causes)))
+            raise ExceptionGroup(f"Every step of {self.name!r} failed: {told}", causes)
+        return await self._merged(outputs, errors)
+
+    async def _merged(self, outputs: list[Any], errors: _Errors) -> ParallelResult:
+        successes = [value for value, error in zip(outputs, errors, strict=True) if error is None]
+        return ParallelResult(outputs, errors, await call(self._merge, successes))
+
+    async def _run_steps(self, input: Any, observer: Observer) -> tuple[list[Any], _Errors]:
         outputs: list[Any] = [None] * len(self._steps)
         errors: list[BaseException | None] = [None] * len(self._steps)
         late: set[asyncio.Task[Any]] = set()
@@ -103,8 +124,7 @@ class Parallel(Flow[ParallelResult]):
                 errors[index] = TimeoutError(f"{name!r} took more than {self._timeout:g} s")
             elif task.cancelled():
                 errors[index] = asyncio.CancelledError(f"{name!r} was cancelled")
-        successes = [value for value, error in zip(outputs, errors, strict=True) if error is None]
-        return ParallelResult(outputs, errors, await call(self._merge, successes))
+        return outputs, errors
 
 
 def _raise_first(tasks: set[asyncio.Task[Any]]) -> None:

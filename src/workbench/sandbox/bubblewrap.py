@@ -19,6 +19,7 @@ from workbench.sandbox.command import WORKSPACE, Command, Ending, SandboxUnavail
 from workbench.sandbox.provider import Provider
 from workbench.sandbox.supervision import Running, Usage
 from workbench.sandbox.system_view import PYTHON_BIN, system_arguments
+from workbench.sandbox.unlinked import processes_beside
 
 INSTALL = (
     "Install it with `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or "
@@ -108,18 +109,15 @@ class _Namespace(Child):
 
     def usage(self) -> Usage:
         memory = threads = 0
-        proc = Path(f"/proc/{self._init}/root/proc")
-        with suppress(OSError):
-            # Until bwrap has changed its root, this is still the host's list of processes.
-            if proc.stat().st_dev == Path("/proc").stat().st_dev:
-                return Usage()
-            for entry in proc.iterdir():
-                if entry.name.isdigit() and entry.name != "1":
-                    with suppress(OSError):
-                        status = (entry / "status").read_bytes()
-                        threads += _total(rb"Threads", status)
-                        memory += 1024 * _total(rb"RssAnon|RssShmem|VmSwap", status)
+        for process in self.processes():
+            with suppress(OSError):
+                status = (process / "status").read_bytes()
+                threads += _total(rb"Threads", status)
+                memory += 1024 * _total(rb"RssAnon|RssShmem|VmSwap", status)
         return Usage(memory, threads)
+
+    def processes(self) -> list[Path]:
+        return processes_beside(self._init)
 
     def terminate(self) -> None:
         if self._init and self.process.poll() is None:

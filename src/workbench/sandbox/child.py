@@ -18,6 +18,8 @@ def environment(command: Command, *, workspace: str, temp: str, python_bin: str)
     return {
         "HOME": temp,
         "PATH": f"{python_bin}:{SYSTEM_PATH}",
+        # Or a slow script prints nothing to its pipe, and is stopped as idle.
+        "PYTHONUNBUFFERED": "1",
         "TMPDIR": temp,
         "WORKSPACE_DIR": workspace,
         **command.env,

@@ -56,7 +56,7 @@ class Command:
     """Relative to the folder."""
     limits: Limits = Limits()
     env: Mapping[str, str] = field(default_factory=dict)
-    """Set beside HOME, PATH, TMPDIR and WORKSPACE_DIR. Nothing is inherited."""
+    """Set beside HOME, PATH, PYTHONUNBUFFERED, TMPDIR and WORKSPACE_DIR. None is inherited."""
     stdin: bytes = b""
     readable: Sequence[Path] = ()
     """More host paths to show, read-only, each at its own path."""

@@ -21,6 +21,7 @@ from workbench.sandbox.engine import connect, engine_errors, remove, require_ima
 from workbench.sandbox.provider import Provider
 from workbench.sandbox.supervision import Running, Usage
 from workbench.sandbox.system_view import PYTHON_BIN
+from workbench.sandbox.unlinked import processes_beside
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -118,7 +119,8 @@ def _host_options(command: Command) -> dict[str, Any]:
         "auto_remove": True,
         "init": True,
         "network_mode": "none",
-        "ipc_mode": "none",
+        "ipc_mode": "private",
+        "shm_size": limits.temp_bytes,
         "read_only": True,
         "cap_drop": ["ALL"],
         "security_opt": ["no-new-privileges"],
@@ -150,6 +152,7 @@ class _Container:
         self._abandoned = threading.Event()
         self._exit_code: int | None = None
         self._failure: object = None
+        self._pid = 0
         threading.Thread(
             target=self._follow, args=(output,), name="workbench-container", daemon=True
         ).start()
@@ -181,6 +184,12 @@ class _Container:
     def usage(self) -> Usage:
         """The container's control group holds it to its memory and processes."""
         return Usage()
+
+    def processes(self) -> list[Path]:
+        if not self._pid:
+            with engine_errors(), unless_gone():
+                self._pid = self._client.api.inspect_container(self._name)["State"].get("Pid", 0)
+        return processes_beside(self._pid)
 
     def terminate(self) -> None:
         self._signal("SIGTERM")

@@ -67,6 +67,9 @@ class _Session(Child):
                 threads += member.num_threads()
         return Usage(memory, threads)
 
+    def processes(self) -> list[Path]:
+        return [Path(f"/proc/{member.pid}") for member in self._members()]
+
     def _signal(self, number: int) -> bool:
         members = self._members()
         for member in members:

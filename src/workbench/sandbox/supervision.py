@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from workbench.sandbox.command import Command, Ending, Limits, Outcome, Stream
+from workbench.sandbox.unlinked import unlinked_bytes
 
 OnOutput = Callable[[Stream, bytes], object]
 
@@ -37,6 +38,9 @@ class Running(Protocol):
         """The output that comes within the time, or None once the command is over."""
 
     def usage(self) -> Usage: ...
+
+    def processes(self) -> list[Path]:
+        """Their folders in /proc, as far as this machine shows them."""
 
     def terminate(self) -> None: ...
 
@@ -114,6 +118,7 @@ class _Watch:
         # A short command is over before the first sample, and pays for none.
         self._usage_pace = _Pace(TICK_SECONDS)
         self._disk_pace = _Pace(5 * TICK_SECONDS)
+        self._unlinked = 0
 
     def overrun(self) -> Ending | None:
         now, limits = time.monotonic(), self._limits
@@ -132,16 +137,19 @@ class _Watch:
             return "processes"
         if limits.memory_bytes and usage.memory_bytes > limits.memory_bytes:
             return "memory"
+        if limits.disk_bytes:
+            self._unlinked = unlinked_bytes(self._running.processes(), self._folder.stat().st_dev)
+            return "disk" if self._unlinked > limits.disk_bytes else None
         return None
 
     def _disk(self) -> Ending | None:
-        return "disk" if _over_disk(self._folder, self._limits) else None
+        return "disk" if _over_disk(self._folder, self._limits, self._unlinked) else None
 
 
-def _over_disk(folder: Path, limits: Limits) -> bool:
+def _over_disk(folder: Path, limits: Limits, unlinked: int = 0) -> bool:
     if limits.disk_bytes is None:
         return False
-    total, pending = 0, [str(folder)]
+    total, pending = unlinked, [str(folder)]
     while pending and total <= limits.disk_bytes:
         # The command changes the folder meanwhile, so any entry may be gone.
         with suppress(OSError), os.scandir(pending.pop()) as entries:

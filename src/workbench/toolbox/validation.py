@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Collection, Iterator
+from typing import Any
 
 from workbench.toolbox.errors import ValidationError
 from workbench.toolbox.runtime.tool_process import compile_body, parse_body
@@ -10,6 +11,7 @@ from workbench.toolbox.runtime.tool_process import compile_body, parse_body
 MAX_CODE_CHARACTERS = 256 * 1024
 BUILT_IN_TOOLS = ("execute_python", "list_persisted_tools", "promote_tool", "forget_tool")
 
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _NAMES = frozenset(
     {
         *("eval", "exec", "compile", "open", "input", "breakpoint", "globals", "locals", "vars"),
@@ -47,6 +49,7 @@ def validate_code(code: str, allowed_imports: Collection[str]) -> None:
             for problem in _problems(node, allowed_imports):
                 problems.add((getattr(node, "lineno", 1), problem))
         compile_body(body)
+        problems.update(_unused_work(body))
     except SyntaxError as error:
         problems.add((error.lineno or 1, f"syntax error: {error.msg}"))
     except (ValueError, RecursionError, MemoryError) as error:
@@ -58,6 +61,48 @@ def validate_code(code: str, allowed_imports: Collection[str]) -> None:
             "\n".join(f"line {number}: {problem}" for number, problem in sorted(problems)),
             "\n".join(lines[number - 1] for number in numbers),
         )
+
+
+def validate_arguments(args: dict[str, Any], schema: dict[str, Any]) -> None:
+    from jsonschema import Draft202012Validator, SchemaError, exceptions, validators
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    kind = validators.validator_for(schema, Draft202012Validator)
+    try:
+        kind.check_schema(schema)
+        # An empty registry, or a `$ref` would be fetched.
+        error = exceptions.best_match(kind(schema, registry=Registry()).iter_errors(args))
+    except (SchemaError, Unresolvable, RecursionError) as problem:
+        why = getattr(problem, "message", None) or str(problem)
+        raise ValidationError(f"The tool's parameters are no JSON Schema: {why[:500]}") from None
+    if error:
+        where = error.json_path.replace("$", "args", 1)
+        raise ValidationError(f"{where} does not fit the tool's parameters: {error.message[:500]}")
+
+
+def _unused_work(module: ast.Module) -> Iterator[tuple[int, str]]:
+    """Code that ends on something it then drops would succeed with None."""
+    (tool,) = (each for each in module.body if isinstance(each, ast.FunctionDef))
+    if _returns(tool):
+        return
+    defined = {each.name: each for each in tool.body if isinstance(each, _FUNCTIONS)}
+    used = {node.id for node in ast.walk(tool) if isinstance(node, ast.Name)}
+    advice = "The code is the body of a function: it reads `args`, and must `return` its result"
+    match tool.body[-1]:
+        case ast.Expr(value=ast.Call(func=ast.Name(id=name))) as last if name in defined:
+            if _returns(defined[name]):
+                yield last.lineno, f"what {name}() returns is dropped. {advice}"
+        case last if defined.keys() - used:
+            name = next(each for each in reversed(defined) if each not in used)
+            yield defined[name].lineno, f"{name}() is defined, but never called. {advice}"
+        case ast.Assign(targets=[ast.Name()]) | ast.ClassDef() as last:
+            yield last.lineno, f"nothing is returned. {advice}"
+
+
+def _returns(function: ast.AST) -> bool:
+    inner = (each for each in ast.iter_child_nodes(function) if not isinstance(each, _FUNCTIONS))
+    return any(isinstance(each, ast.Return) or _returns(each) for each in inner)
 
 
 def _problems(node: ast.AST, allowed: Collection[str]) -> Iterator[str]:

@@ -26,7 +26,8 @@ export function settled(kind: Kind, value: unknown): unknown {
   if (value == null || value === "") return null;
   if (kind === "date") return String(value).slice(0, 10);
   if (kind === "file") return value;
-  return kind === "select" ? String(value) : Number(value);
+  const rounds = /^-?\d+$/.test(String(value)) && !Number.isSafeInteger(Number(value));
+  return kind === "select" || rounds ? String(value) : Number(value);
 }
 
 export function Field(props: Props) {

@@ -1,5 +1,6 @@
 """Compares two runs, which may be in different stores."""
 
+from workbench.analysis.diff.generated_ids import generated_ids
 from workbench.analysis.diff.model import Comparison, Side
 from workbench.analysis.diff.nodes import Node, read_nodes
 from workbench.analysis.diff.state_changes import artifact_changes, memory_changes
@@ -13,7 +14,8 @@ from workbench.journal.reader import Reader
 
 def compare(reader_a: Reader, run_a: str, reader_b: Reader, run_b: str) -> Comparison:
     a, b = _Compared(reader_a, run_a), _Compared(reader_b, run_b)
-    steady = Steadier([a.period(), b.period()])
+    ids = generated_ids(a.state, reader_a.resolve) | generated_ids(b.state, reader_b.resolve)
+    steady = Steadier([a.period(), b.period()], ids | dict.fromkeys((run_a, run_b), "<id>"))
     roots_a, answer_a = read_nodes(a.state, reader_a.resolve, steady, live=a.live)
     roots_b, answer_b = read_nodes(b.state, reader_b.resolve, steady, live=b.live)
     steps = align(roots_a, roots_b)

@@ -8,13 +8,12 @@ from typing import Any
 
 import msgspec
 
+from workbench.analysis.diff.generated_ids import ID
 from workbench.values.markers import marker_kind
 
 _IDS = re.compile(
-    r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-    # With a letter, as sixteen digits are more likely a card or an order.
-    r"|(?=\d*[a-f])(?:[0-9a-f]{32}|[0-9a-f]{16})"
-    r"|(?:call|chatcmpl|fc|msg|pyd_ai|req|resp|toolu)[_-](?=[a-z_-]{0,64}\d|[a-z]{20})[\w-]{8,}"
+    r"\b(?:(?:call|chatcmpl|fc|lc_run|msg|pyd_ai|req|resp|toolu)[_-]"
+    r"(?=[a-z_-]{0,64}\d|[a-z]{20})[\w-]{8,}"
     r"|(?<=at )0x[0-9a-f]{6,})\b",
     re.ASCII | re.IGNORECASE,
 )
@@ -32,8 +31,9 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 class Steadier:
     """A time counts as a timestamp if it falls within either run. Any other is the agent's data."""
 
-    def __init__(self, periods: Iterable[tuple[int, int]]) -> None:
+    def __init__(self, periods: Iterable[tuple[int, int]], generated: dict[str, str]) -> None:
         """Each period is a run's first and last time, in nanoseconds."""
+        self._generated = generated
         self._periods = [
             (start / 1e9 - _SLACK_SECONDS, end / 1e9 + _SLACK_SECONDS) for start, end in periods
         ]
@@ -48,7 +48,8 @@ class Steadier:
     def text(self, text: str) -> str:
         if len(text) < _SHORTEST_ID:
             return text
-        return _TIMES.sub(self._written_time, _IDS.sub("<id>", text))
+        text = ID.sub(lambda id: self._generated.get(id[0], id[0]), _IDS.sub("<id>", text))
+        return _TIMES.sub(self._written_time, text)
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, str):

@@ -16,6 +16,9 @@ _READINESS = {"ready": 1.0, "in_development": 0.5}
 # They describe every dataset and every standard, and so tell none apart.
 _GENERIC = frozenset(
     {"data", "dataset", "standard", "format", "file", "term", "science", "research", "study"}
+    # What people write where they have nothing to say.
+    | {"untitled", "unnamed", "unknown", "empty", "blank", "none", "tbd", "todo", "placeholder"}
+    | {"profile", "title", "description"}
 )
 
 

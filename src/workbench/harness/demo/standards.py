@@ -28,6 +28,8 @@ _ABBREVIATIONS = {"tab-separated-values": "tsv", "ld+json": "json-ld", "geo+json
 class DataField(Closed):
     name: str
     field_type: str | None = Field(None, description="Such as string, number, date or datetime.")
+    field_description: str | None = None
+    field_format: str | None = Field(None, description="Such as %Y-%m-%d.")
 
 
 class DatasetProfile(Closed):
@@ -103,6 +105,10 @@ def _named(index: Index, abbreviation: str) -> Iterator[tuple[str, float]]:
             yield key, round(0.9 + 0.1 * readiness(record), 3)
 
 
+def _is_time(field: DataField) -> bool:
+    return re.sub(r"[\W_]", "", field.field_type or "").lower() in _TEMPORAL
+
+
 def _declared(index: Index, profile: DatasetProfile) -> Iterator[_Choice]:
     """The standards that the profile's media types and field types name outright."""
     for media_type in profile.media_types:
@@ -111,7 +117,7 @@ def _declared(index: Index, profile: DatasetProfile) -> Iterator[_Choice]:
             yield _Choice(key, "data_format", score, f"The dataset comes as {media_type}.")
     for key, score in islice(_named(index, "iso8601"), 1):
         for field in profile.fields:
-            if re.sub(r"[\W_]", "", field.field_type or "").lower() in _TEMPORAL:
+            if _is_time(field):
                 why = f"{field.name} is a {field.field_type} field."
                 yield _Choice(key, "field_format", score, why, f"field:{field.name}")
 
@@ -130,7 +136,8 @@ async def standards(profile: DatasetProfile, call: Call) -> Recommendations:
     """Recommends vocabularies, ontologies and formats for a dataset, from a pinned catalogue."""
     topics = [*profile.keywords, *profile.themes]
     terms = search_terms([profile.title or "", profile.description or "", *topics])
-    if not (terms or profile.media_types or profile.fields):
+    terms = terms or search_terms(field.field_description or "" for field in profile.fields)
+    if not (terms or "".join(profile.media_types).strip() or any(map(_is_time, profile.fields))):
         raise Abstain("insufficient_input", "The profile holds nothing to search on.")
     try:
         snapshot = await call.snapshot(CATALOGUE_REF)

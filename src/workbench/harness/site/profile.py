@@ -17,7 +17,7 @@ class Rules(Document):
     description: str = ""
     agents: Annotated[dict[str, Text], or_empty(dict)] = Field(default={})
     actions_requiring_approval: Annotated[list[Text], or_empty(list)] = Field(default=[])
-    refuse_unresolved_evidence: bool = False
+    refuse_unresolved_evidence: bool = True
 
     @model_validator(mode="before")
     @classmethod

@@ -24,27 +24,42 @@ class Stateless(RequestHandler):
         self._answer = answer
 
     async def on_message_send(self, params: a2a.SendMessageRequest, context: Any) -> a2a.Task:
+        if params.message.task_id:
+            raise errors.TaskNotFoundError
+        if params.configuration.HasField("task_push_notification_config"):
+            raise errors.PushNotificationNotSupportedError
+        if not all(map(_may_be_json, params.message.parts)):
+            raise errors.ContentTypeNotSupportedError
         try:
             return await self._answer(params)
         except HarnessError as error:
             raise errors.InvalidParamsError(message=str(error)) from None
 
     async def on_message_send_stream(self, params: Any, context: Any) -> AsyncGenerator[Any]:
-        yield await self.on_message_send(params, context)
+        yield await self._unsupported(params, context)
 
     async def on_subscribe_to_task(self, params: Any, context: Any) -> AsyncGenerator[Any]:
-        yield await self._no_such_task(params, context)
+        yield await self._unsupported(params, context)
 
     async def _no_such_task(self, params: Any, context: Any) -> Any:
         raise errors.TaskNotFoundError
 
-    async def _unsupported(self, params: Any, context: Any) -> NoReturn:
+    async def _unsupported(self, params: Any, context: Any) -> Any:
         raise errors.UnsupportedOperationError
+
+    async def _no_push(self, params: Any, context: Any) -> NoReturn:
+        raise errors.PushNotificationNotSupportedError
 
     on_get_task = on_cancel_task = _no_such_task
     on_list_tasks = on_get_extended_agent_card = _unsupported
-    on_create_task_push_notification_config = on_get_task_push_notification_config = _unsupported
-    on_list_task_push_notification_configs = on_delete_task_push_notification_config = _unsupported
+    on_create_task_push_notification_config = on_get_task_push_notification_config = _no_push
+    on_list_task_push_notification_configs = on_delete_task_push_notification_config = _no_push
+
+
+def _may_be_json(part: a2a.Part) -> bool:
+    kind = part.media_type.partition(";")[0].strip().lower()
+    is_file = part.WhichOneof("content") in ("raw", "url")
+    return not is_file and (kind in ("", "text/plain") or kind.endswith(("/json", "+json")))
 
 
 def rpc_route(answer: Answer) -> Route:

@@ -63,11 +63,14 @@ def read_bytes(data: bytes, limit: int, reached: Reached) -> Iterator[ImportedSp
     text = _text(data)
     if delimiter := tables.csv_delimiter(text):
         return read_documents(tables.csv_documents(text, delimiter), reached)
+    return read_documents(_json_documents(text), reached, len(text))
+
+
+def _json_documents(text: str) -> Iterator[Document]:
     try:
-        documents = list(split_documents(text))
+        yield from split_documents(text)
     except ValueError as error:
         raise ValueError(f"{error}. {_KNOWN}") from None
-    return read_documents(documents, reached)
 
 
 def _is_binary(head: bytes) -> bool:
@@ -87,10 +90,15 @@ def _text(data: bytes) -> str:
     return text
 
 
-def read_documents(documents: Iterable[Document], reached: Reached) -> Iterator[ImportedSpan]:
-    listed = list(documents)
-    position = _Position(sum(document.size for document in listed), reached)
-    for document in listed:
+def read_documents(
+    documents: Iterable[Document], reached: Reached, size: int | None = None
+) -> Iterator[ImportedSpan]:
+    """With their `size`, each is read before the next is split off."""
+    if size is None:
+        documents = list(documents)
+        size = sum(document.size for document in documents)
+    position = _Position(size, reached)
+    for document in documents:
         yield from _read(document, position)
 
 

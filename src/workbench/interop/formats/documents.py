@@ -15,6 +15,8 @@ _Outline = dict[str, Raw] | list[Raw] | str | float | bool | None
 _OUTLINE = msgspec.json.Decoder[_Outline](_Outline)
 # Files that were joined each bring their byte order mark.
 _SPACE = re.compile(r"[\s\ufeff]*")
+_EMPTY_ITEM = re.compile(r"\s*\[\s*(?:\{\s*\}|[^\s{\[\]\"])")
+_LINE = re.compile(r"\S[^\n]*")
 # What is left of a literal, a number or an escape.
 _STUMP = re.compile(
     r"(?:t(?:ru?)?|f(?:a(?:ls?)?)?|n(?:ul?)?|[-.]|[eE][-+]?|\\?u[\da-fA-F]{0,4})?\s*"
@@ -23,10 +25,11 @@ _STUMP = re.compile(
 
 def split_documents(text: str) -> Iterator[Document]:
     """Raises `ValueError`, naming the line, if the text is not JSON."""
-    values = _outlines(text)
-    for line, value in values:
-        place = f"line {line}" if len(values) > 1 else ""
-        yield from _documents(value, place)
+    if _EMPTY_ITEM.match(text):
+        # No format knows it. Splitting up the millions that may follow would only delay that.
+        yield Document({}, "item 1")
+    for line, value in _outlines(text):
+        yield from _documents(value, f"line {line}" if line else "")
 
 
 def documents_in(raw: Raw | bytes, place: str) -> Iterator[Document]:
@@ -41,7 +44,7 @@ def _documents(value: _Outline, place: str) -> Iterator[Document]:
     elif isinstance(value, str) and value.startswith("{"):
         # Such as a list of what `to_json()` gave.
         try:
-            inner = _outlines(value)
+            inner = list(_outlines(value))
         except ValueError as error:
             raise ValueError(f"in the JSON text of {place or 'the file'}, {error}") from None
         for _, each in inner:
@@ -50,32 +53,41 @@ def _documents(value: _Outline, place: str) -> Iterator[Document]:
         yield Document(value if isinstance(value, dict) else {}, place)
 
 
-def _outlines(text: str) -> list[tuple[int, _Outline]]:
+def _outlines(text: str) -> Iterator[tuple[int, _Outline]]:
+    """Each with its line, or with 0 if it is the only one. One is parsed when it is asked for."""
     try:
-        return [(1, _OUTLINE.decode(text))]
+        yield 0, _OUTLINE.decode(text)
+        return
     except msgspec.DecodeError:
         pass
-    try:
-        lines = enumerate(text.split("\n"), 1)
-        return [(number, _OUTLINE.decode(line)) for number, line in lines if line.strip()]
-    except msgspec.DecodeError:
-        return list(_lenient_outlines(text))
+    number, counted = 1, 0
+    for line in _LINE.finditer(text):
+        number, counted = number + text.count("\n", counted, line.start()), line.start()
+        try:
+            yield number, _OUTLINE.decode(line[0])
+        except msgspec.DecodeError:
+            yield from _lenient_outlines(text, line.start())
+            return
 
 
-def _lenient_outlines(text: str) -> Iterator[tuple[int, _Outline]]:
+def _lenient_outlines(text: str, end: int) -> Iterator[tuple[int, _Outline]]:
     """Slower, but tells where a fault is, and reads what Python's `json` writes.
 
     That includes a bare NaN, half of a surrogate pair, and indented documents in a row.
     """
     decoder = json.JSONDecoder(parse_constant=str)
-    line, counted, end = 1, 0, 0
+    line, counted, first = 1, 0, _after_space(text, 0)
     while (start := _after_space(text, end)) < len(text):
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise ValueError(_describe(error)) from None
         line, counted = line + text.count("\n", counted, start), start
-        yield line, _OUTLINE.decode(valid_text(json.dumps(value, ensure_ascii=False)))
+        is_alone = start == first and _after_space(text, end) == len(text)
+        yield (
+            0 if is_alone else line,
+            _OUTLINE.decode(valid_text(json.dumps(value, ensure_ascii=False))),
+        )
 
 
 def _after_space(text: str, position: int) -> int:

@@ -13,14 +13,13 @@ from workbench.journal.errors import ServerAwayError, StoreError
 from workbench.journal.postgres.connection import Connection, Database
 from workbench.journal.postgres.portable import for_each, query
 from workbench.journal.postgres.presence import Presence
+from workbench.journal.postgres.waiting import ANNOTATIONS_SUFFIX, deliver_annotations
 from workbench.journal.stores.base import AnnotationRow
 from workbench.journal.stores.connection import store_errors
 from workbench.permissions import make_private_folder, open_private
 
 logger = logging.getLogger(__name__)
 
-# The number is the format's version: a list of `AnnotationRow` as MessagePack.
-_SUFFIX = ".annotations1"
 _MAKE_ROOM = "DELETE FROM annotations WHERE run = :run AND id = :id AND slot <> :slot"
 _INSERT = """
     INSERT INTO annotations (run, id, slot, data) SELECT :run, :id, :slot, :data
@@ -40,8 +39,7 @@ class PostgresAnnotations:
         try:
             # Those that waited go first, since a later score replaces an earlier one.
             self._deliver()
-            with self._database.transaction("save the scores and notes") as connection:
-                _insert(connection, rows)
+            self._save(rows)
         except ServerAwayError:
             self._set_aside(rows)
             self._presence.await_return()
@@ -76,7 +74,7 @@ class PostgresAnnotations:
             _insert(connection, list(filter(None, changed)))
 
     def _set_aside(self, rows: Sequence[AnnotationRow]) -> None:
-        path = self._waiting / f"{time.time_ns():020}-{token_hex(4)}{_SUFFIX}"
+        path = self._waiting / f"{time.time_ns():020}-{token_hex(4)}{ANNOTATIONS_SUFFIX}"
         with store_errors(f"keep a score or note in {self._waiting}"):
             make_private_folder(self._waiting, inherit=False)
             with open_private(draft := path.with_suffix(".partial")) as file:
@@ -86,18 +84,11 @@ class PostgresAnnotations:
             draft.replace(path)
 
     def _deliver(self) -> None:
-        for path in sorted(self._waiting.glob(f"*{_SUFFIX}")):
-            with self._database.transaction("save the scores and notes") as connection:
-                try:
-                    rows = msgspec.msgpack.decode(path.read_bytes(), type=list[AnnotationRow])
-                except FileNotFoundError:
-                    continue
-                except (OSError, ValueError) as error:
-                    logger.warning("Workbench: the scores in %s can't be read: %s", path, error)
-                    continue
-                _insert(connection, rows)
-            with store_errors(f"remove {path}"):
-                path.unlink(missing_ok=True)
+        deliver_annotations(self._waiting.parent, self._save)
+
+    def _save(self, rows: Sequence[AnnotationRow]) -> None:
+        with self._database.transaction("save the scores and notes") as connection:
+            _insert(connection, rows)
 
 
 def _insert(connection: Connection, rows: Sequence[AnnotationRow]) -> None:

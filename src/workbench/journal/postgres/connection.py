@@ -12,6 +12,7 @@ import time
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from hashlib import sha256
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -20,6 +21,7 @@ from zlib import crc32
 from workbench.extras import needs
 from workbench.journal.errors import NewerFormatError, ServerAwayError, StoreBusyError, StoreError
 from workbench.journal.postgres.outages import outage_of
+from workbench.journal.postgres.pooling import shares_sessions
 from workbench.journal.stores.sqlite_schema import Migration
 
 with needs("postgres", "A store on PostgreSQL"):
@@ -43,6 +45,12 @@ _DEFAULTS: dict[str, Any] = {
 }
 _BUSY = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected)
 _PREAMBLE = re.compile(r"^connection [\w ]+: connection to server .*? failed: (FATAL: +)?")
+# A server's own message, whatever its language, or libpq's refusal of the settings.
+_ANSWER = re.compile(r"failed: \w+:  |invalid .*value|server does not support SSL|certificate")
+_PASSING = re.compile(
+    r"is read-only|hot standby mode|the database system is|too many (?:clients|connections)"
+    r"|connection slots|terminating connection|no more connections|server login|cannot connect"
+)
 # What tells one store from another, and where libpq looks if the URL doesn't say.
 _IDENTITY = {
     "host": "PGHOST",
@@ -112,7 +120,7 @@ class Database:
         self._waits = waits
         self._component = component
         self._migrations = migrations
-        self._migrated = False
+        self._migrated = self._has_sessions = False
         # By process, since a forked child must neither use nor close its parent's.
         self._idle: dict[int, list[Connection]] = {}
         weakref.finalize(self, _close_idle, self._idle)
@@ -203,6 +211,7 @@ class Database:
             raise
         self._outage.end()
         try:
+            self._refuse_shared_sessions(connection)
             connection.execute(
                 f"SET search_path = {self.schema}; "
                 "SET default_transaction_isolation = 'read committed'"
@@ -211,6 +220,16 @@ class Database:
             connection.close()
             raise
         return connection
+
+    def _refuse_shared_sessions(self, connection: Connection) -> None:
+        connect = partial(psycopg.connect, autocommit=True, **self._settings)
+        if not self._has_sessions and shares_sessions(connection, connect):
+            raise StoreError(
+                f"{self.shown} is a pooler in transaction or statement mode, through which locks "
+                "and notifications go astray. Connect to the server itself, or use session mode "
+                "(in PgBouncer: pool_mode = session)."
+            )
+        self._has_sessions = True
 
     def _migrate(self, connection: Connection) -> None:
         """Apply the migrations that are missing, all or none."""
@@ -272,10 +291,11 @@ def _is_absence(error: psycopg.Error) -> bool:
         return False
     if error.sqlstate:
         return error.sqlstate.startswith(("08", "57P"))
-    # A failure to connect has no code. A server that got as far as the password has refused,
-    # unless it is only a standby that has yet to take over.
+    # A failure to connect has no code. A server that has answered has refused, unless it is
+    # only starting, stopping or full, or a standby that has yet to take over.
     asked = error.pgconn is not None and (error.pgconn.used_password or error.pgconn.needs_password)
-    return not asked or re.search("is read-only|hot standby mode", str(error)) is not None
+    answered = asked or _ANSWER.search(str(error))
+    return not answered or _PASSING.search(str(error)) is not None
 
 
 def _take_live(idle: list[Connection]) -> Connection | None:

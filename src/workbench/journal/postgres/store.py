@@ -5,8 +5,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from platformdirs import user_data_path
-
 from workbench.journal.batch import Batch
 from workbench.journal.errors import NoStoreError, ServerAwayError, StoreError, retry_while_busy
 from workbench.journal.postgres import appending, portable, upkeep
@@ -14,6 +12,7 @@ from workbench.journal.postgres.annotations import PostgresAnnotations
 from workbench.journal.postgres.connection import Database
 from workbench.journal.postgres.presence import Presence
 from workbench.journal.postgres.schema import CHANGES_CHANNEL, CONTENT_LOCK, MIGRATIONS
+from workbench.journal.postgres.waiting import ADDRESS_FILE, local_folders
 from workbench.journal.spool import adopt_orphans, discard_orphans
 from workbench.journal.stores.base import (
     CachedSummary,
@@ -27,7 +26,7 @@ from workbench.journal.stores.base import (
 from workbench.journal.stores.connection import store_errors
 from workbench.journal.stores.editing import check_deletable, checked_name, no_such_run
 from workbench.journal.stores.run_locks import RunLocks
-from workbench.permissions import make_private_folder
+from workbench.permissions import make_private_folder, write_private
 
 logger = logging.getLogger(__name__)
 
@@ -71,7 +70,7 @@ class PostgresStore:
         self.location = url
         self.database = Database(url, "journal", MIGRATIONS)
         self.shown = self.database.shown
-        self.local_folder = user_data_path("workbench") / "stores" / self.database.fingerprint
+        self.local_folder = local_folders() / self.database.fingerprint
         self.spool_folder = self.local_folder / "spool"
         self.presence = Presence(self.database, self._catch_up)
         self.annotations = PostgresAnnotations(self.database, self.local_folder, self.presence)
@@ -82,7 +81,12 @@ class PostgresStore:
             if not (even_if_away and isinstance(error, ServerAwayError)):
                 self.database.close()
                 raise
-            logger.warning("Workbench: %s. Records will wait in %s.", error, self.spool_folder)
+            logger.warning(
+                "Workbench: %s. Records will wait in %s. If the address is wrong, "
+                "`workbench spool` brings them into the right store.",
+                error,
+                self.spool_folder,
+            )
             self.presence.await_return()
 
     def __repr__(self) -> str:
@@ -113,6 +117,8 @@ class PostgresStore:
     def claim_spool(self, run_id: str) -> None:
         with store_errors(f"write to {self.local_folder}"):
             make_private_folder(self.local_folder, inherit=False)
+            if not (self.local_folder / ADDRESS_FILE).exists():
+                write_private(self.local_folder / ADDRESS_FILE, self.shown.encode())
             if self._spool_locks.were_deleted:
                 self._spool_locks.restore()
             self._spool_locks.claim(run_id)

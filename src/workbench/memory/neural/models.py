@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from os import PathLike, fspath
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from workbench.memory.errors import ModelUnavailableError
 from workbench.memory.neural.files import (
@@ -97,8 +97,7 @@ class LocalEmbedder(_LocalModel):
 
     def _prepare(self, network: Network) -> None:
         if self._pooling is None:
-            by_first_token = settings(network.folder / POOLING).get("pooling_mode_cls_token")
-            self._pooling = "cls" if by_first_token else "mean"
+            self._pooling = _pooling_in(settings(network.folder / POOLING))
         if len(self("test")) == 1:
             raise ValueError("it gives a score, not a vector, so it may be for LocalReranker")
         recipe = f"{network.digest} {self._pooling} {self._text_prefix}"
@@ -109,6 +108,18 @@ class LocalEmbedder(_LocalModel):
         if output.ndim > 1:
             output = output[0] if self._pooling == "cls" else output.mean(axis=0)
         return list((output / math.sqrt(output @ output)).tolist())
+
+
+def _pooling_in(config: dict[str, Any]) -> Literal["mean", "cls"]:
+    """Sentence Transformers names the modes. Its older releases wrote a flag for each."""
+    flags = [key for key, on in config.items() if key.startswith("pooling_mode_") and on]
+    named = config.get("pooling_mode") or [key.removeprefix("pooling_mode_") for key in flags]
+    match [named] if isinstance(named, str) else named:
+        case [] | ["mean" | "mean_tokens"]:
+            return "mean"
+        case ["cls" | "cls_token"]:
+            return "cls"
+    raise ValueError(f"its pooling mode is {named!r}, and only 'mean' and 'cls' are supported")
 
 
 class LocalReranker(_LocalModel):

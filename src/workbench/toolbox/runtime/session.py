@@ -21,7 +21,7 @@ from workbench.toolbox.runtime.library import Library
 from workbench.toolbox.runtime.promotion import Promotions
 from workbench.toolbox.runtime.runner import Runner
 from workbench.toolbox.settings import Settings, check_id
-from workbench.toolbox.validation import validate_code, validate_name
+from workbench.toolbox.validation import validate_arguments, validate_code, validate_name
 
 MAX_CONCURRENT_CALLS = 16
 
@@ -51,6 +51,8 @@ class Session:
         try:
             check_id("agent_id", agent_id)
             requirements = self._admit(spec, events)
+            if spec.parameters:
+                await asyncio.to_thread(validate_arguments, args, spec.input_schema)
             if agent_id not in self._environments:
                 self._environments[agent_id] = Environment(self._work / agent_id)
             environment = self._environments[agent_id]

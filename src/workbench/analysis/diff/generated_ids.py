@@ -1,0 +1,62 @@
+"""Tells the ids that a run generated from those that it was given or looked up."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from workbench.analysis.conventions.meaning import Resolve
+from workbench.analysis.diff.contents import read_contents
+from workbench.analysis.span import SpanState
+from workbench.analysis.state import RunState
+
+ID = re.compile(
+    r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32}|[0-9a-f]{16})\b",
+    re.ASCII | re.IGNORECASE,
+)
+# Of the versions that are made of chance or time. The others, and hashes, follow from data.
+_RANDOM_UUID = re.compile(r"\w{8}-?\w{4}-?[147]\w{3}-?[89ab]\w{3}-?\w{12}", re.IGNORECASE)
+_MAY_HOLD_UUID = re.compile(rb'[147][0-9a-fA-F]{3}-?[89abAB][0-9a-fA-F]{3}-?\w{12}|"\$wb"')
+_READING = re.compile(r"(?i)(?:^|[\W_])(?:get|find|search|look|list|fetch|read|query|select|load)")
+_OWN_KEY = re.compile(
+    r"(?:session|conversation|thread|trace|span|message|checkpoint|correlation|invocation)_?id$"
+    r"|idempotency",
+    re.IGNORECASE,
+)
+
+
+def generated_ids(state: RunState, resolve: Resolve) -> dict[str, str]:
+    """Each with a label that says where it came from, and so is the same in a rerun."""
+    labels: dict[str, str | None] = {}
+    moments = []
+    for span in state.spans:
+        labels[span.id] = labels[span.trace] = "<id>"
+        if _MAY_HOLD_UUID.search(msgspec.json.encode([span.name, span.attributes, span.events])):
+            moments += [(span.start_seq, False, span), (span.end_seq or state.seq, True, span)]
+    for _, ends, span in sorted(moments, key=lambda moment: moment[:2]):
+        contents = read_contents(span, resolve)
+        value = contents.output if ends else [span.name, contents.input, contents.attributes]
+        origin = ID.sub("", f"{span.name}({contents.input})") if ends and _makes(span) else None
+        for place, (found, is_own) in enumerate(_uuids(value)):
+            label = "<id>" if is_own else origin and f"<id {hash((origin, place))}>"
+            labels.setdefault(found, label)
+    return {found: label for found, label in labels.items() if label}
+
+
+def _makes(span: SpanState) -> bool:
+    """A model only repeats or invents an id, and a look-up finds one that was there."""
+    return span.kind in ("tool", "step") and not _READING.search(span.name)
+
+
+def _uuids(value: Any, is_own: bool = False) -> Iterator[tuple[str, bool]]:
+    """With whether its field says that it is the run's own, as a message's id is."""
+    if isinstance(value, str):
+        yield from ((each, is_own) for each in ID.findall(value) if _RANDOM_UUID.fullmatch(each))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _uuids(item, is_own)
+    elif isinstance(value, dict):
+        is_message = "content" in value
+        for key, item in value.items():
+            yield from _uuids(item, bool(_OWN_KEY.search(key)) or (is_message and key == "id"))
