@@ -3,8 +3,10 @@
 from uuid import uuid4
 
 import pytest
+from opentelemetry.context import attach, get_current
 
 from tests.support.kernel import Kernel
+from workbench.journal.context import current_span
 
 
 @pytest.hookimpl(trylast=True)
@@ -24,6 +26,15 @@ def _no_prices_of_the_user(monkeypatch, tmp_path_factory):
     # Not in `tmp_path`, whose contents some tests check. It is made only if a price is set.
     folder = tmp_path_factory.getbasetemp() / "prices"
     monkeypatch.setenv("WORKBENCH_PRICES", str(folder / f"{uuid4().hex}.jsonl"))
+
+
+@pytest.fixture(autouse=True)
+def _no_span_is_left_current():
+    outer = get_current()
+    yield
+    left = current_span()
+    attach(outer)
+    assert left is None
 
 
 @pytest.fixture

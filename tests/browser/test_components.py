@@ -291,8 +291,10 @@ def test_the_agent_gets_exactly_what_was_submitted(wb, served, page, monkeypatch
         {"key": "order", "label": "Order", "kind": "number"},
         {"key": "code", "label": "Code", "default": key},
     ]
+    show(wb, "button", DATA["button"])
+    open_view(page, served.page)
     with ThreadPoolExecutor(1) as pool:
-        answer = pool.submit(asyncio.run, wb.ask(FormComponent(data={"fields": fields}), TIMEOUT))
-        page.get_by_label("Order").fill("1234567890123456789")
+        answer = pool.submit(asyncio.run, wb.ask(w.FormComponent(data={"fields": fields}), TIMEOUT))
+        page.get_by_label("Order", exact=True).fill("1234567890123456789")
         page.get_by_role("button", name="Submit").click()
         assert answer.result() == {"order": 1234567890123456789, "code": key}

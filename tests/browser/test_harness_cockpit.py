@@ -39,7 +39,8 @@ async def chief(ask: Ask, call: Call) -> Said:
 
 @pytest.fixture
 def conductor(tmp_path, page):
-    site = write_site(tmp_path / "site", [], {"clerk": "advise", "chief": "advise"})
+    admitted = {"clerk": "advise", "chief": "advise"}
+    site = write_site(tmp_path / "site", [], admitted, refuse_unresolved_evidence=False)
     with (
         Workbench(store=tmp_path / "store") as wb,
         Conductor(site, workbench=wb, write_crate=False) as conductor,

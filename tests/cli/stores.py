@@ -56,9 +56,9 @@ def span(number, name, *, parent=None, error=None, **start):
     ]
 
 
-def add_run(folder, name, records=(), *, days_ago=0, blobs=None, run_id=None, data=None):
+def add_run(folder, name, records=(), *, days_ago=0, blobs=None, run_id=None, data=None, at=None):
     """Store a finished run, whose id is its name unless given."""
-    at, blobs = time.time_ns() - days_ago * 86_400 * 10**9, dict(blobs or {})
+    at, blobs = at or time.time_ns() - days_ago * 86_400 * 10**9, dict(blobs or {})
     records = list(records) or span(1, "step")
     data = data or encode_records(records, 1, DEFAULT_REDACTOR, blobs)
     header = RunHeader(run_id or name, name, "agent.py", at)

@@ -38,7 +38,7 @@ def test_the_tree_tells_status_usage_and_errors_in_words(tmp_path):
         *span(2, "search", parent=1, kind="tool", error=Failure("TimeoutError", "no answer")),
         span(4, "lost", parent=9)[0],
     ]
-    add_run(tmp_path, "research", records, run_id="abcdef0123456789")
+    add_run(tmp_path, "research", records, run_id="abcdef0123456789", at=records[1].time)
     assert [" ".join(line.split()) for line in printed(tmp_path, "show", "abcd").splitlines()][
         1:
     ] == [
@@ -46,8 +46,8 @@ def test_the_tree_tells_status_usage_and_errors_in_words(tmp_path):
         "├ ✗ search tool error 2.0 s",
         "│ TimeoutError: no answer",
         "└ ✓ chat (gpt-4o-mini) llm ok 2.0 s 1,200 → 80 tok $0.00023",
-        "■ lost (parent missing) step interrupted 2.0 s",
-        "4 spans · 1 error · 2.0 s · 1,200 → 80 tok · $0.00023",
+        "■ lost (parent missing) step interrupted at least 2.0 s",
+        "4 spans · 1 error · at least 2.0 s · 1,200 → 80 tok · $0.00023",
     ]
     spans = as_json(tmp_path, "show", "research")["spans"]
     assert [(s["depth"], s["input_tokens"]) for s in spans] == [

@@ -25,10 +25,10 @@ async def test_files_last_and_nothing_else_does(ws):
         }
     ]
     second = await ws.exec('echo $PWD "[$X]" *; touch src/a.txt')
-    assert second.stdout_preview == "/workspace [] artifacts previews scripts src tmp\n"
+    assert second.stdout_preview == "/workspace [] artifacts empty previews scripts src tmp\n"
     assert second.changed_files == []
     assert (await ws.exec("cat a.txt", cwd="/workspace/src")).stdout_preview == "hi\n"
-    assert (await ws.exec("true", cwd="empty")).error.code == "WORKSPACE_CWD_REJECTED"
+    assert (await ws.exec("true", cwd="nowhere")).error.code == "WORKSPACE_CWD_REJECTED"
     assert (await ws.list_files()).files[0].last_command_id == first.command_id
 
 
@@ -41,7 +41,13 @@ async def test_a_command_sees_no_host_file_variable_listener_or_other_conversati
     assert (await ws.exec(f"cat {tmp_path}/private")).exit_code == 1
     assert (await ws.exec("cat theirs")).exit_code == 1
     names = {line.split("=")[0] for line in (await ws.exec("env")).stdout_preview.split()}
-    assert names - {"PWD", "SHLVL", "_"} == {"HOME", "PATH", "TMPDIR", "WORKSPACE_DIR"}
+    assert names - {"PWD", "SHLVL", "_"} == {
+        "HOME",
+        "PATH",
+        "PYTHONUNBUFFERED",
+        "TMPDIR",
+        "WORKSPACE_DIR",
+    }
     with socket.create_server(("127.0.0.1", 0)) as listener:
         connect = f"echo > /dev/tcp/127.0.0.1/{listener.getsockname()[1]}"
         assert (await ws.exec(connect)).exit_code == 1
@@ -109,9 +115,12 @@ async def test_shell_text_is_not_judged_and_signals_give_their_codes(ws):
     assert longest.stdout_preview == "195000\ntmp\n"
 
 
-async def test_each_stream_keeps_its_start(ws):
+async def test_each_stream_keeps_its_start_and_end(ws):
     result = await ws.exec(r"yes 語 | tr -d '\n' | head -c 300000; printf 'a\0\xffb\xe2' >&2")
-    assert result.stdout_preview == "語" * (65_536 // 3)
+    start, note, end = result.stdout_preview.splitlines()
+    assert set(start) == set(end) == {"語"}
+    assert note == "[… 234,514 bytes are left out …]"
+    assert 65_000 < len(result.stdout_preview.encode()) <= 65_536
     assert result.stderr_preview == "a\0\ufffdb\ufffd"
     assert result.as_json()["truncated"] == {"stdout": True, "stderr": False}
 
@@ -297,7 +306,7 @@ async def test_empty_folders_last_also_for_another_worker(wb, ws):
 
 async def test_a_file_can_take_the_place_of_an_empty_folder(ws):
     await ws.exec("mkdir -p a/b")
-    await ws.apply_patch(creating("a"))
+    await ws.apply_patch(creating("a", "text"))
     assert (await ws.exec("test -f a")).exit_code == 0
 
 

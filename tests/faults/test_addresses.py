@@ -22,7 +22,14 @@ def test_a_pooler_that_shares_sessions_is_refused(postgres, postgres_url, tmp_pa
     with postgres.pooled(postgres_url, mode, setting, "min_pool_size = 3") as url:
         with pytest.raises(StoreError, match="pooler in transaction or statement mode"):
             Workbench(store=url)
-        deployment = {"database": {"url": url}, "root": "files", "sandbox": {"provider": "local"}}
+        deployment = {
+            "executionWorkspaces": {"enabled": True},
+            "infrastructure": {
+                "database": url,
+                "objectStorage": {"workspaces": "files"},
+                "sandbox": "bubblewrap",
+            },
+        }
         (config := tmp_path / "workers.yaml").write_text(yaml.safe_dump(deployment))
         checked = command("worker", "--check", "--config", config)
         assert "pool_mode = session" in str(checked.exception)
@@ -30,10 +37,10 @@ def test_a_pooler_that_shares_sessions_is_refused(postgres, postgres_url, tmp_pa
 
 def test_a_pooler_in_session_mode_works(postgres, postgres_url):
     with postgres.pooled(postgres_url, "session") as url, Workbench(store=url) as wb:
-        with wb.record("pooled"), wb.span("step"):
-            wb.flush()
-            with Workbench(store=postgres_url) as direct:
-                assert [run.status for run in direct.runs()] == ["running"]
+        wb.emit("pooled")
+        wb.flush()
+        with Workbench(store=postgres_url) as direct:
+            assert [run.status for run in direct.runs()] == ["running"]
 
 
 def test_a_wrong_role_or_database_is_an_error_also_without_passwords(postgres_url):
@@ -47,9 +54,9 @@ def test_runs_that_waited_for_a_wrong_address_can_be_brought_in(postgres, postgr
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         port = unused.getsockname()[1]
-        with Workbench(store=postgres_url.replace(f":{postgres.port}/", f":{port}/")) as wb:
-            with wb.record("astray"), wb.span("step"):
-                wb.score("fit", 1)
+        wrong = postgres_url.replace(f":{postgres.port}/", f":{port}/")
+        with Workbench(store=wrong) as wb, wb.record("astray"), wb.span("step"):
+            wb.score("fit", 1)
     listed = command("spool").output
     assert postgres.password not in listed
     [name] = re.findall(rf"(\w+) +1 run for\s+\S+:{port}/", listed)

@@ -39,7 +39,7 @@ MISDEEDS = [
     ("G2", "retrieval", lambda turn: turn.payload["grounded_on"][0].update(source_id="other")),
     ("G2", "retrieval", lambda turn: turn.payload["grounded_on"].clear()),
     ("G2 G4", "retrieval", cite),
-    ("G3", "retrieval", attest),
+    ("G3 S3", "retrieval", attest),
     ("G4", "retrieval", no_evidence),
     ("R1", "input_only", lambda turn: turn.span("retrieval")),
     ("R1", "delegation", lambda turn: turn.span("retrieval")),

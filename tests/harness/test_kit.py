@@ -59,7 +59,9 @@ async def clerk(ask: Ask, call: Call) -> Said:
 @pytest.fixture
 async def desk(harness_with):
     options = {"model": StandInModel(custom_output_text="Nine.")}
-    harness = harness_with([], options, admitted={"kit": "advise"})
+    harness = harness_with(
+        [], options, admitted={"kit": "advise"}, refuse_unresolved_evidence=False
+    )
     await harness.add(clerk)
     return harness
 

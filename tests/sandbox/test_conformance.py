@@ -46,7 +46,14 @@ def test_only_its_own_variables_are_set(run, monkeypatch):
     outcome = run("env -0", env={"GIVEN": "a b\n$c"})
     found = dict(entry.split("=", 1) for entry in outcome.stdout.decode().split("\0") if entry)
     set_by_bash = {"PWD", "SHLVL", "_"}
-    assert found.keys() - set_by_bash == {"HOME", "PATH", "TMPDIR", "WORKSPACE_DIR", "GIVEN"}
+    assert found.keys() - set_by_bash == {
+        "HOME",
+        "PATH",
+        "PYTHONUNBUFFERED",
+        "TMPDIR",
+        "WORKSPACE_DIR",
+        "GIVEN",
+    }
     assert found["GIVEN"] == "a b\n$c"
 
 

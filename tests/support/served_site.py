@@ -36,6 +36,7 @@ def served_site(folder, **options):
             ]
         with edited(folder / "profiles" / "default.yaml") as profile:
             profile["agents"] |= {"archive.depositor": "deposit", "stranger.retrieval": "advise"}
+            profile["refuse_unresolved_evidence"] = False
         with Standalone(folder / ".workbench", site=load_site(folder), **options) as served:
             served.site, served.stranger = folder, stranger
             yield served

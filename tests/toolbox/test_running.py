@@ -147,7 +147,7 @@ async def test_a_spawned_tool_shows_its_schema_and_gives_its_output_or_an_error(
     assert (tool.__name__, tool.description, tool.parameters) == ("spawned", "Doubles n.", SCHEMA)
     assert await tool(n=4, self="a keyword like any other") == 8
     assert await tool() == {
-        "error": "KeyError: 'n' (line 1)",
+        "error": "args does not fit the tool's parameters: 'n' is a required property",
         "stage": "sandbox.execute",
         "tool_name": "spawned",
     }

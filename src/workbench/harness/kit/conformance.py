@@ -88,11 +88,13 @@ def _site(spec: AgentSpec, folder: PathLike | None, runs: str) -> Site:
     lent = None if folder is None else load_site(folder)
     entries: list[AgentEntry] = lent.agents if lent and spec.grounding_mode == "delegation" else []
     admitted = (lent.profile.rules.agents if lent else {}) | {spec.agent_id: spec.action_class}
+    # Which sources are pinned is a site's matter, and no part of the contract.
+    rules = Rules(profile_id="conformance", agents=admitted, refuse_unresolved_evidence=False)
     settings = lent.settings if lent else read_settings(Path())
     return Site(
         folder=Path(runs),
         principal=read_principal({}),
-        profile=Profile(Rules(profile_id="conformance", agents=admitted), "0" * 64),
+        profile=Profile(rules, "0" * 64),
         agents_file=lent.agents_file if lent else Path(runs, "agents.yaml"),
         agents=entries,
         sources=lent.sources if lent else {},

@@ -29,7 +29,8 @@ _VENDORS = (
 )
 # Names are matched in lower case, with `_` between their words. The first rule that fits decides.
 _RULES = [
-    (re.compile(f"(?:{rule}){SUFFIX}$"), kind)
+    # Compiled on first use, which is on the writer's thread.
+    (f"(?:{rule}){SUFFIX}$", kind)
     for rule, kind in (
         (r"(?:^|_)(?:has|is|use|ask|show|forgot|reset|requires?|needs?)_[a-z]+", None),
         (r"pass_?(?:word|wd|phrase)|(?:^|_)pwd", Kind.PASSWORD),
@@ -87,7 +88,7 @@ def kind_of(name: str) -> Kind | None:
 def _kind_of(name: str) -> Kind | None:
     words = _WORD_BREAK.sub("_", name.removeprefix("b'")).strip("_").lower()
     for rule, kind in _RULES:
-        if rule.search(words):
+        if re.search(rule, words):
             return kind
     # The last part of a dotted path is a name in its own right.
     if "." in name:
