@@ -3,6 +3,11 @@ from .analysis.moments import MomentNotFoundError as MomentNotFoundError
 from .analysis.prices import remove_price as remove_price
 from .analysis.prices import set_price as set_price
 from .analysis.summary import Summary as Summary
+from .calls.errors import HookAbortError as HookAbortError
+from .calls.errors import ToolStalledError as ToolStalledError
+from .calls.kinds import ChatCall as ChatCall
+from .calls.kinds import ToolCall as ToolCall
+from .calls.usage import Usage as Usage
 from .components.catalog import BadgeComponent as BadgeComponent
 from .components.catalog import ButtonComponent as ButtonComponent
 from .components.catalog import ChartComponent as ChartComponent
@@ -53,9 +58,7 @@ from .healing.decisions import AbortRun as AbortRun
 from .healing.decisions import Continue as Continue
 from .healing.decisions import Detection as Detection
 from .healing.decisions import EscalateToUser as EscalateToUser
-from .healing.decisions import HookAbortError as HookAbortError
 from .healing.decisions import Skip as Skip
-from .healing.decisions import ToolStalledError as ToolStalledError
 from .healing.decisions import default_policy as default_policy
 from .healing.fallback import FallbackModel as FallbackModel
 from .healing.fallback import ModelChainExhausted as ModelChainExhausted
@@ -64,10 +67,11 @@ from .healing.watchdogs import LoopDetector as LoopDetector
 from .healing.watchdogs import RegressionDetector as RegressionDetector
 from .healing.watchdogs import StallDetector as StallDetector
 from .healing.watchdogs import Watchdog as Watchdog
+from .integrations.base import Integration as Integration
+from .integrations.instrument import Instrumentation as Instrumentation
 from .interop.formats.model import TraceFileError as TraceFileError
 from .interop.forwarding.endpoint import ForwardError as ForwardError
 from .interop.forwarding.live import Forwarding as Forwarding
-from .interop.instrument import Instrumentation as Instrumentation
 from .journal.annotations import AnnotationError as AnnotationError
 from .journal.errors import NewerFormatError as NewerFormatError
 from .journal.errors import RunNotFoundError as RunNotFoundError

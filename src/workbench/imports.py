@@ -25,7 +25,8 @@ def when_imported(name: str, hook: Hook) -> None:
     if module := sys.modules.get(name):
         _call(hook, module)
         return
-    _waiting.setdefault(name, []).append(hook)
+    if hook not in (waiting := _waiting.setdefault(name, [])):
+        waiting.append(hook)
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
 

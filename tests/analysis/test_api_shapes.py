@@ -3,15 +3,16 @@ import json
 import pytest
 
 from workbench.analysis.conventions.calls import reply_messages, request_messages
-from workbench.analysis.conventions.messages import (
+from workbench.analysis.conventions.token_counts import read_token_counts
+from workbench.analysis.cost import price
+from workbench.calls.messages import (
     Message,
     TextPart,
     ThinkingPart,
     ToolCallPart,
     ToolResultPart,
 )
-from workbench.analysis.conventions.token_counts import read_token_counts
-from workbench.analysis.usage import Usage, price
+from workbench.calls.usage import Usage
 
 
 def test_a_built_in_tool_does_not_hide_the_conversation():

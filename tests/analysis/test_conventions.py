@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.analysis.building import fold, start
-from workbench.analysis.conventions.chat import read_messages
 from workbench.analysis.conventions.meaning import FACT_KEYS, read_exchange, read_facts
-from workbench.analysis.conventions.messages import (
+from workbench.calls.message_shapes import read_messages
+from workbench.calls.messages import (
     MediaPart,
     Message,
     TextPart,
@@ -16,7 +16,7 @@ from workbench.analysis.conventions.messages import (
     ToolCallPart,
     ToolResultPart,
 )
-from workbench.analysis.usage import Usage
+from workbench.calls.usage import Usage
 from workbench.journal.records import SpanEvent
 
 ARGUMENTS = '{"city": "Oslo"}'

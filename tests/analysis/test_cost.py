@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from tests.analysis.building import NEW_YEAR, fold, start, tokens
-from workbench.analysis.usage import Cost, Usage, price
+from workbench.analysis.cost import Cost, price
+from workbench.calls.usage import Usage
 
 MILLION = 10**6
 

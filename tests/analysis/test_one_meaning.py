@@ -6,8 +6,8 @@ import pytest
 
 from tests.analysis.building import fold, start
 from workbench.analysis.conventions.calls import reply_messages, request_messages
-from workbench.analysis.conventions.messages import Message, TextPart, ToolCallPart, ToolResultPart
-from workbench.analysis.usage import Usage
+from workbench.calls.messages import Message, TextPart, ToolCallPart, ToolResultPart
+from workbench.calls.usage import Usage
 
 MODEL, ARGUMENTS = "gpt-4o-mini", '{"city": "Oslo"}'
 ASKED = [Message("system", [TextPart("Be brief.")]), Message("user", [TextPart("Rain?")])]

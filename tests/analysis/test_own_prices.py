@@ -6,7 +6,8 @@ import pytest
 
 from tests.analysis.building import NEW_YEAR, tokens
 from workbench import Workbench, remove_price, set_price
-from workbench.analysis.usage import Usage, price
+from workbench.analysis.cost import price
+from workbench.calls.usage import Usage
 
 MILLION = 10**6
 

@@ -5,8 +5,8 @@ import pytest
 from tests.frameworks.programs import OWN_LOOPS, PROGRAMS, answer_of, spans_of, weather_tool
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS
 from workbench import ReplayMiss
-from workbench.analysis.conventions.messages import TextPart
-from workbench.interop.open_span import OpenSpan
+from workbench.calls.messages import TextPart
+from workbench.interop.bridged_span import BridgedSpan
 
 
 @pytest.fixture(params=PROGRAMS)
@@ -134,7 +134,7 @@ async def test_a_failure_to_record_does_not_reach_the_agent(wb, name, monkeypatc
         raise OSError("The recorder is broken")
 
     for method in ("note", "stream", "end"):
-        monkeypatch.setattr(OpenSpan, method, fail)
+        monkeypatch.setattr(BridgedSpan, method, fail)
     assert await PROGRAMS[name](weather_tool(), True) == "Answer 2 to rain"
     assert "The recorder is broken" in caplog.text
     caplog.clear()

@@ -5,7 +5,7 @@ from langchain_openai import ChatOpenAI
 from opentelemetry import trace
 
 from tests.frameworks.programs import ASKED, GPT, outline, spans_of
-from workbench.interop.frameworks import langchain
+from workbench.integrations import langchain
 
 MODEL_CALL = {"openinference.span.kind": "LLM"}
 

@@ -9,7 +9,7 @@ from opentelemetry.trace import Link, SpanKind
 from tests.support.waiting import wait_until
 from workbench.analysis.state import RunState
 from workbench.interop.bridge import Bridge
-from workbench.interop.open_span import OpenSpan
+from workbench.interop.bridged_span import BridgedSpan
 from workbench.journal.journal import Journal
 
 
@@ -107,7 +107,7 @@ def test_a_span_that_never_ends_is_not_kept_alive(tracer):
 
 def test_the_last_words_of_a_stalled_stream_are_shown(journal):
     source = TracerProvider(shutdown_on_exit=False).get_tracer("lib").start_span("chat")
-    span = OpenSpan(source, [journal.log()], journal.limits)
+    span = BridgedSpan(source, [journal.log()], journal.limits)
     span.start(None, None, {})
     for word in ("It ", "will ", "rain. "):
         span.stream(word)

@@ -16,8 +16,8 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 import workbench
 from tests.support.environment import isolated_environment
 from tests.support.needs import ROOT
-from workbench.analysis.conventions.messages import Message, TextPart, ToolCallPart
 from workbench.analysis.state import RunState
+from workbench.calls.messages import Message, TextPart, ToolCallPart
 
 
 def in_new_process(scenario):

@@ -19,8 +19,8 @@ from pydantic_ai.exceptions import ModelHTTPError
 from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart
 
 from workbench import MemoryEntry, RecordedError, ReplayError, ReplayWarning
-from workbench.replay.classes import Classes
 from workbench.replay.decoding import decode
+from workbench.values.classes import Classes
 
 
 class Colour(enum.Enum):

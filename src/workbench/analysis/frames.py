@@ -9,9 +9,9 @@ import pandas as pd
 
 from workbench.analysis.bulk import collector_paused
 from workbench.analysis.conventions.meaning import Resolve, exchange_parts, resolved
+from workbench.analysis.cost import Pricing
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState, is_live
-from workbench.analysis.usage import Pricing
 from workbench.journal.reader import Reader
 from workbench.journal.records import EventEmitted
 from workbench.values.markers import MARKER

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from workbench.analysis.conventions.lenient import decoded, unquoted
 from workbench.analysis.span import SpanState
 from workbench.journal.reader import Reader
+from workbench.values.lenient import decoded, unquoted
 from workbench.values.markers import marker_kind
 
 _CONTEXT_CHARACTERS = 40

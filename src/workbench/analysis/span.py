@@ -13,8 +13,9 @@ from workbench.analysis.conventions.meaning import (
     read_exchange,
     read_facts,
 )
-from workbench.analysis.conventions.messages import Message, TextPart
-from workbench.analysis.usage import Pricing, Usage
+from workbench.analysis.cost import Pricing
+from workbench.calls.messages import Message, TextPart
+from workbench.calls.usage import Usage
 from workbench.journal.records import (
     SERVED_ATTRIBUTE,
     EndStatus,

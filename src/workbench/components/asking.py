@@ -7,6 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from workbench.calls.call import Attributes, Call
+from workbench.calls.recording import RecordingContext
 from workbench.components.catalog import TakeoverDialogComponent
 from workbench.components.drawing import drawing_of
 from workbench.components.emitter import UIEmitter
@@ -16,10 +18,6 @@ from workbench.components.shown import Node, walk
 from workbench.components.spec import UIComponentSpec
 from workbench.components.surface import Live, Question, Surface, control_at
 from workbench.events.event import AgentEvent
-from workbench.replay.call import Call
-from workbench.replay.canonical import canonical
-from workbench.replay.effect import perform_async
-from workbench.replay.recorder import Recorder
 
 SEEN_WITHIN_SECONDS = 5.0
 _WAKE_SECONDS = 0.2
@@ -31,14 +29,14 @@ Reply = dict[str, Any]
 
 async def ask(
     surface: Surface,
-    recorder: Recorder,
+    recording: RecordingContext,
     component: UIComponentSpec[Any] | str,
     timeout: float | None,
     present: Present,
 ) -> Any:
     if isinstance(component, str):
         component = TakeoverDialogComponent.model_validate({"message": component})
-    call = _call(surface, component, timeout)
+    call = _AskCall("ask", _checked(surface, component, timeout), recording=recording)
     await UIEmitter(surface.bus).init(component)
     live = surface.find(component.component_id)
     if live is None:
@@ -47,7 +45,7 @@ async def ask(
     surface.note(live, "asked")
     outcome: dict[str, Any] = {"state": "cancelled"}
     try:
-        reply = await perform_async(recorder, call, lambda: _wait(live, question, timeout, present))
+        reply = await call.arun(lambda: _wait(live, question, timeout, present))
         outcome = {"state": "answered", "path": reply.get("path"), "value": reply.get("value")}
     except (TimeoutError, NobodyToAskError) as error:
         outcome = {"state": "timed_out" if isinstance(error, TimeoutError) else "unattended"}
@@ -60,7 +58,17 @@ async def ask(
     return reply["answer"]
 
 
-def _call(surface: Surface, component: object, timeout: float | None) -> Call:
+class _AskCall(Call):
+    waits_for_person = True
+
+    def describe_result(self, result: Reply) -> Attributes:
+        return {"output": result["answer"]}
+
+    def from_override(self, value: Any) -> Reply:
+        return {"answer": value}
+
+
+def _checked(surface: Surface, component: object, timeout: float | None) -> Node:
     if not isinstance(component, UIComponentSpec):
         raise TypeError(f"ask takes a component or text, not {type(component).__name__}")
     if timeout is not None and not timeout > 0:
@@ -73,16 +81,7 @@ def _call(surface: Surface, component: object, timeout: float | None) -> Call:
         )
     if (earlier := surface.find(component.component_id)) and earlier.question:
         raise ValueError("This component is already waiting for an answer.")
-    arguments = canonical(_without_identity(spec))
-    return Call(
-        "ask",
-        "function",
-        arguments,
-        "step",
-        before=lambda: {"input": arguments},
-        after=lambda reply: {"output": reply["answer"]},
-        from_override=lambda answer: {"answer": answer},
-    )
+    return _without_identity(spec)
 
 
 def _without_identity(spec: Node) -> Node:

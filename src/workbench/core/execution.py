@@ -20,7 +20,7 @@ def hub_of(wb: Workbench) -> Hub:
     with _lock:
         if wb._execution_hub is None:
             folder = wb.journal.store.local_folder
-            wb._execution_hub = Hub(wb._recorder, folder, wb._state.workspace)
+            wb._execution_hub = Hub(wb._recording, folder, wb._state.workspace)
             wb._cleanup.callback(wb._execution_hub.close)
         return wb._execution_hub
 

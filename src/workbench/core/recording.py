@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from workbench.calls.errors import halt_in
+from workbench.calls.recording import RecordingContext
 from workbench.core.run import Run
 from workbench.journal.interrupts import InterruptSafeBlock
 from workbench.journal.reader import Reader
 from workbench.journal.runlog import RunLog
-from workbench.replay.errors import ReplayError, halt_in
-from workbench.replay.recorder import Recorder
+from workbench.replay.errors import ReplayError
 from workbench.replay.session import ReplaySession, Session
 
 if TYPE_CHECKING:
@@ -47,14 +48,14 @@ class Resent:
 class _Opening(InterruptSafeBlock[R]):
     """A context manager, sync and async. `open` and `close` do the same without a block."""
 
-    def __init__(self, recorder: Recorder, name: str, max_cost_usd: float | None) -> None:
+    def __init__(self, recording: RecordingContext, name: str, max_cost_usd: float | None) -> None:
         if not isinstance(name, str) or not name.strip():
             raise ValueError(f"A run needs a name, and {name!r} is none")
         if max_cost_usd is not None:
             from workbench.replay.budget import check_limit
 
             check_limit(max_cost_usd)
-        self._recorder = recorder
+        self._recording = recording
         self._name = name
         self._max_cost_usd = max_cost_usd
         self._log: RunLog | None = None
@@ -70,7 +71,7 @@ class _Opening(InterruptSafeBlock[R]):
             raise ReplayError(f"The run {self._name!r} is open already.")
 
     def _begin(self) -> Session:
-        self._log = self._recorder.journal.new_log(self._name)
+        self._log = self._recording.journal.new_log(self._name)
         self._begun = self._start(self._log)
         return self._begun[0]
 
@@ -122,14 +123,14 @@ class Recording(_Opening[Run]):
     """Tasks and threads that are started in it belong to its run."""
 
     def __init__(
-        self, recorder: Recorder, name: str, http: bool, max_cost_usd: float | None
+        self, recording: RecordingContext, name: str, http: bool, max_cost_usd: float | None
     ) -> None:
-        super().__init__(recorder, name, max_cost_usd)
+        super().__init__(recording, name, max_cost_usd)
         self._http = http
 
     def _start(self, log: RunLog) -> tuple[Session, Run]:
-        session = Session(self._recorder, log, self._http, self._max_cost_usd)
-        return session, Run(self._recorder.journal, session.log.id)
+        session = Session(self._recording, log, self._http, self._max_cost_usd)
+        return session, Run(self._recording.journal, session.log.id)
 
 
 class Replay(_Opening[ReplayedRun]):
@@ -137,7 +138,7 @@ class Replay(_Opening[ReplayedRun]):
 
     def __init__(
         self,
-        recorder: Recorder,
+        recording: RecordingContext,
         source: Run,
         *,
         name: str | None,
@@ -156,14 +157,14 @@ class Replay(_Opening[ReplayedRun]):
         self._plan = Plan(self._tape, fork_at, overrides or {}, on_miss)
         self._stretch = self._tape.stretch(cell, span)
         word = "fork" if fork_at or overrides else "replay"
-        super().__init__(recorder, name or f"{self._tape.name} ({word})", max_cost_usd)
+        super().__init__(recording, name or f"{self._tape.name} ({word})", max_cost_usd)
 
     def _start(self, log: RunLog) -> tuple[Session, ReplayedRun]:
         from workbench.replay.replayer import Replayer
 
-        journal = self._recorder.journal
+        journal = self._recording.journal
         session = ReplaySession(
-            self._recorder,
+            self._recording,
             log,
             self._max_cost_usd,
             lambda log, here: Replayer(self._tape, self._plan, journal, log, here),

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import copy
 import inspect
 import sys
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING, Any
 
 from workbench.core.run import Run
-from workbench.replay.frameworks import recent
+from workbench.integrations import recent
 from workbench.replay.model_calls import RecordedRequest
 from workbench.views import protocol
 
@@ -33,10 +32,14 @@ async def resend(wb: Workbench, run: Run, command: protocol.Resend) -> protocol.
     return protocol.Resent(resent.run.id, resent.after.model, resent.after.answer)
 
 
+def _sdk_of(client: Any) -> str | None:
+    modules = {kind.__module__.partition(".")[0] for kind in type(client).__mro__}
+    return next((name for name in _SDKS if name in modules), None)
+
+
 async def _own_client(client: Any, cleanup: AsyncExitStack) -> Any:
     """A copy of an SDK's async client, whose open connections belong to the agent's loop."""
-    modules = {kind.__module__.partition(".")[0] for kind in type(client).__mro__}
-    sdk = next((name for name in _SDKS if name in modules), None)
+    sdk = _sdk_of(client)
     if sdk is None or not inspect.iscoroutinefunction(client.post):
         return None
     connections = await cleanup.enter_async_context(sys.modules[sdk].DefaultAsyncHttpxClient())
@@ -46,13 +49,12 @@ async def _own_client(client: Any, cleanup: AsyncExitStack) -> Any:
 async def _own_model(name: str, cleanup: AsyncExitStack) -> Any:
     """Pydantic AI's model on connections of its own, or else the name to make one from."""
     model = recent.last_used(name)
-    provider = getattr(model, "_provider", None)
+    provider = getattr(model, "provider", None)
     if provider is None:
         return model or name
-    client = await _own_client(provider.client, cleanup)
-    if client is None:
+    if (client := await _own_client(provider.client, cleanup)) is None:
         return name
-    model = copy.copy(model)
-    model._provider = copy.copy(provider)
-    model._provider._client = client
-    return model
+    own = type(provider)(**{f"{_sdk_of(client)}_client": client})
+    return type(model)(
+        model.model_name, provider=own, profile=model.profile, settings=model.settings
+    )

@@ -12,7 +12,7 @@ from workbench.errors import WorkbenchError
 from workbench.journal.errors import ServerAwayError
 from workbench.journal.forking import freed_in_child
 from workbench.journal.journal import Journal
-from workbench.replay.diversion import check_divertible, divert_memory, divert_workspace
+from workbench.replay.redirect import check_redirectable, redirect_memory, redirect_workspace
 
 if TYPE_CHECKING:
     from workbench.memory.protocol import MemoryStore
@@ -79,7 +79,7 @@ class AgentState:
                     self._cleanup.callback(lambda: run_sync(own.close()))
                     given = own
                 undo.callback(record_memory(given, self._journal))
-                undo.callback(divert_memory(given, self._journal))
+                undo.callback(redirect_memory(given, self._journal))
                 self._memory = given
             return self._memory
 
@@ -96,12 +96,12 @@ class AgentState:
                     given = Workspace(place, limits=self._journal.limits)
                     self._cleanup.callback(given._storage.close)
                 undo.callback(record_workspace(given, self._journal))
-                undo.callback(divert_workspace(given, self._journal))
+                undo.callback(redirect_workspace(given, self._journal))
                 self._workspace = given
             return self._workspace
 
     def check_replayable(self) -> None:
-        check_divertible(self._memory)
+        check_redirectable(self._memory)
 
     def leave_behind(self, parts: frozenset[str]) -> None:
         self.left_behind = parts

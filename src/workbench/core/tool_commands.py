@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def _open(wb: Workbench) -> dict[str, ToolSandbox]:
-    return {key: box for key, box in list(OPEN.items()) if box._recorder is wb._recorder}
+    return {key: box for key, box in list(OPEN.items()) if box._recording is wb._recording}
 
 
 async def pending(

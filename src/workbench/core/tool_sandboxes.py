@@ -20,14 +20,14 @@ _temporary_libraries: weakref.WeakKeyDictionary[Workbench, Path] = weakref.WeakK
 
 def on_docker(wb: Workbench, **options: Any) -> DockerSandbox:
     sandbox = DockerSandbox(**{"bus": wb.event_bus, **options})
-    sandbox._recorder = wb._recorder
+    sandbox._recording = wb._recording
     return sandbox
 
 
 def on_bubblewrap(wb: Workbench, **options: Any) -> BubblewrapSandbox:
     options["library_dir"] = options.get("library_dir") or _library_dir(wb)
     sandbox = BubblewrapSandbox(**{"bus": wb.event_bus, **options})
-    sandbox._recorder = wb._recorder
+    sandbox._recording = wb._recording
     return sandbox
 
 
@@ -39,8 +39,8 @@ def _library_dir(wb: Workbench) -> Path | None:
         return None
     if wb not in _temporary_libraries:
         folder = _temporary_libraries[wb] = Path(tempfile.mkdtemp(prefix="workbench-library-"))
-        # A sandbox holds the recorder, and may outlive the workbench.
+        # A sandbox holds the recording, and may outlive the workbench.
         wb._cleanup.callback(
-            weakref.finalize(wb._recorder, shutil.rmtree, folder, ignore_errors=True)
+            weakref.finalize(wb._recording, shutil.rmtree, folder, ignore_errors=True)
         )
     return _temporary_libraries[wb]

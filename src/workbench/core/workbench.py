@@ -12,6 +12,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack, overload
 
+from workbench.calls.recording import RecordingContext
 from workbench.components.surface import Surface
 from workbench.core import ui
 from workbench.core.execution import hub_of
@@ -33,9 +34,6 @@ from workbench.journal.journal import Journal
 from workbench.journal.pools import carry_into_pools
 from workbench.journal.records import SpanKind
 from workbench.journal.stores.open import StoreLocation, open_store
-from workbench.replay.current import Outlet
-from workbench.replay.hooks import install_hooks, record_in_notebook
-from workbench.replay.recorder import Recorder
 from workbench.tracing.block import KINDS, SpanBlock, SpanOpener, unknown_kind
 from workbench.tracing.decorator import F, TraceOptions, traced
 from workbench.tracing.given_tracer import GivenTracer
@@ -57,8 +55,8 @@ if TYPE_CHECKING:
     from workbench.healing.decisions import Policy
     from workbench.healing.runner import HealingRunner
     from workbench.healing.watchdogs import Watchdog
+    from workbench.integrations.instrument import Instrumentation
     from workbench.interop.forwarding.live import Forwarding
-    from workbench.interop.instrument import Instrumentation
     from workbench.memory.protocol import MemoryStore
     from workbench.replay.matching import OnMiss
     from workbench.replay.model_calls import ModelCall
@@ -129,10 +127,11 @@ class Workbench:
                 self._opener = given = GivenTracer(tracer, self.journal)
                 holdings.callback(given.detach)
             self.tracer = tracer
-            self._recorder = Recorder(self.journal, self._opener)
             self.event_bus = EventBus() if event_bus is None else event_bus
             self._events = EventRecorder(self.event_bus, self.journal, self.recent_events)
-            self._outlet = Outlet(self.journal, self._opener, tracer, self.event_bus, self._events)
+            self._recording = RecordingContext(
+                self.journal, self._opener, tracer, self.event_bus, self._events
+            )
             self._surface = Surface(self.event_bus, self.journal, self._registry)
             for detach in (self._events.detach, self._surface.close):
                 (cleanup if event_bus is None else holdings).callback(detach)
@@ -245,16 +244,15 @@ class Workbench:
 
         In a notebook their model and tool calls become effects too, so any run can be replayed.
         """
-        from workbench.interop.instrument import instrument
+        from workbench.integrations.instrument import instrument
 
         instrumentation = instrument(self.journal)
-        install_hooks()
         if instrumentation is not self._instrumentation:
             self._holdings.callback(instrumentation.undo)
         self._instrumentation, self._recipe.instrumented = instrumentation, True
         if self.journal.store.location:
             _instrumented_last[:] = [self]
-        record_in_notebook(self._recorder)
+        self._recording.note_notebook()
         return instrumentation
 
     def forward(self, endpoint: str, *, headers: Mapping[str, str] | None = None) -> Forwarding:
@@ -292,7 +290,7 @@ class Workbench:
         from workbench.components.asking import ask
 
         surface = self._surface
-        return await ask(surface, self._recorder, component, timeout, partial(ui.present, surface))
+        return await ask(surface, self._recording, component, timeout, partial(ui.present, surface))
 
     @overload
     def show(self, view: str | None = None) -> Cockpit: ...
@@ -343,9 +341,9 @@ class Workbench:
         `http` makes the OpenAI and Anthropic SDKs' requests effects, as does a budget. Once the
         run has spent `max_cost_usd`, the next model call raises `BudgetExceeded`.
         """
-        recording = Recording(self._recorder, name, http, max_cost_usd)
-        recording.owner = self
-        return recording
+        block = Recording(self._recording, name, http, max_cost_usd)
+        block.owner = self
+        return block
 
     @overload
     def effect(self, function: F, /) -> F: ...
@@ -362,21 +360,18 @@ class Workbench:
 
         A call matches on its name and arguments, apart from `self` and those in `ignore`.
         """
-        from workbench.healing.functions import gated
-        from workbench.replay.decorator import EffectOptions, as_effect
+        from workbench.calls.functions import FunctionOptions, intercepted
 
         if kind not in KINDS:
             raise unknown_kind(kind)
         named = name is None or isinstance(name, str)
-        options = EffectOptions(
-            partial(getattr, self, "_recorder"), name if named else None, kind, ignore
+        options = FunctionOptions(
+            partial(getattr, self, "_recording"), name if named else None, kind, ignore
         )
 
         def decorate(target: Any) -> Any:
-            effect = as_effect(target, options)
             again = partial(_decorate, self.effect, options.name, kind=kind, ignore=ignore)
-            gate = gated(effect, options.name, ignore) if kind == "tool" else effect
-            return _noted(gate, again, target)
+            return _noted(intercepted(target, options), again, target)
 
         return decorate if named else decorate(name)
 
@@ -423,7 +418,7 @@ class Workbench:
         """
         self._state.check_replayable()
         replay = Replay(
-            self._recorder,
+            self._recording,
             self._as_run(run),
             name=name,
             fork_at=fork_at,
@@ -472,7 +467,7 @@ class Workbench:
         request = RecordedRequest(source.reader, source.id, span_id)
         before = request.view()
         request.edit(edits or {})
-        run_id = await resend(self._recorder, request, model, settings or {}, client)
+        run_id = await resend(self._recording, request, model, settings or {}, client)
         after = RecordedRequest(self.journal, run_id, None).view()
         return Resent(Run(self.journal, run_id), before, after)
 
@@ -580,7 +575,7 @@ class Workbench:
         self._finalizer.detach()
         _instrumented_last[:] = [wb for wb in _instrumented_last if wb is not self]
         for runner in list(self._runners):
-            runner._close()
+            runner.close()
         self._cleanup.close()
 
     def __enter__(self) -> Self:

@@ -10,13 +10,13 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from workbench.calls.recording import RecordingContext
 from workbench.errors import WorkbenchError
 from workbench.execution.backend import DEPLOYED, Backend
 from workbench.execution.config import Deployment, WorkerSettings
 from workbench.execution.errors import ExecutionError, failed
 from workbench.execution.manifest import new_id
 from workbench.execution.worker import Worker
-from workbench.replay.recorder import Recorder
 from workbench.sandbox import Provider, choose_provider
 from workbench.workspace.workspace import Workspace
 
@@ -49,9 +49,9 @@ class Waited(NamedTuple):
 
 class Hub:
     def __init__(
-        self, recorder: Recorder, store: Path | None, artifacts: Callable[[], Workspace]
+        self, recording: RecordingContext, store: Path | None, artifacts: Callable[[], Workspace]
     ) -> None:
-        self.recorder = recorder
+        self.recording = recording
         self.artifacts = artifacts
         self.waited: dict[str, Waited] = {}
         """By the id of the command's span."""

@@ -6,9 +6,11 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from opentelemetry.trace import StatusCode, get_current_span
+from opentelemetry.trace import get_current_span
 from pydantic import ValidationError
 
+from workbench.calls.call import Attributes, Call
+from workbench.calls.recording import RecordingContext
 from workbench.execution.commands import Progress
 from workbench.execution.config import TOOL_PREFIX
 from workbench.execution.errors import ExecutionError, problems
@@ -17,11 +19,6 @@ from workbench.execution.manifest import Pin
 from workbench.execution.output import STREAMS
 from workbench.execution.results import ExecResult, Result, Status
 from workbench.interop.streamed_text import StreamedText
-from workbench.replay.call import Call
-from workbench.replay.canonical import canonical
-from workbench.replay.effect import Effect
-from workbench.replay.errors import ReplayError
-from workbench.replay.recorder import Recorder
 from workbench.values.redaction import Redactor
 from workbench.workspace.artifacts import ArtifactType
 from workbench.workspace.content import picture_type
@@ -46,7 +43,7 @@ _ARTIFACT_TYPES = {
 
 
 async def perform(
-    recorder: Recorder,
+    recording: RecordingContext,
     tool: str,
     conversation: str,
     given: Input,
@@ -54,34 +51,43 @@ async def perform(
     run: Callable[[], Awaitable[R]],
 ) -> R:
     """The effect holds the result as plain data, so that it outlasts the names of classes."""
-    name, shown = TOOL_PREFIX + tool, given.model_dump(by_alias=True, exclude_defaults=True)
-    call = Call(
-        name,
-        "tool",
-        canonical({"conversation": conversation, **shown}),
-        "tool",
-        before=lambda: {"input": shown, TOOL: name, "gen_ai.conversation.id": conversation},
-        after=lambda result: {"output": _comparable(result)},
-        from_override=lambda value: _overriding(kind, value),
-        title=_title(shown["command"], recorder.journal.redactor) if tool == "exec" else None,
-    )
-    effect = Effect(recorder, call)
-    with effect.running():
-        stored = (
-            await effect.serving.await_result() if effect.serving else (await run()).model_dump()
-        )
-        result = kind.model_validate(stored)
-        if isinstance(result, ExecResult) and result.error:
-            get_current_span().set_status(StatusCode.ERROR, result.error.message)
-    effect.returned(stored, shown=result)
-    return result
+    shown = given.model_dump(by_alias=True, exclude_defaults=True)
+    arguments = {"conversation": conversation, **shown}
+    call = _WorkspaceCall(TOOL_PREFIX + tool, arguments, recording=recording)
+    call.result_type = kind
+    call.title = _title(shown["command"], recording.journal.redactor) if tool == "exec" else None
+
+    async def stored() -> dict[str, Any]:
+        return (await run()).model_dump()
+
+    return kind.model_validate(await call.arun(stored))
 
 
-def _overriding(kind: type[Result], value: Any) -> Any:
-    try:
-        return kind.model_validate(value).model_dump()
-    except ValidationError as error:
-        raise ReplayError(f"The override is no {kind.__name__}: {problems(error)}") from None
+class _WorkspaceCall(Call):
+    kind, span_kind = "tool", "tool"
+    result_type: type[Result]
+
+    def describe(self) -> Attributes:
+        shown = dict(self.arguments)
+        return {
+            "gen_ai.conversation.id": shown.pop("conversation"),
+            "input": shown,
+            TOOL: self.name,
+        }
+
+    def describe_result(self, result: Any) -> Attributes:
+        return {"output": _comparable(self.result_type.model_validate(result))}
+
+    def failure_in(self, result: Any) -> str | None:
+        failed = issubclass(self.result_type, ExecResult) and result["error"]
+        return failed["message"] if failed else None
+
+    def from_override(self, value: Any) -> Any:
+        try:
+            return self.result_type.model_validate(value).model_dump()
+        except ValidationError as error:
+            wanted = self.result_type.__name__
+            raise TypeError(f"The override is no {wanted}: {problems(error)}") from None
 
 
 def _comparable(result: Result) -> dict[str, Any]:

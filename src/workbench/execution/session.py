@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from opentelemetry.trace import get_current_span
 
+from workbench.calls.recording import session_here
 from workbench.errors import WorkbenchError
 from workbench.execution import cleanup, files, forks, inputs, manifest, recording, results
 from workbench.execution.backend import Backend
@@ -22,7 +23,6 @@ from workbench.execution.manifest import Visit
 from workbench.execution.waiting import follow
 from workbench.journal.context import current_span_id
 from workbench.journal.errors import StoreError
-from workbench.replay.recorder import session_here
 from workbench.replay.replayer import Replayer
 from workbench.sandbox import Provider
 
@@ -82,7 +82,7 @@ class Session:
                     get_current_span().set_attributes(forks.mark(visit))
 
         return await recording.perform(
-            self._hub.recorder, tool, self.conversation, given, kind, live
+            self._hub.recording, tool, self.conversation, given, kind, live
         )
 
     def visiting(self, visit: Visit, work: Callable[[Backend], T]) -> Awaitable[T]:
@@ -99,7 +99,7 @@ class Session:
 
     async def exec(self, visit: Visit, given: inputs.Exec) -> results.ExecResult:
         limits, command = self._limits_of(given), manifest.new_id("cmd")
-        journal, span = self._hub.recorder.journal, current_span_id() or command
+        journal, span = self._hub.recording.journal, current_span_id() or command
         request = Request(
             exec=given,
             limits=limits,

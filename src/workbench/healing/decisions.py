@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from workbench.errors import WorkbenchError
 from workbench.healing.config import check_share
 
 
@@ -70,15 +69,3 @@ class Abort:
 
 
 Decision = Continue | Skip | Abort
-
-
-class HookAbortError(WorkbenchError):
-    """Healing stopped the agent, before a tool call."""
-
-    def __init__(self, reason: str = "") -> None:
-        super().__init__(reason)
-        self.reason = reason
-
-
-class ToolStalledError(WorkbenchError, TimeoutError):
-    """What a tool's caller gets in place of a result, when healing has cancelled the call."""

@@ -9,12 +9,12 @@ from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse, fallback
 from pydantic_ai.settings import ModelSettings
 
+from workbench.calls.errors import halt_behind, raise_if_halted
+from workbench.calls.recording import current_recording
 from workbench.errors import WorkbenchError
 from workbench.events.bus import EventBus
 from workbench.events.event import AgentEvent
-from workbench.healing.calls import Origin
-from workbench.replay.current import current_outlet
-from workbench.replay.halts import halt_behind, raise_if_halted
+from workbench.healing.observed import Origin
 
 T = TypeVar("T")
 
@@ -134,8 +134,8 @@ class FallbackModel(fallback.FallbackModel):
                 )
 
     async def _emit(self, event_type: str, data: dict[str, Any]) -> None:
-        outlet, at = current_outlet(), Origin.here()
-        if bus := self._bus or (outlet.bus if outlet else None):
+        recording, at = current_recording(), Origin.here()
+        if bus := self._bus or (recording.bus if recording else None):
             await bus.emit(
                 AgentEvent(
                     event_type, "healing", data=data, span_id=at.span_id, trace_id=at.trace_id

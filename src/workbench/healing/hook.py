@@ -11,9 +11,9 @@ from contextvars import ContextVar
 from dataclasses import asdict
 from typing import Any
 
+from workbench.calls.errors import raise_if_halted
 from workbench.events.bus import EventBus
 from workbench.events.event import AgentEvent
-from workbench.healing.calls import Origin
 from workbench.healing.decisions import (
     Abort,
     AbortRun,
@@ -28,9 +28,9 @@ from workbench.healing.decisions import (
     default_policy,
 )
 from workbench.healing.delivery import Unfinished, deliver, finish
+from workbench.healing.observed import Origin
 from workbench.healing.stalls import stall_notice
 from workbench.healing.watchdogs import Detector, Finding, StallDetector, Watchdog
-from workbench.replay.halts import raise_if_halted
 
 logger = logging.getLogger(__name__)
 
@@ -57,17 +57,17 @@ class HealingHook:
 
     async def before_tool(self, tool_name: str, args: Any = None, state: Any = None) -> Decision:
         """What to do about the next call. Asking does not count as a call: `tool.before` does."""
-        return await self._decide(_ANY_RUN)
+        return await self.decide(_ANY_RUN)
 
-    def _listen(self, listening: bool) -> None:
+    def listen(self, listening: bool) -> None:
         with self._lock:
             self._listening = listening
             self._waiting.clear()
 
-    async def _decide(self, agent_run: Hashable, *, may_wait: bool = True) -> Decision:
+    async def decide(self, agent_run: Hashable, *, may_wait: bool = True) -> Decision:
         if _deciding.get():
             return Continue()
-        await self._poll(may_wait=may_wait)
+        await self.poll(may_wait=may_wait)
         due = self._take(agent_run)
         for _, action in due:
             if isinstance(action, AbortRun):
@@ -103,7 +103,7 @@ class HealingHook:
                 stub["answer"] = answer
         return Skip(action.question, stub)
 
-    async def _poll(self, *, may_wait: bool = True) -> None:
+    async def poll(self, *, may_wait: bool = True) -> None:
         """`may_wait` is false if the caller blocks the loop on which another poll may be."""
         unfinished: Unfinished = []
         try:

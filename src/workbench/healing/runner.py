@@ -9,14 +9,16 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self
 
 from workbench.awaiting import run_sync
+from workbench.calls.functions import F, FunctionOptions, intercepted
 from workbench.events.bus import EventBus
+from workbench.healing import foreign_spans
 from workbench.healing.config import HealingConfig
 from workbench.healing.decisions import Ask, Policy, default_policy
-from workbench.healing.functions import F, gated
 from workbench.healing.gate import Gate, entered_gate, open_gates
 from workbench.healing.hook import HealingHook
-from workbench.healing.ledger import Ledger
+from workbench.healing.tracker import CallTracker
 from workbench.healing.watchdogs import Detector, Watchdog, configured
+from workbench.integrations.catalog import install_integrations
 
 if TYPE_CHECKING:
     from workbench.healing.fallback import FallbackModel
@@ -46,11 +48,11 @@ class HealingRunner:
         self.hook = HealingHook(self.watchdogs, bus, policy or default_policy, ask)
         self.model: FallbackModel | None = None
         if config.fallback_models:
-            from workbench.healing.chain import fallback_chain
+            from workbench.healing.fallback_chain import fallback_chain
 
             self.model = fallback_chain(config.fallback_models, api_key, bus)
         self._bus = bus
-        self._gate: Gate | None = None
+        self.gate: Gate | None = None
         self._outer_gate: Gate | None = None
         self._poller: asyncio.Task[None] | None = None
 
@@ -62,9 +64,9 @@ class HealingRunner:
         poller, self._poller = self._poller, None
         try:
             # What happened since the last poll is reported too.
-            await self.hook._poll(may_wait=False)
+            await self.hook.poll(may_wait=False)
         finally:
-            self._close()
+            self.close()
             if poller and not poller.get_loop().is_closed():
                 poller.get_loop().call_soon_threadsafe(poller.cancel)
         if poller and poller.get_loop() is asyncio.get_running_loop():
@@ -72,7 +74,7 @@ class HealingRunner:
 
     def protect(self, tool: F) -> F:
         """Decorate a tool of a hand-written agent loop, so that it is watched and stopped."""
-        return gated(tool, find_gate=lambda: self._gate)
+        return intercepted(tool, FunctionOptions(watcher=self))
 
     async def __aenter__(self) -> Self:
         await self.start()
@@ -96,43 +98,42 @@ class HealingRunner:
 
     def _enter(self) -> None:
         self._outer_gate = entered_gate.get()
-        entered_gate.set(self._gate)
+        entered_gate.set(self.gate)
 
     def _open(self) -> Gate | None:
         """None if it is started already."""
-        from workbench.healing.frameworks.hooks import install_gates
-
-        if self._gate:
+        if self.gate:
             return None
-        install_gates()
-        ledger = Ledger()
+        install_integrations()
+        foreign_spans.watch()
+        tracker = CallTracker()
         for watchdog in self.watchdogs:
             try:
                 if isinstance(watchdog, Detector):
                     watchdog.forget()
-                watchdog.subscribe(ledger.feed)
+                watchdog.subscribe(tracker.feed)
             except Exception:
                 logger.warning("The watchdog %r could not subscribe", watchdog, exc_info=True)
-        self._gate = Gate(self._bus, ledger, self.hook, self.config.poll_interval_s)
-        self.hook._listen(True)
-        self._bus.subscribe_all(ledger.on_event)
-        open_gates.append(self._gate)
-        return self._gate
+        self.gate = Gate(self._bus, tracker, self.hook, self.config.poll_interval_s)
+        self.hook.listen(True)
+        self._bus.subscribe_all(tracker.on_event)
+        open_gates.append(self.gate)
+        return self.gate
 
-    def _close(self) -> None:
-        gate, self._gate = self._gate, None
+    def close(self) -> None:
+        gate, self.gate = self.gate, None
         if gate:
             open_gates.remove(gate)
-            self._bus.unsubscribe_all(gate.ledger.on_event)
-            gate.ledger.feed = EventBus()
-            self.hook._listen(False)
+            self._bus.unsubscribe_all(gate.tracker.on_event)
+            gate.tracker.feed = EventBus()
+            self.hook.listen(False)
 
     async def _keep_polling(self, gate: Gate) -> None:
-        while self._gate is gate:
+        while self.gate is gate:
             await asyncio.sleep(gate.poll_interval_s)
-            if self._gate is gate:
-                await self.hook._poll()
+            if self.gate is gate:
+                await self.hook.poll()
 
     def __repr__(self) -> str:
         names = ", ".join(watchdog.name for watchdog in self.watchdogs) or "no watchdogs"
-        return f"<HealingRunner, {'started' if self._gate else 'stopped'}: {names}>"
+        return f"<HealingRunner, {'started' if self.gate else 'stopped'}: {names}>"

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import Any
 
-from workbench.healing.calls import AFTER, ERROR, Origin, ToolCall, hash_of, hash_of_result
-from workbench.healing.gate import Gate, gate_here, hand_over, in_tool_call
+from workbench.calls.call import current_call
+from workbench.healing.gate import Gate, gate_here, hand_over
+from workbench.healing.interceptors import enclosing_tools
+from workbench.healing.observed import AFTER, ERROR, ObservedCall, Origin, hash_of, hash_of_result
 from workbench.tracing.block import SpanBlock
 from workbench.tracing.span import Span
 from workbench.values.snapshot import as_text
@@ -33,32 +35,34 @@ _RESULTS = (
 
 
 @dataclass
-class Sighting:
+class SpanObservation:
     gate: Gate
-    call: ToolCall
+    call: ObservedCall
 
     def end(self, attributes: Mapping[str, Any], error: object) -> None:
-        ledger, failed = self.gate.ledger, error is not None
+        tracker, failed = self.gate.tracker, error is not None
         if (result := error if failed else _first(attributes, _RESULTS)) is not None:
             self.call.result_hash = self.call.result_hash or hash_of_result(result)
         if (args := _first(attributes, _ARGUMENTS)) is not None:
-            hand_over(ledger.learn_arguments(self.call, args))
-        hand_over(ledger.end("span", self.call, ERROR if failed else AFTER))
+            hand_over(tracker.learn_arguments(self.call, args))
+        hand_over(tracker.end("span", self.call, ERROR if failed else AFTER))
 
 
-def sight(name: str, attributes: Mapping[str, Any], trace_id: str, span_id: str) -> Sighting | None:
-    if in_tool_call() or (gate := gate_here()) is None:
+def observe_span(
+    name: str, attributes: Mapping[str, Any], trace_id: str, span_id: str
+) -> SpanObservation | None:
+    if (gate := gate_here()) is None or enclosing_tools(current_call()):
         return None
     args = _first(attributes, _ARGUMENTS)
-    seen = ToolCall(
+    seen = ObservedCall(
         as_text(_first(attributes, _NAMES) or name).removeprefix("execute_tool "),
         args,
         None if args is None else hash_of(args),
         Origin(trace_id=trace_id, span_id=span_id),
     )
-    call, unfinished = gate.ledger.begin("span", seen)
+    call, unfinished = gate.tracker.begin("span", seen)
     hand_over(unfinished)
-    return Sighting(gate, call)
+    return SpanObservation(gate, call)
 
 
 def _first(attributes: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
@@ -68,12 +72,12 @@ def _first(attributes: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
 class ToolSpanBlock(SpanBlock):
     """`wb.span(kind="tool")`."""
 
-    __slots__ = ("_sighting",)
+    __slots__ = ("_observation",)
 
     def __enter__(self) -> Span:
         span = super().__enter__()
-        seen = sight(span.name, span.attributes, span.trace_id, span.span_id)
-        self._sighting = seen and (seen, span)
+        seen = observe_span(span.name, span.attributes, span.trace_id, span.span_id)
+        self._observation = seen and (seen, span)
         return span
 
     def __exit__(
@@ -82,7 +86,7 @@ class ToolSpanBlock(SpanBlock):
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        if self._sighting:
-            seen, span = self._sighting
+        if self._observation:
+            seen, span = self._observation
             seen.end(span.attributes, error)
         super().__exit__(error_type, error, traceback)

@@ -6,15 +6,15 @@ from collections.abc import Callable, Coroutine, Generator
 from contextlib import suppress
 from typing import Any
 
-from workbench.healing.calls import ToolCall
-from workbench.healing.decisions import ToolStalledError
+from workbench.calls.errors import ToolStalledError
+from workbench.calls.recording import session_here
+from workbench.healing.observed import ObservedCall
 from workbench.journal.records import EventEmitted
-from workbench.replay.recorder import session_here
 
 _LONGEST_CLEANUP_SECONDS = 5.0
 
 
-def stall_notice(call: ToolCall) -> str:
+def stall_notice(call: ObservedCall) -> str:
     """The model reads this, so it holds no figure, and a replay uses the recorded run's words."""
     stalled = f"The call of {call.name} stalled, and"
     session = call.origin.context.copy().run(session_here)
@@ -30,7 +30,7 @@ def stall_notice(call: ToolCall) -> str:
     return f"{stalled} was cancelled. What it had begun may still take effect."
 
 
-async def run_cancellable(call: ToolCall, tool: Coroutine[Any, Any, Any]) -> Any:
+async def run_cancellable(call: ObservedCall, tool: Coroutine[Any, Any, Any]) -> Any:
     """A cancelled tool has as long again as it ran to clean up. Then it is closed."""
     loop = asyncio.get_running_loop()
     started, cancel, close = loop.time(), asyncio.timeout(None), asyncio.timeout(None)

@@ -13,21 +13,21 @@ from weakref import WeakSet
 
 from workbench.events.bus import EventBus, Handler
 from workbench.events.event import AgentEvent
-from workbench.healing.calls import (
+from workbench.healing.config import HealingConfig, check_count, check_positive, check_share
+from workbench.healing.decisions import Detection
+from workbench.healing.observed import (
     AFTER,
     BEFORE,
     ERROR,
     LATE_ARGUMENTS,
     CallEvent,
+    ObservedCall,
     OpenCalls,
     Origin,
-    ToolCall,
     call_begun_by,
     data_of,
     hash_of_result,
 )
-from workbench.healing.config import HealingConfig, check_count, check_positive, check_share
-from workbench.healing.decisions import Detection
 
 _MOST_AGENT_RUNS = 1_000
 
@@ -44,7 +44,7 @@ class Watchdog(Protocol):
 class Finding(NamedTuple):
     detection: Detection
     origin: Origin | None = None
-    call: ToolCall | None = None
+    call: ObservedCall | None = None
 
 
 class Detector:
@@ -92,7 +92,7 @@ class StallDetector(Detector):
     def forget(self) -> None:
         super().forget()
         self._open = OpenCalls()
-        self._reported = WeakSet[ToolCall]()
+        self._reported = WeakSet[ObservedCall]()
 
     def _handlers(self) -> Mapping[str, Handler]:
         return {BEFORE: self._on_before, AFTER: self._on_end, ERROR: self._on_end}
@@ -114,9 +114,9 @@ class StallDetector(Detector):
                     self._examine(call)
             return super().next_finding()
 
-    def _examine(self, call: ToolCall) -> None:
+    def _examine(self, call: ObservedCall) -> None:
         since = call.running_since
-        elapsed = 0.0 if since is None else time.monotonic() - since
+        elapsed = 0.0 if since is None or call.holds else time.monotonic() - since
         if elapsed > self.timeout_s and call not in self._reported:
             self._reported.add(call)
             summary = f"{call.name} ran for more than {self.timeout_s:g} s"
@@ -133,7 +133,7 @@ class StallDetector(Detector):
 
 @dataclass
 class _Window:
-    calls: deque[ToolCall]
+    calls: deque[ObservedCall]
     reported: tuple[str, str] | None = None
 
 
@@ -208,7 +208,7 @@ class LoopDetector(Detector):
                 self._windows[call.agent_run] = _Window(deque([call], maxlen=self.window_n))
 
 
-def _repeats(call: ToolCall, window: _Window) -> list[ToolCall]:
+def _repeats(call: ObservedCall, window: _Window) -> list[ObservedCall]:
     key = (call.name, call.args_hash)
     return [each for each in window.calls if (each.name, each.args_hash) == key]
 

@@ -12,7 +12,8 @@ from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 from opentelemetry.trace import SpanContext
 
 from workbench.analysis.conventions.meaning import read_facts
-from workbench.interop.open_span import OpenSpan
+from workbench.calls.recording import instrumented
+from workbench.interop.bridged_span import BridgedSpan
 from workbench.journal.audience import Audience
 
 logger = logging.getLogger(__name__)
@@ -42,13 +43,13 @@ class _Repeat:
 class Bridge(SpanProcessor):
     """A provider never gives a processor up, so one serves all journals, and idles without any."""
 
-    def __init__(self) -> None:
-        self.audience = Audience()
+    def __init__(self, audience: Audience | None = None) -> None:
+        self.audience = Audience() if audience is None else audience
         self._joined = WeakSet[SpanSource]()
         # Each is kept alive by its span, so one that is never ended does not leak.
-        self._open = WeakValueDictionary[tuple[int, int], OpenSpan]()
+        self._open = WeakValueDictionary[tuple[int, int], BridgedSpan]()
         self._repeats = WeakValueDictionary[tuple[int, int], _Repeat]()
-        self.watchers: list[Callable[[OpenSpan, ReadableSpan], None]] = []
+        self.watchers: list[Callable[[BridgedSpan, ReadableSpan], None]] = []
         """Each is told of a recorded span as it starts, and as it ends."""
         self.covered: set[str] = set()
         """Frameworks whose spans we make, as the names of their instrumentations spell them."""
@@ -58,7 +59,7 @@ class Bridge(SpanProcessor):
             self._joined.add(source)
             source.add_span_processor(self)
 
-    def find(self, context: SpanContext | None) -> OpenSpan | None:
+    def find(self, context: SpanContext | None) -> BridgedSpan | None:
         """That span, if it is being recorded."""
         return self._open.get(_key(context)) if context else None
 
@@ -67,7 +68,7 @@ class Bridge(SpanProcessor):
         repeat = self._repeats.get(_key(span.get_span_context()))
         return repeat.stands_for if repeat else span
 
-    def current(self) -> OpenSpan | None:
+    def current(self) -> BridgedSpan | None:
         return self.find(self.shown(trace.get_current_span()).get_span_context())
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
@@ -85,7 +86,7 @@ class Bridge(SpanProcessor):
                 self._repeats[key] = vars(span)["_workbench_repeat"] = repeat
                 return
             limits = min((each.limits for each in journals), key=lambda each: each.value_bytes)
-            opened = self._open[key] = OpenSpan(span, [each.log() for each in journals], limits)
+            opened = self._open[key] = BridgedSpan(span, [each.log() for each in journals], limits)
             opened.keeps_content = not get_value(WITHOUT_CONTENT_KEY, parent_context)
             content: Any = get_value(CONTENT_KEY, parent_context)
             opened.start(parent_ids, parent, content or {})
@@ -94,7 +95,7 @@ class Bridge(SpanProcessor):
         except Exception:
             logger.warning("The start of an OpenTelemetry span was not recorded", exc_info=True)
 
-    def _is_repeat(self, span: Span, parent: OpenSpan | None) -> bool:
+    def _is_repeat(self, span: Span, parent: BridgedSpan | None) -> bool:
         scope = span.instrumentation_scope.name if span.instrumentation_scope else ""
         if scope in (OWN_SCOPE, PYDANTIC_AI_SCOPE):
             return False
@@ -122,7 +123,7 @@ class Bridge(SpanProcessor):
         return True
 
 
-BRIDGE = Bridge()
+BRIDGE = Bridge(instrumented)
 
 
 def instruments(module: str, framework: str) -> bool:

@@ -7,7 +7,6 @@ from typing import IO, Any
 import msgspec
 
 from workbench.analysis.bulk import collector_paused
-from workbench.analysis.conventions.lenient import as_dict, as_list, as_text
 from workbench.analysis.conventions.meaning import Resolve, resolved
 from workbench.analysis.conventions.native import KIND
 from workbench.analysis.span import SpanState
@@ -17,6 +16,7 @@ from workbench.interop.excerpt import Excerpt
 from workbench.interop.formats.enums import OTLP_ERROR, OTLP_INTERNAL, OTLP_KINDS
 from workbench.interop.formats.scalars import SPAN_ID_DIGITS, TRACE_ID_DIGITS, read_free_id
 from workbench.journal.records import Attributes, SpanEvent
+from workbench.values.lenient import as_dict, as_list, as_text
 from workbench.values.markers import marker_kind
 
 Json = dict[str, Any]

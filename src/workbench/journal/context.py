@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -31,6 +32,8 @@ T = TypeVar("T")
 JOURNAL_KEY = otel_context.create_key("workbench-journal")
 EFFECT_KEY = otel_context.create_key("workbench-effect")
 """The effect that the caller is in. OpenTelemetry's context holds it, so it goes where spans go."""
+CALL_KEY = otel_context.create_key("workbench-call")
+"""The innermost call that the caller is in, whether or not it is recorded."""
 
 
 class SpanRef(NamedTuple):
@@ -81,6 +84,17 @@ def current_span() -> SpanRef | None:
 def current_span_id() -> str | None:
     span = span_in(otel_context.get_current())
     return span.span_id if span else None
+
+
+@contextmanager
+def inside(context: otel_context.Context) -> Iterator[None]:
+    # Without a token, which a generator could not give back in another task.
+    outer = otel_context.get_current()
+    otel_context.attach(context)
+    try:
+        yield
+    finally:
+        otel_context.attach(outer)
 
 
 class Scope(NamedTuple):

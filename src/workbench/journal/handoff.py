@@ -15,6 +15,7 @@ from opentelemetry.trace import INVALID_SPAN_CONTEXT
 from workbench.journal import relay
 from workbench.journal.binding import Bound, carry_into_threads
 from workbench.journal.context import (
+    CALL_KEY,
     EFFECT_KEY,
     JOURNAL_KEY,
     SPAN_KEY,
@@ -95,7 +96,7 @@ class Handoff:
         values = {**get_current(), JOURNAL_KEY: nearest, SPAN_KEY: _as_parent(self.span)}
         # A forked worker is still in the effect, if any, in which its pool was made.
         if getattr(values.get(EFFECT_KEY), "id", None) not in {d.effect for d in self.destinations}:
-            values[EFFECT_KEY] = None
+            values[EFFECT_KEY] = values[CALL_KEY] = None
         context = Context({key: value for key, value in values.items() if value is not None})
         return Position(context, tuple(scopes), None)
 

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.erasure import Erasure
 from workbench.journal.journal import Journal
-from workbench.journal.purge_plan import Plan, Sighting, sightings
+from workbench.journal.purge_plan import Occurrence, Plan, occurrences
 from workbench.journal.reader import Reader
 from workbench.journal.spool import adopt_orphans, rewrite_spool
 from workbench.journal.stores.base import Store
@@ -40,14 +40,14 @@ class Purge:
     """None for every entry that `scope` ever held."""
     scope: str | None = None
     """Entries of other scopes are left alone."""
-    live: list[Sighting] = field(default_factory=list)
+    live: list[Occurrence] = field(default_factory=list)
     """What was taken out of the memory itself."""
     plan: Plan = field(default_factory=Plan)
 
     def learn(self, stores: Collection[Store], redactions: list[Callable[[str], str]]) -> None:
         for store in stores:
             adopt_orphans(store)
-        recorded = [each for store in stores for each in sightings(store) if self._names(each)]
+        recorded = [each for store in stores for each in occurrences(store) if self._names(each)]
         plan = self.plan
         plan.take([*recorded, *self.live])
         for store in stores:
@@ -78,7 +78,7 @@ class Purge:
         files = [path for name in _SEARCHED for path in (folder / name).rglob("*")]
         return [str(path) for path in sorted(files) if _holds(path, erasure)]
 
-    def _names(self, entry: Sighting) -> bool:
+    def _names(self, entry: Occurrence) -> bool:
         in_scope = self.scope in (None, entry.scope)
         return in_scope and (self.entry_ids is None or entry.id in self.entry_ids)
 

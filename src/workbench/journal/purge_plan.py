@@ -29,7 +29,7 @@ _COMMONPLACE = frozenset(
 )
 
 
-class Sighting(NamedTuple):
+class Occurrence(NamedTuple):
     """An entry, as the memory or a record has it."""
 
     id: str
@@ -76,7 +76,7 @@ class Plan:
             return (entry_id, content) in self.foreign
         return scope not in self.entries.values()
 
-    def take(self, wanted: list[Sighting]) -> None:
+    def take(self, wanted: list[Occurrence]) -> None:
         """An id that several scopes have used stands for the entry that had it last."""
         for each in sorted(wanted, key=lambda each: (each.scope is not None, each.time)):
             self.entries[each.id] = each.scope
@@ -97,7 +97,7 @@ class Plan:
         runs: set[str | None] = set()
         own: set[str | None] = set()
         twins: dict[str, set[str | None]] = {}
-        for each in sightings(store):
+        for each in occurrences(store):
             if self.takes(each.id, each.scope, each.content):
                 runs.add(each.run)
                 own.add(each.span)
@@ -123,7 +123,7 @@ class Plan:
                     self.spared |= trace
 
 
-def sightings(store: Store) -> Iterator[Sighting]:
+def occurrences(store: Store) -> Iterator[Occurrence]:
     """Of every entry in every run, also as it was before an edit, and after redaction."""
     pages: dict[str, int] = {}
     for run in store.runs():
@@ -135,15 +135,15 @@ def sightings(store: Store) -> Iterator[Sighting]:
                         pages[digest] = max(record.time, pages.get(digest, 0))
                 case MemoryStored():
                     for item in filter(None, (record.entry, record.redacted)):
-                        yield Sighting(item.id, item.scope, item.content, _fields(item), *where)
+                        yield Occurrence(item.id, item.scope, item.content, _fields(item), *where)
                 case MemoryRecalled():
                     for hit in record.hits:
-                        yield Sighting(hit.id, scope_of(record), hit.content, (), *where)
+                        yield Occurrence(hit.id, scope_of(record), hit.content, (), *where)
                     for hit in record.near_misses:
-                        yield Sighting(hit.id, scope_of(record), hit.content, (), record.time)
+                        yield Occurrence(hit.id, scope_of(record), hit.content, (), record.time)
     for digest, time in pages.items():
         for item in _PAGE.decode(store.blob(digest) or b"[]"):
-            yield Sighting(item.id, item.scope, item.content, _fields(item), time)
+            yield Occurrence(item.id, item.scope, item.content, _fields(item), time)
 
 
 def scope_of(recall: MemoryRecalled) -> str | None:

@@ -259,7 +259,7 @@ class EffectStarted(BaseRecord, frozen=True, tag="effect.start"):
 
 
 class EffectEnded(BaseRecord, frozen=True, tag="effect.end"):
-    """`result`, `error` and `items` are typed JSON, as `workbench.replay.encoding` writes it."""
+    """`result`, `error` and `items` are typed JSON, as `workbench.values.encoding` writes it."""
 
     id: str
     outcome: Literal["returned", "raised", "abandoned", "cancelled"] = "returned"

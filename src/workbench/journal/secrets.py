@@ -54,6 +54,14 @@ def effect_key(name: str, arguments: Any) -> str:
     return key_of_json(name, _sorted_json(arguments))
 
 
+def key_of(name: str, arguments: Any, redactor: Redactor) -> tuple[str, Any, int]:
+    """The key, with the arguments as they went into it: redacted. Also their size."""
+    data = _sorted_json(arguments)
+    if redactor.may_match(data) and (redacted := redactor.value(arguments)) != arguments:
+        arguments, data = redacted, _sorted_json(redacted)
+    return key_of_json(name, data), arguments, len(data)
+
+
 def key_of_json(name: str, arguments: bytes) -> str:
     return sha256(f"{name}\n".encode() + arguments).hexdigest()[:32]
 

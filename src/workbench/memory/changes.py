@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from workbench.journal.purge import Purge
-from workbench.journal.purge_plan import Sighting
+from workbench.journal.purge_plan import Occurrence
 from workbench.memory.activity import Activity, ForgetReason, Forgotten, Stored
 from workbench.memory.backend import Row, Session
 from workbench.memory.conditions import Conditions
@@ -169,7 +169,7 @@ def take_out(session: Session, purge: Purge) -> list[Activity]:
         rows = session.rows(sql, {"scope": purge.scope, "ids": list(purge.entry_ids or ())})
     for entry in map(to_entry, rows):
         fields = entry.metadata, entry.structured_content
-        purge.live.append(Sighting(entry.id, entry.scope, entry.content, fields))
+        purge.live.append(Occurrence(entry.id, entry.scope, entry.content, fields))
     return [Forgotten(row["id"], "purge", row["scope"]) for row in rows]
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 
+from workbench.calls.recording import as_default
 from workbench.core.workbench import Workbench
 from workbench.errors import WorkbenchError
 from workbench.journal.binding import carry_into_threads
@@ -18,7 +19,6 @@ from workbench.notebook.hooks import listening
 from workbench.notebook.line_magic import workbench_magic
 from workbench.notebook.nesting import hint_at_nesting
 from workbench.notebook.trace_magic import trace_magic
-from workbench.replay.current import as_default
 
 _loaded: dict[InteractiveShell, ExitStack] = {}
 

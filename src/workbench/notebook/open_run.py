@@ -4,6 +4,7 @@ import time
 
 from IPython.core.interactiveshell import InteractiveShell
 
+from workbench.calls.recording import session_here
 from workbench.core.recording import Recording, Replay
 from workbench.core.run import Run
 from workbench.core.workbench import Workbench
@@ -11,7 +12,6 @@ from workbench.journal.context import Cell
 from workbench.journal.records import CellEnded
 from workbench.notebook.verdict import made_calls, verdict
 from workbench.replay.errors import ReplayError
-from workbench.replay.recorder import session_here
 from workbench.replay.steps.code import own_code
 
 

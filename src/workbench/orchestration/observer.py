@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
 
+from workbench.calls.recording import current_recording
 from workbench.events.bus import EventBus
 from workbench.events.event import AgentEvent
 from workbench.journal.context import current_span
-from workbench.replay.current import current_outlet
 from workbench.tracing.block import SpanBlock
 from workbench.tracing.span import Span, Tracer
 from workbench.values.limits import DEFAULT_LIMITS
@@ -34,15 +34,15 @@ class Observer:
 
     def __init__(self, tracer: Tracer | None, bus: EventBus | None) -> None:
         outer_tracer, outer_bus = _given.get()
-        self._outlet = outlet = current_outlet()
+        self._outlet = recording = current_recording()
         self._tracer = outer_tracer if tracer is None else tracer
         self._bus = outer_bus if bus is None else bus
-        if outlet and self._tracer is outlet.tracer:
+        if recording and self._tracer is recording.tracer:
             self._tracer = None
         self._is_plain = self._tracer is None and self._bus is None
-        self.emit_fixed = outlet.events.emit_fixed if outlet and self._is_plain else None
+        self.emit_fixed = recording.events.emit_fixed if recording and self._is_plain else None
         """The quick way to emit a `FixedEvent` on a span, if there is one."""
-        self._limits = outlet.journal.limits if outlet else DEFAULT_LIMITS
+        self._limits = recording.journal.limits if recording else DEFAULT_LIMITS
 
     def passed_down(self) -> AbstractContextManager[None]:
         return _NOTHING if self._is_plain else self._passed_down()
@@ -58,8 +58,8 @@ class Observer:
     def span(self, name: str, attributes: dict[str, Any]) -> AbstractContextManager[Span | None]:
         if self._tracer is not None:
             return _span_of(self._tracer, name, attributes)
-        if outlet := self._outlet:
-            return SpanBlock(outlet.opener, outlet.journal, name, "step", attributes)
+        if recording := self._outlet:
+            return SpanBlock(recording.opener, recording.journal, name, "step", attributes)
         return _NOTHING
 
     def copy(self, value: Any) -> Any:

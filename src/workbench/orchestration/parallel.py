@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from workbench.calls.errors import raise_if_halted
 from workbench.events.bus import EventBus
 from workbench.orchestration import marks
 from workbench.orchestration.calling import (
@@ -16,7 +17,6 @@ from workbench.orchestration.calling import (
 from workbench.orchestration.flow import Attributes, Flow, Step
 from workbench.orchestration.observer import Observer, describe
 from workbench.orchestration.plan import plan_of
-from workbench.replay.halts import raise_if_halted
 from workbench.tracing.span import Span, Tracer
 
 _Errors = list[BaseException | None]

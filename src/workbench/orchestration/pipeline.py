@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal
 
+from workbench.calls.errors import halt_behind, raise_if_halted
 from workbench.errors import WorkbenchError
 from workbench.events.bus import EventBus
 from workbench.orchestration import marks
 from workbench.orchestration.flow import Attributes, Flow, Step
 from workbench.orchestration.observer import Observer, describe
 from workbench.orchestration.plan import plan_of
-from workbench.replay.halts import halt_behind, raise_if_halted
 from workbench.tracing.span import Span, Tracer
 
 EventType = Literal[

@@ -19,9 +19,9 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from workbench.replay.classes import Classes
-from workbench.replay.encoding import FACTORIES, FROM_TEXT, MAPPINGS, SEQUENCES, TAG
 from workbench.replay.errors import RecordedError, ReplayError, ReplayWarning
+from workbench.values.classes import Classes
+from workbench.values.encoding import FACTORIES, FROM_TEXT, MAPPINGS, SEQUENCES, TAG
 from workbench.values.markers import marker_kind
 
 Node = dict[str, Any]
@@ -74,7 +74,7 @@ class _Decoder:
             return MAPPINGS[form](self._pairs(stored))
         if form in _BUILDERS:
             return _BUILDERS[form](self, stored)
-        from workbench.replay.arrays import FORMS, decode_array
+        from workbench.values.arrays import FORMS, decode_array
 
         if form not in FORMS:
             raise _Unrestorable(f"its form {form!r} is unknown to this version of Workbench")

@@ -1,10 +1,6 @@
 """What stops a replay or a recording."""
 
-from workbench.errors import WorkbenchError
-
-
-class Halt(WorkbenchError):
-    """Workbench stopping the agent. It is never an effect's outcome, and no retry gets past it."""
+from workbench.calls.errors import Halt
 
 
 class ReplayError(Halt):
@@ -32,10 +28,3 @@ class RecordedError(Exception):
 
 class ReplayWarning(UserWarning):
     """What a replay served is not exactly what the call gave."""
-
-
-def halt_in(error: BaseException | None) -> Halt | None:
-    """The halt that an error is, or that a framework has put in a group."""
-    if isinstance(error, BaseExceptionGroup):
-        return next(filter(None, map(halt_in, error.exceptions)), None)
-    return error if isinstance(error, Halt) else None

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from workbench.integrations.sdks import wire
 from workbench.journal.reader import Reader
 from workbench.journal.records import EffectEnded, EffectStarted
-from workbench.replay.classes import Classes
 from workbench.replay.decoding import decode
 from workbench.replay.errors import ReplayError
-from workbench.replay.frameworks import wire
 from workbench.replay.tape import Take, Tape
+from workbench.values.classes import Classes
 
 _ROLES = {"system-prompt": "system", "user-prompt": "user", "text": "assistant"}
 

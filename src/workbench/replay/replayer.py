@@ -1,15 +1,15 @@
 """One replay: which calls are served, in what order, on which copy of the state."""
 
-import asyncio
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from typing import Any
 
 from msgspec.structs import replace
 
 from workbench.analysis.state import RunState
+from workbench.calls.call import Call
 from workbench.journal.audience import Audience, MakeRecord
 from workbench.journal.journal import Journal
 from workbench.journal.payload import Payload
@@ -21,7 +21,6 @@ from workbench.journal.records import (
     RunDerived,
 )
 from workbench.journal.runlog import RunLog
-from workbench.replay.call import Call
 from workbench.replay.copies import Copies
 from workbench.replay.echo import Echo, Place
 from workbench.replay.errors import ReplayError, ReplayMiss
@@ -151,7 +150,7 @@ class Replayer:
         self, call: Call, key: str, arguments: Any, within: Take | None, nested: bool
     ) -> Verdict:
         request = Request(
-            call.name, call.kind, key, arguments, call.arguments, within, nested and not within
+            call.name, call.kind, key, arguments, call.canonical, within, nested and not within
         )
         if call.may_be_unrecorded and call.name not in self.tape.names:
             request = request._replace(unrecorded=True)
@@ -189,7 +188,7 @@ class Replayer:
             if not self._answered[take].done():
                 self._answered[take].set_result(None)
 
-    def _turn(self, take: Take) -> tuple[Future[None], float] | None:
+    def turn(self, take: Take) -> tuple[Future[None], float] | None:
         """Concurrent calls are answered in their recorded order, unless the other never comes."""
         with self._lock:
             other = take.follows
@@ -198,14 +197,6 @@ class Replayer:
             least, most = _PATIENCE_SECONDS
             patience = min(least + (take.end.time - take.start.time) / 1e9, most)
             return None if self._answered[other].done() else (self._answered[other], patience)
-
-    def wait_for_turn(self, take: Take) -> None:
-        if turn := self._turn(take):
-            wait([turn[0]], turn[1])
-
-    async def await_turn(self, take: Take) -> None:
-        if turn := self._turn(take):
-            await asyncio.wait([asyncio.wrap_future(turn[0])], timeout=turn[1])
 
     def stored_before(self, memory_type: str, content: str) -> MemoryItem | None:
         """The entry that the recorded run stored where the replay now stores an equal one."""

@@ -7,11 +7,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from workbench.calls.recording import RecordingContext
+from workbench.integrations import recent
 from workbench.journal.records import RunDerived
 from workbench.replay.errors import ReplayError
-from workbench.replay.frameworks import recent
 from workbench.replay.model_calls import RecordedRequest
-from workbench.replay.recorder import Recorder
 from workbench.replay.session import Session
 
 _CLIENTS = {"openai": "OpenAI", "anthropic": "Anthropic"}
@@ -20,7 +20,7 @@ _MODEL_ROUTES = re.compile(r"(/deployments/[\w.-]+|/v1)?/(chat/completions|respo
 
 
 async def resend(
-    recorder: Recorder,
+    recording: RecordingContext,
     request: RecordedRequest,
     model: Any,
     settings: Mapping[str, Any],
@@ -28,7 +28,7 @@ async def resend(
 ) -> str:
     """Returns the id of the new run. If the call fails, that run holds the error too."""
     tape = request.tape
-    session = _Resending(recorder, recorder.journal.new_log(f"{tape.name} (resend)"), True, None)
+    session = _Resending(recording, recording.journal.new_log(f"{tape.name} (resend)"), True, None)
     began = session.log.header.started_at
     session.log.enqueue(RunDerived(tape.run_id, tape.name, "resend", request.take.id, time=began))
     session.enter()
@@ -52,7 +52,7 @@ async def _through_pydantic_ai(
 ) -> None:
     from pydantic_ai.direct import model_request
 
-    from workbench.replay.frameworks.pydantic_ai_calls import rebuild_request
+    from workbench.integrations.pydantic_ai.requests import rebuild_request
 
     messages, recorded, parameters = rebuild_request(arguments)
     await model_request(

@@ -5,13 +5,18 @@ from __future__ import annotations
 import asyncio
 import warnings
 from bisect import bisect_right
-from collections.abc import AsyncGenerator, Generator, Iterator
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from workbench.replay.call import Call
+from workbench.calls.call import Call
+from workbench.calls.chain import Observer
+from workbench.calls.runner import begin, defer, emit
+from workbench.journal.records import EffectEnded
 from workbench.replay.decoding import decode
-from workbench.replay.encoding import awaitable_form
 from workbench.replay.errors import ReplayError, ReplayMiss, ReplayWarning
+from workbench.values.classes import Classes
+from workbench.values.encoding import awaitable_form
 
 if TYPE_CHECKING:
     from workbench.replay.replayer import Replayer
@@ -22,83 +27,65 @@ _GRACE_SECONDS = 2.0
 
 
 class Serving:
-    def __init__(self, replayer: Replayer, take: Take, call: Call) -> None:
+    def __init__(self, replayer: Replayer, take: Take, effect: Observer) -> None:
         self._replayer = replayer
         self._take = take
-        self._call = call
-        self.is_override = take in replayer.plan.overrides
-        self._end = None if self.is_override else take.end
+        self._effect = effect
+        self._call = effect.call
+        self._end = None if take in replayer.plan.overrides else take.end
         self.altered = self._end.altered if self._end else None
 
-    @property
-    def was_stream(self) -> bool:
-        return self._end is not None and self._end.items is not None
-
-    @property
-    def awaitable(self) -> str | None:
-        """What a plain function gave in place of its result, if anything."""
-        return awaitable_form(self._take.end.items) if self._take.end else None
-
-    def wait_for_result(self) -> Any:
-        self._replayer.wait_for_turn(self._take)
-        return self.result()
-
-    async def await_result(self) -> Any:
-        await self._replayer.await_turn(self._take)
-        await self.await_cancellation()
-        return self.result()
-
-    async def await_cancellation(self) -> None:
-        if self._end and self._end.outcome == "cancelled":
-            await asyncio.sleep((self._end.time - self._take.start.time) / 1e9 + _GRACE_SECONDS)
-
-    def result(self) -> Any:
-        """Returns or raises as the call did. For a stream: what follows its last item."""
-        end = self._end
+    async def serve(self) -> Any:
+        """Returns, raises or streams as the call did."""
+        call, end = self._call, self._end
+        form = awaitable_form(self._take.end.items) if self._take.end else None
+        if form and call.may_defer:
+            await defer(call, form)
+        elif end and end.items is not None and (call.is_stream or call.may_stream):
+            if call.may_stream:
+                await begin(call, self._decoded(end.result, "result"))
+            for item in self._items(end):
+                await emit(call, item)
+        if turn := self._replayer.turn(self._take):
+            await self._wait(*turn)
         if end is None:
-            value = self._replayer.plan.overrides[self._take]
-            if isinstance(value, BaseException):
-                raise value
-            try:
-                return self._call.from_override(value)
-            except ReplayError as error:
-                raise self._fail(error) from None
+            return await self._override(self._replayer.plan.overrides[self._take])
         if end.outcome == "cancelled":
+            if not call.is_blocking or getattr(call, "may_change_thread", False):
+                lasted = (end.time - self._take.start.time) / 1e9
+                await self._wait(Future(), lasted + _GRACE_SECONDS)
+            if self._effect.has_ended:
+                raise asyncio.CancelledError
             self._miss("was stopped before it had an answer")
         if end.outcome == "abandoned":
             self._miss(f"was read for only {len(end.item_times)} of its items")
         if end.outcome == "raised":
             raised = self._decoded(end.error, "error")
-            raise raised if isinstance(raised, Exception) else self._fail(_damaged(self._call))
-        return self.so_far()
+            raise raised if isinstance(raised, Exception) else self._fail(_damaged(call))
+        return self._decoded(end.result, "result")
 
-    def so_far(self) -> Any:
-        """The recorded result, even of a stream that did not get to its end."""
-        return self._decoded(self._end.result, "result") if self._end else None
+    async def _wait(self, future: Future[None], seconds: float) -> None:
+        if self._call.is_blocking:
+            wait([future], seconds)
+        else:
+            await asyncio.wait([asyncio.wrap_future(future)], timeout=seconds)
 
-    def items(self) -> Iterator[Any]:
+    async def _override(self, value: Any) -> Any:
+        if isinstance(value, BaseException):
+            raise value
+        try:
+            return await self._call.answer(value)
+        except TypeError as error:
+            raise self._fail(ReplayError(str(error))) from None
+
+    def _items(self, end: EffectEnded) -> Iterator[Any]:
         """Before each, all that the stream had done by then happens again."""
-        if self._end is None:
-            return
         inside = self._take.inside
         times = [record.time for record in inside]
-        items = self._decoded(self._end.items or [], "stream")
-        for item, moment in zip(items, self._end.item_times, strict=False):
+        for item, moment in zip(self._decoded(end.items, "stream"), end.item_times, strict=False):
             if done := bisect_right(times, moment):
                 self._replayer.play_until(inside[done - 1].seq)
             yield item
-
-    def stream(self) -> Generator[Any, Any, Any]:
-        """The items, then the outcome. What is sent into it changes nothing."""
-        for item in self.result() if self.is_override else self.items():  # noqa: UP028
-            yield item
-        return None if self.is_override else self.result()
-
-    async def stream_async(self) -> AsyncGenerator[Any, Any]:
-        for item in self.result() if self.is_override else self.items():
-            yield item
-        if not self.is_override:
-            await self.await_result()
 
     def finish(self) -> None:
         if self._take.end:
@@ -112,7 +99,7 @@ class Serving:
             warnings.warn(note, ReplayWarning, stacklevel=2)
         try:
             whole = self._replayer.tape.reader.resolve(stored)
-            return decode(whole, self._call.classes, f"{what} of {name!r}")
+            return decode(whole, Classes(self._call.code), f"{what} of {name!r}")
         except ReplayError as error:
             raise self._fail(error) from None
 

@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from opentelemetry.context import Context, attach, get_current
 
+from workbench.calls.chain import abandon
+from workbench.calls.recording import RecordingContext, session_here
+from workbench.integrations.catalog import install_integrations, uninstalled
 from workbench.journal.binding import carry_into_threads, stop_carrying
 from workbench.journal.context import (
+    CALL_KEY,
     EFFECT_KEY,
     SPAN_KEY,
     RecordedSpan,
@@ -20,12 +24,11 @@ from workbench.journal.context import (
     leave_scope,
 )
 from workbench.journal.runlog import RunLog
-from workbench.replay.hooks import install_hooks
-from workbench.replay.recorder import Recorder, session_here
+from workbench.replay.errors import ReplayError
 
 if TYPE_CHECKING:
+    from workbench.calls.call import Call
     from workbench.replay.budget import Budget
-    from workbench.replay.effect import Effect
     from workbench.replay.replayer import Replayer
 
 
@@ -43,11 +46,11 @@ class Session:
     """A recording. One inside another keeps that one's budget, and its replay."""
 
     def __init__(
-        self, recorder: Recorder, log: RunLog, http: bool, limit_usd: float | None
+        self, recording: RecordingContext, log: RunLog, http: bool, limit_usd: float | None
     ) -> None:
-        install_hooks()
-        outer = session_here(recorder.journal)
-        self.recorder = recorder
+        install_integrations()
+        outer = session_here(recording.journal)
+        self.recording = recording
         self.log = log
         self.key = log.id
         sessions[self.key] = self
@@ -55,7 +58,7 @@ class Session:
         self.http: bool = http or limit_usd is not None or bool(outer and outer.http)
         self.replayer: Replayer | None = None
         self.budgets: list[Budget] = list(outer.budgets) if outer else []
-        self.open_streams: dict[Effect, None] = {}
+        self.open_streams: dict[Call, None] = {}
         self._budget: Budget | None = None
         if limit_usd is not None:
             from workbench.replay import budget
@@ -63,9 +66,11 @@ class Session:
             self._budget = budget.Budget(limit_usd)
             self.budgets.append(self._budget)
         for each in self.budgets:
-            each.cover(recorder.journal, self.log.id)
-        self._scope = Scope(recorder.journal, self.log)
+            each.cover(recording.journal, self.log.id)
+        self._scope = Scope(recording.journal, self.log)
         self._outer_context: Context | None = None
+        if (self.budgets or isinstance(self, ReplaySession)) and (reason := uninstalled()):
+            raise ReplayError(f"Its calls would run unseen, so this run can't start: {reason}")
         self._prepare(outer)
         self.log.begin()
 
@@ -87,7 +92,7 @@ class Session:
         self._outer_context = outer = get_current()
         # A span or an effect around the block is in another run, so the new run's are roots.
         if isinstance(outer.get(SPAN_KEY), RecordedSpan) or EFFECT_KEY in outer:
-            left = (SPAN_KEY, EFFECT_KEY)
+            left = (SPAN_KEY, EFFECT_KEY, CALL_KEY)
             attach(Context({key: value for key, value in outer.items() if key not in left}))
 
     def stand(self) -> None:
@@ -101,7 +106,7 @@ class Session:
         """Repeatable, and right after any part of `enter`."""
         # One that a loop broke out of is closed only when it is collected.
         for stream in list(self.open_streams):
-            stream.abandon()
+            abandon(stream)
         if self._outer_context is not None:
             attach(self._outer_context)
             self._outer_context = None
@@ -121,14 +126,14 @@ class ReplaySession(Session):
 
     def __init__(
         self,
-        recorder: Recorder,
+        recording: RecordingContext,
         log: RunLog,
         limit_usd: float | None,
         make_replayer: Callable[[RunLog, Callable[[], RunLog]], "Replayer"],
     ) -> None:
         self._make_replayer = make_replayer
         # With `http`, since a request that was not recorded must miss, not go out.
-        super().__init__(recorder, log, True, limit_usd)
+        super().__init__(recording, log, True, limit_usd)
 
     def _prepare(self, outer: Session | None) -> None:
         self._earlier_threads = weakref.WeakSet(threading.enumerate())
@@ -144,7 +149,7 @@ class ReplaySession(Session):
         super().close()
 
     def _log_here(self) -> RunLog:
-        inner = session_here(self.recorder.journal)
+        inner = session_here(self.recording.journal)
         return inner.log if inner and inner.replayer is self.replayer else self.log
 
     @property

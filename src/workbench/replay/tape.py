@@ -15,8 +15,8 @@ from workbench.journal.records import (
     StartingState,
     StateChange,
 )
-from workbench.replay.encoding import awaitable_form
 from workbench.replay.errors import ReplayError
+from workbench.values.encoding import awaitable_form
 
 _SHORTEST_ID_PREFIX = 4
 

@@ -2,23 +2,22 @@
 
 from typing import Any, NoReturn, cast
 
+from workbench.calls.recording import recording_of
+from workbench.integrations.catalog import install_integrations
 from workbench.journal.journal import Journal
 from workbench.journal.relay import ParentGoneError
 from workbench.journal.remote_log import RemoteLog
 from workbench.journal.runlog import RunLog
 from workbench.replay.budget import Budget
-from workbench.replay.current import outlet_of
 from workbench.replay.errors import BudgetExceeded, ReplayMiss
-from workbench.replay.hooks import install_hooks
-from workbench.replay.recorder import Recorder
 from workbench.replay.replayer import Replayer
 from workbench.replay.session import Session, SessionTraits, sessions
 
 
 class WorkerSession(Session):
     def __init__(self, traits: SessionTraits, journal: Journal, log: RemoteLog) -> None:
-        install_hooks()
-        self.recorder = Recorder(journal, outlet_of(journal).opener)
+        install_integrations()
+        self.recording = recording_of(journal)
         self.log = log
         self.key = traits.key
         self.http = traits.http

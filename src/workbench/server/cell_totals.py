@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from workbench.analysis.cost import Pricing
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
-from workbench.analysis.usage import Pricing
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
 from workbench.server.messages import CellTotals

@@ -10,12 +10,13 @@ from typing import NoReturn
 
 import pytest
 
+from workbench.calls.errors import Halt
 from workbench.core.recording import Recording, Replay
 from workbench.core.run import Run
 from workbench.core.workbench import Workbench
 from workbench.errors import WorkbenchError
 from workbench.journal.records import EffectStarted, EventEmitted
-from workbench.replay.errors import Halt, ReplayError, ReplayWarning
+from workbench.replay.errors import ReplayError, ReplayWarning
 from workbench.testing.paths import recording_path
 
 _BODY_ENDED = "pytest.teardown"

@@ -1,15 +1,12 @@
 """A sandbox's calls as spans and effects, so that they show in the cockpit and replay."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any, cast
 
-from workbench.replay.call import Call
-from workbench.replay.canonical import canonical
-from workbench.replay.effect import perform_async
-from workbench.replay.recorder import Recorder, session_here
+from workbench.calls.call import Attributes, Call
+from workbench.calls.recording import RecordingContext
 from workbench.toolbox.models import ExecutionResult
-
-T = TypeVar("T")
+from workbench.values.canonical import canonical
 
 
 class ToolCallError(Exception):
@@ -22,23 +19,30 @@ class ToolCallError(Exception):
         return str(self.args[0])
 
 
-async def _perform(recorder: Recorder | None, call: Call, run: Callable[[], Awaitable[T]]) -> T:
-    # A sandbox that no workbench made still belongs to a recording or a replay around it.
-    if recorder is None and (session := session_here()):
-        recorder = session.recorder
-    return await (perform_async(recorder, call, run) if recorder else run())
+class _GeneratedToolCall(Call):
+    span_kind = "tool"
 
+    def describe(self) -> Attributes:
+        details = {f"tool.{k}": v for k, v in self.arguments.items() if v and k != "args"}
+        return {"input": canonical(self.arguments["args"]), **details}
 
-async def as_step(
-    recorder: Recorder | None, name: str, given: dict[str, Any], run: Callable[[], Awaitable[T]]
-) -> T:
-    arguments = canonical(given)
-    call = Call(name, "function", arguments, "step", before=lambda: {"input": arguments})
-    return await _perform(recorder, call, run)
+    def describe_result(self, result: ExecutionResult) -> Attributes:
+        return {
+            "output": result.output,
+            **({"tool.stdout": result.stdout} if result.stdout else {}),
+        }
+
+    def from_override(self, value: object) -> ExecutionResult:
+        is_result = isinstance(value, ExecutionResult)
+        return (
+            cast(ExecutionResult, value)
+            if is_result
+            else ExecutionResult(success=True, output=value)
+        )
 
 
 async def as_tool_call(
-    recorder: Recorder | None,
+    recording: RecordingContext | None,
     name: str,
     args: object,
     details: dict[str, Any],
@@ -52,28 +56,9 @@ async def as_tool_call(
             raise ToolCallError(str(result.error), result.stdout, result.duration_ms)
         return result
 
-    shown = {f"tool.{key}": value for key, value in details.items() if value}
-    call = Call(
-        name,
-        "function",
-        canonical({"args": args, **details}),
-        "tool",
-        before=lambda: {"input": canonical(args), **shown},
-        after=_described,
-        from_override=_as_result,
-    )
+    call = _GeneratedToolCall(name, {"args": args, **details}, recording=recording)
     try:
-        return await _perform(recorder, call, raising)
+        return await call.arun(raising)
     except ToolCallError as failed:
         error, stdout, duration_ms = failed.args
         return ExecutionResult(success=False, error=error, stdout=stdout, duration_ms=duration_ms)
-
-
-def _described(result: ExecutionResult) -> dict[str, Any]:
-    return {"output": result.output, **({"tool.stdout": result.stdout} if result.stdout else {})}
-
-
-def _as_result(value: object) -> ExecutionResult:
-    if isinstance(value, ExecutionResult):
-        return value
-    return ExecutionResult(success=True, output=value)

@@ -13,8 +13,9 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, 
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
+from workbench.calls.call import Call
+from workbench.calls.recording import RecordingContext
 from workbench.events.bus import EventBus
-from workbench.replay.recorder import Recorder
 from workbench.toolbox.errors import SandboxWarning, ToolSandboxError, ValidationError
 from workbench.toolbox.events import emit, report
 from workbench.toolbox.library_access import LibraryAccess
@@ -29,7 +30,7 @@ from workbench.toolbox.models import (
     PersistedTool,
     failure,
 )
-from workbench.toolbox.recording import as_step, as_tool_call
+from workbench.toolbox.recording import as_tool_call
 from workbench.toolbox.settings import PromotionPolicy, Settings, check_positive
 from workbench.toolbox.validation import validate_code, validate_name
 
@@ -87,7 +88,7 @@ class ToolSandbox(ABC):
         self.unenforced: tuple[str, ...] = ()
         """Once entered: what tool code is not kept from on this machine, a sentence each."""
         self._cpus, self._host_port, self._ttl_s = cpus, host_port, jwt_ttl_s
-        self._recorder: Recorder | None = None
+        self._recording: RecordingContext | None = None
         self._key = secrets.token_hex(8)
         self._port: int | None = None
         self._client: RuntimeClient | None = None
@@ -269,8 +270,8 @@ class ToolSandbox(ABC):
         return await self._step("forget_tool", self._library.forget, name, version)
 
     async def _step(self, name: str, run: Callable[..., Awaitable[T]], *given: object) -> T:
-        return await as_step(
-            self._recorder, f"toolbox.{name}", {"args": given}, lambda: run(*given)
+        return await Call(f"toolbox.{name}", {"args": given}, recording=self._recording).arun(
+            lambda: run(*given)
         )
 
     async def _invoke(
@@ -289,7 +290,9 @@ class ToolSandbox(ABC):
             await report(self.bus, name, agent_id, result)
             return result
 
-        return await as_tool_call(self._recorder, name or "execute_python", args, details, reported)
+        return await as_tool_call(
+            self._recording, name or "execute_python", args, details, reported
+        )
 
     def _connection(self) -> RuntimeClient:
         if self._client is None:

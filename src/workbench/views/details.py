@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from workbench.analysis.conventions import messages
 from workbench.analysis.conventions.base import Exchange
 from workbench.analysis.conventions.meaning import Resolve, read_exchange
 from workbench.analysis.span import SpanState
+from workbench.calls import messages
 from workbench.journal.records import EventEmitted, Failure
 from workbench.values.markers import MARKER, marker_kind
 from workbench.views.clipping import Clipper, shorten

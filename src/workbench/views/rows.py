@@ -10,9 +10,9 @@ from typing import get_args
 from workbench.analysis.bulk import collector_paused
 from workbench.analysis.conventions.base import Facts
 from workbench.analysis.conventions.meaning import FACT_KEYS
+from workbench.analysis.cost import Pricing
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
-from workbench.analysis.usage import Pricing
 from workbench.journal import records
 from workbench.journal.reader import Reader
 from workbench.values.times import to_ns

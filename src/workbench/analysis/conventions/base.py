@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from workbench.analysis.conventions.messages import Message
-from workbench.analysis.usage import Usage
+from workbench.calls.messages import Message
+from workbench.calls.usage import Usage
 from workbench.journal.records import SpanEvent, SpanKind
 
 

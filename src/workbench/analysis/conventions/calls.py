@@ -5,14 +5,14 @@ These can be anything, so only text and real messages are taken.
 
 from typing import Any
 
-from workbench.analysis.conventions.chat import (
+from workbench.calls.message_shapes import (
     CALL_ENDINGS,
     RESULT_ENDINGS,
     is_message,
     read_message,
 )
-from workbench.analysis.conventions.lenient import as_dict, as_list, first, first_text
-from workbench.analysis.conventions.messages import Message
+from workbench.calls.messages import Message
+from workbench.values.lenient import as_dict, as_list, first, first_text
 
 _LANGCHAIN_TYPES = {name: name for name in ("human", "ai", "system", "tool")} | {
     "AIMessageChunk": "ai"

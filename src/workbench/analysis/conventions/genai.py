@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
-from workbench.analysis.conventions.chat import (
+from workbench.calls.message_shapes import (
     is_message,
     plain_result,
     read_message,
     read_messages,
     read_parts,
 )
-from workbench.analysis.conventions.lenient import as_dict, as_list, decoded, first
-from workbench.analysis.conventions.messages import Message, TextPart, ToolResultPart
+from workbench.calls.messages import Message, TextPart, ToolResultPart
+from workbench.values.lenient import as_dict, as_list, decoded, first
 
 _CHOICE = "gen_ai.choice"
 _MESSAGE_EVENTS = {

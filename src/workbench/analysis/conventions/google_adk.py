@@ -3,8 +3,8 @@
 from typing import Any
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
-from workbench.analysis.conventions.chat import read_messages
-from workbench.analysis.conventions.lenient import as_dict, decoded
+from workbench.calls.message_shapes import read_messages
+from workbench.values.lenient import as_dict, decoded
 
 
 def _exchange(span: Recorded) -> Exchange:

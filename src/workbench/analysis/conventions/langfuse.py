@@ -4,8 +4,8 @@ from typing import Any
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
 from workbench.analysis.conventions.calls import reply_messages, request_messages
-from workbench.analysis.conventions.chat import is_message
-from workbench.analysis.conventions.lenient import decoded, first, unquoted
+from workbench.calls.message_shapes import is_message
+from workbench.values.lenient import decoded, first, unquoted
 
 OBSERVATION = "langfuse.observation."
 MODEL = f"{OBSERVATION}model.name"

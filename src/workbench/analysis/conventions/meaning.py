@@ -12,7 +12,15 @@ from workbench.analysis.conventions.calls import reply_messages, request_message
 from workbench.analysis.conventions.genai import GENAI
 from workbench.analysis.conventions.google_adk import GOOGLE_ADK
 from workbench.analysis.conventions.langfuse import LANGFUSE
-from workbench.analysis.conventions.lenient import (
+from workbench.analysis.conventions.mlflow import MLFLOW
+from workbench.analysis.conventions.native import NATIVE
+from workbench.analysis.conventions.openinference import OPENINFERENCE
+from workbench.analysis.conventions.openllmetry import OPENLLMETRY
+from workbench.analysis.conventions.token_counts import read_token_counts
+from workbench.calls.messages import Message
+from workbench.calls.usage import Usage
+from workbench.journal.records import Attributes, SpanEvent, SpanKind
+from workbench.values.lenient import (
     as_dict,
     decoded,
     first,
@@ -20,14 +28,6 @@ from workbench.analysis.conventions.lenient import (
     first_text,
     unquoted,
 )
-from workbench.analysis.conventions.messages import Message
-from workbench.analysis.conventions.mlflow import MLFLOW
-from workbench.analysis.conventions.native import NATIVE
-from workbench.analysis.conventions.openinference import OPENINFERENCE
-from workbench.analysis.conventions.openllmetry import OPENLLMETRY
-from workbench.analysis.conventions.token_counts import read_token_counts
-from workbench.analysis.usage import Usage
-from workbench.journal.records import Attributes, SpanEvent, SpanKind
 
 CONVENTIONS = (NATIVE, OPENINFERENCE, GENAI, OPENLLMETRY, GOOGLE_ADK, LANGFUSE, MLFLOW)
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
-from workbench.analysis.conventions.chat import read_messages
-from workbench.analysis.conventions.lenient import decoded, unquoted
+from workbench.calls.message_shapes import read_messages
+from workbench.values.lenient import decoded, unquoted
 
 SPAN_TYPE = "mlflow.spanType"
 INPUTS = "mlflow.spanInputs"

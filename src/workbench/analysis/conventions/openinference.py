@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
-from workbench.analysis.conventions.chat import read_message, read_messages
-from workbench.analysis.conventions.lenient import as_dict, as_list, decoded, nested
-from workbench.analysis.conventions.messages import Message
+from workbench.calls.message_shapes import read_message, read_messages
+from workbench.calls.messages import Message
+from workbench.values.lenient import as_dict, as_list, decoded, nested
 
 
 def _exchange(span: Recorded) -> Exchange:

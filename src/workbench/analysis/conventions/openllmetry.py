@@ -1,8 +1,8 @@
 """OpenLLMetry (Traceloop). It names models and tokens as the GenAI conventions do."""
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
-from workbench.analysis.conventions.chat import read_messages
-from workbench.analysis.conventions.lenient import decoded, nested
+from workbench.calls.message_shapes import read_messages
+from workbench.values.lenient import decoded, nested
 
 
 def _exchange(span: Recorded) -> Exchange:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from workbench.analysis.conventions.lenient import as_dict, decoded, first_amount
-from workbench.analysis.usage import Usage
+from workbench.calls.usage import Usage
+from workbench.values.lenient import as_dict, decoded, first_amount
 
 _INPUT = (
     "input",

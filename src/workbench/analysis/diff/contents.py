@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from workbench.analysis.conventions.meaning import FACT_KEYS, Resolve, resolved
-from workbench.analysis.conventions.messages import Message, TextPart
 from workbench.analysis.span import SpanState
+from workbench.calls.messages import Message, TextPart
 
 _SETTINGS = "gen_ai.request."
 # Read as the input, the output or the model; or a library's own bookkeeping.

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterator
 from itertools import pairwise
 
 from workbench.analysis.conventions.meaning import Resolve
-from workbench.analysis.conventions.messages import Message, TextPart
 from workbench.analysis.findings.model import Finding, brief, quoted
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
+from workbench.calls.messages import Message, TextPart
 
 _FEWEST_CALLS = 3
 _LEAST_FACTOR = 2

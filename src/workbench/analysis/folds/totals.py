@@ -1,7 +1,8 @@
 """Running totals over a run's spans."""
 
+from workbench.analysis.cost import Cost, Pricing
 from workbench.analysis.span import SpanState
-from workbench.analysis.usage import Cost, Pricing, Usage
+from workbench.calls.usage import Usage
 
 # Costs are summed as whole numbers, so that the total does not depend on the order of arrival.
 _UNITS_PER_USD = 10**12

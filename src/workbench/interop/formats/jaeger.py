@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from workbench.analysis.conventions.lenient import as_text
 from workbench.interop import otel
 from workbench.interop.formats.enums import is_error, read_kind
 from workbench.interop.formats.model import Document, Format, ImportedSpan
@@ -19,6 +18,7 @@ from workbench.interop.formats.scalars import (
     read_parent_id,
 )
 from workbench.journal.records import SpanEvent
+from workbench.values.lenient import as_text
 
 _IDS = {"trace": "traceID", "span": "spanID", "parent": "parentSpanID", "process_id": "processID"}
 _Microseconds = int | float | str | None

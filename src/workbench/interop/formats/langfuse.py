@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from workbench.analysis.conventions.langfuse import COST, MODEL, OBSERVATION, USAGE
-from workbench.analysis.conventions.lenient import as_dict, as_text, decoded, first, unquoted
 from workbench.interop import otel
 from workbench.interop.formats.model import Document, Format, ImportedSpan
 from workbench.interop.formats.plain import Fields, in_snake_case, objects
@@ -17,6 +16,7 @@ from workbench.interop.formats.scalars import (
     read_free_id,
     read_time,
 )
+from workbench.values.lenient import as_dict, as_text, decoded, first, unquoted
 
 _RENAMED = {
     "model": MODEL,

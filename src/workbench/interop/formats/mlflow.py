@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from workbench.analysis.conventions.lenient import as_dict, first, first_text
 from workbench.analysis.conventions.mlflow import INPUTS, MODEL, OUTPUTS, SPAN_TYPE, USAGE
 from workbench.interop.formats.model import Document, Format, ImportedSpan
 from workbench.interop.formats.plain import Fields, mapping, objects, read_plain_span
+from workbench.values.lenient import as_dict, first, first_text
 
 _ON_EVERY_SPAN = b'"mlflow.traceRequestId"'
 # Copies of the spans, or of the root's input and output.

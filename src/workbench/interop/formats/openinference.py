@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from workbench.analysis.conventions.lenient import first_text
 from workbench.interop.formats.model import Document, Format, ImportedSpan
 from workbench.interop.formats.plain import Fields, mapping, read_plain_span
+from workbench.values.lenient import first_text
 
 _KIND = "openinference.span.kind"
 # Trees under these names are values of their own.

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from workbench.analysis.conventions.lenient import as_dict
 from workbench.interop.formats.model import Document, Format, ImportedSpan
 from workbench.interop.formats.openinference import read_record
 from workbench.interop.formats.plain import Fields, mapping
+from workbench.values.lenient import as_dict
 
 TRACE_COLUMN = "context.trace_id"
 _SPAN_COLUMN = "context.span_id"

@@ -4,7 +4,6 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from workbench.analysis.conventions.lenient import as_dict, as_list, as_text, decoded, first
 from workbench.interop import otel
 from workbench.interop.formats.enums import is_error, read_kind
 from workbench.interop.formats.model import ImportedSpan
@@ -17,6 +16,7 @@ from workbench.interop.formats.scalars import (
     read_time,
 )
 from workbench.journal.records import SpanEvent
+from workbench.values.lenient import as_dict, as_list, as_text, decoded, first
 
 Fields = dict[str, Any]
 

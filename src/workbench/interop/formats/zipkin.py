@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 
-from workbench.analysis.conventions.lenient import as_text, decoded
 from workbench.interop import otel
 from workbench.interop.formats.enums import is_error, read_kind
 from workbench.interop.formats.model import Document, Format, ImportedSpan
@@ -17,6 +16,7 @@ from workbench.interop.formats.scalars import (
     read_parent_id,
 )
 from workbench.journal.records import SpanEvent
+from workbench.values.lenient import as_text, decoded
 
 _Microseconds = int | float | str | None
 _Endpoint = dict[str, Any] | None

@@ -1,0 +1,109 @@
+"""The interceptors, and the order in which a call passes them."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, get_args
+
+from workbench.calls.errors import StreamClosed
+from workbench.registry import Registry
+
+if TYPE_CHECKING:
+    from workbench.calls.call import Call
+
+Stage = Literal["trace", "debug", "healing", "replay", "budget", "record"]
+"""In order. Recording comes last, so that a call which the budget refuses is no effect."""
+
+Proceed = Callable[[], Awaitable[Any]]
+"""The rest of the chain, then the real call. For a stream it lasts until the last item is read."""
+
+
+class Interceptor(Protocol):
+    """It may `call.wait`, `call.change` the arguments, or `call.answer` and not proceed."""
+
+    def __call__(self, call: Any, proceed: Proceed, /) -> Awaitable[Any]: ...
+
+
+class _Link(NamedTuple):
+    applies: Callable[[Call], object]
+    interceptor: Interceptor
+
+
+_ORDER = get_args(Stage)
+_features = Registry[Stage, _Link]("interceptors")
+_debuggers: list[Interceptor] = []
+
+
+def interceptor(
+    stage: Stage, applies: Callable[[Call], object]
+) -> Callable[[Interceptor], Interceptor]:
+    """For a feature's `interceptors.py`."""
+    return lambda added: _features.register(stage)(_Link(applies, added)).interceptor
+
+
+@contextmanager
+def intercepting(added: Interceptor) -> Iterator[None]:
+    """Pass every call in the process through one more, at the debug stage."""
+    _debuggers.append(added)
+    try:
+        yield
+    finally:
+        _debuggers.remove(added)
+
+
+def interceptors_of(call: Call) -> Iterator[Interceptor]:
+    links = _features.entries
+    for stage in _ORDER:
+        if stage == "debug":
+            yield from () if call.is_incidental else tuple(_debuggers)
+        elif links[stage].applies(call):
+            yield links[stage].interceptor
+
+
+class Observer:
+    """An interceptor's part in one call, for those that follow it to its end."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.has_ended = False
+        call.observers.append(self)
+
+    def on_item(self, item: Any) -> None:
+        """Called before the reader of a stream gets it."""
+
+    def on_end(self, result: Any, error: BaseException | None) -> None:
+        """Called once. With an error, `result` is what there was so far."""
+
+    def end(self, result: Any, error: BaseException | None = None) -> None:
+        if not self.has_ended:
+            self.has_ended = True
+            self.on_end(result, error)
+
+    async def observe(self, proceed: Proceed) -> Any:
+        try:
+            result = await proceed()
+        except BaseException as error:
+            self.end(self.call.so_far(), as_raised(error) if self.call.is_blocking else error)
+            raise
+        self.end(result)
+        return result
+
+
+def abandon(call: Call, reason: BaseException | None = None) -> None:
+    """End it for all observers now, though its stream or its thread may go on."""
+    for observer in reversed(call.observers):
+        observer.end(call.so_far(), reason or StreamClosed())
+
+
+def as_raised(error: BaseException) -> BaseException:
+    """As if the chain were not there: no coroutine lets a `StopIteration` out as it is."""
+    cause = error.__cause__
+    if isinstance(cause, StopIteration) and error.args == ("coroutine raised StopIteration",):
+        error = cause
+    if isinstance(error, Exception):
+        while (top := error.__traceback__) and top.tb_frame.f_globals.get(
+            "__package__"
+        ) == __package__:
+            error.__traceback__ = top.tb_next
+    return error

@@ -1,0 +1,184 @@
+"""Reads messages in the shapes of OpenTelemetry, OpenAI, Anthropic, Bedrock and Gemini.
+
+Libraries copy whichever of these their model's API uses into an attribute, so every convention
+needs them all. What fits no shape is kept as text.
+"""
+
+from typing import Any
+
+from workbench.calls.messages import (
+    MediaPart,
+    Message,
+    MessagePart,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+    ToolResultPart,
+)
+from workbench.values.lenient import (
+    as_dict,
+    as_list,
+    as_text,
+    decoded,
+    first,
+    first_text,
+)
+
+_ROLES = {
+    "ai": "assistant",
+    "model": "assistant",
+    "human": "user",
+    "function": "tool",
+    "tool-call": "assistant",
+    "tool-response": "tool",
+}
+_TEXTS = {"text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal"}
+_THOUGHTS = {"thinking", "reasoning"}
+# By their endings, as each API has a type for each of its built-in tools.
+CALL_ENDINGS = ("_call", "tool_use", "tool-call")
+RESULT_ENDINGS = ("_call_response", "_call_output", "tool_result", "tool-result", "function_result")
+_MODALITIES = {"image", "audio", "video", "document"}
+_FILES = {"uri", "blob", "binary", "file"}
+
+
+def read_messages(value: Any, role: str) -> list[Message]:
+    """One message or a list of them, maybe as JSON text. `role` is for those that name none."""
+    return [read_message(item, role) for item in as_list(decoded(value))]
+
+
+def read_message(value: Any, role: str) -> Message:
+    if not is_message(value):
+        return Message(role, read_parts(value))
+    named = (first_text(value, "role") or role).lower()
+    role = _ROLES.get(named, named)
+    content = first(value, "parts", "content")
+    if call_id := first_text(value, "tool_call_id"):
+        parts: list[MessagePart] = [
+            ToolResultPart(plain_result(content), first_text(value, "name"), call_id)
+        ]
+    else:
+        parts = read_parts(content or first_text(value, "refusal") or content)
+    if thought := first_text(value, "reasoning_content"):
+        parts.insert(0, ThinkingPart(thought))
+    calls = as_list(decoded(first(value, "tool_calls", "function_call")))
+    parts += [_tool_call(call) for call in calls if isinstance(call, dict)]
+    if parts and all(isinstance(part, ToolResultPart) for part in parts):
+        role = "tool"  # Several APIs send tool results in the user's name.
+    return Message(role, parts, first_text(value, "finish_reason"))
+
+
+def is_message(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    return "role" in value or (
+        "type" not in value and not value.keys().isdisjoint(("content", "parts", "tool_calls"))
+    )
+
+
+def read_parts(content: Any) -> list[MessagePart]:
+    """A message's content: text, or blocks, which may be given as JSON text."""
+    blocks = decoded(content)
+    if isinstance(content, str):
+        # JSON that a model wrote as its answer is not a list of blocks.
+        parts = [_part(block) for block in blocks] if isinstance(blocks, list) else []
+        if parts and None not in parts and not any(map(_may_be_data, blocks)):
+            return [part for part in parts if part]
+        return [TextPart(content)] if content else []
+    return [_part(block) or TextPart(as_text(block)) for block in as_list(blocks)]
+
+
+def _may_be_data(block: dict[str, Any]) -> bool:
+    """Such as `{"type": "phone_call"}`, which only ends like a call."""
+    kind = first_text(block, "type") or ""
+    known = "tool" in kind or "function" in kind or "call_id" in block
+    return kind.endswith(CALL_ENDINGS) and not known
+
+
+def _part(block: Any) -> MessagePart | None:
+    if not isinstance(block, dict):
+        return None
+    kind = first_text(block, "type")
+    if kind is None:
+        return _untyped_part(block)
+    if kind in _TEXTS:
+        return TextPart(as_text(first(block, "content", "text", "refusal")))
+    if kind in _THOUGHTS:
+        return ThinkingPart(_thought(block))
+    if kind.endswith(CALL_ENDINGS):
+        return _tool_call(block)
+    if kind.endswith(RESULT_ENDINGS):
+        return _tool_result(block)
+    modality = kind.removeprefix("input_").replace("-", "_").removesuffix("_url")
+    if modality in _MODALITIES or kind in _FILES:
+        inner = first(block, kind, "source")
+        fields = block | ({"url": inner} if isinstance(inner, str) else as_dict(inner))
+        return _media(fields, modality if modality in _MODALITIES else None)
+    return None
+
+
+def _thought(block: dict[str, Any]) -> str:
+    """Text, or the blocks of a summary."""
+    told = map(block.get, ("content", "thinking", "reasoning", "text", "summary"))
+    pieces = as_list(next(filter(None, told), None))
+    return "\n\n".join(first_text(as_dict(each), "text") or as_text(each) for each in pieces)
+
+
+def _untyped_part(block: dict[str, Any]) -> MessagePart | None:
+    """Bedrock and Gemini name a block by its key."""
+    if call := as_dict(first(block, "toolUse", "function_call", "functionCall")):
+        return _tool_call(call)
+    if result := as_dict(first(block, "toolResult", "function_response", "functionResponse")):
+        return _tool_result(result)
+    if media := as_dict(first(block, "inline_data", "inlineData", "file_data", "fileData")):
+        return _media(media, None)
+    if thought := as_dict(as_dict(block.get("reasoningContent")).get("reasoningText")):
+        return ThinkingPart(as_text(thought.get("text")))
+    text = block.get("text")
+    fields = {key for key, value in block.items() if value is not None}
+    if isinstance(text, str) and fields <= {"text", "thought", "thought_signature"}:
+        return ThinkingPart(text) if block.get("thought") else TextPart(text)
+    return None
+
+
+def _tool_call(call: dict[str, Any]) -> ToolCallPart:
+    call = call | as_dict(first(call, "function", "custom"))
+    kind = first_text(call, "type") or ""
+    built_in = "" if kind.endswith(("tool_call", "function_call")) else kind.rpartition("_call")[0]
+    given = first(
+        call, "arguments", "input", "args", "action", "actions", "operation", "queries", "code"
+    )
+    return ToolCallPart(
+        first_text(call, "name", "toolName") or built_in,
+        decoded(given),
+        first_text(call, "call_id", "id", "toolUseId", "toolCallId"),
+    )
+
+
+def _tool_result(result: dict[str, Any]) -> ToolResultPart:
+    return ToolResultPart(
+        plain_result(first(result, "response", "result", "content", "output")),
+        first_text(result, "name", "toolName"),
+        first_text(result, "call_id", "id", "tool_use_id", "toolUseId", "toolCallId"),
+    )
+
+
+def plain_result(value: Any) -> Any:
+    """A tool's result, out of its JSON text and out of a lone block that only wraps it."""
+    match value := decoded(value):
+        case [{"text": str(text), **rest}] if rest in ({}, {"type": "text"}):
+            return decoded(text)
+        case {"type": "text", "text": str(text), **rest} if not any(rest.values()):
+            return decoded(text)
+        case {"type": "function_result", "call_id": _, "result": result}:
+            return decoded(result)
+    return value
+
+
+def _media(fields: dict[str, Any], modality: str | None) -> MediaPart:
+    media_type = first_text(fields, "mime_type", "mimeType", "media_type", "modality") or modality
+    url = first_text(fields, "uri", "url", "file_uri", "fileUri", "file_id")
+    if url and url.startswith("data:"):
+        declared, separator, data = url.removeprefix("data:").partition(";base64,")
+        if separator:
+            return MediaPart(declared or media_type, base64=data)
+    return MediaPart(media_type, url, first_text(fields, "content", "data"))

@@ -1,0 +1,1 @@
+"""One package for each framework, which turns its calls into `Call`s."""

@@ -1,0 +1,226 @@
+"""Records one span of the OpenTelemetry SDK, from its start, as it changes."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+from opentelemetry.sdk.trace import ReadableSpan, Span
+from opentelemetry.trace import SpanContext, SpanKind, StatusCode, format_span_id, format_trace_id
+
+from workbench.analysis.conventions.meaning import read_facts
+from workbench.interop import otel
+from workbench.interop.streamed_text import INTERVAL_SECONDS, StreamedText
+from workbench.journal.records import Attributes, SpanEnded, SpanEvent, SpanStarted, SpanUpdated
+from workbench.journal.runlog import RunLog
+from workbench.values.limits import Limits
+from workbench.values.snapshot import snapshot_mapping, valid_text
+
+logger = logging.getLogger(__name__)
+
+CONTENT = frozenset({"input", "output", "exception.message"})
+
+_UNSET = object()
+
+
+class BridgedSpan:
+    def __init__(self, span: Span, logs: Sequence[RunLog], limits: Limits) -> None:
+        self._span = span
+        self.has_call = False
+        """Whether a `Call` has taken it as its span."""
+        self.keeps_content = True
+        self._texts: list[StreamedText] = []
+        self._text_lock = threading.RLock()
+        self._watched = self._text_waits = False
+        self._id = format_span_id(span.get_span_context().span_id)
+        self._logs = logs
+        self.source = logs, id(span.resource)
+        self._limits = limits
+        self._name = span.name
+        self._recorded: dict[str, Any] = {}
+        self._events_recorded = 0
+        self._followers: dict[str, Callable[..., None]] = {
+            "set_attribute": self._after_set_attribute,
+            "set_attributes": self._after_set_attributes,
+            "add_event": self._after_add_event,
+            "update_name": self._after_update_name,
+        }
+
+    @property
+    def scope(self) -> str:
+        """The library that made it."""
+        return self._span.instrumentation_scope.name if self._span.instrumentation_scope else ""
+
+    @property
+    def is_model_call(self) -> bool:
+        return read_facts(self._recorded).kind == "llm"
+
+    def get(self, key: str) -> Any:
+        return self._recorded.get(key)
+
+    def has(self, key: str) -> bool:
+        return key in self._recorded
+
+    def start(
+        self,
+        parent_ids: SpanContext | None,
+        parent: "BridgedSpan | None",
+        content: Mapping[str, Any],
+    ) -> None:
+        span = self._span
+        attributes = {**(span.attributes or {}), **content}
+        if scope := span.instrumentation_scope:
+            attributes |= otel.scope_attributes(scope.name, scope.version, scope.attributes)
+        if span.kind is not SpanKind.INTERNAL:
+            attributes[otel.SPAN_KIND] = span.kind.name.lower()
+        if not (parent and parent.source == self.source):
+            attributes[otel.RESOURCE] = dict(span.resource.attributes)
+        self._append(
+            SpanStarted(
+                format_trace_id(span.get_span_context().trace_id),
+                _label(span.name),
+                format_span_id(parent_ids.span_id) if parent_ids and parent_ids.is_valid else None,
+                attributes=self._changed(attributes.items()),
+                time=int(span.start_time or time.time_ns()),
+                span=self._id,
+            )
+        )
+        if events := self._unrecorded_events(span):
+            self._update(events=events)
+        # A processor hears only of a start and an end. All between needs a hook on the instance.
+        for method, follower in self._followers.items():
+            setattr(span, method, self._followed(getattr(span, method), follower))
+
+    def end(self, ended: ReadableSpan) -> None:
+        for method in self._followers:
+            vars(self._span).pop(method, None)
+        with self._text_lock:
+            self._followers.clear()
+            self._append_text(StreamedText.rest)
+        attributes = dict(ended.attributes or {})
+        if ended.links:
+            attributes[otel.LINKS] = [_link(each.context, each.attributes) for each in ended.links]
+        error = None
+        if ended.status.status_code is StatusCode.ERROR:
+            events = [self._event(e.name, e.timestamp, e.attributes) for e in ended.events]
+            description = valid_text(ended.status.description or "")
+            error = otel.failure(description, snapshot_mapping(attributes, self._limits), events)
+        self._append(
+            SpanEnded(
+                "error" if error else "ok",
+                error,
+                self._changed(attributes.items()),
+                self._unrecorded_events(ended),
+                None if ended.name == self._name else _label(ended.name),
+                time=int(ended.end_time or time.time_ns()),
+                span=self._id,
+            )
+        )
+
+    def note(self, attributes: Iterable[tuple[str, Any]]) -> None:
+        """Records those of these attributes that are new, without setting them on the span."""
+        if changed := self._changed(attributes):
+            self._update(attributes=changed)
+
+    def stream(self, chunk: str) -> None:
+        """Adds to the answer so far."""
+        with self._text_lock:
+            if chunk and self._followers and self.keeps_content:
+                self._texts = self._texts or [StreamedText(log.redactor) for log in self._logs]
+                self._add_text(valid_text(chunk))
+                if self._text_waits and not self._watched:
+                    self._watched = True
+                    threading.Thread(target=self._watch, name="workbench-text", daemon=True).start()
+
+    def _add_text(self, chunk: str) -> None:
+        self._text_waits = any(text.is_pausing for text in self._texts)
+        self._append_text(lambda text: text.add(chunk))
+
+    def _watch(self) -> None:
+        """Gives out what waits for its turn, in case the stream stalls before its next chunk."""
+        while True:
+            time.sleep(INTERVAL_SECONDS)
+            with self._text_lock:
+                if self._followers:
+                    self._add_text("")
+                if not (self._followers and self._text_waits):
+                    self._watched = False
+                    return
+
+    def _append_text(self, take: Callable[[StreamedText], str]) -> None:
+        for log, text in zip(self._logs, self._texts, strict=False):
+            if piece := take(text):
+                log.append(SpanUpdated(text=piece, time=time.time_ns(), span=self._id))
+
+    def _followed(
+        self, method: Callable[..., Any], follower: Callable[..., None]
+    ) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            result = method(*args, **kwargs)
+            try:
+                if self._span.is_recording():
+                    follower(*args, **kwargs)
+            except Exception:
+                logger.warning("A change to an OpenTelemetry span was not recorded", exc_info=True)
+            return result
+
+        return call
+
+    def _after_set_attribute(self, key: str, value: object) -> None:
+        self._after_set_attributes([key])
+
+    def _after_set_attributes(self, attributes: Iterable[str]) -> None:
+        # Read back, as the SDK may have cut or refused a value.
+        kept = self._span.attributes or {}
+        self.note((key, kept[key]) for key in attributes if key in kept)
+
+    def _after_add_event(
+        self, name: str, attributes: Mapping[str, Any] | None = None, timestamp: int | None = None
+    ) -> None:
+        event = self._event(name, timestamp or time.time_ns(), attributes)
+        self._events_recorded += 1
+        self._update(events=[event])
+
+    def _after_update_name(self, name: str) -> None:
+        if name != self._name:
+            self._name = name
+            self._update(name=_label(name))
+
+    def _changed(self, attributes: Iterable[tuple[str, Any]]) -> Attributes:
+        changed = {
+            key: value
+            for key, value in attributes
+            if (self.keeps_content or key not in CONTENT)
+            and (old := self._recorded.get(key, _UNSET)) is not value
+            and (type(old) is not type(value) or old != value)
+        }
+        self._recorded.update(changed)
+        return snapshot_mapping(changed, self._limits)
+
+    def _unrecorded_events(self, span: ReadableSpan) -> list[SpanEvent]:
+        # The SDK keeps the newest events, and counts those that it dropped.
+        events = span.events[max(self._events_recorded - span.dropped_events, 0) :]
+        self._events_recorded += len(events)
+        return [self._event(event.name, event.timestamp, event.attributes) for event in events]
+
+    def _event(self, name: str, at: int, attributes: Mapping[str, Any] | None) -> SpanEvent:
+        return SpanEvent(_label(name), int(at), snapshot_mapping(attributes or {}, self._limits))
+
+    def _update(self, **changes: Any) -> None:
+        self._append(SpanUpdated(time=time.time_ns(), span=self._id, **changes))
+
+    def _append(self, record: SpanStarted | SpanUpdated | SpanEnded) -> None:
+        for log in self._logs:
+            # Each run numbers its own copy.
+            log.append(replace(record))
+
+
+def _label(name: object) -> str:
+    """The SDK does not check that a name is text."""
+    return valid_text(str(name))
+
+
+def _link(target: SpanContext, attributes: Mapping[str, Any] | None) -> Attributes:
+    return otel.link(format_trace_id(target.trace_id), format_span_id(target.span_id), attributes)

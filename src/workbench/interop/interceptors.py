@@ -1,0 +1,132 @@
+"""Gives a call its span: the one that its framework has just opened, or a new one."""
+
+from collections.abc import Awaitable
+from typing import Any
+
+from opentelemetry import trace
+from opentelemetry.context import Context, attach, get_current, get_value
+
+from workbench.calls.call import Attributes, Call
+from workbench.calls.chain import Observer, Proceed, interceptor
+from workbench.calls.errors import StreamClosed
+from workbench.calls.recording import instrumented
+from workbench.interop.bridge import BRIDGE, OWN_SCOPE, WITHOUT_CONTENT_KEY
+from workbench.interop.bridged_span import CONTENT, BridgedSpan
+from workbench.interop.live_span import OPERATION, LiveSpan
+from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, describe_failure, span_in
+from workbench.patching import guarded
+from workbench.tracing.open_span import OpenSpan
+
+
+def _is_traced(call: Call) -> object:
+    return call.span_kind and (call.recording or (instrumented and not call.is_incidental))
+
+
+@interceptor("trace", _is_traced)
+def trace_call(call: Call, proceed: Proceed) -> Awaitable[Any]:
+    span = CallSpan(call)
+    guarded(span.adopt_or_export)()
+    if span.bridged is None and call.recording:
+        span.open_in_journal()
+    return span.observe(proceed)
+
+
+class CallSpan(Observer):
+    bridged: BridgedSpan | None = None
+    _exported: LiveSpan | None = None
+    _own: OpenSpan | None = None
+
+    def adopt_or_export(self) -> None:
+        call, around = self.call, BRIDGE.current() if self.call.operation else None
+        if around and _is_of(around, call):
+            # A span holds one call. A retry within it gets a span of its own.
+            around.has_call, self.bridged = True, around
+            shown = BRIDGE.shown(trace.get_current_span())
+            attach(trace.set_span_in_context(shown))
+            if call.title and around.scope == OWN_SCOPE and not around.has("gen_ai.request.model"):
+                shown.update_name(call.title)
+            told = call.supplement().items()
+            around.note((k, v) for k, v in told if v is not None and not around.has(k))
+        elif call.is_always_traced and _is_instrumented_for(call):
+            attributes, content = _apart({OPERATION: call.operation, **call.describe()})
+            self._exported = LiveSpan(call.title or call.name, attributes, content)
+            self.bridged = self._exported.recorded
+            attach(self._exported.context)
+            if self.bridged:
+                self.bridged.has_call = True
+
+    def open_in_journal(self) -> None:
+        call, outer = self.call, get_current()
+        assert call.recording
+        attributes = self._allowed(guarded(call.describe)())
+        self._own = call.recording.opener.open(
+            call.title or call.name, call.span_kind, attributes, span_in(outer)
+        )
+        attach(Context({**outer, SPAN_KEY: self._own, JOURNAL_KEY: call.recording.journal}))
+
+    def _allowed(self, attributes: Attributes | None) -> dict[str, Any]:
+        hides = self.call.kind != "function" and get_value(WITHOUT_CONTENT_KEY)
+        kept = {k: v for k, v in (attributes or {}).items() if v is not None or k in CONTENT}
+        return {k: v for k, v in kept.items() if not (hides and k in CONTENT)}
+
+    @guarded
+    def mark(self, attributes: Attributes) -> None:
+        """For later interceptors, to say what they did with the call."""
+        if self._own:
+            self._own.set_attributes(attributes)
+        elif self.bridged:
+            self.bridged.note(attributes.items())
+
+    @guarded
+    def on_item(self, item: Any) -> None:
+        if self.bridged:
+            self.bridged.stream(self.call.text_in(item))
+
+    def on_end(self, result: Any, error: BaseException | None) -> None:
+        error = None if isinstance(error, StreamClosed) else error
+        if error is None:
+            self._describe(result)
+        if self._exported:
+            if error:
+                guarded(self._exported.fail)(error)
+            self._exported.end()
+        if self._own and (recording := self.call.recording):
+            if error:
+                self._own.span.status = "error"
+            failure = describe_failure(error, recording.journal.limits) if error else None
+            recording.opener.close(self._own, failure)
+
+    @guarded
+    def _describe(self, result: Any) -> None:
+        call, failure = self.call, self.call.failure_in(result)
+        if self._own:
+            self._own.span.attributes.update(self._allowed(call.describe_result(result)))
+            if failure:
+                told = self._allowed({"exception.message": failure})
+                self._own.set_status(trace.StatusCode.ERROR, failure if told else "It failed")
+        elif self._exported:
+            attributes, content = _apart(call.describe_result(result))
+            self._exported.set(attributes)
+            self._exported.note({"exception.message": failure} if failure else content)
+            if failure:
+                self._exported.fail("The request failed")
+        elif self.bridged:
+            self.bridged.note(call.supplement_result(result).items())
+
+
+def _is_of(span: BridgedSpan, call: Call) -> bool:
+    if span.has_call:
+        return False
+    # A request is the model call's around it, whichever convention that one's span follows.
+    return span.is_model_call if call.kind == "http" else span.get(OPERATION) == call.operation
+
+
+def _is_instrumented_for(call: Call) -> bool:
+    journals = instrumented.addressed()
+    return call.recording.journal in journals if call.recording else bool(journals)
+
+
+def _apart(described: Attributes) -> tuple[Attributes, Attributes]:
+    """What the user's exporters get, and the content, which they don't."""
+    content = {key: value for key, value in described.items() if key in CONTENT}
+    return {key: value for key, value in described.items() if key not in content}, content

@@ -1,0 +1,86 @@
+"""The one way in which Workbench changes another library."""
+
+import functools
+import inspect
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Around = Callable[..., Any]
+"""Is called in place of a function, with that function and then its arguments."""
+
+logger = logging.getLogger(__name__)
+
+
+def patch(owner: object, name: str, around: Around, until: ExitStack | None = None) -> None:
+    """Wrap a function of a class or a module: for good, or until that stack is closed."""
+    found, undone = inspect.getattr_static(owner, name), False
+    original = found.__func__ if isinstance(found, classmethod) else getattr(owner, name)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return original(*args, **kwargs) if undone else around(original, *args, **kwargs)
+
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        return await call(*args, **kwargs)
+
+    def undo() -> None:
+        nonlocal undone
+        undone = True
+        # If another library has wrapped it since, it stays, idle.
+        if vars(owner).get(name) is patched:
+            setattr(owner, name, found)
+
+    patched: Any = call_async if inspect.iscoroutinefunction(original) else call
+    patched = functools.wraps(original)(patched)
+    if isinstance(found, classmethod | staticmethod):
+        patched = type(found)(patched)
+    setattr(owner, name, patched)
+    if until:
+        until.callback(undo)
+
+
+def patch_subclasses(
+    base: type, methods: Mapping[str, Around], until: ExitStack | None = None
+) -> None:
+    """Wrap those methods in each subclass that implements them, also in those yet to come."""
+
+    def wrap(kind: type) -> None:
+        for name, around in methods.items():
+            owner = next(each for each in kind.__mro__ if name in vars(each))
+            is_own = owner is kind or not issubclass(owner, base)
+            if is_own and inspect.isfunction(vars(owner)[name]):
+                patch(kind, name, around, until)
+
+    def on_subclass(hook: Callable[..., None], kind: type, /, **options: Any) -> None:
+        hook(kind, **options)
+        guarded(wrap)(kind)
+
+    def inherited(kind: Any, /, **options: Any) -> None:
+        super(base, kind).__init_subclass__(**options)  # type: ignore[arg-type]
+
+    if "__init_subclass__" not in vars(base):
+        base.__init_subclass__ = classmethod(inherited)  # type: ignore[assignment]
+    patch(base, "__init_subclass__", on_subclass, until)
+    known: list[type] = base.__subclasses__()
+    for kind in known:
+        below: list[type] = type.__subclasses__(kind)
+        known += [each for each in below if each not in known]
+        wrap(kind)
+
+
+def guarded(observe: Callable[P, T]) -> Callable[P, T | None]:
+    """For code that only observes: its failure is logged, and does not reach the agent."""
+
+    @functools.wraps(observe)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T | None:
+        try:
+            return observe(*args, **kwargs)
+        except Exception:
+            logger.warning("A part of a call could not be recorded", exc_info=True)
+            return None
+
+    return call

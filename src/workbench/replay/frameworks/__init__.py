@@ -1,1 +1,0 @@
-"""One module per library whose calls are effects without being marked."""
