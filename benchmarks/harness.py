@@ -18,7 +18,7 @@ from a2a.types import AgentCard, Role, SendMessageRequest
 
 from workbench import Workbench
 from workbench.harness import Conductor, init_site
-from workbench.harness.conducting.requests import new_request
+from workbench.harness.runtime.requests import new_request
 
 AGENT = "example.hello"
 INPUT = {"schema_class": "Salutation", "greeted_name": "Mira"}

@@ -29,7 +29,7 @@ def test_async_handlers_run_while_the_process_exits(threads_start):
 def test_an_interrupt_cancels_the_awaitable():
     printed = run_python("""
         import asyncio, signal, threading
-        from workbench.awaiting import run_sync
+        from workbench.util.awaiting import run_sync
 
         async def forever():
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)

@@ -7,8 +7,8 @@ const opened = (_, part) =>
     ? { ...part, additionalProperties: true }
     : part;
 
-await writeTypes("src/protocol/index.ts", "workbench/views/protocol.py", "Protocol", {
-  ...schemaOf("workbench.views.protocol", opened),
+await writeTypes("src/protocol/index.ts", "workbench/views/protocol/", "Protocol", {
+  ...schemaOf("workbench.views.protocol.schema", opened),
   type: "object",
 });
 

@@ -33,7 +33,6 @@ from .components.registry import default_registry as default_registry
 from .components.spec import UIComponentSpec as UIComponentSpec
 from .core.diff import RunDiff as RunDiff
 from .core.export import ExportError as ExportError
-from .core.findings import Findings as Findings
 from .core.moment import Moment as Moment
 from .core.recording import Recording as Recording
 from .core.recording import Replay as Replay
@@ -41,6 +40,9 @@ from .core.recording import ReplayedRun as ReplayedRun
 from .core.recording import Resent as Resent
 from .core.run import Run as Run
 from .core.workbench import Workbench as Workbench
+from .db.errors import NewerFormatError as NewerFormatError
+from .db.errors import RunNotFoundError as RunNotFoundError
+from .db.errors import StoreError as StoreError
 from .errors import WorkbenchError as WorkbenchError
 from .events.bus import EventBus as EventBus
 from .events.event import AgentEvent as AgentEvent
@@ -49,9 +51,9 @@ from .execution.errors import ExecutionConfigError as ExecutionConfigError
 from .execution.errors import ExecutionError as ExecutionError
 from .execution.results import ExecResult as ExecResult
 from .execution.workspace import ExecutionWorkspace as ExecutionWorkspace
-from .harness.conducting.conductor import Conductor as Conductor
 from .harness.errors import HarnessError as HarnessError
 from .harness.records.invocation import Invocation as Invocation
+from .harness.runtime.conductor import Conductor as Conductor
 from .healing.config import HealingConfig as HealingConfig
 from .healing.decisions import Abort as Abort
 from .healing.decisions import AbortRun as AbortRun
@@ -73,9 +75,6 @@ from .interop.formats.model import TraceFileError as TraceFileError
 from .interop.forwarding.endpoint import ForwardError as ForwardError
 from .interop.forwarding.live import Forwarding as Forwarding
 from .journal.annotations import AnnotationError as AnnotationError
-from .journal.errors import NewerFormatError as NewerFormatError
-from .journal.errors import RunNotFoundError as RunNotFoundError
-from .journal.errors import StoreError as StoreError
 from .memory.backfill import EmbeddingProgress as EmbeddingProgress
 from .memory.config import MemoryConfig as MemoryConfig
 from .memory.config import PerKindConfig as PerKindConfig
@@ -136,6 +135,7 @@ from .tracing.span import Span as Span
 from .tracing.span import Tracer as Tracer
 from .tracing.tracer import JSONTracer as JSONTracer
 from .values.limits import Limits as Limits
+from .widgets.findings import Findings as Findings
 from .workspace.artifacts import Artifact as Artifact
 from .workspace.artifacts import ArtifactType as ArtifactType
 from .workspace.artifacts import ArtifactVersion as ArtifactVersion

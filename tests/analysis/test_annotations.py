@@ -6,8 +6,9 @@ import pytest
 
 from tests.support.processes import run_python
 from workbench import AnnotationError, NewerFormatError, StoreError, Workbench
-from workbench.views import protocol
 from workbench.views.feed import Feed
+from workbench.views.protocol.replies import Done, Refusal
+from workbench.views.protocol.requests import AnnotateRequest, Request
 
 KEY = "sk-" + "a1B2c3D4" * 5
 
@@ -121,12 +122,12 @@ def test_a_view_saves_what_a_person_types_beside_the_scores_of_code(wb):
     before = feed.poll().head.annotations
 
     def annotate(run, name, value):
-        ask = protocol.AnnotateRequest(run, span.span_id, name, value, "")
-        return feed.answer(protocol.Request("1", ask)).answer
+        ask = AnnotateRequest(run, span.span_id, name, value, "")
+        return feed.answer(Request("1", ask)).answer
 
     for name, value in [("grade", " 0.5"), ("good", "False"), ("tone", "nan")]:
-        assert annotate(wb.run.id, name, value) == protocol.Done()
-    assert isinstance(annotate("another", "grade", "9"), protocol.Refusal)
+        assert annotate(wb.run.id, name, value) == Done()
+    assert isinstance(annotate("another", "grade", "9"), Refusal)
     assert feed.poll().head.annotations != before
     assert rows(wb.run, "source", "value", "label") == [
         ["code", 1, None],

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.support.needs import program
 from tests.support.standalone import Standalone
 from workbench import Workbench
-from workbench.awaiting import run_sync
+from workbench.util.awaiting import run_sync
 
 SCRIPT = r"""printf '10%%\r\033[32m<b>done</b>\033[0m\n'; echo careful >&2
 echo a,b > table.csv; ln -s table.csv link; sleep 200"""

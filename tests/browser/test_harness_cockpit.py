@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from tests.harness.sites import write_site
 from tests.support.standalone import Standalone
 from workbench import Workbench
-from workbench.awaiting import run_sync
 from workbench.harness import Call, Conductor, Ref, Refer, agent
+from workbench.util.awaiting import run_sync
 
 
 class Ask(BaseModel):

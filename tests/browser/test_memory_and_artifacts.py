@@ -7,7 +7,7 @@ from tests.support.panel import open_panel
 AGENT = """
     %load_ext workbench
     from workbench import MemoryEntry
-    from workbench.awaiting import run_sync
+    from workbench.util.awaiting import run_sync
 
     def entry(name):
         found = run_sync(wb.memory.get(name))

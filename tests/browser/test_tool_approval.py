@@ -7,7 +7,7 @@ from tests.support.sandboxes import bubblewrap
 from tests.support.standalone import Standalone
 from tests.toolbox.support import ids, run
 from workbench import Workbench
-from workbench.awaiting import run_sync
+from workbench.util.awaiting import run_sync
 
 
 def test_pending_tools_are_reviewed_approved_and_declined(tmp_path, page):

@@ -16,7 +16,7 @@ from tests.support.browser import Tab
 from tests.support.served_site import served_site
 from workbench import Workbench
 from workbench.harness import Conductor
-from workbench.harness.conducting.requests import new_request
+from workbench.harness.runtime.requests import new_request
 
 MARKUP = "<img src=x onerror=alert(1)> **bold**"
 DEPOSIT = {"schema_class": "Deposit", "title": "Soil", "licence": "CC0-1.0"}
@@ -211,7 +211,7 @@ def test_a_referred_child_is_denied_in_the_chat_and_a_lost_message_is_given_back
 
 def test_a_closed_conductors_referral_shows_up_and_is_approved_in_the_cockpit(page, served):
     async def refer():
-        site = replace(served.server.desk.conductor.site, agents=[])
+        site = replace(served.server.service.conductor.site, agents=[])
         with (
             Workbench(store=served.site / ".workbench") as wb,
             Conductor(site, workbench=wb) as other,

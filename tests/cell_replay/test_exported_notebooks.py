@@ -10,7 +10,7 @@ from tests.support.environment import isolated_environment
 from tests.support.kernel import Kernel
 from tests.support.model_server import ModelServer
 from workbench import Workbench
-from workbench.journal.context import Cell, current_cell
+from workbench.journal.cells import Cell, current_cell
 
 KEY = "sk-proj-" + "a1B2c3D4" * 6
 NAME = "x`\n{open('made', 'w')} $y <img src=x>\n!touch made"

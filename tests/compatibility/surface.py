@@ -1,14 +1,18 @@
-"""Lists all that programs may rely on: `python -m tests.compatibility.surface` adds to the pins."""
+"""Lists what the manual shows: `python -m tests.compatibility.surface` adds it to the pins."""
 
 import argparse
 import enum
 import inspect
+import json
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import typer.main
 
 import workbench
+from tests.support.api_reference import IN_FULL
+from tests.support.needs import ROOT
 from workbench.cli.app import app
 from workbench.notebook.line_magic import SUBCOMMANDS
 from workbench.server import handlers
@@ -18,6 +22,7 @@ from workbench.testing import plugin
 
 PINS = Path(__file__).with_name("surface.txt")
 PUBLIC_DUNDERS = re.compile(r"__(a?enter|a?iter|call|contains|getitem|len)__")
+LINE = re.compile(r"(\w+)(?:\.(\w+))?(?:\((?:(\d+): )?(\w+)=?\))?")
 METHODS = ("get", "post", "put", "patch", "delete")
 
 
@@ -36,7 +41,8 @@ def parameters(name, function):
             continue
         if each.kind is not each.POSITIONAL_ONLY:
             yield f"{name}({each.name})"
-        if each.kind is not each.KEYWORD_ONLY:
+        # Nobody counts their way to a model's fifth field.
+        if each.kind is not each.KEYWORD_ONLY and (index < 4 or each.default is each.empty):
             yield f"{name}({index}: {each.name})"
         if each.default is not each.empty:
             yield f"{name}({each.name}=)"
@@ -49,11 +55,54 @@ def members(name, cls):
     if issubclass(cls, BaseException):
         yield from (f"{name} < {base.__name__}" for base in cls.__mro__[1:-2])
     for owner in filter(ours, cls.__mro__):
+        # What it inherits from another public class is pinned there.
+        if owner is not cls and owner.__name__.partition("[")[0] in workbench._PUBLIC_NAMES:
+            yield f"{name} < {owner.__name__.partition('[')[0]}"
+            break
         for member in {*vars(owner), *inspect.get_annotations(owner)} - {"model_config"}:
             if not member.startswith("_") or PUBLIC_DUNDERS.fullmatch(member):
                 yield f"{name}.{member}"
                 if inspect.isroutine(value := getattr(cls, member, None)) and member[0] != "_":
                     yield from parameters(f"{name}.{member}", value)
+
+
+def manual_code():
+    """All that the manual and the tutorials set as code, but for the generated API reference."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+    text = "\n".join(page.read_text("utf-8") for page in pages if page.name != "api.md")
+    cells = (
+        cell
+        for path in ROOT.glob("notebooks/*.ipynb")
+        for cell in json.loads(path.read_bytes())["cells"]
+    )
+    code = re.findall(r"(?s)```.*?```|`[^`]+`", text)
+    return "\n".join([*code, *("".join(c["source"]) for c in cells if c["cell_type"] == "code")])
+
+
+def shown_names():
+    """A member or a parameter counts if the manual uses it, or the reference lists it."""
+    code, reference = manual_code(), (ROOT / "docs" / "api.md").read_text("utf-8")
+    used, passed = set(re.findall(r"[.`](\w+)", code)), defaultdict(set)
+    for called, arguments in re.findall(r"(?=\b(\w+)\(((?:[^()]|\([^()]*\))*))", code + reference):
+        passed[called] |= {
+            *re.findall(r"(\w+)=", arguments),
+            *re.findall(r"\w+", arguments)[:4],
+            "0",
+        }
+    listed = dict(re.findall(r"(?m)^- `(?:await )?(\w+)(.*)", reference))
+    for line in python_names():
+        owner, member, position, parameter = LINE.fullmatch(line.split(" <")[0]).groups()
+        if " <" in line:
+            is_shown = line.split()[-1] in used
+        elif parameter:
+            is_shown = not passed[member or owner].isdisjoint((parameter, position))
+        else:
+            in_reference = f"`{member}`" in listed.get(owner, "") or (
+                owner in IN_FULL and member in listed
+            )
+            is_shown = not member or member.startswith("__") or member in used or in_reference
+        if is_shown:
+            yield line
 
 
 def python_names():
@@ -115,7 +164,7 @@ def routes():
 
 
 def surface():
-    return {*python_names(), *commands(), *magics(), *pytest_flags(), *routes()}
+    return {*shown_names(), *commands(), *magics(), *pytest_flags(), *routes()}
 
 
 def pinned():

@@ -9,8 +9,8 @@ import workbench as w
 from tests.support.gallery import FIELDS, change, show
 from tests.support.waiting import TIMEOUT, wait_until
 from workbench.components import asking, surface
-from workbench.journal.commands import Ticket
-from workbench.views.protocol import Interact
+from workbench.components.view_commands import Interact
+from workbench.journal.commands import PendingCommand
 
 KEY = "sk-" + "a1" * 20
 FILE = {"name": "a.txt", "type": "text/plain", "size": 2, "base64": "aGk="}
@@ -30,7 +30,9 @@ def heard(wb):
 
 
 def send(wb, name, value=None, path=(), control="", run=None):
-    ticket = Ticket(wb.journal, run or wb.run.id, Interact(name, list(path), control, value))
+    ticket = PendingCommand(
+        wb.journal, run or wb.run.id, Interact(name, list(path), control, value)
+    )
     return wait_until(ticket.poll, "an outcome")
 
 

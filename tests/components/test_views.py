@@ -5,9 +5,9 @@ from pydantic import BaseModel
 
 import workbench as w
 from tests.support.gallery import DATA, change, show, show_all
+from workbench.components.projections import on_show, renderers_for
 from workbench.views import rows
 from workbench.views.feed import Feed
-from workbench.views.ui import on_show, renderers_for
 
 KEY = "sk-" + "a1" * 20
 

@@ -15,8 +15,9 @@ import workbench
 from tests.faults.agent import Agent, assert_nothing_lost
 from workbench import Workbench
 from workbench.db import filesystems
-from workbench.db.sqlite import connect, is_busy
-from workbench.execution.sqlite import SqliteDatabase
+from workbench.db.errors import is_busy
+from workbench.db.sqlite import connect
+from workbench.execution.sqlite import SqliteQueue
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def use(store, name, acknowledged):
         for n in range(3):
             agent.step(n)
         assert agent.refusals == []
-    SqliteDatabase(store / "execution").close()
+    SqliteQueue(store / "execution").close()
 
 
 @pytest.mark.parametrize(

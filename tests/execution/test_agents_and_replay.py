@@ -12,7 +12,7 @@ from pydantic_ai.models.function import FunctionModel
 
 from tests.execution.helpers import Sleeper, creating, paths, refusal, statuses, text, until
 from workbench import ReplayMiss, Workbench
-from workbench.journal.commands import Ticket
+from workbench.journal.commands import PendingCommand
 from workbench.views.details import span_detail
 from workbench.views.rows import RunRows
 
@@ -108,7 +108,7 @@ async def test_a_span_shows_output_while_it_comes_and_a_view_can_cancel_it(wb, w
     live = await until(lambda: "key" in printed(d := detail(wb, wb.run)) and d, "output")
     assert KEY[:20] not in printed(live)
     assert KEY[20:] not in printed(live)
-    ticket = Ticket(wb.journal, wb.run.id, {"type": "command.cancel", "span": live.id})
+    ticket = PendingCommand(wb.journal, wb.run.id, {"type": "command.cancel", "span": live.id})
     assert (await until(ticket.poll, "the answer")).result == "cancelling"
     assert (await running).stdout_preview == f"{KEY} is the key\n"
     outcome = detail(wb, wb.run).attributes["workbench.command.outcome"]

@@ -24,7 +24,7 @@ from tests.execution.helpers import (
 )
 from workbench import ExecutionConfigError
 from workbench.execution import cleanup, copies, waiting
-from workbench.execution.backend import DEPLOYED, Backend
+from workbench.execution.backend import DEPLOYED, ExecutionBackend
 from workbench.execution.config import WorkerSettings, load_deployment
 from workbench.execution.worker import Worker
 from workbench.sandbox import choose_provider
@@ -41,7 +41,7 @@ class Team:
         self.commands = self.backend.commands
 
     def connect(self):
-        backend = Backend.of(load_deployment(deployment(self.root, self.database)))
+        backend = ExecutionBackend.of(load_deployment(deployment(self.root, self.database)))
         self._stack.callback(backend.close)
         return backend
 
@@ -225,7 +225,7 @@ def test_a_newer_format_is_refused(team):
 
 def test_idle_copies_and_those_of_dead_workers_are_removed(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    alive, cold, own = copies.Copies(3600), copies.Copies(0), copies.Copies(3600)
+    alive, cold, own = copies.WarmCopies(3600), copies.WarmCopies(0), copies.WarmCopies(3600)
     (tmp_path / f"{copies.PREFIX}dead/deep").mkdir(parents=True)
     for folder in tmp_path.iterdir():
         os.utime(folder, (0, 0))
@@ -263,7 +263,10 @@ async def test_a_broken_database_is_a_tools_error(team):
 def test_the_embedded_queue_syncs_its_commits_its_bytes_and_their_names(tmp_path, monkeypatch):
     synced = set()
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
-    with closing(Backend.in_folder(tmp_path / "root")) as backend, backend.database.read() as tx:
+    with (
+        closing(ExecutionBackend.in_folder(tmp_path / "root")) as backend,
+        backend.database.read() as tx,
+    ):
         assert tx.row("PRAGMA synchronous")[0] == 2  # FULL
         file = tmp_path / "root/areas/a" / backend.objects.put("a", io.BytesIO(b"x")).key
     assert synced == {each.stat().st_ino for each in (file, *file.parents[:4])}

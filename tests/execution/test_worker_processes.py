@@ -68,7 +68,7 @@ async def test_300_commands_end_once_and_in_order_while_workers_are_killed(
     def kill(victim):
         # First, because a worker that starts clears away a dead one's copies.
         # Unlike `Path.glob`, this passes over a folder that a live worker removes meanwhile.
-        written = glob(f"{workers.folder}/workbench-copies-*/*/workspace/file-*")  # noqa: PTH207
+        written = glob(f"{workers.folder}/workbench-warm-*/*/workspace/file-*")  # noqa: PTH207
         assert written
         for path in written:
             with suppress(FileNotFoundError):
@@ -155,4 +155,4 @@ async def test_a_worker_outlives_a_database_restart_and_sigterm_cancels_its_comm
     assert (last["event"], last["ownerId"]) == ("workspace_command.cancelled", "ada")
     assert log.count("(claim) failed") == log.count("(claim) works again") > 0
     assert not any(secret in log for secret in ("private-name", "sleep", postgres.password))
-    assert not list(workers.folder.glob("workbench-copies-*"))
+    assert not list(workers.folder.glob("workbench-warm-*"))

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from workbench import MemoryEntry, Workbench
-from workbench.awaiting import run_sync
-from workbench.core.checking import check_store
 from workbench.errors import WorkbenchError
 from workbench.journal.annotation_store import AnnotationStore
+from workbench.journal.store_check import check_store
+from workbench.util.awaiting import run_sync
 
 HISTORY = "artifacts/.artifact-history/history.db"
 SHARED_ARTIFACT = "notes/shared.txt"

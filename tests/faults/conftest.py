@@ -4,7 +4,7 @@ import pytest
 
 from tests.faults.agent import Agent
 from workbench import MemoryEntry, Workbench
-from workbench.awaiting import run_sync
+from workbench.util.awaiting import run_sync
 
 
 @pytest.fixture(scope="session")

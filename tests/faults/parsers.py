@@ -24,7 +24,6 @@ from tests.interop import test_phoenix as phoenix
 from tests.interop import test_zipkin as zipkin
 from workbench import MemoryEntry, TraceFileError, Workbench
 from workbench.analysis.prices import own_prices, price_among
-from workbench.awaiting import run_sync
 from workbench.cli.quantities import parse_bytes
 from workbench.components.deltas import apply_delta
 from workbench.errors import WorkbenchError
@@ -38,6 +37,7 @@ from workbench.harness.site.sources import read_sources
 from workbench.interop.formats.otlp_request import decode_request
 from workbench.journal.batch import Batch, RunHeader
 from workbench.toolbox.validation import validate_code
+from workbench.util.awaiting import run_sync
 
 
 class Parser(NamedTuple):

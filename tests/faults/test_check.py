@@ -12,8 +12,8 @@ from tests.cli.stores import workbench
 from tests.faults.agent import HISTORY, SHARED_ARTIFACT, Agent, contents, problems
 from tests.support.processes import running_python
 from workbench import StoreError, Workbench
-from workbench.awaiting import run_sync
-from workbench.core.checking import check_store
+from workbench.journal.store_check import check_store
+from workbench.util.awaiting import run_sync
 
 FILES = ["journal.db", "memory.db", "annotations.db", HISTORY]
 

@@ -25,7 +25,7 @@ FILLING_UP = """
     from pathlib import Path
     from tests.faults.agent import Agent, assert_nothing_lost
     from workbench import StoreError, Workbench
-    from workbench.awaiting import run_sync
+    from workbench.util.awaiting import run_sync
 
     disk = Path(sys.argv[1])
     assert shutil.disk_usage(disk).total < 10**7
@@ -78,7 +78,7 @@ def test_as_a_disk_fills_up_writes_are_refused_whole_and_reads_go_on(tmp_path):
 READ_ONLY = """
     import sys
     from workbench import StoreError, Workbench
-    from workbench.core.checking import check_store
+    from workbench.journal.store_check import check_store
 
     try:
         Workbench(store=sys.argv[1])

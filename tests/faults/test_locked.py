@@ -11,7 +11,8 @@ from tests.faults.agent import HISTORY, Agent, assert_nothing_lost, problems
 from tests.support.processes import running_python
 from tests.support.waiting import wait_until
 from workbench import StoreError, Workbench
-from workbench.journal import errors, writer
+from workbench.db import errors
+from workbench.journal import writer
 from workbench.journal.batch import Batch, RunHeader, encode_records
 from workbench.journal.reader import Reader
 from workbench.journal.records import EventEmitted
@@ -121,8 +122,8 @@ def test_a_workbench_opens_and_its_agent_goes_on_while_the_journal_is_locked(tmp
     ("file", "write", "patience"),
     [
         ("memory.db", "memory", "memory.sqlite._BUSY_SECONDS"),
-        (HISTORY, "artifact", "workspace.sqlite_history._BUSY_SECONDS"),
-        ("annotations.db", "score", "journal.stores.sqlite_annotations.BUSY_SECONDS"),
+        (HISTORY, "artifact", "workspace.history._BUSY_SECONDS"),
+        ("annotations.db", "score", "journal.stores.annotation_table.BUSY_SECONDS"),
     ],
 )
 def test_another_locked_file_refuses_only_its_own_writes(store, monkeypatch, file, write, patience):

@@ -131,3 +131,16 @@ def test_undo_puts_langchain_back(exporter):
     assert (BaseChatModel.stream, _configure_hooks) != before
     instrumentation.undo()
     assert (BaseChatModel.stream, _configure_hooks) == before
+
+
+async def test_a_stream_of_events_is_one_span_and_replays(wb):
+    async def talk():
+        model = ChatOpenAI(model=GPT)
+        stream = await model.astream_events("Oslo", version="v3")
+        return str(model.stream_events("Oslo", version="v3").text), await stream.text
+
+    with wb.record("live") as run:
+        said = await talk()
+    with wb.replay(run):
+        assert await talk() == said
+    assert [outline(span) for span in spans_of(run)] == [f"chat {GPT}"] * 2

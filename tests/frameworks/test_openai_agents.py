@@ -111,3 +111,14 @@ async def test_spans_hold_no_content_that_the_sdk_is_told_to_leave_out(
         records = [r for r in each.reader.read(each.id) if type(r).__name__.startswith("Span")]
         assert len(spans_of(each, "llm")) == 2
         assert [r for r in records if "Oslo" in repr(r) or "Answer" in repr(r)] == []
+
+
+async def test_a_call_that_a_guardrail_rejects_shows_its_arguments(wb):
+    @agents.tool_input_guardrail
+    def no(_):
+        return agents.ToolGuardrailFunctionOutput.reject_content("Not there.")
+
+    await Runner.run(agent_with(function_tool(weather_tool(), tool_input_guardrails=[no])), "Oslo")
+    assert wb.run.spans(kind="tool")[["input", "output"]].values.tolist() == [
+        [{"city": "Oslo"}, "Not there."]
+    ]

@@ -17,8 +17,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from starlette.routing import Router
 
-from workbench.harness.conducting.loop import LoopThread
 from workbench.harness.transport.listening import Listener
+from workbench.util.awaiting import LoopThread
 
 TRACER = TracerProvider().get_tracer("stranger")
 NOTE = {"id": "note-1", "text": "Café opens at nine", "floor": 2}

@@ -6,11 +6,11 @@ import pytest
 from tests.harness.sites import action_of, command, problem
 from tests.harness.stranger import QUESTION, Stranger, spec_of
 from workbench import Workbench
-from workbench.core import harness_commands
 from workbench.harness import CallerError, HarnessError, Invocation
+from workbench.harness import view_commands as harness_commands
 from workbench.harness.records.record import Decision
+from workbench.harness.view_commands import DecideReferral
 from workbench.journal.annotation_store import AnnotationStore
-from workbench.views.protocol import DecideReferral
 
 AGENT = "stranger.retrieval"
 GATED = {"actions_requiring_approval": ["advise"]}

@@ -9,9 +9,9 @@ from jsonschema_rs import Draft7Validator
 from tests.harness.sites import action_of, problem, spans_of
 from tests.harness.stranger import QUESTION, Stranger, sha, spec_of
 from workbench.harness import CallerError, ConfigurationError, HarnessError
-from workbench.harness.conducting.requests import new_request
 from workbench.harness.contract.ids import new_id
 from workbench.harness.contract.publishing import PUBLISHED, contract_schemas
+from workbench.harness.runtime.requests import new_request
 from workbench.harness.transport import wire
 from workbench.harness.transport.client import Client
 

@@ -11,12 +11,12 @@ import yaml
 
 from tests.harness.sites import command
 from tests.harness.stranger import NOTE
-from workbench.awaiting import run_sync
 from workbench.harness import CallerError, HarnessError, evaluate, init_site
 from workbench.harness.evaluation import inspect_offline, inspect_process, running
 from workbench.harness.evaluation.baseline import Baseline
 from workbench.harness.evaluation.inspect_process import InspectProcess
 from workbench.harness.evaluation.scoring import SCORERS
+from workbench.util.awaiting import run_sync
 
 AGENT = "stranger.retrieval"
 ACTS = {

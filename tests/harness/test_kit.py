@@ -15,7 +15,7 @@ from workbench.harness import (
     agent,
     check_agent,
 )
-from workbench.journal.context import Cell, current_cell
+from workbench.journal.cells import Cell, current_cell
 
 
 class Ask(BaseModel):

@@ -227,3 +227,22 @@ def test_a_program_ends_while_the_thread_of_its_stalled_tool_goes_on(wb):
     finally:
         release.set()
     assert "can't be stopped. It may still take effect." in answer
+
+
+def test_the_stall_of_a_sync_langgraph_tool_replays(wb):
+    wb.instrument()
+    release, calls = threading.Event(), []
+
+    def weather(city: str) -> str:
+        """Tell the weather."""
+        return str(calls.append(city) or release.wait())
+
+    try:
+        with wb.with_healing(HealingConfig(stall_timeout_s=0.1, poll_interval_s=0.01)):
+            with wb.record("first", http=True) as first:
+                answer = asyncio.run(langgraph(weather))
+            with wb.replay(first):
+                assert asyncio.run(langgraph(weather)) == answer
+    finally:
+        release.set()
+    assert calls == ["Oslo"]

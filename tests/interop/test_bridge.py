@@ -26,7 +26,7 @@ def tracer(journal):
         shutdown_on_exit=False,
     )
     bridge = Bridge()
-    bridge.audience.attach(journal)
+    bridge.subscribers.attach(journal)
     bridge.join(provider)
     provider.add_span_processor(bridge)
     return provider.get_tracer("lib", "1.2")

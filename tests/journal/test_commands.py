@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.waiting import wait_until
 from workbench import Workbench
-from workbench.journal.commands import Desk, Ticket
+from workbench.journal.commands import CommandServer, PendingCommand
 from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
 from workbench.journal.records import EventEmitted
@@ -16,12 +16,12 @@ from workbench.journal.stores.open import open_store
 
 OWNER = """
 import itertools, os, sys
-from workbench.journal.commands import Desk
+from workbench.journal.commands import CommandServer
 from workbench.journal.journal import Journal
 from workbench.journal.stores.open import open_store
 
 journal, count = Journal(open_store(sys.argv[1])), itertools.count(1)
-desk = Desk(journal, lambda order: os._exit(1) if order.command == "die" else next(count))
+desk = CommandServer(journal, lambda order: os._exit(1) if order.command == "die" else next(count))
 log = journal.new_log("finished")
 log.begin()
 log.finish()
@@ -33,7 +33,7 @@ while True:
 
 
 def outcome(reader, run_id, command, stand_in=None):
-    return wait_until(Ticket(reader, run_id, command, stand_in).poll, "an outcome")
+    return wait_until(PendingCommand(reader, run_id, command, stand_in).poll, "an outcome")
 
 
 def test_a_busy_process_does_each_command_once_for_its_finished_run_until_it_dies(tmp_path):
@@ -44,7 +44,7 @@ def test_a_busy_process_does_each_command_once_for_its_finished_run_until_it_die
             with closing(open_store(tmp_path)) as store:
                 reader = Reader(store)
                 wait_until(lambda: any(m.owns(run_id) for m in Mailbox.every(tmp_path)), "an owner")
-                tickets = [Ticket(reader, run_id, "count") for _ in range(8)]
+                tickets = [PendingCommand(reader, run_id, "count") for _ in range(8)]
                 early = [ticket.poll() for ticket in tickets]
                 counts = [outcome(reader, run_id, "count").result for _ in range(2)]
                 for ticket, answered in zip(tickets, early, strict=True):
@@ -68,7 +68,7 @@ def test_in_ram_a_command_needs_no_thread_until_it_comes_and_a_failure_is_redact
 
     before = set(threading.enumerate())
     journal = Journal()
-    desk = Desk(journal, perform)
+    desk = CommandServer(journal, perform)
     journal.log().append(EventEmitted("tick", time=1))
     run_id = journal.current.id
     assert set(threading.enumerate()) <= before

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from workbench import RunNotFoundError
-from workbench.journal.context import Cell, current_cell
+from workbench.journal.cells import Cell, current_cell
 from workbench.journal.journal import Journal
 from workbench.journal.payload import Payload
 from workbench.journal.reader import Reader

@@ -5,8 +5,9 @@ import pytest
 
 from tests.support.processes import run_python
 from workbench import NewerFormatError, StoreError, Workbench
+from workbench.db.migrations import Migration, migrate
+from workbench.db.sql import SqliteSql
 from workbench.journal.stores.open import open_store
-from workbench.journal.stores.sqlite_schema import Migration, migrate
 
 
 def contents(folder):
@@ -92,10 +93,10 @@ def test_migrations_apply_once_in_order_and_all_or_none():
     first = Migration("table", ["CREATE TABLE t (a)", "INSERT INTO t VALUES (1)"])
     second = Migration("column", ["ALTER TABLE t ADD b DEFAULT 2"])
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
-        migrate(db, [first], what="It")
+        migrate(SqliteSql(db), [first], what="It")
         with pytest.raises(sqlite3.OperationalError):
-            migrate(db, [first, second, Migration("broken", ["NONSENSE"])], what="It")
+            migrate(SqliteSql(db), [first, second, Migration("broken", ["NONSENSE"])], what="It")
         assert db.execute("SELECT * FROM t").fetchall() == [(1,)]
         for _ in range(2):
-            migrate(db, [first, second], what="It")
+            migrate(SqliteSql(db), [first, second], what="It")
         assert db.execute("SELECT * FROM t").fetchall() == [(1, 2)]

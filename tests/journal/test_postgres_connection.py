@@ -5,36 +5,38 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from workbench.journal.errors import NewerFormatError, ServerAwayError, StoreError
-from workbench.journal.postgres.connection import Database, without_password
-from workbench.journal.stores.sqlite_schema import Migration
+from workbench.db.errors import NewerFormatError, ServerAwayError, StoreError
+from workbench.db.migrations import Migration
+from workbench.db.postgres import PostgresDatabase, without_password
 
 FIRST = Migration("notes", ["CREATE TABLE notes (text text)", "INSERT INTO notes VALUES ('a')"])
 SECOND = Migration("authors", ["ALTER TABLE notes ADD author text DEFAULT 'b'"])
 
 
 def notes(database):
-    with database.use("read") as connection:
-        return connection.execute("SELECT * FROM notes").fetchall()
+    with database.use("read") as sql:
+        return sql.rows("SELECT * FROM notes")
 
 
 def test_migrations_run_once_and_all_or_none_and_a_newer_format_is_refused(postgres_url):
-    assert not Database(postgres_url, "test").exists()
+    assert not PostgresDatabase(postgres_url, "test").exists()
     with ThreadPoolExecutor(4) as pool:
-        racing = [Database(postgres_url, "test", [FIRST]) for _ in range(4)]
+        racing = [PostgresDatabase(postgres_url, "test", [FIRST]) for _ in range(4)]
         assert list(pool.map(notes, racing)) == [[("a",)]] * 4
     with pytest.raises(StoreError, match="syntax error"):
-        notes(Database(postgres_url, "test", [FIRST, SECOND, Migration("bad", ["NONSENSE"])]))
+        notes(
+            PostgresDatabase(postgres_url, "test", [FIRST, SECOND, Migration("bad", ["NONSENSE"])])
+        )
     assert notes(racing[0]) == [("a",)]
-    assert notes(Database(postgres_url, "test", [FIRST, SECOND])) == [("a", "b")]
+    assert notes(PostgresDatabase(postgres_url, "test", [FIRST, SECOND])) == [("a", "b")]
     with pytest.raises(NewerFormatError, match="format 2"):
-        notes(Database(postgres_url, "test", [FIRST]))
-    assert Database(postgres_url, "test").exists()
-    assert notes(Database(postgres_url, "other", [FIRST])) == [("a",)]
+        notes(PostgresDatabase(postgres_url, "test", [FIRST]))
+    assert PostgresDatabase(postgres_url, "test").exists()
+    assert notes(PostgresDatabase(postgres_url, "other", [FIRST])) == [("a",)]
 
 
 def test_it_outlives_a_restart_of_the_server_and_a_fork(postgres, postgres_url):
-    database, unused = (Database(postgres_url, "test", [FIRST]) for _ in range(2))
+    database, unused = (PostgresDatabase(postgres_url, "test", [FIRST]) for _ in range(2))
     assert notes(database) == notes(unused)
     postgres.stop()
     try:
@@ -59,7 +61,7 @@ def test_it_outlives_a_restart_of_the_server_and_a_fork(postgres, postgres_url):
 )
 def test_no_error_holds_a_piece_of_the_password(postgres, password):
     with pytest.raises(StoreError, match=r"authentication failed|percent-encoded") as caught:
-        notes(Database(postgres.url.replace(postgres.password, password), "test"))
+        notes(PostgresDatabase(postgres.url.replace(postgres.password, password), "test"))
     assert "hunter" not in "".join(traceback.format_exception(caught.value))
     assert not isinstance(caught.value.__cause__, psycopg.Error)
 
@@ -74,7 +76,7 @@ def test_a_database_that_cannot_hold_all_text_is_refused_unless_it_is_in_use(pos
         connection.execute("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
     url = postgres.url.removesuffix("postgres") + "latin"
     with pytest.raises(StoreError, match="is in LATIN1"):
-        notes(Database(url, "test", [FIRST]))
+        notes(PostgresDatabase(url, "test", [FIRST]))
     with psycopg.connect(url) as connection:
         connection.execute("CREATE SCHEMA workbench_journal")
-    assert notes(Database(url, "test", [FIRST])) == [("a",)]
+    assert notes(PostgresDatabase(url, "test", [FIRST])) == [("a",)]

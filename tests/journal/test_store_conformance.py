@@ -2,8 +2,8 @@
 
 import pytest
 
+from workbench.db.errors import RunNotFoundError
 from workbench.journal.batch import Batch, RunHeader
-from workbench.journal.errors import RunNotFoundError
 from workbench.journal.stores.base import CachedSummary
 from workbench.journal.stores.editing import RunInUseError, RunNameError
 

@@ -2,7 +2,7 @@ import psycopg
 import pytest
 
 from workbench import LocalMemoryStore, MemoryEntry, Workbench
-from workbench.awaiting import run_sync
+from workbench.util.awaiting import run_sync
 
 
 @pytest.fixture

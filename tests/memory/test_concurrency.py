@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.waiting import TIMEOUT, wait_until
 from workbench import LocalMemoryStore, MemoryEntry
-from workbench.awaiting import run_sync
+from workbench.util.awaiting import run_sync
 
 PRELUDE = """
 import asyncio, os, sys

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from workbench import LocalMemoryStore, MemoryConfig, MemoryEntry, MemoryStoreError, PerKindConfig
-from workbench.journal.errors import NewerFormatError
+from workbench.db.errors import NewerFormatError
 from workbench.memory import schema
 
 

@@ -15,7 +15,7 @@ from workbench import (
     Workbench,
     Workspace,
 )
-from workbench.journal.errors import NewerFormatError
+from workbench.db.errors import NewerFormatError
 from workbench.memory import copying
 from workbench.memory.copying import copy_memory
 
@@ -84,7 +84,7 @@ async def test_pgvector_compares_where_the_user_may_have_it_and_else_the_process
     assert await rankings(plain) == await rankings(owner)
     await plain.store(MemoryEntry(content="written by one that came before the extension"))
     assert await rankings(plain) == await rankings(owner)
-    in_ram = [await s._database.run(lambda db: db.catalog._vectors.pages) for s in (plain, owner)]
+    in_ram = [await s.database.run(lambda db: db.catalog._vectors.pages) for s in (plain, owner)]
     assert [bool(pages) for pages in in_ram] == [True, not available]
 
 
@@ -129,7 +129,7 @@ async def test_a_purge_leaves_nothing_in_the_databases_files(postgres_url):
 
 
 async def test_it_says_that_the_server_is_away_and_goes_on_after(postgres, memory_url, monkeypatch):
-    monkeypatch.setattr("workbench.journal.postgres.outages.RESTART_SECONDS", 0.2)
+    monkeypatch.setattr("workbench.db.outages.RESTART_SECONDS", 0.2)
     store = LocalMemoryStore(memory_url)
     await store.store(MemoryEntry(content="before"))
     postgres.stop()

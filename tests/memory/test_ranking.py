@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.needs import shared
 from workbench import LocalMemoryStore, MemoryEntry, MemoryFilter
-from workbench.awaiting import run_sync
 from workbench.memory.schema import PAGE_SIZE
+from workbench.util.awaiting import run_sync
 
 NOW = datetime.now(UTC)
 

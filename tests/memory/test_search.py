@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from workbench import LocalMemoryStore, MemoryEntry
-from workbench.awaiting import run_sync
 from workbench.memory import schema
 from workbench.memory.terms import index_terms, query_terms
+from workbench.util.awaiting import run_sync
 
 
 @pytest.fixture(params=["FTS5", "no FTS5", "PostgreSQL"])

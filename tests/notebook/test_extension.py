@@ -82,7 +82,8 @@ def test_unloading_undoes_everything(kernel):
     kernel.run("""
         import threading
         from workbench import Workbench
-        from workbench.journal.context import current_cell, current_span
+        from workbench.journal.context import current_span
+        from workbench.journal.cells import current_cell
 
         assert shell_state() == before
         assert "wb" not in dir() and old.run.status == "finished" and current_cell.get() is None

@@ -3,7 +3,6 @@ import asyncio
 import pytest
 
 from workbench import ReplayMiss
-from workbench.replay.report import origin_of
 
 
 @pytest.fixture
@@ -29,7 +28,7 @@ def test_a_fork_goes_live_from_what_the_agent_knew_then(wb, ids, step, executed)
         assert list(map(step, "abXd")) == ["a1", "b2", "X5", "d6"]
         assert wb.workspace.read("trail") == "abXd"
     assert str(fork.report()) == "2 served, 2 live (step)"
-    origin = origin_of(wb.journal, fork.id)
+    origin = wb.journal.origin_of(fork.id)
     assert (origin.source, origin.at, fork.name) == (run.id, ids(run)[2], "walk (fork)")
     marks = [each["workbench.effect"] for each in fork.spans().attributes]
     assert marks == ["served", "served", "live", "live"]

@@ -6,7 +6,6 @@ import openai
 import pytest
 
 from workbench import BudgetExceeded, ReplayError, ReplayMiss, Workbench
-from workbench.replay.report import origin_of
 
 KEY = "a key of no known shape".replace(" ", "")
 
@@ -143,7 +142,7 @@ async def test_a_request_is_resent_in_a_linked_run(wb, server, sdk, ids):
         pass
     resent = await wb.resend(run, ids(run)[0], edits={-1: "Bye"})
     assert (resent.before.answer, resent.after.answer) == ("Answer 1 to Hi", "Answer 2 to Bye")
-    origin = origin_of(wb.journal, resent.run.id)
+    origin = wb.journal.origin_of(resent.run.id)
     assert (origin.reason, origin.source, origin.at) == ("resend", run.id, ids(run)[0])
     with pytest.raises(ReplayError, match="not a recorded model call"):
         await wb.resend(other, plain.span_id)

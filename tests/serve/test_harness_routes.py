@@ -22,11 +22,11 @@ from tests.harness.stranger import QUESTION, Stranger, sha, spec_of
 from tests.support.served_site import served_site
 from tests.support.waiting import TIMEOUT, wait_until
 from workbench import Limits
+from workbench.db.errors import ServerAwayError
 from workbench.harness import Conductor
-from workbench.harness.conducting.requests import new_request
 from workbench.harness.contract.documents import NAMESPACE
 from workbench.harness.contract.ids import new_id
-from workbench.journal.errors import ServerAwayError
+from workbench.harness.runtime.requests import new_request
 from workbench.journal.journal import Journal
 from workbench.server.standalone import harness
 
@@ -221,7 +221,7 @@ def test_a_conversation_has_its_turns_children_and_history(served):
 async def test_what_another_process_stores_is_served_with_its_version_changes(served):
     talk = new_id()
     invoke(served, "stranger.retrieval", QUESTION, talk)
-    site = served.server.desk.conductor.site
+    site = served.server.service.conductor.site
     with (
         Stranger(spec_of("retrieval", version="1.1")).serving() as newer,
         Conductor(replace(site, agents=[])) as other,

@@ -5,7 +5,7 @@ import pytest
 
 from tests.analysis.building import tokens
 from workbench import Workbench, set_price
-from workbench.journal.context import Cell, current_cell
+from workbench.journal.cells import Cell, current_cell
 from workbench.journal.reader import Reader
 from workbench.server import cell_totals, list_follower
 from workbench.server.cell_totals import CellCounter

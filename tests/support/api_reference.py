@@ -9,10 +9,11 @@ from tests.support.needs import ROOT
 PAGE = ROOT / "docs" / "api.md"
 IN_FULL = ("Workbench", "Run", "Moment")
 TOPICS = {
-    "Recording": ("tracing.md", "core tracing events values errors extras"),
-    "Stores": ("storage.md", "journal"),
-    "Analysis": ("analysis.md", "analysis"),
+    "Recording": ("tracing.md", "core tracing events values errors"),
+    "Stores": ("storage.md", "journal db"),
+    "Analysis": ("analysis.md", "analysis widgets"),
     "OpenTelemetry and files": ("opentelemetry.md", "interop"),
+    "Calls and integrations": ("integrations.md", "calls integrations"),
     "Replay": ("replay.md", "replay"),
     "Memory": ("memory.md", "memory"),
     "Artifacts": ("artifacts.md", "workspace"),

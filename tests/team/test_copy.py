@@ -5,9 +5,9 @@ from typer.testing import CliRunner
 
 from workbench import MemoryEntry, Workbench
 from workbench.cli.app import app
-from workbench.core.checking import check_store
 from workbench.journal.batch import Batch, RunHeader, encode_records
 from workbench.journal.records import EventEmitted
+from workbench.journal.store_check import check_store
 from workbench.journal.stores.open import open_store
 from workbench.values.redaction import DEFAULT_REDACTOR
 

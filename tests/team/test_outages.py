@@ -7,9 +7,9 @@ import pytest
 from tests.support.processes import running_python
 from tests.support.waiting import TIMEOUT, wait_until
 from workbench import MemoryEntry, Run, Workbench
-from workbench.core.checking import check_store
-from workbench.journal.errors import ServerAwayError, StoreError
+from workbench.db.errors import ServerAwayError, StoreError
 from workbench.journal.reader import Reader
+from workbench.journal.store_check import check_store
 from workbench.journal.stores.open import open_store
 from workbench.views.feed import Feed
 
@@ -34,7 +34,7 @@ def problems(url):
 async def test_a_restart_in_mid_run_changes_no_result_and_loses_nothing(
     postgres, postgres_url, caplog, monkeypatch
 ):
-    monkeypatch.setattr("workbench.journal.postgres.outages.RESTART_SECONDS", TIMEOUT)
+    monkeypatch.setattr("workbench.db.outages.RESTART_SECONDS", TIMEOUT)
     with Workbench(store=postgres_url) as wb, wb.record("agent") as run:
         store, cockpit = wb.journal.store, Feed(wb.journal)
         await wb.memory.store(MemoryEntry(content="before"))

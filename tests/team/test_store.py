@@ -13,7 +13,7 @@ from tests.support.processes import running_python
 from tests.support.standalone import Standalone, span
 from tests.support.waiting import TIMEOUT, wait_until
 from workbench import MemoryEntry, Workbench
-from workbench.journal.errors import NewerFormatError, StoreBusyError, StoreError
+from workbench.db.errors import NewerFormatError, StoreBusyError, StoreError
 from workbench.journal.postgres.mailboxes import PostgresMailbox
 from workbench.journal.reader import Reader
 from workbench.journal.stores.open import open_store

@@ -7,7 +7,7 @@ from tests.support.docker_engine import DockerEngine
 from tests.support.sandboxes import REAL_ENGINE, bubblewrap, real_engine
 from tests.toolbox.support import SECRET, ids
 from workbench import Workbench
-from workbench.awaiting import run_sync
+from workbench.util.awaiting import run_sync
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ from opentelemetry.sdk.trace import TracerProvider
 
 from workbench import JSONTracer, Limits, Workbench
 from workbench.journal.binding import carry_into_threads
-from workbench.journal.context import Cell, current_cell, current_span
+from workbench.journal.cells import Cell, current_cell
+from workbench.journal.context import current_span
 from workbench.journal.records import CellEnded, SpanEnded
 
 

@@ -12,8 +12,18 @@ from workbench import MemoryEntry, Workbench
 from workbench.journal.reader import Reader
 from workbench.journal.records import SpanStarted
 from workbench.journal.stores.open import open_store
-from workbench.views import protocol
 from workbench.views.feed import Feed
+from workbench.views.protocol.replies import Done, Refusal
+from workbench.views.protocol.requests import (
+    DetailRequest,
+    EventRequest,
+    FileRequest,
+    OpenRequest,
+    Request,
+    RunsRequest,
+    TextRequest,
+    ValueRequest,
+)
 from workbench.views.pushing import DELTA_BYTES
 
 
@@ -29,7 +39,7 @@ def names(frame):
 
 
 def ask(feed, request):
-    return feed.answer(protocol.Request("1", request)).answer
+    return feed.answer(Request("1", request)).answer
 
 
 def strict_json(message):
@@ -94,8 +104,8 @@ def test_details_keep_to_their_budget_and_the_rest_can_be_asked_for(wb):
     assert root.span_id in pushed
     assert len(msgspec.json.encode(frame.details)) < DELTA_BYTES * 1.1
     other = next(span for span in frame.spans["id"] if span not in pushed)
-    assert ask(feed, protocol.DetailRequest(other, full=False)).cut
-    whole = ask(feed, protocol.DetailRequest(other, full=True))
+    assert ask(feed, DetailRequest(other, full=False)).cut
+    whole = ask(feed, DetailRequest(other, full=True))
     assert (whole.input, whole.cut) == ("some words " * 1_000, False)
 
 
@@ -105,11 +115,11 @@ def test_it_follows_the_latest_run_until_one_is_picked(wb):
         with wb.record(name), wb.span(name):
             frame = feed.poll()
         assert (frame.after, frame.head.run.name, names(frame)) == (0, name, [name])
-    first = ask(feed, protocol.RunsRequest()).runs[-1]
-    assert ask(feed, protocol.OpenRequest(first.id)) == protocol.Done()
+    first = ask(feed, RunsRequest()).runs[-1]
+    assert ask(feed, OpenRequest(first.id)) == Done()
     frame = feed.poll()
     assert (names(frame), frame.head.following) == (["one"], False)
-    assert "no longer exists" in ask(feed, protocol.OpenRequest("missing")).message
+    assert "no longer exists" in ask(feed, OpenRequest("missing")).message
 
 
 def test_a_plain_reader_follows_a_store(tmp_path):
@@ -166,7 +176,7 @@ def test_a_large_image_is_a_short_preview_with_its_size(wb):
     assert len(msgspec.json.encode(frame)) < 3_000
     marker = frame.details[0].attributes["image"]
     assert (marker["preview"], marker["size"] // 1000) == (image[:64], 5_000)
-    nested = ask(feed, protocol.DetailRequest(span.span_id, full=True)).input["nested"]
+    nested = ask(feed, DetailRequest(span.span_id, full=True)).input["nested"]
     assert (nested["preview"], nested["size"]) == (image[:64], 5_000_000)
 
 
@@ -179,9 +189,9 @@ def test_long_values_are_cut_visibly_and_given_on_request(wb):
     [event], [start] = rows(frame.events), frame.texts
     assert event["cut"]
     assert start.cut
-    assert ask(feed, protocol.EventRequest(event["seq"])).data["long"] == text[:2_000]
-    assert ask(feed, protocol.ValueRequest(event["data"]["blob"]["hash"])).data == text
-    assert ask(feed, protocol.TextRequest(start.hash)).text == text
+    assert ask(feed, EventRequest(event["seq"])).data["long"] == text[:2_000]
+    assert ask(feed, ValueRequest(event["data"]["blob"]["hash"])).data == text
+    assert ask(feed, TextRequest(start.hash)).text == text
 
 
 async def test_a_secret_is_in_no_frame_and_cannot_be_asked_for(wb):
@@ -201,8 +211,8 @@ async def test_a_secret_is_in_no_frame_and_cannot_be_asked_for(wb):
     assert frame.texts[0].text.startswith("postgresql://me:")
     exact = sha256(secret.encode()).hexdigest()
     assert wb.journal.blob(exact)
-    for request in (protocol.TextRequest(exact), protocol.ValueRequest(exact)):
-        assert isinstance(ask(feed, request), protocol.Refusal)
+    for request in (TextRequest(exact), ValueRequest(exact)):
+        assert isinstance(ask(feed, request), Refusal)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
@@ -220,7 +230,7 @@ def test_bytes_read_right_and_say_if_a_download_needs_the_original(wb, encoding,
     feed = Feed(wb.journal)
     [shown] = feed.poll().texts
     assert (shown.text, shown.transcoded) == (text, encoding != "utf-8")
-    assert ask(feed, protocol.FileRequest(shown.hash)).data == text.encode(encoding)
+    assert ask(feed, FileRequest(shown.hash)).data == text.encode(encoding)
 
 
 def test_awkward_values_are_strict_json_and_stay_distinct(wb):

@@ -5,10 +5,12 @@ import pytest
 from tests.analysis.building import end, start, tokens
 from workbench import Workbench, set_price
 from workbench.journal.records import EventEmitted, Failure, SpanUpdated
-from workbench.views import opening
+from workbench.views import loading as opening
 from workbench.views.feed import Feed
 from workbench.views.outline import outline
-from workbench.views.protocol import EventRequest, Refusal, Request, Totals
+from workbench.views.protocol.frames import Totals
+from workbench.views.protocol.replies import Refusal
+from workbench.views.protocol.requests import EventRequest, Request
 from workbench.views.run_list import RunLister
 from workbench.widgets.cockpit import Cockpit
 from workbench.widgets.stream import Stream

@@ -5,16 +5,26 @@ import pytest
 
 from tests.support.waiting import wait_until
 from workbench import KnowledgeStore, MemoryEntry, MemoryFilter, Workbench, Workspace
-from workbench.journal.commands import Ticket
+from workbench.journal.commands import PendingCommand
+from workbench.memory.view_commands import (
+    Editable,
+    EditMemory,
+    ExplainMemory,
+    ForgetMemory,
+    ReadMemory,
+    SearchMemory,
+)
 from workbench.values.redaction import REDACTED
-from workbench.views import protocol as p
 from workbench.views.feed import Feed
+from workbench.views.protocol.replies import Refusal
+from workbench.views.protocol.requests import FileRequest, Request, TextRequest
+from workbench.workspace.view_commands import RevertArtifact, SearchArtifacts
 
 SECRET = "sk-ant-api03-" + "a1B2c3D4" * 8
 
 
 def send(wb, command, run=None):
-    ticket = Ticket(wb.journal, (run or wb.run).id, command, stand_in=wb.run.id)
+    ticket = PendingCommand(wb.journal, (run or wb.run).id, command, stand_in=wb.run.id)
     outcomes = []
     wait_until(lambda: outcomes.append(ticket.poll()) or outcomes[-1], "the outcome")
     return outcomes[-1]
@@ -27,7 +37,7 @@ def result(wb, command, run=None):
 
 
 def search(query, scope=None, at=None):
-    return p.SearchMemory(query, 5, scope, at)
+    return SearchMemory(query, 5, scope, at)
 
 
 def hashes(wb):
@@ -63,8 +73,8 @@ async def test_why_not_is_answered_for_the_memory_as_the_recall_met_it(wb):
     ids["absent"] = await remember(wb, "green tea", scope="ada")
     await wb.memory.forget(ids["returned"])
     for verdict, entry_id in ids.items():
-        assert result(wb, p.ExplainMemory(entry_id, seq))["verdict"] == verdict
-    assert result(wb, p.ExplainMemory(ids["absent"], search("tea")))["verdict"] == "returned"
+        assert result(wb, ExplainMemory(entry_id, seq))["verdict"] == verdict
+    assert result(wb, ExplainMemory(ids["absent"], search("tea")))["verdict"] == "returned"
 
 
 async def test_a_stored_run_is_searched_and_shown_as_it_was_redacted(tmp_path):
@@ -78,9 +88,9 @@ async def test_a_stored_run_is_searched_and_shown_as_it_was_redacted(tmp_path):
 
 async def test_an_edit_starts_from_the_whole_text_and_changes_only_what_was_edited(wb):
     entry_id = await remember(wb, "long " * 2_000)
-    before = p.Editable(**result(wb, p.ReadMemory(entry_id)))
+    before = Editable(**result(wb, ReadMemory(entry_id)))
     await wb.memory.edit(entry_id, confidence=0.5)
-    result(wb, p.EditMemory(entry_id, before, p.Editable(before.content + "end", 1, 1)))
+    result(wb, EditMemory(entry_id, before, Editable(before.content + "end", 1, 1)))
     entry = await wb.memory.get(entry_id)
     assert (entry.content, entry.confidence) == ("long " * 2_000 + "end", 0.5)
 
@@ -88,13 +98,12 @@ async def test_an_edit_starts_from_the_whole_text_and_changes_only_what_was_edit
 @pytest.mark.parametrize("seen", [None, f"key {REDACTED}", "key sk-", "an earlier text"])
 async def test_text_that_was_hidden_cut_or_stale_never_replaces_an_entry(wb, seen):
     entry_id = await remember(wb, f"key {SECRET}")
-    assert result(wb, p.ReadMemory(entry_id))["content"] is None
-    before = p.Editable(seen, 1, 1)
+    assert result(wb, ReadMemory(entry_id))["content"] is None
+    before = Editable(seen, 1, 1)
     assert (
-        "Nothing was saved"
-        in send(wb, p.EditMemory(entry_id, before, p.Editable("x", 1, 1))).message
+        "Nothing was saved" in send(wb, EditMemory(entry_id, before, Editable("x", 1, 1))).message
     )
-    result(wb, p.EditMemory(entry_id, before, p.Editable(seen, 1, 0.5)))
+    result(wb, EditMemory(entry_id, before, Editable(seen, 1, 0.5)))
     entry = await wb.memory.get(entry_id)
     assert (entry.content, entry.reliability_score) == (f"key {SECRET}", 0.5)
 
@@ -102,7 +111,7 @@ async def test_text_that_was_hidden_cut_or_stale_never_replaces_an_entry(wb, see
 def test_a_revert_restores_the_exact_content_of_the_version_shown_and_no_other(wb):
     for text in (SECRET, "second"):
         wb.workspace.write("a", text)
-    revert = p.RevertArtifact("a", 1, hashes(wb)[0])
+    revert = RevertArtifact("a", 1, hashes(wb)[0])
     assert (result(wb, revert), wb.workspace.read("a")) == (3, SECRET)
     wb.workspace.delete("a")
     wb.workspace.write("a", "another artifact")
@@ -113,7 +122,7 @@ def test_a_revert_restores_the_exact_content_of_the_version_shown_and_no_other(w
 async def test_the_view_of_a_replay_changes_nothing_real(wb):
     entry_id = await remember(wb, "tea")
     wb.workspace.write("a", "first")
-    commands = [p.ForgetMemory(entry_id), p.RevertArtifact("a", 1, hashes(wb)[0])]
+    commands = [ForgetMemory(entry_id), RevertArtifact("a", 1, hashes(wb)[0])]
     with wb.record("original") as run:
         wb.emit("begun")
     with wb.replay(run) as replay:
@@ -132,10 +141,10 @@ def test_a_passage_holds_no_piece_of_a_secret(indexed):
         then = wb.run.last_seq
         wb.workspace.write("notes", "a walrus")
         wb.workspace.write("picture", b"walrus")
-        passages = result(wb, p.SearchArtifacts("walrus", None))
+        passages = result(wb, SearchArtifacts("walrus", None))
         assert {passage["name"] for passage in passages} == {"keys", "notes"}
         assert "a1B2" not in str(passages)
-        assert [each["name"] for each in result(wb, p.SearchArtifacts("walrus", then))] == ["keys"]
+        assert [each["name"] for each in result(wb, SearchArtifacts("walrus", then))] == ["keys"]
 
 
 def test_pictures_and_downloads_are_whole_and_only_of_what_rows_name(wb):
@@ -148,10 +157,10 @@ def test_pictures_and_downloads_are_whole_and_only_of_what_rows_name(wb):
     exact = feed.run.state.artifacts.versions["env"][0].revision.content.hash
 
     def ask(request):
-        return feed.answer(p.Request("1", request)).answer
+        return feed.answer(Request("1", request)).answer
 
     assert len(msgspec.json.encode(frame)) < 10_000
-    assert ask(p.TextRequest(drawn)).picture.startswith("data:image/png;base64,iVBOR")
-    assert ask(p.FileRequest(drawn)).data == picture
-    assert ask(p.FileRequest(hidden)).data == f"key {REDACTED}".encode()
-    assert isinstance(ask(p.FileRequest(exact)), p.Refusal)
+    assert ask(TextRequest(drawn)).picture.startswith("data:image/png;base64,iVBOR")
+    assert ask(FileRequest(drawn)).data == picture
+    assert ask(FileRequest(hidden)).data == f"key {REDACTED}".encode()
+    assert isinstance(ask(FileRequest(exact)), Refusal)

@@ -11,17 +11,27 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from tests.support import model_server
 from tests.support.waiting import wait_until
 from workbench import Workbench
-from workbench.views import protocol
+from workbench.replay.view_commands import Edit, Resend
 from workbench.views.feed import Feed
-from workbench.widgets.hurry import hurry, relax
+from workbench.views.protocol.frames import RunSource
+from workbench.views.protocol.replies import Done, Refusal
+from workbench.views.protocol.requests import (
+    CommandRequest,
+    CompareRequest,
+    DetailRequest,
+    PromptRequest,
+    Request,
+    StepRequest,
+)
+from workbench.widgets.gil_interval import restore_interval, shorten_interval
 
 
 def ask(feed, request):
-    return feed.answer(protocol.Request("1", request)).answer
+    return feed.answer(Request("1", request)).answer
 
 
 def outcome(feed, run, command):
-    assert ask(feed, protocol.CommandRequest(run.id, command)) == protocol.Done()
+    assert ask(feed, CommandRequest(run.id, command)) == Done()
     return wait_until(lambda: (frame := feed.poll()) and frame.outcomes.get("1"), "an outcome")
 
 
@@ -54,7 +64,7 @@ def test_rows_and_details_say_which_record_brought_what(wb):
     assert (row.input_tokens, [phase.input_tokens for phase in row.earlier]) == (10, [None])
     until = row.earlier[0].until
     assert [wb.run.at(seq).summary().input_tokens for seq in (until - 1, until)] == [0, 10]
-    detail = ask(feed, protocol.DetailRequest(agent.span_id, full=False))
+    detail = ask(feed, DetailRequest(agent.span_id, full=False))
     assert (detail.input_seq, detail.late["output"]) == (1, wb.run.last_seq)
     assert "input" not in detail.late
     for html in (wb.run._repr_html_(), wb.runs()._repr_html_()):
@@ -75,20 +85,20 @@ def test_a_replay_names_its_source_and_compares_with_it(wb):
         fetch(1), fetch(2)
     feed = Feed(wb.journal, fork.id)
     frame = feed.poll()
-    assert frame.head.source == protocol.Derivation(first.id, "first", "fork")
+    assert frame.head.source == RunSource(first.id, "first", "fork")
     assert frame.spans["effect"] == ["served", "overridden"]
 
-    compared = ask(feed, protocol.CompareRequest(first.id))
+    compared = ask(feed, CompareRequest(first.id))
     assert (compared.statuses, compared.first_divergence) == (["same", "changed"], 1)
-    step = ask(feed, protocol.StepRequest(first.id, fork.id, 1))
+    step = ask(feed, StepRequest(first.id, fork.id, 1))
     assert step == compared.details[0]
     output = step.texts[-1]
     assert output.skipped > 20_000
     assert "page 2" in output.a
     assert "hunter2" not in output.a
     assert output.b.endswith("same other")
-    for refused in (protocol.StepRequest(first.id, fork.id, 2), protocol.CompareRequest("gone")):
-        assert isinstance(ask(feed, refused), protocol.Refusal)
+    for refused in (StepRequest(first.id, fork.id, 2), CompareRequest("gone")):
+        assert isinstance(ask(feed, refused), Refusal)
 
 
 @pytest.mark.parametrize("through", ["pydantic-ai", "sdk"])
@@ -108,9 +118,9 @@ async def test_a_resend_needs_nothing_of_the_agents_loop(wb, server, through):
         feed = Feed(wb.journal)
         feed.poll()
         (span,) = (row.id for row in feed.run.all.spans.values() if row.resendable)
-        assert [text.text for text in ask(feed, protocol.PromptRequest(span)).texts] == ["cold"]
+        assert [text.text for text in ask(feed, PromptRequest(span)).texts] == ["cold"]
         # Waiting for it blocks this loop, as a busy cell would.
-        resent = outcome(feed, run, protocol.Resend(span, [protocol.Edit(0, "warm")], None))
+        resent = outcome(feed, run, Resend(span, [Edit(0, "warm")], None))
         assert (resent.message, resent.result["answer"]) == ("", "Answer 2 to warm")
         feed.poll()
         assert feed.head.run.id == run.id
@@ -124,7 +134,7 @@ def test_a_run_whose_workbench_has_closed_is_resent_by_the_one_that_shows_it(ser
         with Workbench(store=tmp_path) as wb:
             feed = Feed(wb.journal, run.id)
             (span,) = feed.poll().spans["id"]
-            command = protocol.Resend(span, [], "other")
+            command = Resend(span, [], "other")
             assert outcome(feed, run, command).result["model"] == "other"
         assert outcome(feed, run, command).state == "unowned"
 
@@ -144,7 +154,7 @@ def test_the_moment_is_a_record_of_the_run_shown(wb):
 
 def test_the_switch_interval_comes_back_after_the_last_frame():
     usual = wait_until(lambda: (now := sys.getswitchinterval()) > 0.001 and now, "a quiet moment")
-    hurry("one"), hurry("two"), relax("one")
+    shorten_interval("one"), shorten_interval("two"), restore_interval("one")
     assert sys.getswitchinterval() < usual
-    relax("two")
+    restore_interval("two")
     assert sys.getswitchinterval() == usual

@@ -25,7 +25,7 @@ def workspace(request, base):
                 db.execute(f"DELETE FROM workbench_artifacts.{table}")
     workspace = Workspace(location, knowledge_store=KnowledgeStore())
     yield workspace
-    workspace._storage.close()
+    workspace.storage.close()
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.waiting import TIMEOUT
 from workbench import KnowledgeStore, Workspace, WorkspaceError
-from workbench.journal.errors import NewerFormatError
+from workbench.db.errors import NewerFormatError
 from workbench.values.limits import Limits
 from workbench.workspace.folder import Folder
 

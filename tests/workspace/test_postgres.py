@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.waiting import TIMEOUT
 from workbench import Workspace, WorkspaceError
-from workbench.journal.errors import NewerFormatError
+from workbench.db.errors import NewerFormatError
 from workbench.workspace.copying import copy_artifacts
 
 WRITER = """

@@ -111,7 +111,7 @@ def test_secrets_are_stored_exactly_with_a_redacted_copy_for_views(workspace):
 def test_undoing_stops_the_recording():
     workspace, journal = Workspace(), Journal()
     undo = record_workspace(workspace, journal)
-    assert workspace.audience.journals() == [journal]
+    assert workspace.subscribers.journals() == [journal]
     undo()
     workspace.write("a", "x")
     assert records(journal) == []

@@ -1,258 +1,18 @@
-// Generated from workbench/views/protocol.py by `npm run build`. Do not edit.
+// Generated from workbench/views/protocol/ by `npm run build`. Do not edit.
 
 /**
- * What changed after frame `after`, up to frame `number`. With `after` 0, a keyframe.
- *
- * A front end at frame n can apply any frame with `after <= n < number`.
+ * Adds a score or, without a name, a note. It needs no owner: they are kept beside the run.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Frame".
+ * via the `definition` "AnnotateRequest".
  */
-export interface Frame {
-  type: "frame";
-  after: number;
-  number: number;
-  now: number;
-  head: Head;
-  spans: {
-    [k: string]: unknown[];
-  };
-  events: {
-    [k: string]: unknown[];
-  };
-  memory: {
-    [k: string]: unknown[];
-  };
-  recalls: {
-    [k: string]: unknown[];
-  };
-  versions: {
-    [k: string]: unknown[];
-  };
-  cells: {
-    [k: string]: unknown[];
-  };
-  details: SpanDetail[];
-  texts: Text[];
-  ui: {
-    [k: string]: unknown[];
-  };
-  outcomes: {
-    [k: string]: Outcome;
-  };
-}
-/**
- * What a frame says of the run as a whole.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Head".
- */
-export interface Head {
-  run: RunRow | null;
-  following: boolean;
-  last_seq: number;
-  last_time: number;
-  events: number;
-  totals: Totals;
-  problem: string | null;
-  runs: RunRow[];
-  source: Derivation | null;
-  replayable: boolean;
-  annotations: string;
-  loading: Loading | null;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "RunRow".
- */
-export interface RunRow {
-  id: string;
-  name: string;
-  status: string;
-  started: number;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Totals".
- */
-export interface Totals {
-  input_tokens: number;
-  output_tokens: number;
-  cost_usd: number | null;
-  unpriced: number;
-}
-/**
- * The run that a replay, a fork or a resend came from.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Derivation".
- */
-export interface Derivation {
+export interface AnnotateRequest {
+  type: "annotate";
   run: string;
-  name: string;
-  how: "fork" | "replay" | "resend";
-}
-/**
- * A large run is being opened. The rows and totals are those of its first records.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Loading".
- */
-export interface Loading {
-  records: number;
-  whole: Whole | null;
-}
-/**
- * The totals of a run that has been read to its end before.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Whole".
- */
-export interface Whole {
-  spans: number;
-  errors: number;
-  totals: Totals;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "SpanDetail".
- */
-export interface SpanDetail {
-  type: "span";
-  id: string;
-  changed_seq: number;
-  trace: string;
-  messages: ChatMessage[];
-  input: unknown;
-  output: unknown;
-  attributes: unknown;
-  moments: Moment[];
-  error: Problem | null;
-  cut: boolean;
-  full: boolean;
-  input_seq: number;
-  late: {
-    [k: string]: number;
-  };
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "ChatMessage".
- */
-export interface ChatMessage {
-  role: string;
-  parts: Part[];
-  answer: boolean;
-}
-/**
- * A piece of a chat message.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Part".
- */
-export interface Part {
-  type: string;
+  span: string | null;
   name: string | null;
-  content: unknown;
-}
-/**
- * An event inside one span, as in OpenTelemetry.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Moment".
- */
-export interface Moment {
-  name: string;
-  time: number;
-  attributes: unknown;
-  seq: number;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Problem".
- */
-export interface Problem {
-  type: string;
-  message: string;
-  traceback: string;
-}
-/**
- * The content of an artifact version.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Text".
- */
-export interface Text {
-  type: "text";
-  hash: string;
-  size: number;
-  text: string | null;
-  cut: boolean;
-  gone: boolean;
-  picture: string | null;
-  transcoded: boolean;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Outcome".
- */
-export interface Outcome {
-  type: "outcome";
-  state: "done" | "failed" | "unowned";
-  message: string;
-  result: unknown;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Reply".
- */
-export interface Reply {
-  type: "reply";
-  id: string;
-  answer:
-    | Findings
-    | Annotations
-    | Prompt
-    | Compared
-    | StepDiff
-    | SpanDetail
-    | Text
-    | File
-    | Data
-    | Runs
-    | Done
-    | Refusal;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Findings".
- */
-export interface Findings {
-  type: "findings";
-  rows: FindingRow[];
-  count: number;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "FindingRow".
- */
-export interface FindingRow {
-  kind: string;
-  title: string;
-  detail: string;
-  span: string;
-  spans: string[];
-  recovered: boolean | null;
-  duration_ms: number | null;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Annotations".
- */
-export interface Annotations {
-  type: "annotations";
-  rows: AnnotationRow[];
-  count: number;
+  value: string;
+  text: string;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -268,22 +28,263 @@ export interface AnnotationRow {
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Prompt".
+ * via the `definition` "Annotations".
  */
-export interface Prompt {
-  type: "prompt";
-  model: string;
-  texts: PromptText[];
-  answer: string;
+export interface Annotations {
+  type: "annotations";
+  rows: AnnotationRow[];
+  count: number;
+}
+/**
+ * For the scores and notes of a span or, with None, of the run itself.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "AnnotationsRequest".
+ */
+export interface AnnotationsRequest {
+  type: "annotations";
+  run: string;
+  span: string | null;
+}
+/**
+ * A page that can answer has this question.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Attend".
+ */
+export interface Attend {
+  type: "ui.attend";
+  component: string;
+}
+/**
+ * Stop the shell command that this span stands for.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CancelCommand".
+ */
+export interface CancelCommand {
+  type: "command.cancel";
+  span: string;
+}
+/**
+ * The start of a cell's execution or, with `source` None, its end.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CellRow".
+ */
+export interface CellRow {
+  seq: number;
+  time: number;
+  cell: number | null;
+  source: string | null;
+  notebook: string | null;
+  cell_id: string | null;
+  error: string | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "PromptText".
+ * via the `definition` "ChatMessage".
  */
-export interface PromptText {
+export interface ChatMessage {
   role: string;
+  parts: ChatPart[];
+  answer: boolean;
+}
+/**
+ * A piece of a chat message.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ChatPart".
+ */
+export interface ChatPart {
+  type: string;
+  name: string | null;
+  content: unknown;
+}
+/**
+ * Its reply is `Done` once it is on its way. Its outcome comes with a later frame.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CommandRequest".
+ */
+export interface CommandRequest {
+  type: "command";
+  run: string;
+  command:
+    | Attend
+    | CancelCommand
+    | DecideReferral
+    | DecideTool
+    | EditMemory
+    | ExplainMemory
+    | ForgetMemory
+    | Interact
+    | ListPendingTools
+    | ReadMemory
+    | ReadReferral
+    | Resend
+    | RevertArtifact
+    | SearchArtifacts
+    | SearchMemory;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "DecideReferral".
+ */
+export interface DecideReferral {
+  type: "harness.decide";
+  invocation: string;
+  approve: boolean;
+  reason: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "DecideTool".
+ */
+export interface DecideTool {
+  type: "tools.decide";
+  sandbox: string;
+  name: string;
+  hash: string;
+  approve: boolean;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "EditMemory".
+ */
+export interface EditMemory {
+  type: "memory.edit";
+  id: string;
+  before: Editable;
+  after: Editable;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Editable".
+ */
+export interface Editable {
+  content: string | null;
+  confidence: number;
+  reliability: number;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ExplainMemory".
+ */
+export interface ExplainMemory {
+  type: "memory.explain";
+  id: string;
+  of: number | SearchMemory;
+}
+/**
+ * Gives a list of `Hit`.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "SearchMemory".
+ */
+export interface SearchMemory {
+  type: "memory.search";
+  query: string;
+  k: number;
+  scope: string | null;
+  at: number | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ForgetMemory".
+ */
+export interface ForgetMemory {
+  type: "memory.forget";
+  id: string;
+}
+/**
+ * The user's input to a control, which `path` leads to through a component's layouts.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Interact".
+ */
+export interface Interact {
+  type: "ui.interact";
+  component: string;
+  path: number[];
+  control: string;
+  value: unknown;
+}
+/**
+ * Gives a list of `ToolToApprove`.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ListPendingTools".
+ */
+export interface ListPendingTools {
+  type: "tools.pending";
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ReadMemory".
+ */
+export interface ReadMemory {
+  type: "memory.read";
+  id: string;
+}
+/**
+ * Gives a `Referral`, or None if no open conductor holds the invocation.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ReadReferral".
+ */
+export interface ReadReferral {
+  type: "harness.referral";
+  invocation: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Resend".
+ */
+export interface Resend {
+  type: "resend";
+  span: string;
+  edits: Edit[];
+  model: string | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Edit".
+ */
+export interface Edit {
+  index: number;
   text: string;
-  cut: boolean;
+}
+/**
+ * Gives the number of the new version.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "RevertArtifact".
+ */
+export interface RevertArtifact {
+  type: "artifacts.revert";
+  name: string;
+  version: number;
+  hash: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "SearchArtifacts".
+ */
+export interface SearchArtifacts {
+  type: "artifacts.search";
+  query: string;
+  at: number | null;
+}
+/**
+ * For how the run shown differs from this one.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CompareRequest".
+ */
+export interface CompareRequest {
+  type: "compare";
+  run: string;
 }
 /**
  * `names` to `notes` are the columns of the aligned trees, parents before their children.
@@ -364,14 +365,6 @@ export interface StepSide {
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "File".
- */
-export interface File {
-  type: "file";
-  data: string;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "Data".
  */
 export interface Data {
@@ -380,11 +373,12 @@ export interface Data {
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Runs".
+ * via the `definition` "DetailRequest".
  */
-export interface Runs {
-  type: "runs";
-  runs: RunRow[];
+export interface DetailRequest {
+  type: "detail";
+  span: string;
+  full: boolean;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -395,11 +389,464 @@ export interface Done {
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "EditableText".
+ */
+export interface EditableText {
+  role: string;
+  text: string;
+  cut: boolean;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Entry".
+ */
+export interface Entry {
+  content: string;
+  size: number;
+  memory_type: string;
+  source_agent: string;
+  confidence: number;
+  reliability: number;
+  created_at: string;
+  access_count: number;
+  extra: unknown;
+  scope: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "EventRequest".
+ */
+export interface EventRequest {
+  type: "event";
+  seq: number;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "EventRow".
+ */
+export interface EventRow {
+  seq: number;
+  time: number;
+  cell: number | null;
+  span: string | null;
+  event_type: string;
+  agent: string;
+  data: unknown;
+  cut: boolean;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Explanation".
+ */
+export interface Explanation {
+  verdict: string;
+  reason: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "File".
+ */
+export interface File {
+  type: "file";
+  data: string;
+}
+/**
+ * For the whole of an artifact version, to save it.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "FileRequest".
+ */
+export interface FileRequest {
+  type: "file";
+  hash: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "FindingList".
+ */
+export interface FindingList {
+  type: "findings";
+  rows: FindingRow[];
+  count: number;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "FindingRow".
+ */
+export interface FindingRow {
+  kind: string;
+  title: string;
+  detail: string;
+  span: string;
+  spans: string[];
+  recovered: boolean | null;
+  duration_ms: number | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "FindingsRequest".
+ */
+export interface FindingsRequest {
+  type: "findings";
+  run: string;
+}
+/**
+ * What changed after frame `after`, up to frame `number`. With `after` 0, a keyframe.
+ *
+ * A front end at frame n can apply any frame with `after <= n < number`.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Frame".
+ */
+export interface Frame {
+  type: "frame";
+  after: number;
+  number: number;
+  now: number;
+  head: Head;
+  spans: {
+    [k: string]: unknown[];
+  };
+  events: {
+    [k: string]: unknown[];
+  };
+  memory: {
+    [k: string]: unknown[];
+  };
+  recalls: {
+    [k: string]: unknown[];
+  };
+  versions: {
+    [k: string]: unknown[];
+  };
+  cells: {
+    [k: string]: unknown[];
+  };
+  details: SpanDetail[];
+  texts: Text[];
+  ui: {
+    [k: string]: unknown[];
+  };
+  outcomes: {
+    [k: string]: Outcome;
+  };
+}
+/**
+ * What a frame says of the run as a whole.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Head".
+ */
+export interface Head {
+  run: RunRow | null;
+  following: boolean;
+  last_seq: number;
+  last_time: number;
+  events: number;
+  totals: Totals;
+  problem: string | null;
+  runs: RunRow[];
+  source: RunSource | null;
+  replayable: boolean;
+  annotations: string;
+  loading: Loading | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "RunRow".
+ */
+export interface RunRow {
+  id: string;
+  name: string;
+  status: string;
+  started: number;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Totals".
+ */
+export interface Totals {
+  input_tokens: number;
+  output_tokens: number;
+  cost_usd: number | null;
+  unpriced: number;
+}
+/**
+ * The run that a replay, a fork or a resend came from.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "RunSource".
+ */
+export interface RunSource {
+  run: string;
+  name: string;
+  how: "fork" | "replay" | "resend";
+}
+/**
+ * A large run is being opened. The rows and totals are those of its first records.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Loading".
+ */
+export interface Loading {
+  records: number;
+  whole: Whole | null;
+}
+/**
+ * The totals of a run that has been read to its end before.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Whole".
+ */
+export interface Whole {
+  spans: number;
+  errors: number;
+  totals: Totals;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "SpanDetail".
+ */
+export interface SpanDetail {
+  type: "span";
+  id: string;
+  changed_seq: number;
+  trace: string;
+  messages: ChatMessage[];
+  input: unknown;
+  output: unknown;
+  attributes: unknown;
+  moments: SpanEventRow[];
+  error: SpanError | null;
+  cut: boolean;
+  full: boolean;
+  input_seq: number;
+  late: {
+    [k: string]: number;
+  };
+}
+/**
+ * An event inside one span, as in OpenTelemetry.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "SpanEventRow".
+ */
+export interface SpanEventRow {
+  name: string;
+  time: number;
+  attributes: unknown;
+  seq: number;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "SpanError".
+ */
+export interface SpanError {
+  type: string;
+  message: string;
+  traceback: string;
+}
+/**
+ * The content of an artifact version.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Text".
+ */
+export interface Text {
+  type: "text";
+  hash: string;
+  size: number;
+  text: string | null;
+  cut: boolean;
+  gone: boolean;
+  picture: string | null;
+  transcoded: boolean;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Outcome".
+ */
+export interface Outcome {
+  type: "outcome";
+  state: "done" | "failed" | "unowned";
+  message: string;
+  result: unknown;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Hit".
+ */
+export interface Hit {
+  id: string;
+  content: string;
+  score: number | null;
+  access_count: number;
+  parts: {
+    [k: string]: number;
+  };
+  matched: string[];
+  nearby: string[];
+}
+/**
+ * A change to one entry. Those that the run began with have `seq` 0.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "MemoryRow".
+ */
+export interface MemoryRow {
+  seq: number;
+  time: number;
+  cell: number | null;
+  span: string | null;
+  id: string;
+  reason: string;
+  entry: Entry | null;
+}
+/**
+ * Switches the feed to a run or, with None, to following the latest.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "OpenRequest".
+ */
+export interface OpenRequest {
+  type: "open";
+  run: string | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Passage".
+ */
+export interface Passage {
+  name: string;
+  text: string;
+  score: number;
+}
+/**
+ * What a span's row said before the record `until` changed it.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Phase".
+ */
+export interface Phase {
+  until: number;
+  name: string;
+  kind: string;
+  model: string | null;
+  input_tokens: number | null;
+  output_tokens: number | null;
+  cost_usd: number | null;
+}
+/**
+ * For the script that draws a figure.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "PlotlyRequest".
+ */
+export interface PlotlyRequest {
+  type: "plotly";
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Prompt".
+ */
+export interface Prompt {
+  type: "prompt";
+  model: string;
+  texts: EditableText[];
+  answer: string;
+}
+/**
+ * For the texts of a model call that can be edited and resent.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "PromptRequest".
+ */
+export interface PromptRequest {
+  type: "prompt";
+  span: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "RecallRow".
+ */
+export interface RecallRow {
+  seq: number;
+  time: number;
+  cell: number | null;
+  span: string | null;
+  query: string;
+  k: number;
+  filters: unknown;
+  hits: Hit[];
+  near_misses: Hit[];
+  words: string[];
+  searched: number | null;
+  model: string | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Referral".
+ */
+export interface Referral {
+  decider: string;
+  decided: string | null;
+  resumed_run: string | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "Refusal".
  */
 export interface Refusal {
   type: "refusal";
   message: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "RemoveAnnotationRequest".
+ */
+export interface RemoveAnnotationRequest {
+  type: "remove_annotation";
+  run: string;
+  id: string;
+}
+/**
+ * For the gzipped script that draws charts, diagrams or formulas.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "RendererRequest".
+ */
+export interface RendererRequest {
+  type: "renderer";
+  name: "katex" | "mermaid" | "vega";
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Reply".
+ */
+export interface Reply {
+  type: "reply";
+  id: string;
+  answer:
+    | FindingList
+    | Annotations
+    | Prompt
+    | Compared
+    | StepDiff
+    | SpanDetail
+    | Text
+    | File
+    | Data
+    | RunListing
+    | Done
+    | Refusal;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "RunListing".
+ */
+export interface RunListing {
+  type: "runs";
+  runs: RunRow[];
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -428,57 +875,11 @@ export interface Request {
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "DetailRequest".
- */
-export interface DetailRequest {
-  type: "detail";
-  span: string;
-  full: boolean;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "EventRequest".
- */
-export interface EventRequest {
-  type: "event";
-  seq: number;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "TextRequest".
  */
 export interface TextRequest {
   type: "text";
   hash: string;
-}
-/**
- * For the whole of an artifact version, to save it.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "FileRequest".
- */
-export interface FileRequest {
-  type: "file";
-  hash: string;
-}
-/**
- * For the script that draws a figure.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "PlotlyRequest".
- */
-export interface PlotlyRequest {
-  type: "plotly";
-}
-/**
- * For the gzipped script that draws charts, diagrams or formulas.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "RendererRequest".
- */
-export interface RendererRequest {
-  type: "renderer";
-  name: "katex" | "mermaid" | "vega";
 }
 /**
  * For the large value behind a blob marker.
@@ -498,36 +899,6 @@ export interface RunsRequest {
   type: "runs";
 }
 /**
- * Switches the feed to a run or, with None, to following the latest.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "OpenRequest".
- */
-export interface OpenRequest {
-  type: "open";
-  run: string | null;
-}
-/**
- * For the texts of a model call that can be edited and resent.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "PromptRequest".
- */
-export interface PromptRequest {
-  type: "prompt";
-  span: string;
-}
-/**
- * For how the run shown differs from this one.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "CompareRequest".
- */
-export interface CompareRequest {
-  type: "compare";
-  run: string;
-}
-/**
  * For a row of the comparison of these two runs.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -540,241 +911,13 @@ export interface StepRequest {
   index: number;
 }
 /**
- * Its reply is `Done` once it is on its way. Its outcome comes with a later frame.
- *
  * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "CommandRequest".
+ * via the `definition` "ResendResult".
  */
-export interface CommandRequest {
-  type: "command";
+export interface ResendResult {
   run: string;
-  command:
-    | Resend
-    | Interact
-    | Attend
-    | SearchMemory
-    | ExplainMemory
-    | ReadMemory
-    | EditMemory
-    | ForgetMemory
-    | ListPendingTools
-    | DecideTool
-    | ReadReferral
-    | DecideReferral
-    | RevertArtifact
-    | SearchArtifacts
-    | CancelCommand;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Resend".
- */
-export interface Resend {
-  type: "resend";
-  span: string;
-  edits: Edit[];
-  model: string | null;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Edit".
- */
-export interface Edit {
-  index: number;
-  text: string;
-}
-/**
- * The user's input to a control, which `path` leads to through a component's layouts.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Interact".
- */
-export interface Interact {
-  type: "ui.interact";
-  component: string;
-  path: number[];
-  control: string;
-  value: unknown;
-}
-/**
- * A page that can answer has this question.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Attend".
- */
-export interface Attend {
-  type: "ui.attend";
-  component: string;
-}
-/**
- * Gives a list of `Hit`.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "SearchMemory".
- */
-export interface SearchMemory {
-  type: "memory.search";
-  query: string;
-  k: number;
-  scope: string | null;
-  at: number | null;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "ExplainMemory".
- */
-export interface ExplainMemory {
-  type: "memory.explain";
-  id: string;
-  of: number | SearchMemory;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "ReadMemory".
- */
-export interface ReadMemory {
-  type: "memory.read";
-  id: string;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "EditMemory".
- */
-export interface EditMemory {
-  type: "memory.edit";
-  id: string;
-  before: Editable;
-  after: Editable;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Editable".
- */
-export interface Editable {
-  content: string | null;
-  confidence: number;
-  reliability: number;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "ForgetMemory".
- */
-export interface ForgetMemory {
-  type: "memory.forget";
-  id: string;
-}
-/**
- * Gives a list of `ToolToApprove`.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "ListPendingTools".
- */
-export interface ListPendingTools {
-  type: "tools.pending";
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "DecideTool".
- */
-export interface DecideTool {
-  type: "tools.decide";
-  sandbox: string;
-  name: string;
-  hash: string;
-  approve: boolean;
-}
-/**
- * Gives a `Referral`, or None if no open conductor holds the invocation.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "ReadReferral".
- */
-export interface ReadReferral {
-  type: "harness.referral";
-  invocation: string;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "DecideReferral".
- */
-export interface DecideReferral {
-  type: "harness.decide";
-  invocation: string;
-  approve: boolean;
-  reason: string;
-}
-/**
- * Gives the number of the new version.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "RevertArtifact".
- */
-export interface RevertArtifact {
-  type: "artifacts.revert";
-  name: string;
-  version: number;
-  hash: string;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "SearchArtifacts".
- */
-export interface SearchArtifacts {
-  type: "artifacts.search";
-  query: string;
-  at: number | null;
-}
-/**
- * Stop the shell command that this span stands for.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "CancelCommand".
- */
-export interface CancelCommand {
-  type: "command.cancel";
-  span: string;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "FindingsRequest".
- */
-export interface FindingsRequest {
-  type: "findings";
-  run: string;
-}
-/**
- * For the scores and notes of a span or, with None, of the run itself.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "AnnotationsRequest".
- */
-export interface AnnotationsRequest {
-  type: "annotations";
-  run: string;
-  span: string | null;
-}
-/**
- * Adds a score or, without a name, a note. It needs no owner: they are kept beside the run.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "AnnotateRequest".
- */
-export interface AnnotateRequest {
-  type: "annotate";
-  run: string;
-  span: string | null;
-  name: string | null;
-  value: string;
-  text: string;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "RemoveAnnotationRequest".
- */
-export interface RemoveAnnotationRequest {
-  type: "remove_annotation";
-  run: string;
-  id: string;
+  model: string;
+  answer: string;
 }
 /**
  * Sent again, whole, each time the span changes. `seq` and `time` are of its start.
@@ -810,97 +953,37 @@ export interface SpanRow {
   } | null;
 }
 /**
- * What a span's row said before the record `until` changed it.
- *
  * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Phase".
+ * via the `definition` "ToolToApprove".
  */
-export interface Phase {
-  until: number;
-  name: string;
-  kind: string;
-  model: string | null;
-  input_tokens: number | null;
-  output_tokens: number | null;
-  cost_usd: number | null;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "EventRow".
- */
-export interface EventRow {
-  seq: number;
-  time: number;
-  cell: number | null;
-  span: string | null;
-  event_type: string;
+export interface ToolToApprove {
+  sandbox: string;
+  user: string;
   agent: string;
-  data: unknown;
-  cut: boolean;
+  name: string;
+  hash: string;
+  description: string;
+  code: string;
+  imports: string[];
+  dependencies: string[];
+  successes: number;
 }
 /**
- * A change to one entry. Those that the run began with have `seq` 0.
+ * An event `ui.<type>.<method>` of the component `id`, with all its data.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "MemoryRow".
+ * via the `definition` "UiRow".
  */
-export interface MemoryRow {
+export interface UiRow {
   seq: number;
   time: number;
   cell: number | null;
   span: string | null;
   id: string;
-  reason: string;
-  entry: Entry | null;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Entry".
- */
-export interface Entry {
-  content: string;
-  size: number;
-  memory_type: string;
-  source_agent: string;
-  confidence: number;
-  reliability: number;
-  created_at: string;
-  access_count: number;
-  extra: unknown;
-  scope: string;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "RecallRow".
- */
-export interface RecallRow {
-  seq: number;
-  time: number;
-  cell: number | null;
-  span: string | null;
-  query: string;
-  k: number;
-  filters: unknown;
-  hits: Hit[];
-  near_misses: Hit[];
-  words: string[];
-  searched: number | null;
-  model: string | null;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Hit".
- */
-export interface Hit {
-  id: string;
-  content: string;
-  score: number | null;
-  access_count: number;
-  parts: {
-    [k: string]: number;
-  };
-  matched: string[];
-  nearby: string[];
+  type: string;
+  method: string;
+  data: unknown;
+  lost: string | null;
 }
 /**
  * A version of an artifact or, with `version` None, its deletion.
@@ -921,87 +1004,4 @@ export interface VersionRow {
   reverted_to: number | null;
   outside: boolean;
   redacted: boolean;
-}
-/**
- * The start of a cell's execution or, with `source` None, its end.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "CellRow".
- */
-export interface CellRow {
-  seq: number;
-  time: number;
-  cell: number | null;
-  source: string | null;
-  notebook: string | null;
-  cell_id: string | null;
-  error: string | null;
-}
-/**
- * An event `ui.<type>.<method>` of the component `id`, with all its data.
- *
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "UiRow".
- */
-export interface UiRow {
-  seq: number;
-  time: number;
-  cell: number | null;
-  span: string | null;
-  id: string;
-  type: string;
-  method: string;
-  data: unknown;
-  lost: string | null;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Resent".
- */
-export interface Resent {
-  run: string;
-  model: string;
-  answer: string;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "ToolToApprove".
- */
-export interface ToolToApprove {
-  sandbox: string;
-  user: string;
-  agent: string;
-  name: string;
-  hash: string;
-  description: string;
-  code: string;
-  imports: string[];
-  dependencies: string[];
-  successes: number;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Referral".
- */
-export interface Referral {
-  decider: string;
-  decided: string | null;
-  resumed_run: string | null;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Explanation".
- */
-export interface Explanation {
-  verdict: string;
-  reason: string;
-}
-/**
- * This interface was referenced by `Protocol`'s JSON-Schema
- * via the `definition` "Passage".
- */
-export interface Passage {
-  name: string;
-  text: string;
-  score: number;
 }

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { plural } from "../model/format";
 import { fieldsLine, isRecord, markerOf, parsed } from "../model/values";
-import type { ChatMessage, Part } from "../protocol";
+import type { ChatMessage, ChatPart } from "../protocol";
 import { Icon } from "./Icon";
 import { Markdown } from "./Markdown";
 import { Value } from "./Value";
@@ -33,7 +33,7 @@ export function Conversation({ messages }: { messages: ChatMessage[] }) {
   );
 }
 
-function MessagePart({ part: { type, name, content } }: { part: Part }) {
+function MessagePart({ part: { type, name, content } }: { part: ChatPart }) {
   if (type === "tool_call" || type === "tool_result") {
     return <ToolUse call={type === "tool_call"} name={name} content={parsed(content)} />;
   }

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import * as format from "../model/format";
 import type { RunModel } from "../model/run";
-import type { Derivation } from "../protocol";
+import type { RunSource } from "../protocol";
 import { useAsking, useRuns, useSession } from "./context";
 import { Icon, type IconName } from "./Icon";
 import { Progress, Usage } from "./parts";
@@ -73,7 +73,7 @@ function RunStatus({ run }: { run: RunModel }) {
   );
 }
 
-function Source({ of: { run, name, how } }: { of: Derivation }) {
+function Source({ of: { run, name, how } }: { of: RunSource }) {
   const opening = useAsking();
   return (
     <>
@@ -92,7 +92,7 @@ function Source({ of: { run, name, how } }: { of: Derivation }) {
   );
 }
 
-function CompareButton({ source }: { source: Derivation | null }) {
+function CompareButton({ source }: { source: RunSource | null }) {
   const { comparing } = useSession();
   const label = source ? "Compare with its source" : "Compare with another run";
   return (

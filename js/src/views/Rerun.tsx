@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { forkCode } from "../model/fork";
 import { plural } from "../model/format";
-import type { Prompt, Resent, SpanRow } from "../protocol";
+import type { Prompt, ResendResult, SpanRow } from "../protocol";
 import { CommandStatus, useCommand } from "./commands";
 import { useAsking, useSession } from "./context";
 import { Icon } from "./Icon";
@@ -101,7 +101,7 @@ function PromptForm({ span, prompt }: { span: string; prompt: Prompt }) {
   const [edits, setEdits] = useState<Record<number, string>>({});
   const [model, setModel] = useState(prompt.model);
   const [whole, setWhole] = useState(false);
-  const resending = useCommand<Resent>();
+  const resending = useCommand<ResendResult>();
   const { result } = resending;
   const answers = useRef<HTMLDivElement>(null);
   useEffect(() => answers.current?.scrollIntoView({ block: "nearest" }), [result]);

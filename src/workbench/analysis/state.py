@@ -11,7 +11,7 @@ from workbench.analysis.folds.events import EventFold
 from workbench.analysis.folds.links import LinkFold
 from workbench.analysis.folds.memory import MemoryFold
 from workbench.analysis.folds.spans import SpanFold
-from workbench.analysis.folds.totals import Totals
+from workbench.analysis.folds.totals import TotalsFold
 from workbench.journal.reader import Reader
 from workbench.journal.records import (
     ArtifactDeleted,
@@ -54,7 +54,7 @@ class RunState:
         """The latest time at which anything happened."""
         self.alive_at = 0
         """The run's last heartbeat, once all its records are applied."""
-        self.totals = Totals()
+        self.totals = TotalsFold()
         self.spans = SpanFold(self.totals, keeps_values=keeps_values)
         self.links = LinkFold()
         self.events = EventFold(keeps_records=keeps_events)

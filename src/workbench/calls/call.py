@@ -6,27 +6,29 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from concurrent.futures import Future
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from opentelemetry.context import get_current
 
-from workbench.awaiting import run_sync
 from workbench.calls import chain
-from workbench.calls.recording import RecordingContext, notebook_recording, session_here
+from workbench.calls.recording import (
+    OpenSession,
+    RecordingContext,
+    notebook_recording,
+    session_here,
+)
 from workbench.calls.runner import CallRunner, emit, invoke
 from workbench.journal.context import CALL_KEY
 from workbench.journal.records import EffectKind, SpanKind
+from workbench.util.awaiting import run_sync
 from workbench.values.canonical import canonical
-
-if TYPE_CHECKING:
-    from workbench.replay.session import Session
 
 T = TypeVar("T")
 
 Attributes = Mapping[str, Any]
 
 
-class Call:
+class Call(chain.BaseCall):
     """A subclass says how to read the arguments and the result of one kind of call."""
 
     kind: EffectKind = "function"
@@ -39,8 +41,6 @@ class Call:
     is_always_traced = False
     """If not, it gets a span of its own only where it is recorded."""
     is_recorded = True
-    is_incidental = False
-    """Traffic that is no model call, and so is recorded only under `http=True`."""
     may_be_unrecorded = False
     """Earlier releases did not record it, so it runs live if a run has no call of its name."""
     covers_requests = False
@@ -66,9 +66,8 @@ class Call:
         self.arguments = arguments
         self.code = code
         self.parent = current_call()
-        self.observers: list[chain.Observer] = []
-        self.is_blocking = self.is_changed = self.has_ended = self.has_begun = False
-        self.deferred_as: str | None = None
+        self.observers = []
+        self.is_changed = False
         self._own_recording = recording
 
     def run(self, real: Callable[[], T]) -> T:
@@ -119,7 +118,7 @@ class Call:
         return any(chain.interceptors_of(self))
 
     @cached_property
-    def session(self) -> Session | None:
+    def session(self) -> OpenSession | None:
         own = self._own_recording
         # A library's own workbench must not let its effects out of the user's replay.
         return (own and session_here(own.journal)) or session_here()
@@ -168,13 +167,6 @@ class Call:
     def text_in(self, item: Any) -> str:
         """What an item of its stream adds to the answer."""
         return ""
-
-    def so_far(self) -> Any:
-        """The result of a stream that does not get to its end."""
-        return None
-
-    def note_item(self, item: Any) -> None:
-        """Called with each item of its stream, whoever gave it."""
 
     def from_override(self, value: Any) -> Any:
         """Makes a result of a value of the user's, or raises `TypeError`."""

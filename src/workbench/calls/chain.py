@@ -4,19 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, get_args
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, get_args
 
 from workbench.calls.errors import StreamClosed
-from workbench.registry import Registry
-
-if TYPE_CHECKING:
-    from workbench.calls.call import Call
+from workbench.util.registry import Registry
 
 Stage = Literal["trace", "debug", "healing", "replay", "budget", "record"]
 """In order. Recording comes last, so that a call which the budget refuses is no effect."""
 
 Proceed = Callable[[], Awaitable[Any]]
 """The rest of the chain, then the real call. For a stream it lasts until the last item is read."""
+
+
+class BaseCall:
+    """What the chain itself needs of a `Call`."""
+
+    is_incidental = False
+    """Traffic that is no model call, and so is recorded only under `http=True`."""
+    is_blocking = has_begun = has_ended = False
+    deferred_as: str | None = None
+    observers: list[Observer[Any]]
+
+    def so_far(self) -> Any:
+        """The result of a stream that does not get to its end."""
+
+    def note_item(self, item: Any) -> None:
+        """Called with each item of its stream, whoever gave it."""
+
+
+C = TypeVar("C", bound=BaseCall)
 
 
 class Interceptor(Protocol):
@@ -26,7 +42,7 @@ class Interceptor(Protocol):
 
 
 class _Link(NamedTuple):
-    applies: Callable[[Call], object]
+    applies: Callable[[Any], object]
     interceptor: Interceptor
 
 
@@ -36,7 +52,7 @@ _debuggers: list[Interceptor] = []
 
 
 def interceptor(
-    stage: Stage, applies: Callable[[Call], object]
+    stage: Stage, applies: Callable[[Any], object]
 ) -> Callable[[Interceptor], Interceptor]:
     """For a feature's `interceptors.py`."""
     return lambda added: _features.register(stage)(_Link(applies, added)).interceptor
@@ -52,7 +68,7 @@ def intercepting(added: Interceptor) -> Iterator[None]:
         _debuggers.remove(added)
 
 
-def interceptors_of(call: Call) -> Iterator[Interceptor]:
+def interceptors_of(call: BaseCall) -> Iterator[Interceptor]:
     links = _features.entries
     for stage in _ORDER:
         if stage == "debug":
@@ -61,10 +77,10 @@ def interceptors_of(call: Call) -> Iterator[Interceptor]:
             yield links[stage].interceptor
 
 
-class Observer:
+class Observer(Generic[C]):
     """An interceptor's part in one call, for those that follow it to its end."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: C) -> None:
         self.call = call
         self.has_ended = False
         call.observers.append(self)
@@ -90,7 +106,7 @@ class Observer:
         return result
 
 
-def abandon(call: Call, reason: BaseException | None = None) -> None:
+def abandon(call: BaseCall, reason: BaseException | None = None) -> None:
     """End it for all observers now, though its stream or its thread may go on."""
     for observer in reversed(call.observers):
         observer.end(call.so_far(), reason or StreamClosed())

@@ -5,23 +5,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from typing import Any, Protocol, cast
 from weakref import WeakValueDictionary, ref
 
 from opentelemetry.context import get_value
 
 from workbench.events.bus import EventBus
 from workbench.events.recording import EventRecorder
-from workbench.journal.audience import Audience
 from workbench.journal.context import JOURNAL_KEY, current_scopes
 from workbench.journal.journal import Journal
+from workbench.journal.runlog import RunLog
+from workbench.journal.subscribers import Subscribers
 from workbench.tracing.block import SpanOpener
 from workbench.tracing.span import Tracer
 
-if TYPE_CHECKING:
-    from workbench.replay.session import Session
-
-instrumented = Audience()
+instrumented = Subscribers()
 """The journals of the workbenches on which `instrument()` is in force."""
 
 
@@ -88,7 +86,21 @@ def _candidates() -> Iterator[RecordingContext | None]:
         yield known()
 
 
-def session_here(journal: Journal | None = None) -> "Session | None":
+class OpenSession(Protocol):
+    """A recording or a replay, as far as a call has to know it."""
+
+    recording: RecordingContext
+    log: RunLog
+    http: bool
+    replayer: Any
+    budgets: list[Any]
+    open_streams: dict[Any, None]
+
+    @property
+    def halt(self) -> Exception | None: ...
+
+
+def session_here(journal: Journal | None = None) -> OpenSession | None:
     """The innermost one around the caller, of that journal if one is given.
 
     A replay holds on to its tasks and threads after its end, so that none gets to the real state.
@@ -97,7 +109,7 @@ def session_here(journal: Journal | None = None) -> "Session | None":
         log = scope.log
         held = log is not None and log.session and (log.isolated or not log.finished)
         if held and log and not scope.journal.closed and journal in (None, scope.journal):
-            return cast("Session", log.session)
+            return cast(OpenSession, log.session)
     return None
 
 

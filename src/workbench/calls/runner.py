@@ -12,17 +12,14 @@ import inspect
 import types
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from opentelemetry.context import attach, get_current, set_value
 
-from workbench.calls.chain import Proceed, as_raised, interceptors_of
+from workbench.calls.chain import BaseCall, Proceed, as_raised, interceptors_of
 from workbench.calls.errors import StreamClosed
 from workbench.journal.context import CALL_KEY
 from workbench.tracing.decorator import first_step
-
-if TYPE_CHECKING:
-    from workbench.calls.call import Call
 
 T = TypeVar("T")
 
@@ -36,30 +33,38 @@ class _Invocation(NamedTuple):
     function: Callable[[], Any]
 
 
+class _Stopped(NamedTuple):
+    """Thrown in as it is, it would end the generator that waits for it."""
+
+    error: StopIteration
+
+
 @types.coroutine
 def _hand_up(request: Pause | _Invocation) -> Generator[Any, Any, Any]:
     return (yield request)
 
 
-async def invoke(call: Call, function: Callable[[], T]) -> T:
+async def invoke(call: BaseCall, function: Callable[[], T]) -> T:
     """Call it from the runner's own frame, so that the chain costs it no depth of stack."""
     result: T = await _hand_up(_Invocation(function)) if call.is_blocking else function()
+    if isinstance(result, _Stopped):
+        raise result.error
     return result
 
 
-async def begin(call: Call, head: Any) -> None:
+async def begin(call: BaseCall, head: Any) -> None:
     """Items follow. The caller first gets this, such as the headers of a response."""
     call.has_begun = True
     await _hand_up(Pause(head))
 
 
-async def defer(call: Call, form: str, awaitable: Any = None) -> None:
+async def defer(call: BaseCall, form: str, awaitable: Any = None) -> None:
     """The caller gets a `coroutine` or a `future` of the result."""
     call.deferred_as = form
     await _hand_up(Pause(awaitable))
 
 
-async def emit(call: Call, item: Any) -> Any:
+async def emit(call: BaseCall, item: Any) -> Any:
     """Give the reader one item. Returns what it sends back, or raises `StreamClosed`."""
     call.note_item(item)
     for observer in call.observers:
@@ -67,7 +72,7 @@ async def emit(call: Call, item: Any) -> Any:
     return await _hand_up(Pause(item, is_item=True))
 
 
-async def relay(call: Call, items: Iterable[Any]) -> Any:
+async def relay(call: BaseCall, items: Iterable[Any]) -> Any:
     generator = items if isinstance(items, Generator) else (item for item in items)
     resume: Callable[[Any], Any] = generator.send
     given: Any = None
@@ -85,7 +90,7 @@ async def relay(call: Call, items: Iterable[Any]) -> Any:
             resume, given = generator.throw, error
 
 
-async def arelay(call: Call, items: AsyncIterable[Any]) -> None:
+async def arelay(call: BaseCall, items: AsyncIterable[Any]) -> None:
     generator = items if inspect.isasyncgen(items) else (item async for item in items)
     step = first_step(generator)
     while True:
@@ -104,7 +109,7 @@ async def arelay(call: Call, items: AsyncIterable[Any]) -> None:
             step = generator.athrow(error)
 
 
-async def _chain(call: Call, proceed: Proceed) -> Any:
+async def _chain(call: BaseCall, proceed: Proceed) -> Any:
     for interceptor in reversed([*interceptors_of(call)]):
         proceed = functools.partial(interceptor, call, proceed)
     try:
@@ -117,7 +122,7 @@ class CallRunner:
     """A step runs the chain up to its next pause. Once it gives None, `result` is set."""
 
     def __init__(
-        self, call: Call, real: Proceed | None = None, rest: Proceed | None = None
+        self, call: BaseCall, real: Proceed | None = None, rest: Proceed | None = None
     ) -> None:
         """`rest` is for an interceptor that moves the remainder of a chain to another thread."""
         self.call = call
@@ -139,6 +144,8 @@ class CallRunner:
                     if not isinstance(request, _Invocation):
                         raise RuntimeError("In a sync call, an interceptor must use call.wait()")
                     value, error = request.function(), None
+                except StopIteration as stop:
+                    value, error = _Stopped(stop), None
                 except BaseException as raised:
                     error = raised
         except StopIteration as stop:

@@ -24,7 +24,7 @@ def check(
 
     The exit status is 1 if there is a problem.
     """
-    from workbench.core.checking import check_store
+    from workbench.journal.store_check import check_store
 
     parts = check_store(default_store() if store is None else store, with_progress)
     problems = sum(len(part.problems) for part in parts.values())

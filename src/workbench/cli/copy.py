@@ -1,17 +1,18 @@
 """`workbench copy`."""
 
-from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Annotated, get_args
 
 import typer
+from rich.progress import Progress, TaskID
 
 from workbench.cli.console import err, out
 from workbench.cli.output import print_json, progress_bar, with_progress
 from workbench.cli.store_option import existing_store
 from workbench.errors import WorkbenchError
-from workbench.journal.copying import CopiedRuns, Fate, copy_runs
+from workbench.journal.copying import CopiedRuns, Fate, copiers, copy_runs
 from workbench.journal.stores.open import open_store
 from workbench.widgets.wording import counted, one_line
 
@@ -52,29 +53,19 @@ def copy(
 
 def _copy_state(source: Path | str, target: Path | str, problems: list[str]) -> dict[str, int]:
     """How many memories and artifact versions both now have, for each part that was not refused."""
-    from workbench.core.state import artifacts_in, memory_in
-    from workbench.memory.copying import copy_memory
-    from workbench.workspace.copying import copy_artifacts
-
     counts = {}
-
-    def copy_part(
-        what: str, copier: Callable[..., int], place: Callable[[Path | str], Path | str]
-    ) -> None:
+    for what, (copy, place, _) in sorted(copiers.entries.items()):
         with progress_bar() as bar:
-            task = bar.add_task(f"Copying {what}", total=None)
+            update = partial(_advance, bar, bar.add_task(f"Copying {what}", total=None))
             try:
-                counts[what] = copier(
-                    place(source),
-                    place(target),
-                    lambda done, total: bar.update(task, completed=done, total=total),
-                )
+                counts[what] = copy(place(source), place(target), update)
             except WorkbenchError as error:
                 problems.append(str(error))
-
-    copy_part("memories", copy_memory, memory_in)
-    copy_part("versions", copy_artifacts, artifacts_in)
     return counts
+
+
+def _advance(bar: Progress, task: TaskID, done: int, total: int) -> None:
+    bar.update(task, completed=done, total=total)
 
 
 def _print(copied: CopiedRuns, state: dict[str, int], target: str) -> None:
@@ -85,7 +76,6 @@ def _print(copied: CopiedRuns, state: dict[str, int], target: str) -> None:
     for fate, sentence in _NOT_COPIED.items():
         if copied.runs[fate]:
             out.print(sentence.format(counted(copied.runs[fate], "runs")))
-    if entries := state.get("memories"):
-        out.print(f"The memory is the same in both: {counted(entries, 'memories')}.")
-    if versions := state.get("versions"):
-        out.print(f"The artifacts are the same in both: {counted(versions, 'versions')}.")
+    for what, count in state.items():
+        if count:
+            out.print(f"{copiers.entries[what].sentence}: {counted(count, what)}.")

@@ -12,8 +12,8 @@ from rich.markup import escape
 from workbench.cli.console import err, out
 from workbench.cli.output import SHORT_ID, print_json, progress_bar
 from workbench.cli.store_option import StoreOption
+from workbench.db.address import is_postgres_url
 from workbench.journal.batch import RunHeader
-from workbench.journal.postgres.address import is_postgres_url
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.open import default_store, open_store
 from workbench.journal.stores.sqlite import JOURNAL_FILE

@@ -18,8 +18,8 @@ from workbench.cli.output import (
 )
 from workbench.cli.quantities import parse_bytes, parse_seconds
 from workbench.cli.store_option import StoreOption, existing_store
+from workbench.db.errors import RunNotFoundError
 from workbench.journal.deleting import delete_run
-from workbench.journal.errors import RunNotFoundError
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.pruning import Choice, choose_runs
 from workbench.widgets.wording import counted, one_line

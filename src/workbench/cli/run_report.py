@@ -14,7 +14,7 @@ from workbench.analysis.state import RunState
 from workbench.cli.console import out
 from workbench.cli.output import COLOURS, MARKS, iso_time, local_time, money, run_json
 from workbench.cli.span_tree import Line, error_of, figures_of, label_of, tree_lines, walk
-from workbench.journal.errors import RunNotFoundError
+from workbench.db.errors import RunNotFoundError
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
 from workbench.views.run_list import listed

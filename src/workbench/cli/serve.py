@@ -122,14 +122,14 @@ async def _until_stopped(start: Callable[[], Server], forwarded_to: str | None) 
 
 async def _start_agents(server: Server) -> list[str]:
     """Gives the lines that tell of them. Two with one id stop the server."""
-    if server.desk is None:
+    if server.service is None:
         return []
     with err.status("Starting the agents"):
-        listing = await server.desk.conductor.agents()
+        listing = await server.service.conductor.agents()
     for state in ("unavailable", "incompatible"):
         for name, why in listing[state].items():
             err.print(shared.printable(f"{name} is {state}: {why}."), style="yellow")
-    site, count = server.desk.conductor.site, len(listing["agents"])
+    site, count = server.service.conductor.site, len(listing["agents"])
     return [
         f"Its harness runs {count} agent{'s' * (count != 1)} under {site.profile.ref}, "
         f"for {site.principal.name}. Chat with them at",

@@ -11,7 +11,7 @@ from workbench.cli.console import out
 from workbench.cli.output import print_json, with_progress
 from workbench.cli.run_report import RunReport
 from workbench.cli.store_option import StoreOption, existing_store
-from workbench.journal.errors import RunNotFoundError
+from workbench.db.errors import RunNotFoundError
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
 

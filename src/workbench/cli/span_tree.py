@@ -27,7 +27,7 @@ _DEEPEST_INDENT = 16
 _started_at = attrgetter("started_at")
 
 
-class Node(NamedTuple):
+class TreeNode(NamedTuple):
     span: SpanState
     depth: int
     branch: str
@@ -36,22 +36,22 @@ class Node(NamedTuple):
     """What is drawn before the lines under it."""
 
 
-def walk(state: RunState, width: int | None = None) -> Iterator[Node]:
+def walk(state: RunState, width: int | None = None) -> Iterator[TreeNode]:
     """Each span before its children, by time. Past some depth, a number replaces the indent."""
     deepest = _DEEPEST_INDENT if width is None else min(max(width // 10, 1), _DEEPEST_INDENT)
     roots = sorted(state.spans.roots.values(), key=_started_at)
-    pending = [Node(root, 0, "", "") for root in reversed(roots)]
+    pending = [TreeNode(root, 0, "", "") for root in reversed(roots)]
     while pending:
         node = pending.pop()
         yield node
         depth, trunk = node.depth + 1, node.trunk
         for index, child in enumerate(sorted(node.span.children, key=_started_at)[::-1]):
             if depth > deepest:
-                pending.append(Node(child, depth, f"{trunk}[{depth}] ", trunk))
+                pending.append(TreeNode(child, depth, f"{trunk}[{depth}] ", trunk))
             elif index:
-                pending.append(Node(child, depth, f"{trunk}├ ", f"{trunk}│ "))
+                pending.append(TreeNode(child, depth, f"{trunk}├ ", f"{trunk}│ "))
             else:
-                pending.append(Node(child, depth, f"{trunk}└ ", f"{trunk}  "))
+                pending.append(TreeNode(child, depth, f"{trunk}└ ", f"{trunk}  "))
 
 
 class Figures(NamedTuple):
@@ -85,7 +85,9 @@ def error_of(span: SpanState) -> str:
     return one_line(": ".join(filter(None, parts)), _ERROR_CHARACTERS)
 
 
-def tree_lines(nodes: Sequence[Node], now: int, width: int | None, *, live: bool) -> Iterator[Line]:
+def tree_lines(
+    nodes: Sequence[TreeNode], now: int, width: int | None, *, live: bool
+) -> Iterator[Line]:
     """Without a `width`, as for a pipe, nothing is shortened to fit."""
     rows = [(n, label_of(n.span), figures_of(n.span, now, live=live)) for n in nodes]
     columns = {
@@ -134,7 +136,7 @@ def _padded(text: str, room: int, *, cut: bool) -> str:
     return set_cell_size(text, max(room - 1, 0)) + "…" if cut and spare < 0 else text + " " * spare
 
 
-def _notes(node: Node, text: str, style: Style, width: int | None) -> Iterable[Line]:
+def _notes(node: TreeNode, text: str, style: Style, width: int | None) -> Iterable[Line]:
     if not text:
         return ()
     indent = node.trunk + ("│ " if node.span.children else "  ")

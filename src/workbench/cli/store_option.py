@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from workbench.db.address import is_postgres_url
 from workbench.errors import WorkbenchError
-from workbench.journal.postgres.address import is_postgres_url
 from workbench.journal.stores.base import LastingStore
 from workbench.journal.stores.open import default_store, open_store
 

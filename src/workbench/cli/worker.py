@@ -21,7 +21,7 @@ def worker(
 ) -> None:
     """Run agents' commands from a shared queue. Telemetry goes to stdout, as lines of JSON."""
     from workbench.execution.audit import telemetry
-    from workbench.execution.backend import DEPLOYED, Backend
+    from workbench.execution.backend import DEPLOYED, ExecutionBackend
     from workbench.execution.config import load_deployment
     from workbench.execution.worker import Worker
     from workbench.sandbox import choose_provider
@@ -30,7 +30,7 @@ def worker(
     chosen, settings = deployment.sandbox, deployment.config.execution_workspaces.worker
     options = {"image": chosen.image} if chosen.provider == "docker" else {}
     provider = choose_provider(chosen.provider, **options)
-    with closing(Backend.of(deployment)) as backend:
+    with closing(ExecutionBackend.of(deployment)) as backend:
         backend.objects.check()
         if check:
             err.print("The configuration, the sandbox, the database and the file root all work.")

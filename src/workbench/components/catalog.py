@@ -2,10 +2,24 @@
 
 from typing import Any, Literal
 
+from pydantic import Field, ValidationInfo, field_validator
 from pydantic.json_schema import models_json_schema
 
 from workbench.components import data as models
-from workbench.components.spec import UIComponentSpec
+from workbench.components.spec import UIComponentSpec, defined, reason
+
+
+class LayoutData(models.BaseData):
+    direction: Literal["vertical", "horizontal", "grid"] = "vertical"
+    gap: int = Field(default=8, ge=0)
+    align: Literal["stretch", "start", "center", "end"] = "stretch"
+    grid_columns: int | None = Field(default=None, ge=1)
+    children: list[Any] = []  # noqa: RUF012
+
+    @field_validator("children")
+    @classmethod
+    def _valid_children(cls, children: list[Any], info: ValidationInfo) -> list[Any]:
+        return [checked_child(child, index, info.context) for index, child in enumerate(children)]
 
 
 class PlanComponent(UIComponentSpec[models.PlanData]):
@@ -28,7 +42,7 @@ class TakeoverDialogComponent(UIComponentSpec[models.TakeoverDialogData]):
     component_type: Literal["takeover_dialog"] = "takeover_dialog"
 
 
-class LayoutComponent(UIComponentSpec[models.LayoutData]):
+class LayoutComponent(UIComponentSpec[LayoutData]):
     component_type: Literal["layout"] = "layout"
 
 
@@ -102,3 +116,21 @@ def schema() -> dict[str, Any]:
     kinds: dict[str, Any] = {n: c.model_fields["data"].annotation for n, c in BUILT_IN.items()}
     refs, shared = models_json_schema([(model, "validation") for model in kinds.values()])
     return shared | {"properties": {n: refs[model, "validation"] for n, model in kinds.items()}}
+
+
+def checked_child(child: Any, index: int, registry: Any) -> dict[str, Any]:
+    """A layout's child, given as a component or as a spec, as a valid spec."""
+    if isinstance(child, UIComponentSpec):
+        return child.to_event_data()
+    name = child.get("component_type") if isinstance(child, dict) else None
+    if not isinstance(name, str):
+        raise ValueError(f"child {index} is no component: it has no component_type")
+    has_registry = hasattr(registry, "validate_payload")
+    spec_class: type[UIComponentSpec[Any]] | None
+    spec_class = registry.get(name) if has_registry else BUILT_IN.get(name) or defined(name)
+    if spec_class is None:
+        raise ValueError(f"child {index} has the unknown type {name!r}")
+    try:
+        return spec_class.model_validate(child, context=registry).to_event_data()
+    except ValueError as error:
+        raise ValueError(f"child {index} is no valid {name}: {reason(error)}") from None

@@ -2,17 +2,17 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 TaskStatus = Literal["pending", "in-progress", "completed", "failed", "skipped"]
 Priority = Literal["required", "optional"]
 
 
-class Data(BaseModel):
+class BaseData(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
-class BaseTask(Data):
+class BaseTask(BaseData):
     id: str
     title: str
     description: str = ""
@@ -30,16 +30,16 @@ class Task(BaseTask):
     subtasks: list[Subtask] = []
 
 
-class PlanData(Data):
+class PlanData(BaseData):
     tasks: list[Task] = []
 
 
-class Series(Data):
+class Series(BaseData):
     name: str
     points: list[Any] = []
 
 
-class ChartData(Data):
+class ChartData(BaseData):
     chart_kind: Literal["line", "bar", "scatter", "pie", "heatmap"] = "line"
     title: str = ""
     x_axis: str | None = None
@@ -48,20 +48,20 @@ class ChartData(Data):
     config: dict[str, Any] = {}
 
 
-class Column(Data):
+class Column(BaseData):
     key: str
     label: str
     kind: Literal["text", "number", "date", "boolean", "link"] = "text"
     sortable: bool = True
 
 
-class TableData(Data):
+class TableData(BaseData):
     columns: list[Column]
     rows: list[dict[str, Any]] = []
     page_size: int = Field(default=50, ge=1)
 
 
-class FormField(Data):
+class FormField(BaseData):
     key: str
     label: str
     kind: Literal["text", "textarea", "number", "checkbox", "select", "multiselect", "date"] = (
@@ -73,7 +73,7 @@ class FormField(Data):
     default: Any = None
 
 
-class FormData(Data):
+class FormData(BaseData):
     title: str = ""
     description: str = ""
     fields: list[FormField] = []
@@ -88,7 +88,7 @@ class FormData(Data):
         return fields
 
 
-class TakeoverDialogData(Data):
+class TakeoverDialogData(BaseData):
     kind: Literal["confirm", "input", "choice"] = "confirm"
     title: str = "Action needed"
     message: str = ""
@@ -98,32 +98,17 @@ class TakeoverDialogData(Data):
     response_event: str = "takeover.responded"
 
 
-class LayoutData(Data):
-    direction: Literal["vertical", "horizontal", "grid"] = "vertical"
-    gap: int = Field(default=8, ge=0)
-    align: Literal["stretch", "start", "center", "end"] = "stretch"
-    grid_columns: int | None = Field(default=None, ge=1)
-    children: list[Any] = []
-
-    @field_validator("children")
-    @classmethod
-    def _valid_children(cls, children: list[Any], info: ValidationInfo) -> list[Any]:
-        from workbench.components.registry import checked_child
-
-        return [checked_child(child, index, info.context) for index, child in enumerate(children)]
-
-
-class TextData(Data):
+class TextData(BaseData):
     content: str
     variant: Literal["body", "heading", "subheading", "caption", "code-inline"] = "body"
     tone: Literal["default", "muted", "accent", "destructive"] = "default"
 
 
-class MarkdownData(Data):
+class MarkdownData(BaseData):
     content: str
 
 
-class ImageData(Data):
+class ImageData(BaseData):
     url: str
     alt: str = ""
     caption: str = ""
@@ -131,13 +116,13 @@ class ImageData(Data):
     max_width_px: int | None = Field(default=None, ge=1)
 
 
-class BadgeData(Data):
+class BadgeData(BaseData):
     label: str
     tone: Literal["default", "accent", "success", "warning", "destructive", "info"] = "default"
     icon: str | None = None
 
 
-class ButtonData(Data):
+class ButtonData(BaseData):
     label: str
     event_name: str = "ui.button.clicked"
     event_payload: dict[str, Any] = {}
@@ -146,7 +131,7 @@ class ButtonData(Data):
     disabled: bool = False
 
 
-class InputData(Data):
+class InputData(BaseData):
     name: str
     kind: Literal["text", "textarea", "number", "file", "slider", "date", "checkbox"] = "text"
     label: str = ""
@@ -161,27 +146,48 @@ class InputData(Data):
     accept: str | None = None
 
 
-class VegaChartData(Data):
+class VegaChartData(BaseData):
     spec: dict[str, Any] = {}
 
 
-class MermaidData(Data):
+class MermaidData(BaseData):
     diagram: str
     title: str = ""
 
 
-class LatexData(Data):
+class LatexData(BaseData):
     content: str
     display: bool = True
 
 
-class JsonViewerData(Data):
+class JsonViewerData(BaseData):
     data: Any = None
     expanded_paths: list[str] = []
     title: str = ""
 
 
-class SandboxedHTMLData(Data):
+class SandboxedHTMLData(BaseData):
     html: str
     height_px: int = Field(default=400, ge=1)
     csp_extra: str = ""
+
+
+LEAF_DATA: dict[str, type[BaseData]] = {
+    "plan": PlanData,
+    "chart": ChartData,
+    "table": TableData,
+    "form": FormData,
+    "takeover_dialog": TakeoverDialogData,
+    "text": TextData,
+    "markdown": MarkdownData,
+    "image": ImageData,
+    "badge": BadgeData,
+    "button": ButtonData,
+    "input": InputData,
+    "vega_chart": VegaChartData,
+    "mermaid": MermaidData,
+    "latex": LatexData,
+    "json_viewer": JsonViewerData,
+    "sandboxed_html": SandboxedHTMLData,
+}
+"""Of each built-in component but the layout, by its type."""

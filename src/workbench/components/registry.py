@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from workbench.components.catalog import BUILT_IN
-from workbench.components.spec import UIComponentSpec, defined, reason, type_of
+from workbench.components.spec import UIComponentSpec, reason, type_of
 
 logger = logging.getLogger(__name__)
 
@@ -58,22 +58,3 @@ def default_registry() -> ComponentRegistry:
     for spec_class in BUILT_IN.values():
         registry.register(spec_class)
     return registry
-
-
-def checked_child(child: Any, index: int, registry: object) -> dict[str, Any]:
-    """A layout's child, given as a component or as a spec, as a valid spec."""
-    if isinstance(child, UIComponentSpec):
-        return child.to_event_data()
-    name = child.get("component_type") if isinstance(child, dict) else None
-    if not isinstance(name, str):
-        raise ValueError(f"child {index} is no component: it has no component_type")
-    if isinstance(registry, ComponentRegistry):
-        spec_class = registry.get(name)
-    else:
-        spec_class = BUILT_IN.get(name) or defined(name)
-    if spec_class is None:
-        raise ValueError(f"child {index} has the unknown type {name!r}")
-    try:
-        return spec_class.model_validate(child, context=registry).to_event_data()
-    except ValueError as error:
-        raise ValueError(f"child {index} is no valid {name}: {reason(error)}") from None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import Any
 
-from workbench.components.catalog import BUILT_IN
+from workbench.components.data import LEAF_DATA
 from workbench.components.shown import Node, Shown, children_of
 
 _ROWS = 50
@@ -49,10 +49,10 @@ def node_html(node: Any) -> str:
         return _line(f"This {kind} can't be drawn: {node['problem']}", "em")
     if kind == "layout":
         return f"<div>{''.join(map(node_html, children_of(node)))}</div>"
-    if kind not in BUILT_IN:
+    if kind not in LEAF_DATA:
         return _line(kind, "strong") + _source(node.get("data"))
     try:
-        data = BUILT_IN[kind].model_validate(node, extra="ignore").data.model_dump()
+        data = LEAF_DATA[kind].model_validate(node.get("data", {}), extra="ignore").model_dump()
     except ValueError:
         return _line(f"This {kind} is not valid.", "em")
     return _line(data.get("title", ""), "strong") + _body(kind, data)

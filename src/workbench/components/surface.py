@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakSet, WeakValueDictionary
 
 from workbench.components.errors import RefusedInputError
 from workbench.components.plain import plain
@@ -21,6 +21,7 @@ from workbench.events.event import AgentEvent
 from workbench.journal.context import current_span_id
 from workbench.journal.journal import Journal
 from workbench.journal.records import EventEmitted
+from workbench.util.awaiting import run_on_new_loop
 from workbench.values.snapshot import snapshot_mapping
 
 KEPT = 1_000
@@ -54,6 +55,10 @@ class Live:
     watchers: WeakSet[Watcher] = field(default_factory=WeakSet)
 
 
+surfaces = WeakValueDictionary[int, "Surface"]()
+"""By the id of their journal."""
+
+
 class Surface:
     """It imports no Pydantic until there is a component, since every workbench has one."""
 
@@ -65,6 +70,7 @@ class Surface:
         """Guards the components."""
         self._live: dict[str, Live] = {}
         bus.subscribe_all(self._hear)
+        surfaces[id(journal)] = self
 
     def close(self) -> None:
         self.bus.unsubscribe_all(self._hear)
@@ -174,7 +180,7 @@ class Surface:
                 live.context.copy().run(
                     asyncio.run_coroutine_threadsafe, emit_unless_taken(), loop
                 ).result(_BLOCKED_SECONDS)
-        live.context.copy().run(asyncio.run, emit_unless_taken())
+        live.context.copy().run(run_on_new_loop, emit_unless_taken())
 
 
 def control_at(node: Node, path: Sequence[int]) -> Node | None:

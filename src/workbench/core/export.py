@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from secrets import token_hex
 from typing import IO
 
 from workbench.errors import WorkbenchError
@@ -11,6 +10,7 @@ from workbench.interop.bundle.writing import write_bundle
 from workbench.interop.excerpt import Excerpt
 from workbench.interop.otlp_export import write_otlp_json
 from workbench.replay.ipynb.writing import write_notebook
+from workbench.util.syncing import atomic_write
 from workbench.values.paths import expanded
 from workbench.widgets.html_export import write_html
 
@@ -37,22 +37,9 @@ def export(excerpt: Excerpt, path: str | os.PathLike[str]) -> Path:
             f"{' or '.join(WRITERS)}."
         )
     try:
-        _write_atomically(file, lambda stream: write(excerpt, stream))
+        file.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(file.resolve(), private=False, durable=True) as stream:
+            write(excerpt, stream)
     except OSError as error:
         raise ExportError(f"Cannot export to {file}: {error.strerror or error}.") from None
     return file
-
-
-def _write_atomically(file: Path, write: Callable[[IO[bytes]], None]) -> None:
-    target = file.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    # Not from `tempfile`, whose files only their owner may read.
-    partial = target.with_name(f".export-{token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as stream:
-            write(stream)
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)

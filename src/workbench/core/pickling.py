@@ -39,7 +39,7 @@ class Recipe:
 
         if (wb := workbenches.get(self.token)) is None:
             wb = Workbench(store=self.store, redact=self.redact, limits=self.limits)
-            wb._continue(self)
+            wb._continue(self)  # noqa: SLF001
             _recent.append(wb)
         if handoff and os.getpid() != self.pid:
             handoff.adopt()

@@ -17,7 +17,7 @@ def chosen_runs(
     chosen: dict[str, tuple[Reader, RunInfo]] = {}
     for item in runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]:
         if isinstance(item, Run):
-            chosen[item.id] = item.reader, item._info()
+            chosen[item.id] = item.reader, item.info()
         elif isinstance(item, str):
             chosen.update((info.id, (reader, info)) for info in _named(reader, item))
         else:

@@ -29,11 +29,11 @@ class ReplayedRun(Run):
 
     def __init__(self, reader: Reader, run_id: str, replayer: Replayer) -> None:
         super().__init__(reader, run_id)
-        self._replayer = replayer
+        self.replayer = replayer
 
     def report(self) -> ReplayReport:
         """What was served, overridden, run live, missed and left unused."""
-        return self._replayer.report()
+        return self.replayer.report()
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Resent:
     after: ModelCall
 
 
-class _Opening(InterruptSafeBlock[R]):
+class _RunBlock(InterruptSafeBlock[R]):
     """A context manager, sync and async. `open` and `close` do the same without a block."""
 
     def __init__(self, recording: RecordingContext, name: str, max_cost_usd: float | None) -> None:
@@ -91,7 +91,7 @@ class _Opening(InterruptSafeBlock[R]):
     def open(self) -> R:
         """Begin, for the rest of this cell and all later ones. Outside a notebook: for all code."""
         self._check_enterable()
-        self._begin().stand()
+        self._begin().activate()
         return self.run
 
     def close(self) -> None:
@@ -119,7 +119,7 @@ class _Opening(InterruptSafeBlock[R]):
             self.check()
 
 
-class Recording(_Opening[Run]):
+class Recording(_RunBlock[Run]):
     """Tasks and threads that are started in it belong to its run."""
 
     def __init__(
@@ -133,7 +133,7 @@ class Recording(_Opening[Run]):
         return session, Run(self._recording.journal, session.log.id)
 
 
-class Replay(_Opening[ReplayedRun]):
+class Replay(_RunBlock[ReplayedRun]):
     """Serves the effects of `source`, on a copy of the memory and artifacts that it began with."""
 
     def __init__(
@@ -149,13 +149,13 @@ class Replay(_Opening[ReplayedRun]):
         span: str | None,
         max_cost_usd: float | None,
     ) -> None:
-        from workbench.replay.matching import Plan
+        from workbench.replay.matching import ReplayPlan
         from workbench.replay.tape import Tape
 
         self.source = source
         self._tape = Tape(source.reader, source.id)
-        self._plan = Plan(self._tape, fork_at, overrides or {}, on_miss)
-        self._stretch = self._tape.stretch(cell, span)
+        self._plan = ReplayPlan(self._tape, fork_at, overrides or {}, on_miss)
+        self._range = self._tape.stretch(cell, span)
         word = "fork" if fork_at or overrides else "replay"
         super().__init__(recording, name or f"{self._tape.name} ({word})", max_cost_usd)
 
@@ -169,7 +169,7 @@ class Replay(_Opening[ReplayedRun]):
             self._max_cost_usd,
             lambda log, here: Replayer(self._tape, self._plan, journal, log, here),
         )
-        session.replayer.serve(self._stretch)
+        session.replayer.serve(self._range)
         return session, ReplayedRun(journal, session.log.id, session.replayer)
 
     def serve(self, *, cell: int | None = None, span: str | None = None) -> None:
@@ -177,7 +177,7 @@ class Replay(_Opening[ReplayedRun]):
 
         Unless it is the next in order, memory and artifacts go back to how they were before it.
         """
-        self.run._replayer.serve(self._tape.stretch(cell, span))
+        self.run.replayer.serve(self._tape.stretch(cell, span))
 
     def report(self) -> ReplayReport:
         """What became of the calls since the replay was opened, or since the last `serve`."""

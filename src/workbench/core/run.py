@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING, SupportsIndex, Unpack
 
-from workbench.journal.errors import RunNotFoundError
+from workbench.db.errors import RunNotFoundError
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo, RunStatus
 from workbench.values.times import from_ns
@@ -22,11 +22,11 @@ if TYPE_CHECKING:
     from workbench.analysis.query import SpanFilter
     from workbench.analysis.summary import Summary
     from workbench.core.diff import RunDiff
-    from workbench.core.findings import Findings
     from workbench.core.moment import Moment
     from workbench.journal.annotations import Annotation, KnownSpans
     from workbench.plots.plots import Plots
     from workbench.widgets.cockpit import Cockpit
+    from workbench.widgets.findings import Findings
 
 
 class Run:
@@ -36,7 +36,8 @@ class Run:
         self.reader = reader
         self.id = run_id
 
-    def _info(self) -> RunInfo:
+    def info(self) -> RunInfo:
+        """Its name, status and times, from one read."""
         info = self.reader.info(self.id)
         if info is None:
             raise RunNotFoundError(f"The run {self.id} is not in the store.")
@@ -44,27 +45,27 @@ class Run:
 
     @property
     def name(self) -> str:
-        return self._info().name
+        return self.info().name
 
     @property
     def status(self) -> RunStatus:
         """`running`, `finished`, or `interrupted` if its process died first."""
-        return self._info().status
+        return self.info().status
 
     @property
     def started_at(self) -> datetime:
-        return from_ns(self._info().started_at)
+        return from_ns(self.info().started_at)
 
     @property
     def last_seq(self) -> int:
         """The number of its newest record."""
-        return self._info().last_seq
+        return self.info().last_seq
 
     def spans(self, **where: Unpack[SpanFilter]) -> pd.DataFrame:
         """A row per span, in start order. It takes the filters of `Workbench.spans`."""
         from workbench.analysis.query import query_spans
 
-        return query_spans([(self.reader, self._info())], where, name_runs=False)
+        return query_spans([(self.reader, self.info())], where, name_runs=False)
 
     def events(self) -> pd.DataFrame:
         """A row per event, also those that have fallen out of the ring buffer."""
@@ -81,9 +82,9 @@ class Run:
         """Where errors began, repeated calls, growing prompts and the critical path."""
         from workbench.analysis.findings.finding import findings_of
         from workbench.analysis.state import RunState
-        from workbench.core.findings import Findings
+        from workbench.widgets.findings import Findings
 
-        state = RunState.read(self.reader, self._info().id)
+        state = RunState.read(self.reader, self.info().id)
         return Findings(findings_of(state, self.reader.resolve))
 
     @property
@@ -91,7 +92,7 @@ class Run:
         """Plotly figures: `timeline()`, `flame()`, `tokens()`, `cost()` and `latency()`."""
         from workbench.plots.plots import Plots
 
-        return Plots(self.reader, self._info().id)
+        return Plots(self.reader, self.info().id)
 
     def score(
         self, name: str, value: float | bool | str, *, span: str | None = None, comment: str = ""
@@ -114,7 +115,7 @@ class Run:
         """A row per score and note, oldest first."""
         from workbench.analysis.annotation_frames import annotations_frame
 
-        return annotations_frame([(self.reader, self._info())])
+        return annotations_frame([(self.reader, self.info())])
 
     def remove_annotation(self, annotation_id: str) -> None:
         """Remove a score or a note, by its `id` in `annotations()`."""
@@ -127,7 +128,7 @@ class Run:
     def _annotate(self, annotation: Annotation) -> None:
         from workbench.journal.annotation_store import AnnotationStore
 
-        run_id = self._info().id
+        run_id = self.info().id
         self._known_spans.check(annotation.span)
         AnnotationStore(self.reader).add(run_id, annotation)
 
@@ -141,7 +142,7 @@ class Run:
         """A row per execution of a notebook cell, oldest first."""
         from workbench.analysis.cell_frame import cells_frame
 
-        return cells_frame(self.reader, self._info())
+        return cells_frame(self.reader, self.info())
 
     def at(
         self,
@@ -161,7 +162,7 @@ class Run:
 
         if sum(place is not None for place in (seq, cell, before, after)) > 1:
             raise TypeError("at() takes only one of seq, cell, before and after")
-        info = self._info()
+        info = self.info()
         if cell is not None:
             seq = moments.end_of_cell(self.reader, info, cell)
         elif before is not None:
@@ -198,7 +199,7 @@ class Run:
         from workbench.interop.forwarding.stored import forward_run
 
         with closing(Endpoint(endpoint, headers)) as to:
-            return forward_run(self.reader, self._info(), to)
+            return forward_run(self.reader, self.info(), to)
 
     def show(self, view: str | None = None) -> Cockpit:
         """The cockpit on this run, or one view: "spans", "events", "memory" or "artifacts"."""
@@ -228,4 +229,4 @@ class Runs(list[Run]):
     def _repr_html_(self) -> str:
         from workbench.widgets.frozen import runs_html
 
-        return runs_html(self[0].reader, [run._info() for run in self]) if self else "No runs yet."
+        return runs_html(self[0].reader, [run.info() for run in self]) if self else "No runs yet."

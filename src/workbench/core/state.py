@@ -7,27 +7,17 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workbench.awaiting import run_sync
+from workbench.db.errors import ServerAwayError
 from workbench.errors import WorkbenchError
-from workbench.journal.errors import ServerAwayError
-from workbench.journal.forking import freed_in_child
 from workbench.journal.journal import Journal
+from workbench.journal.stores.layout import ARTIFACTS_FOLDER, MEMORY_FILE, artifacts_in, memory_in
 from workbench.replay.redirect import check_redirectable, redirect_memory, redirect_workspace
+from workbench.util.awaiting import run_sync
+from workbench.util.forking import freed_in_child
 
 if TYPE_CHECKING:
     from workbench.memory.protocol import MemoryStore
     from workbench.workspace.workspace import Workspace
-
-MEMORY_FILE = "memory.db"
-ARTIFACTS_FOLDER = "artifacts"
-
-
-def memory_in(store: Path | str) -> Path | str:
-    return store / MEMORY_FILE if isinstance(store, Path) else store
-
-
-def artifacts_in(store: Path | str) -> Path | str:
-    return store / ARTIFACTS_FOLDER if isinstance(store, Path) else store
 
 
 def _parts_in(store: Path | str | None) -> tuple[bool, bool]:
@@ -35,7 +25,7 @@ def _parts_in(store: Path | str | None) -> tuple[bool, bool]:
     if isinstance(store, Path):
         return (store / MEMORY_FILE).exists(), (store / ARTIFACTS_FOLDER).exists()
     if store:
-        from workbench.journal.postgres.connection import has_component
+        from workbench.db.postgres import has_component
 
         with suppress(ServerAwayError):
             return has_component(store, "memory"), has_component(store, "artifacts")
@@ -94,7 +84,7 @@ class AgentState:
                 if given is None:
                     place = artifacts_in(self._store) if self._store else None
                     given = Workspace(place, limits=self._journal.limits)
-                    self._cleanup.callback(given._storage.close)
+                    self._cleanup.callback(given.storage.close)
                 undo.callback(record_workspace(given, self._journal))
                 undo.callback(redirect_workspace(given, self._journal))
                 self._workspace = given

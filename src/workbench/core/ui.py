@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import asyncio
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 
 from workbench.components.errors import NobodyToAskError, RefusedInputError
@@ -13,9 +13,6 @@ from workbench.events.event import AgentEvent
 if TYPE_CHECKING:
     from workbench.components.registry import ComponentRegistry
     from workbench.components.spec import UIComponentSpec
-    from workbench.core.run import Run
-    from workbench.core.workbench import Workbench
-    from workbench.views.protocol import Attend, Interact
     from workbench.widgets.component import ComponentView
 
 
@@ -64,14 +61,11 @@ def present(surface: Surface, live: Live) -> bool:
     return False
 
 
-async def interact(wb: Workbench, run: Run, command: Interact) -> None:
-    live = wb._surface.find(command.component)
-    if live is None or live.run != run.id:
-        raise RefusedInputError("This component no longer takes input.")
-    await asyncio.to_thread(wb._surface.act, live, command.path, command.control, command.value)
+async def ask_person(ask: Callable[..., Any], question: str, timeout: float | None) -> str | None:
+    """For a healing policy."""
+    from workbench.components.catalog import TakeoverDialogComponent
 
-
-async def attend(wb: Workbench, run: Run, command: Attend) -> None:
-    live = wb._surface.find(command.component)
-    if question := live and live.question:
-        question.seen = True
+    labels = {"confirm_label": "Tell the agent", "cancel_label": "Stop the agent"}
+    dialog = {"kind": "input", "title": "The agent needs your help", "message": question, **labels}
+    answer = await ask(TakeoverDialogComponent.model_validate({"data": dialog}), timeout)
+    return None if answer is None else str(answer)

@@ -7,7 +7,7 @@ import sys
 import weakref
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack, overload
@@ -15,20 +15,18 @@ from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack, overloa
 from workbench.calls.recording import RecordingContext
 from workbench.components.surface import Surface
 from workbench.core import ui
-from workbench.core.execution import hub_of
 from workbench.core.pickling import Recipe, workbenches
 from workbench.core.recording import Recording, Replay, Resent
 from workbench.core.release import Holdings, release
 from workbench.core.run import Run, Runs
 from workbench.core.snapshot import live_snapshot
 from workbench.core.state import AgentState
-from workbench.errors import WorkbenchError
 from workbench.events.bus import EventBus
 from workbench.events.event import AgentEvent
 from workbench.events.recording import EventRecorder
 from workbench.events.ring import Ring
 from workbench.journal.binding import bind, decorations
-from workbench.journal.commands import Desk, Order
+from workbench.journal.commands import CommandServer, PostedCommand
 from workbench.journal.context import Scope, current_span_id, enter_scope, leave_scope
 from workbench.journal.journal import Journal
 from workbench.journal.pools import carry_into_pools
@@ -49,7 +47,6 @@ if TYPE_CHECKING:
     from workbench.components.registry import ComponentRegistry
     from workbench.components.spec import UIComponentSpec
     from workbench.execution.config import ConfigSource, ExecutionLimits
-    from workbench.execution.hub import Hub
     from workbench.execution.workspace import ExecutionWorkspace
     from workbench.healing.config import HealingConfig
     from workbench.healing.decisions import Policy
@@ -108,7 +105,6 @@ class Workbench:
         self.journal = Journal(opened, redactor=redactor, limits=limits)
         self._scope = Scope(self.journal)
         self._forwardings: dict[str, Forwarding] = {}
-        self._execution_hub: Hub | None = None
         self._runners: weakref.WeakSet[HealingRunner] = weakref.WeakSet()
         self._instrumentation: Instrumentation | None = None
         # Nothing below refers back to this object, so it is released as soon as it is dropped.
@@ -135,14 +131,16 @@ class Workbench:
             self._surface = Surface(self.event_bus, self.journal, self._registry)
             for detach in (self._events.detach, self._surface.close):
                 (cleanup if event_bus is None else holdings).callback(detach)
-            self._desk = Desk(self.journal, partial(_perform, weakref.ref(self)))
-            holdings.callback(self._desk.close)
+            self._commands = CommandServer(
+                self.journal, partial(_perform, self.journal, self._state)
+            )
+            holdings.callback(self._commands.close)
             self._cleanup = cleanup.pop_all()
         parts = {"memory": memory, "workspace": workspace}
         left = frozenset(name for name, part in parts.items() if part is not None or not location)
         patterns = redactor.patterns if redactor.enabled else False
         self._continue(Recipe(self.journal.token, os.getpid(), location, patterns, limits, left))
-        caller = sys._getframe(1)
+        caller = sys._getframe(1)  # noqa: SLF001
         self.journal.made_at = Path(caller.f_code.co_filename).name, caller.f_lineno
         self._finalizer = release(self, holdings)
         carry_into_pools()
@@ -321,10 +319,11 @@ class Workbench:
         A worker in this process runs the commands, in bubblewrap unless `sandbox` names another.
         With `config`, a deployment's file, its workers do, and `agent` gets only its own tools.
         """
+        from workbench.execution.hub import hub_of
         from workbench.execution.workspace import ExecutionWorkspace
 
         return ExecutionWorkspace(
-            hub_of(self),
+            hub_of(self._recording, self._state.workspace, self._cleanup),
             conversation_id,
             sandbox=sandbox,
             limits=limits,
@@ -384,7 +383,6 @@ class Workbench:
         watchdogs: Iterable[Watchdog] | None = None,
     ) -> HealingRunner:
         """A `with` or `async with` block that stops an agent which loops or stalls."""
-        from workbench.core.escalation import ask_person
         from workbench.healing.runner import HealingRunner
 
         runner = HealingRunner(
@@ -393,7 +391,7 @@ class Workbench:
             api_key=api_key,
             watchdogs=watchdogs,
             policy=policy,
-            ask=partial(ask_person, self),
+            ask=partial(ui.ask_person, self.ask),
         )
         self._runners.add(runner)
         return runner
@@ -461,14 +459,15 @@ class Workbench:
         model or SDK `client` given, else the one last used here, else one from the environment.
         """
         from workbench.replay.model_calls import RecordedRequest
-        from workbench.replay.resend import resend
+        from workbench.replay.resend import resend_request
 
         source = self._as_run(run)
         request = RecordedRequest(source.reader, source.id, span_id)
         before = request.view()
         request.edit(edits or {})
-        run_id = await resend(self._recording, request, model, settings or {}, client)
-        after = RecordedRequest(self.journal, run_id, None).view()
+        run_id, after = await resend_request(
+            self._recording, request, model, settings or {}, client
+        )
         return Resent(Run(self.journal, run_id), before, after)
 
     def _as_run(self, run: Run | str) -> Run:
@@ -491,8 +490,8 @@ class Workbench:
 
     def load(self, path: str | os.PathLike[str] | pd.DataFrame) -> Run:
         """Import a trace file, or a DataFrame of spans, as one run, whatever its format."""
-        from workbench.core.progress import notebook_progress
         from workbench.interop.load import load
+        from workbench.widgets.progress import notebook_progress
 
         with notebook_progress("Importing") as progress:
             return Run(self.journal, load(self.journal, path, progress=progress))
@@ -512,28 +511,49 @@ class Workbench:
 
     def with_sandbox(self, *, user_id: str, session_id: str, **options: Any) -> BubblewrapSandbox:
         """An `async with` block in which generated tools run on bubblewrap."""
-        from workbench.core.tool_sandboxes import on_bubblewrap
+        from workbench.toolbox.bubblewrap_sandbox import BubblewrapSandbox
 
-        return on_bubblewrap(self, user_id=user_id, session_id=session_id, **options)
+        options["library_dir"] = options.get("library_dir") or self._library_dir
+        options.setdefault("bus", self.event_bus)
+        sandbox = BubblewrapSandbox(user_id=user_id, session_id=session_id, **options)
+        sandbox.recording = self._recording
+        return sandbox
+
+    @cached_property
+    def _library_dir(self) -> Path | None:
+        """Tools last as long as the workbench's other records do."""
+        import shutil
+        import tempfile
+
+        if self.journal.store.location:
+            return self.store_path and self.store_path / "tools"
+        folder = Path(tempfile.mkdtemp(prefix="workbench-library-"))
+        # A sandbox holds the recording, and may outlive the workbench.
+        remove = weakref.finalize(self._recording, shutil.rmtree, folder, ignore_errors=True)
+        self._cleanup.callback(remove)
+        return folder
 
     def with_docker_sandbox(
         self, *, user_id: str, session_id: str, **options: Any
     ) -> DockerSandbox:
         """An `async with` block in which generated tools run in a Docker container."""
-        from workbench.core.tool_sandboxes import on_docker
+        from workbench.toolbox.docker_sandbox import DockerSandbox
 
-        return on_docker(self, user_id=user_id, session_id=session_id, **options)
+        options.setdefault("bus", self.event_bus)
+        sandbox = DockerSandbox(user_id=user_id, session_id=session_id, **options)
+        sandbox.recording = self._recording
+        return sandbox
 
     def score(self, name: str, value: float | bool | str, *, comment: str = "") -> None:
         """Score the current span or, outside any, the current run."""
-        from workbench.core.scoring import annotate_here
+        from workbench.journal.annotating import annotate_here
         from workbench.journal.annotations import new_score
 
         annotate_here(self.journal, new_score(name, value, current_span_id(), comment, "code"))
 
     def note(self, text: str) -> None:
         """Add a note to the current span or, outside any, to the current run."""
-        from workbench.core.scoring import annotate_here
+        from workbench.journal.annotating import annotate_here
         from workbench.journal.annotations import new_note
 
         annotate_here(self.journal, new_note(text, current_span_id(), "code"))
@@ -548,7 +568,7 @@ class Workbench:
     @property
     def selection(self) -> dict[str, Any] | None:
         """The span that is selected in the side panel: its row of `Run.spans()`, and `run_id`."""
-        from workbench.core.selection import selected_span
+        from workbench.views.selection import selected_span
 
         return selected_span(self.journal)
 
@@ -597,12 +617,10 @@ class Workbench:
         return f"<Workbench {place}{', closed' if self.journal.closed else ''}>"
 
 
-def _perform(workbench: weakref.ref[Workbench], order: Order) -> object:
-    from workbench.core.commands import perform
+def _perform(journal: Journal, state: AgentState, order: PostedCommand) -> object:
+    from workbench.views.commands import perform
 
-    if (wb := workbench()) is None:
-        raise WorkbenchError("The workbench that recorded this run is gone.")
-    return perform(wb, order)
+    return perform(journal, state, order)
 
 
 def _decorate(decorator: Callable[..., Any], name: str | None, target: Any, **options: Any) -> Any:

@@ -4,6 +4,7 @@ A write-ahead log needs memory that all of a file's users share, so it is for lo
 Elsewhere a file has a rollback journal, which needs only the file system's locks.
 """
 
+import json
 import os
 import sqlite3
 import time
@@ -13,8 +14,9 @@ from pathlib import Path
 from random import Random
 from typing import Literal
 
+from workbench.db.errors import is_busy
 from workbench.db.filesystems import is_local
-from workbench.permissions import restrict
+from workbench.util.permissions import restrict
 
 Access = Literal["create", "write", "read", "immutable"]
 
@@ -66,10 +68,6 @@ def connect(
     return connection
 
 
-def is_busy(error: BaseException) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
-
-
 def prefer_wal(connection: sqlite3.Connection) -> None:
     """For a file that is read while it is written. Call it before the first migration.
 
@@ -83,7 +81,7 @@ def prefer_wal(connection: sqlite3.Connection) -> None:
 
 
 def _open(path: Path | None, access: Access, busy_seconds: float) -> sqlite3.Connection:
-    return sqlite3.connect(
+    connection = sqlite3.connect(
         f"{path.absolute().as_uri()}?{_PARAMETERS[access]}" if path else ":memory:",
         uri=True,
         timeout=busy_seconds,
@@ -91,6 +89,10 @@ def _open(path: Path | None, access: Access, busy_seconds: float) -> sqlite3.Con
         check_same_thread=False,
         factory=sqlite3.Connection if path else _RamConnection,
     )
+    # For `SqliteSql`.
+    connection.create_function("unquoted", 1, json.loads, deterministic=True)
+    connection.create_function("now", 0, time.time)
+    return connection
 
 
 def _leave_wal(path: Path, busy_seconds: float) -> None:

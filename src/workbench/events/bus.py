@@ -5,9 +5,9 @@ import logging
 import threading
 from collections.abc import Callable
 
-from workbench.awaiting import run_or_schedule
 from workbench.events.event import AgentEvent
-from workbench.journal.forking import freed_in_child
+from workbench.util.awaiting import run_or_schedule
+from workbench.util.forking import freed_in_child
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class EventBus:
 
     async def emit(self, event: AgentEvent) -> None:
         """Run the handlers one at a time: those of its type, then those of every event."""
-        for handler in self._handlers_of(event):
+        for handler in self.handlers_of(event):
             try:
                 result = handler(event)
                 if inspect.isawaitable(result):
@@ -49,10 +49,10 @@ class EventBus:
 
         Async ones become tasks on this thread's running loop. With no loop, they finish too.
         """
-        self._emit_nowait(event, None)
+        self.emit_except(event, None)
 
-    def _emit_nowait(self, event: AgentEvent, but: Handler | None) -> None:
-        for handler in self._handlers_of(event):
+    def emit_except(self, event: AgentEvent, but: Handler | None) -> None:
+        for handler in self.handlers_of(event):
             try:
                 result = None if handler == but else handler(event)
                 if result is not None and inspect.isawaitable(result):
@@ -60,7 +60,7 @@ class EventBus:
             except Exception:
                 _log_failure(event)
 
-    def _handlers_of(self, event: AgentEvent) -> tuple[Handler, ...]:
+    def handlers_of(self, event: AgentEvent) -> tuple[Handler, ...]:
         return self._handlers.get(event.event_type, ()) + self._handlers.get(None, ())
 
     def _add(self, event_type: str | None, handler: Handler) -> None:

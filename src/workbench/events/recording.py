@@ -4,13 +4,13 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
-from workbench.awaiting import run_or_schedule
 from workbench.events.bus import EventBus
 from workbench.events.event import AgentEvent
 from workbench.events.ring import Ring
 from workbench.journal.context import current_span
 from workbench.journal.journal import Journal
 from workbench.journal.records import EventEmitted
+from workbench.util.awaiting import run_or_schedule
 from workbench.values.snapshot import as_text, snapshot_mapping
 from workbench.values.times import to_ns
 
@@ -46,7 +46,7 @@ class EventRecorder:
         self._journal.log().append(
             EventEmitted(event_type, agent_name, data, trace_id, time=time.time_ns(), span=span_id)
         )
-        self._bus._emit_nowait(event, self._record)
+        self._bus.emit_except(event, self._record)
 
     def _record(self, event: AgentEvent) -> None:
         self._recent.append(event)

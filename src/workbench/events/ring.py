@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from workbench.journal.forking import freed_in_child
+from workbench.util.forking import freed_in_child
 
 T = TypeVar("T")
 

@@ -7,13 +7,13 @@ from collections.abc import Callable
 
 from workbench import sandbox
 from workbench.execution import manifest, saving
-from workbench.execution.backend import Backend
-from workbench.execution.commands import CANCELLED, Command
-from workbench.execution.copies import Copies
+from workbench.execution.backend import ExecutionBackend
+from workbench.execution.commands import CANCELLED, QueuedCommand
+from workbench.execution.copies import WarmCopies
 from workbench.execution.errors import cause
 from workbench.execution.output import Output
-from workbench.execution.results import CommandError, Outcome, Status, Truncated
-from workbench.execution.working_copy import Changes, WorkingCopy
+from workbench.execution.results import CommandError, CommandOutcome, Status, Truncated
+from workbench.execution.working_copy import FileChanges, WorkingCopy
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +29,8 @@ class _Stopped(Exception):
 class Attempt:
     def __init__(
         self,
-        backend: Backend,
-        command: Command,
+        backend: ExecutionBackend,
+        command: QueuedCommand,
         provider: sandbox.Provider,
         lease_seconds: float,
         on_output: Callable[[], None],
@@ -75,11 +75,11 @@ class Attempt:
                     self._backend.commands.add_output(tx, self.command, batches)
             self._output.saved = batches[-1][0] + 1
 
-    def run(self, copies: Copies, on_ended: Callable[[], None]) -> None:
+    def run(self, copies: WarmCopies, on_ended: Callable[[], None]) -> None:
         """`on_ended` is called once the copy is free for the next command."""
         copy: WorkingCopy | None = None
-        changes: Changes | None = None
-        outcome = Outcome(status="failed")
+        changes: FileChanges | None = None
+        outcome = CommandOutcome(status="failed")
         try:
             copy = copies.take(self.command.workspace, self.command.sandbox)
             self._restore(copy)
@@ -93,7 +93,7 @@ class Attempt:
             failure = CommandError.of("COMMAND_RUNNER_ERROR", message)
             outcome = outcome.model_copy(update={"status": "failed", "error": failure})
         try:
-            if self._commit(outcome, changes or Changes(), copy) and copy and changes:
+            if self._commit(outcome, changes or FileChanges(), copy) and copy and changes:
                 copies.give_back(self.command.workspace, copy)
                 copy = None
         finally:
@@ -122,12 +122,12 @@ class Attempt:
         if self._output.add(stream, chunk):
             self._on_output()
 
-    def _execute(self, copy: WorkingCopy) -> Outcome:
+    def _execute(self, copy: WorkingCopy) -> CommandOutcome:
         request, limits = self.command.request.exec, self._limits
         cwd = request.cwd or "."
         if not (copy.folder / cwd).is_dir():
             message = f"There is no folder {cwd}"
-            return Outcome(status="failed", error=CommandError.of("CWD_REJECTED", message))
+            return CommandOutcome(status="failed", error=CommandError.of("CWD_REJECTED", message))
         script, stdin = request.command, b""
         if len(script.encode()) > _MAX_ARGUMENT_BYTES:
             script, stdin = 'eval "$(cat)"', script.encode()
@@ -145,7 +145,7 @@ class Attempt:
         )
         self._output.finish()
         error = _error(ran, bounds)
-        return Outcome(
+        return CommandOutcome(
             status="cancelled" if ran.ending == "cancelled" else "failed" if error else "completed",
             exit_code=ran.exit_code,
             error=error,
@@ -153,7 +153,9 @@ class Attempt:
             truncated=Truncated(stdout=ran.stdout_truncated, stderr=ran.stderr_truncated),
         )
 
-    def _collect(self, copy: WorkingCopy, outcome: Outcome) -> tuple[Outcome, Changes | None]:
+    def _collect(
+        self, copy: WorkingCopy, outcome: CommandOutcome
+    ) -> tuple[CommandOutcome, FileChanges | None]:
         limits = self._limits
         if self._lost or (outcome.error and outcome.error.code.endswith("SIZE_LIMIT_EXCEEDED")):
             return outcome, None
@@ -163,7 +165,9 @@ class Attempt:
             return saving.too_large(outcome, excess), None
         return outcome, copy.collect(scan, self._backend.objects, self._area)
 
-    def _commit(self, outcome: Outcome, changes: Changes, copy: WorkingCopy | None) -> bool:
+    def _commit(
+        self, outcome: CommandOutcome, changes: FileChanges, copy: WorkingCopy | None
+    ) -> bool:
         """Tries for as long as the lease holds. Returns whether the changes were committed."""
         in_doubt = False
         while not self._lost:
@@ -191,7 +195,7 @@ class Attempt:
         return False
 
     def _try_commit(
-        self, outcome: Outcome, changes: Changes, copy: WorkingCopy | None
+        self, outcome: CommandOutcome, changes: FileChanges, copy: WorkingCopy | None
     ) -> tuple[int, int] | None:
         """The revisions before and after it, or None if the lease is lost."""
         commands, command = self._backend.commands, self.command

@@ -6,9 +6,9 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from workbench.execution.database import Database, Transaction
+from workbench.execution.database import QueueDatabase, Transaction
 from workbench.execution.errors import cause
-from workbench.execution.results import Outcome
+from workbench.execution.results import CommandOutcome
 
 logger = logging.getLogger(__name__)
 telemetry = logging.getLogger("workbench.execution.telemetry")
@@ -18,7 +18,7 @@ COMMAND = "workspace_command."
 _IN_TELEMETRY = {COMMAND + "recovered_stale": COMMAND + "stale_recovered"}
 
 
-def record(database: Database, tx: Transaction, event: str, metadata: dict[str, Any]) -> None:
+def record(database: QueueDatabase, tx: Transaction, event: str, metadata: dict[str, Any]) -> None:
     """With the change that it tells of. If it can't be written, that change still is."""
     metadata = {key: value for key, value in metadata.items() if value is not None}
     tx.rows("SAVEPOINT audit")
@@ -35,7 +35,7 @@ def record(database: Database, tx: Transaction, event: str, metadata: dict[str, 
         tx.after_commit.append(lambda: emit(database, _IN_TELEMETRY.get(event, event), metadata))
 
 
-def emit(database: Database, event: str, metadata: dict[str, Any]) -> None:
+def emit(database: QueueDatabase, event: str, metadata: dict[str, Any]) -> None:
     if not telemetry.isEnabledFor(logging.INFO):
         return
     try:
@@ -53,7 +53,7 @@ def emit(database: Database, event: str, metadata: dict[str, Any]) -> None:
             logger.warning("Telemetry of %s failed: %s", event, cause(error))
 
 
-def describe(outcome: Outcome) -> dict[str, Any]:
+def describe(outcome: CommandOutcome) -> dict[str, Any]:
     return {
         "status": outcome.status,
         "exitCode": outcome.exit_code,
@@ -69,7 +69,7 @@ def describe(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def trail(database: Database, conversation: str) -> list[dict[str, Any]]:
+def trail(database: QueueDatabase, conversation: str) -> list[dict[str, Any]]:
     with database.read() as tx:
         query = "SELECT at, event, metadata FROM audit WHERE conversation = ? ORDER BY number"
         rows = tx.rows(query, conversation)

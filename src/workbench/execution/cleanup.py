@@ -3,9 +3,10 @@
 import logging
 import time
 
+from workbench.db.sql import Row
 from workbench.execution import audit, manifest
-from workbench.execution.backend import Backend
-from workbench.execution.database import Row, Transaction
+from workbench.execution.backend import ExecutionBackend
+from workbench.execution.database import Transaction
 from workbench.execution.errors import cause, failed
 from workbench.execution.objects import written_at
 
@@ -16,7 +17,9 @@ GRACE_SECONDS = 6 * 3600
 MAX_HISTORY_BYTES = 512 * 1024 * 1024
 
 
-def delete_conversation(backend: Backend, conversation: str, *, expired: bool = False) -> bool:
+def delete_conversation(
+    backend: ExecutionBackend, conversation: str, *, expired: bool = False
+) -> bool:
     """Its bytes, manifest and commands, with those of its forks and previews."""
     with backend.database.write() as tx:
         query = "SELECT id, area, owner, variant, expires_at < {now} AS due FROM workspaces"
@@ -45,7 +48,7 @@ def delete_conversation(backend: Backend, conversation: str, *, expired: bool = 
     return True
 
 
-def drop_workspace(backend: Backend, tx: Transaction, workspace: str) -> None:
+def drop_workspace(backend: ExecutionBackend, tx: Transaction, workspace: str) -> None:
     """Its rows. Its objects may be shared, so they are left to the caller or the sweep."""
     if (space := manifest.space_by_id(tx, workspace, lock=True)) is None:
         return
@@ -55,7 +58,7 @@ def drop_workspace(backend: Backend, tx: Transaction, workspace: str) -> None:
         tx.rows("INSERT INTO retired_areas VALUES (?, {now}) ON CONFLICT DO NOTHING", space.area)
 
 
-def sweep(backend: Backend, history_seconds: float) -> None:
+def sweep(backend: ExecutionBackend, history_seconds: float) -> None:
     """It touches only areas that this database knows, so a root may be shared with another."""
     with backend.database.write() as tx:
         tx.rows("DELETE FROM workers WHERE alive_until < {now} - ?", GRACE_SECONDS)
@@ -75,7 +78,7 @@ def sweep(backend: Backend, history_seconds: float) -> None:
                 logger.error("The sweep of a workspace failed: %s", cause(error))
 
 
-def _expire(backend: Backend, row: Row) -> None:
+def _expire(backend: ExecutionBackend, row: Row) -> None:
     if not row["variant"]:
         delete_conversation(backend, row["conversation"], expired=True)
         return
@@ -85,11 +88,11 @@ def _expire(backend: Backend, row: Row) -> None:
             drop_workspace(backend, tx, row["id"])
 
 
-def _forget_history(backend: Backend, workspace: str, seconds: float) -> None:
+def _forget_history(backend: ExecutionBackend, workspace: str, seconds: float) -> None:
     with backend.database.write() as tx:
         manifest.space_by_id(tx, workspace, lock=True)
         last = tx.value(
-            "SELECT max(until) AS value FROM (SELECT until, ended_at,"
+            "SELECT max(until) FROM (SELECT until, ended_at,"
             " sum(size) OVER (ORDER BY until DESC) AS newer FROM files"
             " WHERE workspace = ? AND until IS NOT NULL) AS past"
             " WHERE ended_at < {now} - ? OR newer > ?",
@@ -100,7 +103,7 @@ def _forget_history(backend: Backend, workspace: str, seconds: float) -> None:
             tx.rows("UPDATE workspaces SET oldest_revision = ? WHERE id = ?", last, workspace)
 
 
-def _collect(backend: Backend, area: str) -> None:
+def _collect(backend: ExecutionBackend, area: str) -> None:
     within = "workspace IN (SELECT id FROM workspaces WHERE area = ?)"
     with backend.database.read() as tx:
         in_use = tx.row("SELECT 1 FROM workspaces WHERE area = ?", area)

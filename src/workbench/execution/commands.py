@@ -11,25 +11,32 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from workbench.db.sql import Row
 from workbench.execution import audit
 from workbench.execution.config import WorkerSettings
-from workbench.execution.database import STOP, WORK, Database, Row, Transaction
+from workbench.execution.database import STOP, WORK, QueueDatabase, Transaction
 from workbench.execution.errors import failed
 from workbench.execution.inputs import Exec
 from workbench.execution.manifest import Space
-from workbench.execution.results import CommandError, CommandInfo, CommandLimits, Outcome, Status
+from workbench.execution.results import (
+    CommandError,
+    CommandInfo,
+    CommandLimits,
+    CommandOutcome,
+    Status,
+)
 from workbench.sandbox import Stream
 
 Piece = tuple[Stream, str]
 
-CANCELLED = Outcome(
+CANCELLED = CommandOutcome(
     status="cancelled",
     exit_code=130,
     error=CommandError.of("COMMAND_CANCELLED", "The command was cancelled"),
 )
 
 
-class Request(BaseModel):
+class CommandSpec(BaseModel):
     """Stored as JSON, so a new field needs a default."""
 
     exec: Exec
@@ -41,10 +48,10 @@ class Request(BaseModel):
 
 
 @dataclass(frozen=True)
-class Command:
+class QueuedCommand:
     id: str
     workspace: str
-    request: Request
+    request: CommandSpec
     sandbox: str
     status: Status = "queued"
     attempts: int = 0
@@ -54,24 +61,24 @@ class Command:
     token: str | None = None
 
     @classmethod
-    def of(cls, row: Row) -> "Command":
+    def of(cls, row: Row) -> "QueuedCommand":
         names = cls.__dataclass_fields__.keys() - {"request"}
-        request = Request.model_validate_json(row["request"])
+        request = CommandSpec.model_validate_json(row["request"])
         return cls(request=request, **{name: row[name] for name in names})
 
 
-class Progress(NamedTuple):
+class CommandProgress(NamedTuple):
     status: Status
     output: list[list[Piece]]
-    outcome: Outcome | None
+    outcome: CommandOutcome | None
     revision: int | None
 
 
 class Commands:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: QueueDatabase) -> None:
         self._database = database
 
-    def _audit(self, tx: Transaction, event: str, command: Command, **more: Any) -> None:
+    def _audit(self, tx: Transaction, event: str, command: QueuedCommand, **more: Any) -> None:
         request = command.request
         metadata = {
             "commandId": command.id,
@@ -88,7 +95,7 @@ class Commands:
         audit.record(self._database, tx, audit.COMMAND + event, metadata | more)
 
     def enqueue(
-        self, tx: Transaction, space: Space, name: str, request: Request, sandbox: str
+        self, tx: Transaction, space: Space, name: str, request: CommandSpec, sandbox: str
     ) -> None:
         """The caller has locked the workspace, so its commands are numbered in commit order."""
         tx.rows(
@@ -96,10 +103,12 @@ class Commands:
             " VALUES (?, ?, ?, ?, 'queued', ?)",
             *(name, space.id, sandbox, request.model_dump_json(), tx.enqueue(name, space.id)),
         )
-        self._audit(tx, "queued", Command(name, space.id, request, sandbox))
+        self._audit(tx, "queued", QueuedCommand(name, space.id, request, sandbox))
         tx.topics.add(WORK)
 
-    def claim(self, worker: str, sandboxes: Sequence[str], lease_seconds: float) -> Command | None:
+    def claim(
+        self, worker: str, sandboxes: Sequence[str], lease_seconds: float
+    ) -> QueuedCommand | None:
         with self._database.write() as tx:
             if (name := tx.dequeue(sandboxes)) is None:
                 return None
@@ -108,22 +117,24 @@ class Commands:
                 " token = ?, lease_until = {now} + ? WHERE id = ? RETURNING *",
                 *(worker, secrets.token_hex(16), lease_seconds, name),
             )
-            command = Command.of(row)
+            command = QueuedCommand.of(row)
             self._audit(tx, "running", command)
         return command
 
-    def held(self, tx: Transaction, command: Command) -> Status | None:
+    def held(self, tx: Transaction, command: QueuedCommand) -> Status | None:
         """Lock it, and give its status; or None if its lease is lost."""
-        query = "SELECT status AS value FROM commands WHERE id = ? AND token = ?" + tx.for_update
+        query = "SELECT status FROM commands WHERE id = ? AND token = ?" + tx.for_update
         status: Status | None = tx.value(query, command.id, command.token)
         return status
 
-    def renew(self, command: Command, seconds: float, *, starting: bool = False) -> Status | None:
+    def renew(
+        self, command: QueuedCommand, seconds: float, *, starting: bool = False
+    ) -> Status | None:
         """Once it is marked as `starting`, it never runs again. None if its lease is lost."""
         with self._database.write() as tx:
             status: Status | None = tx.value(
                 f"UPDATE commands SET lease_until = {{now}} + ?{', started = 1' * starting}"
-                " WHERE id = ? AND token = ? RETURNING status AS value",
+                " WHERE id = ? AND token = ? RETURNING status",
                 *(seconds, command.id, command.token),
             )
         return status
@@ -135,7 +146,7 @@ class Commands:
             return {row["token"]: row["status"] for row in tx.rows(query, worker)}
 
     def add_output(
-        self, tx: Transaction, command: Command, batches: Iterable[tuple[int, list[Piece]]]
+        self, tx: Transaction, command: QueuedCommand, batches: Iterable[tuple[int, list[Piece]]]
     ) -> None:
         tx.many(
             "INSERT INTO output VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
@@ -146,8 +157,8 @@ class Commands:
     def end(
         self,
         tx: Transaction,
-        command: Command,
-        outcome: Outcome,
+        command: QueuedCommand,
+        outcome: CommandOutcome,
         *,
         revision: int | None = None,
         event: str | None = None,
@@ -174,7 +185,7 @@ class Commands:
         """Raises if it has ended, or is none of that conversation's."""
         with self._database.write() as tx:
             row = tx.row("SELECT * FROM commands WHERE id = ?" + tx.for_update, name)
-            command = None if row is None else Command.of(row)
+            command = None if row is None else QueuedCommand.of(row)
             if command is None or command.request.conversation != conversation:
                 raise failed(f"This conversation has no command {name}", reason="not_found")
             if command.status == "queued":
@@ -196,11 +207,11 @@ class Commands:
         for name in (each["id"] for each in found if each["token"] not in spare):
             with self._database.write() as tx:
                 if row := tx.row(f"SELECT * {stale} AND id = ?" + tx.for_update, name):
-                    self._recover(tx, Command.of(row), settings.max_attempts)
+                    self._recover(tx, QueuedCommand.of(row), settings.max_attempts)
                     recovered += 1
         return recovered
 
-    def _recover(self, tx: Transaction, command: Command, max_attempts: int) -> None:
+    def _recover(self, tx: Transaction, command: QueuedCommand, max_attempts: int) -> None:
         if command.status == "cancelling":
             self.end(tx, command, CANCELLED, event="recovered_stale")
         elif command.started or command.attempts >= max_attempts:
@@ -210,7 +221,9 @@ class Commands:
                 else f"Its worker was lost {command.attempts} times before the command started"
             )
             error = CommandError.of("COMMAND_STALE", message, started=bool(command.started))
-            self.end(tx, command, Outcome(status="failed", error=error), event="recovered_stale")
+            self.end(
+                tx, command, CommandOutcome(status="failed", error=error), event="recovered_stale"
+            )
         else:
             tx.rows(
                 "UPDATE commands SET status = 'queued', worker = NULL, token = NULL,"
@@ -225,10 +238,10 @@ class Commands:
         """Cancel the open commands of a workspace that is being deleted."""
         query = "SELECT * FROM commands WHERE workspace = ? AND outcome IS NULL ORDER BY number"
         for row in tx.rows(query + tx.for_update, workspace):
-            self.end(tx, Command.of(row), CANCELLED)
+            self.end(tx, QueuedCommand.of(row), CANCELLED)
         tx.topics.add(STOP)
 
-    def progress(self, name: str, batches_seen: int) -> Progress | None:
+    def progress(self, name: str, batches_seen: int) -> CommandProgress | None:
         """None if it was deleted."""
         with self._database.read() as tx:
             # First, since the last output is committed with the outcome.
@@ -238,13 +251,13 @@ class Commands:
         if row is None:
             return None
         output = [json.loads(each["pieces"]) for each in batches]
-        return Progress(row["status"], output, _outcome(row), row["end_revision"])
+        return CommandProgress(row["status"], output, _outcome(row), row["end_revision"])
 
     def of_workspace(self, tx: Transaction, workspace: str) -> list[CommandInfo]:
         query = "SELECT id, status, attempts, outcome FROM commands WHERE workspace = ?"
         infos = []
         for row in tx.rows(query + " ORDER BY number", workspace):
-            outcome = _outcome(row) or Outcome(status=row["status"])
+            outcome = _outcome(row) or CommandOutcome(status=row["status"])
             end = outcome.model_dump(include={"status", "exit_code", "error"})
             infos.append(CommandInfo(command_id=row["id"], attempts=row["attempts"], **end))
         return infos
@@ -269,5 +282,5 @@ class Commands:
             )
 
 
-def _outcome(row: Row) -> Outcome | None:
-    return Outcome.model_validate_json(row["outcome"]) if row["outcome"] else None
+def _outcome(row: Row) -> CommandOutcome | None:
+    return CommandOutcome.model_validate_json(row["outcome"]) if row["outcome"] else None

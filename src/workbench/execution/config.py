@@ -17,9 +17,9 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
+from workbench.db.address import is_postgres_url
 from workbench.execution import config_file
 from workbench.execution.errors import ExecutionConfigError, problems
-from workbench.journal.postgres.address import is_postgres_url
 from workbench.values.paths import expanded
 
 ToolName = Literal[
@@ -156,7 +156,7 @@ class ObjectStorage(Section):
     workspaces: Annotated[Root, _short_for("root")] | None = None
 
 
-class Database(Section):
+class DatabaseConfig(Section):
     url: Text = Field(repr=False)
 
 
@@ -166,12 +166,12 @@ class SandboxChoice(Section):
 
 
 class Infrastructure(Section):
-    database: Annotated[Database, _short_for("url")] | None = None
+    database: Annotated[DatabaseConfig, _short_for("url")] | None = None
     object_storage: ObjectStorage = ObjectStorage()
     sandbox: Annotated[SandboxChoice, _short_for("provider")] | None = None
 
 
-class Agent(Section):
+class AgentConfig(Section):
     tool_names: list[Annotated[str, AfterValidator(_agents_tool)]] = []
 
 
@@ -179,7 +179,7 @@ class Config(Section):
     environment: Annotated[str, Word] = "production"
     execution_workspaces: Feature = Feature()
     infrastructure: Infrastructure = Infrastructure()
-    agents: dict[str, Agent] = {}
+    agents: dict[str, AgentConfig] = {}
 
     def tools_of(self, agent: str | None) -> list[str]:
         enabled = self.execution_workspaces.tools

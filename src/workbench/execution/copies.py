@@ -1,6 +1,5 @@
 """A worker's warm copies, in a temporary folder that it holds a lock on."""
 
-import fcntl
 import os
 import secrets
 import tempfile
@@ -10,18 +9,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from workbench.db.locks import ProcessLock
 from workbench.execution.working_copy import WorkingCopy, remove
 
-PREFIX = "workbench-copies-"
+PREFIX = "workbench-warm-"
+_LOCK = "lock"
 _SECONDS_TO_LOCK = 60
 
 
-class Copies:
+class WarmCopies:
     def __init__(self, idle_seconds: float) -> None:
         self._idle_seconds = idle_seconds
         self._root = Path(tempfile.mkdtemp(prefix=PREFIX))
-        self._held = os.open(self._root, os.O_RDONLY)
-        fcntl.flock(self._held, fcntl.LOCK_EX)
+        self._held = ProcessLock(self._root / _LOCK)
+        self._held.acquire()
         self._idle: dict[str, WorkingCopy] = {}
         self._lock = threading.Lock()
 
@@ -58,18 +59,14 @@ class Copies:
         count = 0
         for folder in self._root.parent.glob(PREFIX + "*"):
             with suppress(OSError):
-                descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-                try:
-                    info = os.fstat(descriptor)
-                    old = info.st_mtime < time.time() - _SECONDS_TO_LOCK
-                    if old and info.st_uid == os.geteuid():
-                        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        remove(folder)
-                        count += 1
-                finally:
-                    os.close(descriptor)
+                info = folder.lstat()
+                old = info.st_mtime < time.time() - _SECONDS_TO_LOCK
+                is_own = info.st_uid == os.geteuid() and not folder.is_symlink()
+                if old and is_own and not ProcessLock(folder / _LOCK).is_held:
+                    remove(folder)
+                    count += 1
         return count
 
     def close(self) -> None:
         remove(self._root)
-        os.close(self._held)
+        self._held.disown()

@@ -4,10 +4,11 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
 
-Row = Any
-"""Its columns, by name."""
+from workbench.db.migrations import read_migrations
+from workbench.db.sql import Sql
+
+MIGRATIONS = read_migrations(__file__, "queue.sql")
 
 WORK = "work"
 """The topic of a command that may be claimed. A command's id is the topic of its own changes."""
@@ -16,29 +17,12 @@ STOP = "stop"
 
 
 class Transaction(ABC):
-    """Queries mark their parameters with `?`, and the database's time with `{now}`."""
-
-    for_update: str
-    """Ends a SELECT whose rows must stay as they are until the commit."""
-
-    def __init__(self) -> None:
+    def __init__(self, sql: Sql) -> None:
+        self.sql, self.for_update = sql, sql.for_update
+        self.rows, self.row, self.value, self.many = sql.rows, sql.row, sql.value, sql.for_each
         self.topics: set[str] = set()
         """Announced, in every process, if it commits."""
         self.after_commit: list[Callable[[], None]] = []
-
-    @abstractmethod
-    def rows(self, query: str, *values: object) -> list[Row]: ...
-
-    @abstractmethod
-    def many(self, query: str, values: Iterable[Sequence[object]]) -> None: ...
-
-    def row(self, query: str, *values: object) -> Row | None:
-        return next(iter(self.rows(query, *values)), None)
-
-    def value(self, query: str, *values: object) -> Any:
-        """Of the column `value`."""
-        row = self.row(query, *values)
-        return None if row is None else row["value"]
 
     # The queue, which hands out the commands of one workspace singly and in order.
 
@@ -55,7 +39,7 @@ class Transaction(ABC):
         """Let the workspace's next command have its turn, or this one `again`."""
 
 
-class Database(ABC):
+class QueueDatabase(ABC):
     """Safe from any thread."""
 
     def __init__(self) -> None:

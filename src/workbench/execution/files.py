@@ -7,10 +7,10 @@ from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 
 from workbench.execution import inputs, manifest, patch, paths, results
-from workbench.execution.backend import Backend
+from workbench.execution.backend import ExecutionBackend
 from workbench.execution.database import Transaction
 from workbench.execution.errors import ExecutionError, failed, invalid
-from workbench.execution.manifest import Entry, Pin, Space, Visit
+from workbench.execution.manifest import FileEntry, Pin, Space, WorkspaceAccess
 
 PREVIEW_BYTES = 16 * 1024
 MAX_READ_BYTES = 128 * 1024
@@ -20,7 +20,7 @@ class _Overtaken(Exception):
     """A file changed between reading it and committing its patch."""
 
 
-def existing(tx: Transaction, space: Space, path: str) -> Entry:
+def existing(tx: Transaction, space: Space, path: str) -> FileEntry:
     if found := manifest.entry(tx, space.id, path):
         return found
     raise failed(f"The workspace has no file {path}", code="WORKSPACE_NOT_FOUND", path=path)
@@ -28,10 +28,10 @@ def existing(tx: Transaction, space: Space, path: str) -> Entry:
 
 def _commit(
     tx: Transaction,
-    visit: Visit,
+    visit: WorkspaceAccess,
     space: Space,
-    files: Mapping[str, Entry],
-    written: Collection[Entry],
+    files: Mapping[str, FileEntry],
+    written: Collection[FileEntry],
     deleted: Collection[str] = (),
 ) -> None:
     files, limits = manifest.merged(files, written, deleted), visit.limits
@@ -45,7 +45,9 @@ def _commit(
     visit.after = manifest.commit(tx, space, written, deleted)
 
 
-def apply_patch(backend: Backend, visit: Visit, given: inputs.ApplyPatch) -> results.PatchResult:
+def apply_patch(
+    backend: ExecutionBackend, visit: WorkspaceAccess, given: inputs.ApplyPatch
+) -> results.PatchResult:
     patches = patch.parse(given.patch)
     while True:
         try:
@@ -54,7 +56,9 @@ def apply_patch(backend: Backend, visit: Visit, given: inputs.ApplyPatch) -> res
             continue
 
 
-def _apply(backend: Backend, visit: Visit, patches: list[patch.FilePatch]) -> results.PatchResult:
+def _apply(
+    backend: ExecutionBackend, visit: WorkspaceAccess, patches: list[patch.FilePatch]
+) -> results.PatchResult:
     objects = backend.objects
     with backend.database.write() as tx:
         space = visit.enter(tx)
@@ -69,7 +73,7 @@ def _apply(backend: Backend, visit: Visit, patches: list[patch.FilePatch]) -> re
         if data is not None:
             stored, old = objects.put(space.area, io.BytesIO(data)), before[path]
             kept = (old.executable, old.mime_type) if old else (0, None)
-            written.append(Entry.of(path, stored, *kept))
+            written.append(FileEntry.of(path, stored, *kept))
     try:
         with backend.database.write() as tx:
             now = visit.enter(tx)
@@ -85,7 +89,7 @@ def _apply(backend: Backend, visit: Visit, patches: list[patch.FilePatch]) -> re
 
 
 def upload(
-    backend: Backend, visit: Visit, given: inputs.Upload, data: bytes
+    backend: ExecutionBackend, visit: WorkspaceAccess, given: inputs.Upload, data: bytes
 ) -> results.UploadResult:
     mime = given.mime_type or paths.mime_type(given.filename)
     name = manifest.id_of("file", given.filename, given.checksum, mime)
@@ -107,10 +111,12 @@ def upload(
     )
 
 
-def import_files(backend: Backend, visit: Visit, given: inputs.ImportFiles) -> results.ImportResult:
+def import_files(
+    backend: ExecutionBackend, visit: WorkspaceAccess, given: inputs.ImportFiles
+) -> results.ImportResult:
     with backend.database.write() as tx:
         space = visit.enter(tx)
-        written: dict[str, Entry] = {}
+        written: dict[str, FileEntry] = {}
         imported = []
         for each in given.files:
             source = manifest.pinned(tx, space.id, each.file_id)
@@ -120,7 +126,7 @@ def import_files(backend: Backend, visit: Visit, given: inputs.ImportFiles) -> r
             path = each.path or paths.import_path(source.filename)
             if path in written:
                 raise invalid(f"Two of the files would go to {path}; give one a path", path=path)
-            written[path] = file = Entry.of(path, source.stored, mime=source.mime_type)
+            written[path] = file = FileEntry.of(path, source.stored, mime=source.mime_type)
             imported.append(
                 results.ImportedFile(
                     **dict(file.file()), file_id=source.id, filename=source.filename
@@ -130,7 +136,9 @@ def import_files(backend: Backend, visit: Visit, given: inputs.ImportFiles) -> r
     return results.ImportResult(workspace_id=space.id, imported_files=imported)
 
 
-def list_files(backend: Backend, visit: Visit, given: inputs.ListFiles) -> results.ListResult:
+def list_files(
+    backend: ExecutionBackend, visit: WorkspaceAccess, given: inputs.ListFiles
+) -> results.ListResult:
     with backend.database.write() as tx:
         space = visit.enter(tx)
         files, artifacts = manifest.entries(tx, space.id), manifest.artifacts(tx, space.id)
@@ -151,7 +159,9 @@ def list_files(backend: Backend, visit: Visit, given: inputs.ListFiles) -> resul
     return results.ListResult(workspace_id=space.id, files=listed)
 
 
-def read_file(backend: Backend, visit: Visit, given: inputs.ReadFile) -> results.ReadResult:
+def read_file(
+    backend: ExecutionBackend, visit: WorkspaceAccess, given: inputs.ReadFile
+) -> results.ReadResult:
     with backend.database.write() as tx:
         space = visit.enter(tx)
         file = existing(tx, space, given.path)
@@ -182,7 +192,7 @@ def read_file(backend: Backend, visit: Visit, given: inputs.ReadFile) -> results
 
 
 def promote_artifact(
-    backend: Backend, visit: Visit, given: inputs.PromoteArtifact
+    backend: ExecutionBackend, visit: WorkspaceAccess, given: inputs.PromoteArtifact
 ) -> results.PromoteResult:
     with backend.database.write() as tx:
         space = visit.enter(tx)

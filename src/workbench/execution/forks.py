@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench.execution import manifest
-from workbench.execution.backend import Backend
+from workbench.execution.backend import ExecutionBackend
 from workbench.execution.errors import failed
-from workbench.execution.manifest import ENTRY, PIN, Visit
+from workbench.execution.manifest import ENTRY, PIN, WorkspaceAccess
 from workbench.journal.records import EffectStarted, Record, SpanUpdated
 from workbench.replay.replayer import Replayer
 
@@ -15,12 +15,14 @@ MARK = "workbench.files"
 _KEEP_SECONDS = 7 * 24 * 3600
 
 
-def mark(visit: Visit) -> dict[str, Any]:
+def mark(visit: WorkspaceAccess) -> dict[str, Any]:
     where = {"of": manifest.id_of("chat", visit.conversation), "workspace": visit.workspace}
     return {MARK: {**where, "before": visit.before, "after": visit.after}}
 
 
-def divert(backend: Backend, visit: Visit, replayer: Replayer, *, empty: bool = False) -> None:
+def divert(
+    backend: ExecutionBackend, visit: WorkspaceAccess, replayer: Replayer, *, empty: bool = False
+) -> None:
     """Point the visit at the replay's copy, which shares the bytes of the real files."""
     visit.variant, visit.keep_seconds = f"fork_{replayer.log.id}", _KEEP_SECONDS
     lookup = "SELECT id, revision FROM workspaces WHERE conversation = ? AND variant = ?"

@@ -9,14 +9,16 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from workbench.calls.recording import RecordingContext
 from workbench.errors import WorkbenchError
-from workbench.execution.backend import DEPLOYED, Backend
+from workbench.execution.backend import DEPLOYED, ExecutionBackend
 from workbench.execution.config import Deployment, WorkerSettings
 from workbench.execution.errors import ExecutionError, failed
 from workbench.execution.manifest import new_id
 from workbench.execution.worker import Worker
+from workbench.journal.journal import Journal
 from workbench.sandbox import Provider, choose_provider
 from workbench.workspace.workspace import Workspace
 
@@ -31,7 +33,7 @@ EMBEDDED = WorkerSettings(
 
 
 class Connection(NamedTuple):
-    backend: Backend
+    backend: ExecutionBackend
     sandbox: str
     """The name by which its commands ask for a worker."""
 
@@ -39,12 +41,17 @@ class Connection(NamedTuple):
 class Waited(NamedTuple):
     """A command that a call in this process waits for."""
 
-    backend: Backend
+    backend: ExecutionBackend
     command: str
     conversation: str
 
     def cancel(self) -> str:
         return self.backend.commands.cancel(self.command, self.conversation)
+
+
+_hubs = WeakValueDictionary[int, "Hub"]()
+"""By the id of their journal."""
+_making = threading.Lock()
 
 
 class Hub:
@@ -58,7 +65,7 @@ class Hub:
         self._store = store
         self._lock = threading.Lock()
         self._connections: dict[object, Connection] = {}
-        self._embedded: tuple[Backend, Worker] | None = None
+        self._embedded: tuple[ExecutionBackend, Worker] | None = None
         self._cleanup = ExitStack()
         self._finalizer = weakref.finalize(self, _close, os.getpid(), self.waited, self._cleanup)
 
@@ -78,14 +85,14 @@ class Hub:
 
     def _open(self, where: Deployment | Provider | str | None) -> Connection:
         if isinstance(where, Deployment):
-            backend = Backend.of(where, waits=True)
+            backend = ExecutionBackend.of(where, waits=True)
             self._cleanup.callback(backend.close)
             return Connection(backend, DEPLOYED)
         provider = choose_provider(where)
         # No other process may run a command that was meant for a provider with its own options.
         name = new_id(provider.name) if isinstance(where, Provider) else provider.name
         if self._embedded is None:
-            backend = Backend.in_folder(self._folder())
+            backend = ExecutionBackend.in_folder(self._folder())
             self._cleanup.callback(backend.close)
             worker = Worker(backend, {}, EMBEDDED)
             self._cleanup.callback(worker.stop)
@@ -106,14 +113,27 @@ class Hub:
         if self._embedded:
             self._embedded[1].evict_copies()
 
-    def cancel(self, span: str) -> str:
-        if (waited := self.waited.get(span)) is None:
-            raise failed("The command has ended already", reason="conflict")
-        return waited.cancel()
-
     def close(self) -> None:
         with self._lock:
             self._finalizer()
+
+
+def hub_of(
+    recording: RecordingContext, artifacts: Callable[[], Workspace], until: ExitStack
+) -> Hub:
+    """A workbench's own, which its first workspace makes."""
+    with _making:
+        if (hub := _hubs.get(id(recording.journal))) is None:
+            hub = Hub(recording, recording.journal.store.local_folder, artifacts)
+            _hubs[id(recording.journal)] = hub
+            until.callback(hub.close)
+        return hub
+
+
+def cancel_waited(journal: Journal, span: str) -> str:
+    if not ((hub := _hubs.get(id(journal))) and (waited := hub.waited.get(span))):
+        raise failed("The command has ended already", reason="conflict")
+    return waited.cancel()
 
 
 def _close(pid: int, waited: dict[str, Waited], cleanup: ExitStack) -> None:

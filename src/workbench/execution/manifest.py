@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from workbench.execution.config import ExecutionLimits
 from workbench.execution.database import Transaction
-from workbench.execution.objects import Stored
+from workbench.execution.objects import StoredObject
 from workbench.execution.paths import mime_type
-from workbench.execution.results import File
+from workbench.execution.results import FileInfo
 
 _SPACE = "id, conversation, area, owner, revision"
 ENTRY = "path, key, checksum, size, executable, mime_type, command, updated_at, since"
@@ -27,7 +27,7 @@ class Space(NamedTuple):
     revision: int
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     path: str
     key: str
     checksum: str
@@ -39,15 +39,17 @@ class Entry(NamedTuple):
     since: int = 0
 
     @classmethod
-    def of(cls, path: str, stored: Stored, executable: int = 0, mime: str | None = None) -> "Entry":
+    def of(
+        cls, path: str, stored: StoredObject, executable: int = 0, mime: str | None = None
+    ) -> "FileEntry":
         return cls(path, *stored, int(executable), mime or mime_type(path))
 
     @property
-    def stored(self) -> Stored:
-        return Stored(self.key, self.checksum, self.size)
+    def stored(self) -> StoredObject:
+        return StoredObject(self.key, self.checksum, self.size)
 
-    def file(self) -> File:
-        return File(
+    def file(self) -> FileInfo:
+        return FileInfo(
             path=self.path, byte_size=self.size, checksum=self.checksum, mime_type=self.mime_type
         )
 
@@ -65,12 +67,12 @@ class Pin(NamedTuple):
     kind: str | None = None
 
     @property
-    def stored(self) -> Stored:
-        return Stored(self.key, self.checksum, self.size)
+    def stored(self) -> StoredObject:
+        return StoredObject(self.key, self.checksum, self.size)
 
 
 @dataclass
-class Visit:
+class WorkspaceAccess:
     """One tool call's way to its workspace, which notes the revisions that the call saw."""
 
     conversation: str
@@ -119,9 +121,9 @@ def space_by_id(tx: Transaction, workspace: str, *, lock: bool = False) -> Space
     return None if row is None else Space(**row)
 
 
-def entries(tx: Transaction, workspace: str) -> dict[str, Entry]:
+def entries(tx: Transaction, workspace: str) -> dict[str, FileEntry]:
     rows = tx.rows(f"SELECT {ENTRY} FROM files WHERE workspace = ? AND until IS NULL", workspace)
-    return {row["path"]: Entry(**row) for row in rows if row["key"]}
+    return {row["path"]: FileEntry(**row) for row in rows if row["key"]}
 
 
 def empty_folders(tx: Transaction, workspace: str) -> set[str]:
@@ -130,20 +132,20 @@ def empty_folders(tx: Transaction, workspace: str) -> set[str]:
     return {row["path"] for row in tx.rows(query, workspace)}
 
 
-def folder_entry(path: str) -> Entry:
-    return Entry(path, "", "", 0, 0, None)
+def folder_entry(path: str) -> FileEntry:
+    return FileEntry(path, "", "", 0, 0, None)
 
 
-def entry(tx: Transaction, workspace: str, path: str) -> Entry | None:
+def entry(tx: Transaction, workspace: str, path: str) -> FileEntry | None:
     query = f"SELECT {ENTRY} FROM files WHERE workspace = ? AND path = ? AND until IS NULL"
     row = tx.row(query, workspace, path)
-    return None if row is None else Entry(**row)
+    return None if row is None else FileEntry(**row)
 
 
 def commit(
     tx: Transaction,
     space: Space,
-    written: Collection[Entry],
+    written: Collection[FileEntry],
     deleted: Collection[str] = (),
     command: str | None = None,
 ) -> int:
@@ -173,8 +175,8 @@ def excess(sizes: Collection[int], max_bytes: int, max_files: int) -> str | None
 
 
 def merged(
-    files: Mapping[str, Entry], written: Iterable[Entry], deleted: Collection[str]
-) -> dict[str, Entry]:
+    files: Mapping[str, FileEntry], written: Iterable[FileEntry], deleted: Collection[str]
+) -> dict[str, FileEntry]:
     gone = set(deleted)
     kept = {path: each for path, each in files.items() if path not in gone}
     return kept | {each.path: each for each in written}
@@ -193,7 +195,7 @@ def pin(tx: Transaction, workspace: str, pinned: Pin) -> Pin:
 def promote(
     tx: Transaction,
     workspace: str,
-    file: Entry,
+    file: FileEntry,
     kind: str,
     filename: str | None = None,
     mime: str | None = None,

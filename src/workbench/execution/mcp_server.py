@@ -11,14 +11,14 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from workbench.execution.config import TOOL_PREFIX
 from workbench.execution.errors import ExecutionError
 from workbench.execution.results import PreviewResult
-from workbench.execution.tools import TOOLS
-from workbench.extras import needs
+from workbench.execution.tools import TOOLS, ToolHost
 from workbench.sandbox.serving import serve_on_thread
+from workbench.util.extras import needs
 
 with needs("sandbox", "Serving tools over MCP"):
     import uvicorn
@@ -26,9 +26,6 @@ with needs("sandbox", "Serving tools over MCP"):
     from mcp.server import Server
     from starlette.responses import JSONResponse
     from starlette.types import ASGIApp, Receive, Scope, Send
-
-if TYPE_CHECKING:
-    from workbench.execution.workspace import ExecutionWorkspace
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ class McpEndpoint:
 
 @asynccontextmanager
 async def serve(
-    workspace: ExecutionWorkspace, port: int, deadline_seconds: float | None
+    workspace: ToolHost, port: int, deadline_seconds: float | None
 ) -> AsyncIterator[McpEndpoint]:
     """Calls are recorded where it began."""
     with socket.create_server(("127.0.0.1", port)) as listener:
@@ -62,7 +59,7 @@ async def serve(
             await asyncio.to_thread(stop)
 
 
-def _server(workspace: ExecutionWorkspace, deadline_seconds: float | None) -> Server[Any]:
+def _server(workspace: ToolHost, deadline_seconds: float | None) -> Server[Any]:
     context = contextvars.copy_context()
 
     async def list_tools(*_: object) -> types.ListToolsResult:

@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeVar
 
 from workbench.execution.errors import ExecutionConfigError, cause, failed
-from workbench.extras import needs
-from workbench.permissions import open_private
-from workbench.syncing import make_folder, sync
+from workbench.util.extras import needs
+from workbench.util.permissions import open_private
+from workbench.util.syncing import make_folder, sync
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -27,7 +27,7 @@ R = TypeVar("R")
 _CHUNK = 1024 * 1024
 
 
-class Stored(NamedTuple):
+class StoredObject(NamedTuple):
     key: str
     checksum: str
     size: int
@@ -64,7 +64,7 @@ class Objects:
         except Exception as error:
             raise ExecutionConfigError(f"The file root can't be used: {cause(error)}") from None
 
-    def put(self, area: str, source: IO[bytes]) -> Stored:
+    def put(self, area: str, source: IO[bytes]) -> StoredObject:
         key, digest, size = f"{int(time.time())}-{secrets.token_hex(12)}", hashlib.sha256(), 0
         with self._open(f"{self._root}/{area}/{key}", "wb") as file:
             while chunk := source.read(_CHUNK):
@@ -72,9 +72,9 @@ class Objects:
                 size += len(chunk)
                 file.write(chunk)
             self._settle(file)
-        return Stored(key, digest.hexdigest(), size)
+        return StoredObject(key, digest.hexdigest(), size)
 
-    def copy_to(self, area: str, stored: Stored, write: Callable[[bytes], object]) -> None:
+    def copy_to(self, area: str, stored: StoredObject, write: Callable[[bytes], object]) -> None:
         digest = hashlib.sha256()
         try:
             file = self._open(f"{self._root}/{area}/{stored.key}", "rb")
@@ -90,7 +90,7 @@ class Objects:
         if digest.hexdigest() != stored.checksum:
             raise failed("A file's bytes in the object store don't match its checksum")
 
-    def get(self, area: str, stored: Stored) -> bytes:
+    def get(self, area: str, stored: StoredObject) -> bytes:
         chunks: list[bytes] = []
         self.copy_to(area, stored, chunks.append)
         return b"".join(chunks)

@@ -6,14 +6,14 @@ fetched with its lease and finished with its files, and no crash can leave the t
 
 import logging
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from workbench.execution.database import STOP, WORK, Database, Row, Transaction
-from workbench.execution.schema import migrations
-from workbench.extras import needs
-from workbench.journal.errors import StoreError
+from workbench.db.errors import StoreError
+from workbench.db.sql import Row
+from workbench.execution.database import MIGRATIONS, STOP, WORK, QueueDatabase, Transaction
+from workbench.util.extras import needs
 
 with needs("postgres", "A PostgreSQL queue"):
     from procrastinate import SyncPsycopgConnector
@@ -24,34 +24,17 @@ with needs("postgres", "A PostgreSQL queue"):
     from psycopg import sql
     from psycopg.rows import dict_row
 
-    from workbench.journal.postgres import connection as server
+    from workbench.db import postgres as server
 
 logger = logging.getLogger(__name__)
 
 _TOPICS = "workbench_execution"
 _QUEUE = "workbench-execution"
 _ACTION = "use the queue"
-_MIGRATIONS = migrations("BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY")
-_NOW = "extract(epoch FROM clock_timestamp())::float8"
 _jobs = JobManager(SyncPsycopgConnector())
 
 
 class _Transaction(Transaction):
-    for_update = " FOR NO KEY UPDATE"
-
-    def __init__(self, connection: server.Connection) -> None:
-        super().__init__()
-        self._connection = connection
-        self._cursor = connection.cursor(row_factory=dict_row)
-
-    def rows(self, query: str, *values: object) -> list[Row]:
-        cursor = self._cursor.execute(_translated(query), values)
-        return cursor.fetchall() if cursor.description else []
-
-    def many(self, query: str, values: Iterable[Sequence[object]]) -> None:
-        if batch := list(values):
-            self._cursor.executemany(_translated(query), batch)
-
     def enqueue(self, command: str, workspace: str) -> int | None:
         job = Job(
             queue=_QUEUE,
@@ -60,7 +43,7 @@ class _Transaction(Transaction):
             task_name="workspace_command",
             task_kwargs={"command": command},
         )
-        return _jobs.defer_job(job, connection=self._connection).id
+        return _jobs.defer_job(job, connection=self.sql.connection).id
 
     def dequeue(self, sandboxes: Sequence[str]) -> str | None:
         while True:
@@ -68,7 +51,7 @@ class _Transaction(Transaction):
             if job["id"] is None:
                 return None
             command: str = job["args"]["command"]
-            query = "SELECT status AS value FROM commands WHERE id = ?" + self.for_update
+            query = "SELECT status FROM commands WHERE id = ?" + self.for_update
             if self.value(query, command) == "queued":
                 return command
             # It was cancelled or deleted while it waited.
@@ -82,11 +65,11 @@ class _Transaction(Transaction):
             self._engine("finish_job", job_id=job, status="succeeded", delete_job=True)
 
     def _engine(self, query: str, **values: object) -> Row:
-        return self._cursor.execute(queries[query], values).fetchone()
-
-
-def _translated(query: str) -> str:
-    return query.replace("?", "%s").replace("{now}", _NOW)
+        return (
+            self.sql.connection.cursor(row_factory=dict_row)
+            .execute(queries[query], values)
+            .fetchone()
+        )
 
 
 def _update_engine(connection: server.Connection) -> None:
@@ -105,16 +88,16 @@ def _update_engine(connection: server.Connection) -> None:
             connection.execute("INSERT INTO engine_migrations VALUES (%s)", (script.name,))
 
 
-class PostgresDatabase(Database):
+class PostgresQueue(QueueDatabase):
     """Its schema holds Procrastinate's tables too, apart from any of the team's own jobs."""
 
     def __init__(self, url: str, connections: int, *, waits: bool = False) -> None:
         super().__init__()
-        self._server = server.Database(url, "execution", _MIGRATIONS, waits=waits)
+        self._server = server.PostgresDatabase(url, "execution", MIGRATIONS, waits=waits)
         self._connections = threading.Semaphore(connections)
         self._closed = threading.Event()
-        with self._server.transaction(_ACTION, exclusive=True) as connection:
-            _update_engine(connection)
+        with self._server.transaction(write=True) as tx:
+            _update_engine(tx.connection)
         threading.Thread(
             target=self._listen, args=(self._subscribe(),), name="workbench-listen", daemon=True
         ).start()
@@ -123,14 +106,14 @@ class PostgresDatabase(Database):
     def _transaction(self, *, write: bool) -> Iterator[Transaction]:
         if self._closed.is_set():
             raise StoreError("The queue is closed")
-        with self._connections, self._server.use(_ACTION) as connection:
-            tx = _Transaction(connection)
+        with self._connections, self._server.use(_ACTION) as session:
+            tx = _Transaction(session)
             if not write:
                 yield tx
                 return
-            with connection.transaction():
+            with session.connection.transaction():
                 # A worker that froze inside a transaction must not hold its workspace for ever.
-                connection.execute("SET LOCAL idle_in_transaction_session_timeout = '60s'")
+                session.limit_idling()
                 yield tx
                 if tx.topics:
                     query = "SELECT pg_notify(?, topic) FROM unnest(?::text[]) AS topic"

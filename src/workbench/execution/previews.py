@@ -12,22 +12,22 @@ from dataclasses import replace
 from xml.parsers.expat import ExpatError
 
 from workbench.execution import cleanup, manifest, sheets
-from workbench.execution.backend import Backend
-from workbench.execution.commands import Request
+from workbench.execution.backend import ExecutionBackend
+from workbench.execution.commands import CommandSpec
 from workbench.execution.errors import failed
 from workbench.execution.files import existing
 from workbench.execution.inputs import Exec, PreviewImages
-from workbench.execution.manifest import Entry, Pin, Space, Visit
+from workbench.execution.manifest import FileEntry, Pin, Space, WorkspaceAccess
 from workbench.execution.paths import mime_type
 from workbench.execution.results import (
     CommandLimits,
-    Outcome,
+    CommandOutcome,
     PreviewImage,
     PreviewResult,
     PreviewWarning,
 )
 from workbench.execution.waiting import follow
-from workbench.workspace.content import picture_type
+from workbench.values.pictures import picture_type
 
 MAX_IMAGE_BYTES = 5 * 1024 * 1024
 MAX_TOTAL_BYTES = 10 * 1024 * 1024
@@ -79,7 +79,9 @@ def _script(kind: str, pages: list[int]) -> str:
 class Preview:
     """One call of `preview_images`."""
 
-    def __init__(self, backend: Backend, visit: Visit, given: PreviewImages, sandbox: str) -> None:
+    def __init__(
+        self, backend: ExecutionBackend, visit: WorkspaceAccess, given: PreviewImages, sandbox: str
+    ) -> None:
         self._backend = backend
         self._visit = visit
         self._given = given
@@ -168,7 +170,7 @@ class Preview:
             return self._ended("pending")
         return await asyncio.to_thread(self._pages, visit, progress.outcome, asked, pages)
 
-    def _enqueue(self, visit: Visit, source: Pin, kind: str, pages: list[int]) -> str:
+    def _enqueue(self, visit: WorkspaceAccess, source: Pin, kind: str, pages: list[int]) -> str:
         backend, given, stored = self._backend, self._given, source.stored
         with backend.database.write() as tx:
             space = visit.enter(tx)
@@ -182,17 +184,17 @@ class Preview:
                 raise failed(f"{source.path} is not a workbook that can be read") from None
             stored = backend.objects.put(space.area, io.BytesIO(narrowed))
         script, command = Exec(command=_script(kind, pages)), manifest.new_id("cmd")
-        request = Request(
+        request = CommandSpec(
             exec=script, limits=_LIMITS, conversation=visit.conversation, owner=visit.owner
         )
         with backend.database.write() as tx:
             space = visit.enter(tx)
-            manifest.commit(tx, space, [Entry.of(f"source.{kind}", stored)])
+            manifest.commit(tx, space, [FileEntry.of(f"source.{kind}", stored)])
             backend.commands.enqueue(tx, space, command, request, self._sandbox)
         return command
 
     def _pages(
-        self, visit: Visit, outcome: Outcome, asked: list[int], pages: list[int]
+        self, visit: WorkspaceAccess, outcome: CommandOutcome, asked: list[int], pages: list[int]
     ) -> PreviewResult:
         with self._backend.database.write() as tx:
             space = visit.enter(tx)
@@ -221,6 +223,6 @@ class Preview:
         return self._ended("failed", self._warnings[-1].code)
 
 
-def _unpinned(file: Entry) -> Pin:
+def _unpinned(file: FileEntry) -> Pin:
     name = manifest.id_of("preview", file.path, file.checksum)
     return Pin(name, *file.stored, file.path, file.mime_type, file.path)

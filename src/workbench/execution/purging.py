@@ -7,14 +7,18 @@ from itertools import groupby
 from pathlib import Path
 
 from workbench.execution.database import Transaction
-from workbench.execution.objects import Objects, Stored
-from workbench.execution.sqlite import SqliteDatabase
+from workbench.execution.objects import Objects, StoredObject
+from workbench.execution.sqlite import FILE, SqliteQueue
 from workbench.journal.erasure import Erasure
+from workbench.journal.purge import erasers
 
 
+@erasers.register("execution")
 def erase(folder: Path, erasure: Erasure) -> None:
+    if not (folder / FILE).exists():
+        return
     objects = Objects(str(folder))
-    with closing(SqliteDatabase(folder)) as database:
+    with closing(SqliteQueue(folder)) as database:
         with database.write() as tx:
             _in_commands(tx, erasure)
             _in_output(tx, erasure)
@@ -57,7 +61,7 @@ def _in_files(tx: Transaction, objects: Objects, erasure: Erasure) -> list[tuple
     )
     replaced = []
     for area, *stored in tx.rows(named):
-        old = Stored(*stored)
+        old = StoredObject(*stored)
         data = objects.get(area, old)
         if (left := erasure.file(data)) != data:
             new = objects.put(area, io.BytesIO(left))

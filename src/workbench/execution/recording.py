@@ -11,20 +11,20 @@ from pydantic import ValidationError
 
 from workbench.calls.call import Attributes, Call
 from workbench.calls.recording import RecordingContext
-from workbench.execution.commands import Progress
+from workbench.execution.commands import CommandProgress
 from workbench.execution.config import TOOL_PREFIX
 from workbench.execution.errors import ExecutionError, problems
 from workbench.execution.inputs import Input
 from workbench.execution.manifest import Pin
 from workbench.execution.output import STREAMS
-from workbench.execution.results import ExecResult, Result, Status
+from workbench.execution.results import ExecResult, Status, ToolResult
 from workbench.interop.streamed_text import StreamedText
+from workbench.values.pictures import picture_type
 from workbench.values.redaction import Redactor
 from workbench.workspace.artifacts import ArtifactType
-from workbench.workspace.content import picture_type
 from workbench.workspace.workspace import Workspace
 
-R = TypeVar("R", bound=Result)
+R = TypeVar("R", bound=ToolResult)
 
 TOOL = "workbench.tool"
 STATUS = "workbench.command.status"
@@ -65,7 +65,7 @@ async def perform(
 
 class _WorkspaceCall(Call):
     kind, span_kind = "tool", "tool"
-    result_type: type[Result]
+    result_type: type[ToolResult]
 
     def describe(self) -> Attributes:
         shown = dict(self.arguments)
@@ -90,7 +90,7 @@ class _WorkspaceCall(Call):
             raise TypeError(f"The override is no {wanted}: {problems(error)}") from None
 
 
-def _comparable(result: Result) -> dict[str, Any]:
+def _comparable(result: ToolResult) -> dict[str, Any]:
     """Without what differs between two runs that did the same."""
     steady = result.as_json().items()
     noise = ("workspaceId", "commandId", "durationMs", "limits")
@@ -125,7 +125,7 @@ class Transcript:
     def text(self, stream: str) -> str:
         return "".join(self._texts[stream])
 
-    def add(self, progress: Progress) -> None:
+    def add(self, progress: CommandProgress) -> None:
         # The first look comes before any worker's, so "queued" then would only flicker.
         if self._status and progress.status != self._status and not progress.outcome:
             self._span.set_attribute(STATUS, progress.status)

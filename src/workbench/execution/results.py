@@ -18,7 +18,7 @@ _CATEGORIES: dict[str, Category] = {
 }
 
 
-class Result(BaseModel):
+class ToolResult(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, populate_by_name=True)
 
     def as_json(self) -> dict[str, Any]:
@@ -26,30 +26,30 @@ class Result(BaseModel):
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
-class File(Result):
+class FileInfo(ToolResult):
     path: str
     byte_size: int
     checksum: str
     mime_type: str | None = None
 
 
-class ChangedFile(File):
+class ChangedFile(FileInfo):
     artifact_id: str | None = None
 
 
-class PromotedArtifact(Result):
+class PromotedArtifact(ToolResult):
     artifact_id: str
     path: str
     kind: str
 
 
-class SkippedFile(Result):
+class SkippedFile(ToolResult):
     path: str
     code: str
     message: str
 
 
-class CommandError(Result):
+class CommandError(ToolResult):
     code: str
     message: str
     category: Category
@@ -63,7 +63,7 @@ class CommandError(Result):
         )
 
 
-class CommandLimits(Result):
+class CommandLimits(ToolResult):
     timeout_seconds: float
     idle_timeout_seconds: float
     max_stdout_bytes: int
@@ -72,12 +72,12 @@ class CommandLimits(Result):
     max_workspace_files: int
 
 
-class Truncated(Result):
+class Truncated(ToolResult):
     stdout: bool = False
     stderr: bool = False
 
 
-class Outcome(Result):
+class CommandOutcome(ToolResult):
     """How a command ended."""
 
     status: Status
@@ -92,7 +92,7 @@ class Outcome(Result):
     missing_outputs: list[str] = []
 
 
-class ExecResult(Outcome):
+class ExecResult(CommandOutcome):
     workspace_id: str
     command_id: str
     limits: CommandLimits
@@ -126,34 +126,34 @@ class ExecResult(Outcome):
         printer.text("\n".join(lines))
 
 
-class PatchResult(Result):
+class PatchResult(ToolResult):
     workspace_id: str
-    changed_files: list[File]
+    changed_files: list[FileInfo]
     deleted_files: list[str]
 
 
-class ImportedFile(File):
+class ImportedFile(FileInfo):
     file_id: str
     filename: str
 
 
-class ImportResult(Result):
+class ImportResult(ToolResult):
     workspace_id: str
     imported_files: list[ImportedFile]
 
 
-class ListedFile(File):
+class ListedFile(FileInfo):
     updated_at: str
     last_command_id: str | None = None
     promoted_artifacts: list[PromotedArtifact] | None = None
 
 
-class ListResult(Result):
+class ListResult(ToolResult):
     workspace_id: str
     files: list[ListedFile]
 
 
-class ReadResult(Result):
+class ReadResult(ToolResult):
     workspace_id: str
     path: str
     byte_size: int
@@ -163,7 +163,7 @@ class ReadResult(Result):
     truncated: bool
 
 
-class PreviewImage(Result):
+class PreviewImage(ToolResult):
     source_artifact_id: str
     image_artifact_id: str
     mime_type: str
@@ -171,12 +171,12 @@ class PreviewImage(Result):
     data: bytes = Field(repr=False)
 
 
-class PreviewWarning(Result):
+class PreviewWarning(ToolResult):
     code: str
     message: str
 
 
-class PreviewResult(Result):
+class PreviewResult(ToolResult):
     artifact_id: str
     status: Literal["ready", "pending", "failed", "unsupported"]
     max_images: int
@@ -191,13 +191,13 @@ class PreviewResult(Result):
         )
 
 
-class PromoteResult(File):
+class PromoteResult(FileInfo):
     artifact_id: str
     kind: str
     filename: str
 
 
-class UploadResult(Result):
+class UploadResult(ToolResult):
     file_id: str
     filename: str
     byte_size: int
@@ -205,7 +205,7 @@ class UploadResult(Result):
     mime_type: str | None = None
 
 
-class CommandInfo(Result):
+class CommandInfo(ToolResult):
     command_id: str
     status: Status
     attempts: int
@@ -213,5 +213,5 @@ class CommandInfo(Result):
     error: CommandError | None = None
 
 
-class DeleteResult(Result):
+class DeleteResult(ToolResult):
     deleted: bool

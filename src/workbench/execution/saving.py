@@ -3,23 +3,23 @@
 from collections.abc import Mapping
 
 from workbench.execution import manifest, paths
-from workbench.execution.commands import Command
+from workbench.execution.commands import QueuedCommand
 from workbench.execution.database import Transaction
 from workbench.execution.inputs import FILE_KIND
-from workbench.execution.manifest import Entry, Space
+from workbench.execution.manifest import FileEntry, Space
 from workbench.execution.results import (
     ChangedFile,
     CommandError,
-    Outcome,
+    CommandOutcome,
     PromotedArtifact,
     SkippedFile,
 )
-from workbench.execution.working_copy import Changes
+from workbench.execution.working_copy import FileChanges
 
 _MAX_SKIPPED = 100
 
 
-def too_large(outcome: Outcome, problem: str) -> Outcome:
+def too_large(outcome: CommandOutcome, problem: str) -> CommandOutcome:
     error = CommandError.of("SIZE_LIMIT_EXCEEDED", f"{problem}. None of its changes were saved")
     return outcome.model_copy(update={"status": "failed", "error": error})
 
@@ -27,11 +27,11 @@ def too_large(outcome: Outcome, problem: str) -> Outcome:
 def save(
     tx: Transaction,
     space: Space,
-    command: Command,
-    outcome: Outcome,
-    changes: Changes,
-    base: Mapping[str, Entry],
-) -> tuple[Outcome, int]:
+    command: QueuedCommand,
+    outcome: CommandOutcome,
+    changes: FileChanges,
+    base: Mapping[str, FileEntry],
+) -> tuple[CommandOutcome, int]:
     """`base` is what the command began with. Returns its outcome, and the new revision."""
     limits, expected = command.request.limits, command.request.exec.expected_outputs
     empty = changes.empty_folders
@@ -82,8 +82,8 @@ def save(
 
 
 def _reconciled(
-    changes: Changes, base: Mapping[str, Entry], now: Mapping[str, Entry], command: str
-) -> Changes:
+    changes: FileChanges, base: Mapping[str, FileEntry], now: Mapping[str, FileEntry], command: str
+) -> FileChanges:
     """A patch or an import that came meanwhile stands. The command's version goes beside it."""
 
     def untouched(path: str) -> bool:
@@ -94,7 +94,7 @@ def _reconciled(
         message = f"Another tool changed it while the command ran, so {what}"
         kept.skipped.append(SkippedFile(path=path, code="WORKSPACE_FILE_CONFLICT", message=message))
 
-    kept = Changes()
+    kept = FileChanges()
     for path in changes.deleted:
         if untouched(path):
             kept.deleted.append(path)

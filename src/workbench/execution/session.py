@@ -12,22 +12,22 @@ from typing import TypeVar
 from opentelemetry.trace import get_current_span
 
 from workbench.calls.recording import session_here
+from workbench.db.errors import StoreError
 from workbench.errors import WorkbenchError
 from workbench.execution import cleanup, files, forks, inputs, manifest, recording, results
-from workbench.execution.backend import Backend
-from workbench.execution.commands import Request
+from workbench.execution.backend import ExecutionBackend
+from workbench.execution.commands import CommandSpec
 from workbench.execution.config import Deployment, ExecutionLimits
 from workbench.execution.errors import ExecutionError, cause, failed
 from workbench.execution.hub import Connection, Hub, Waited
-from workbench.execution.manifest import Visit
+from workbench.execution.manifest import WorkspaceAccess
 from workbench.execution.waiting import follow
 from workbench.journal.context import current_span_id
-from workbench.journal.errors import StoreError
 from workbench.replay.replayer import Replayer
 from workbench.sandbox import Provider
 
 T = TypeVar("T")
-R = TypeVar("R", bound=results.Result)
+R = TypeVar("R", bound=results.ToolResult)
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def replayer_here() -> Replayer | None:
     return session.replayer if session else None
 
 
-class Session:
+class WorkspaceSession:
     def __init__(
         self,
         hub: Hub,
@@ -53,7 +53,7 @@ class Session:
         self.limits = limits
         self._hub = hub
         self._where = where
-        self._visit = Visit(conversation, owner, limits)
+        self._visit = WorkspaceAccess(conversation, owner, limits)
         self._waited: set[Waited] = set()
         # One thread, so that calls reach the database in the order in which they were made.
         self._line = ThreadPoolExecutor(1, "workbench-execution")
@@ -65,7 +65,11 @@ class Session:
         return self._hub.connect(self._where)
 
     async def perform(
-        self, tool: str, given: inputs.Input, kind: type[R], run: Callable[[Visit], Awaitable[R]]
+        self,
+        tool: str,
+        given: inputs.Input,
+        kind: type[R],
+        run: Callable[[WorkspaceAccess], Awaitable[R]],
     ) -> R:
         async def live() -> R:
             visit = replace(self._visit)
@@ -85,7 +89,9 @@ class Session:
             self._hub.recording, tool, self.conversation, given, kind, live
         )
 
-    def visiting(self, visit: Visit, work: Callable[[Backend], T]) -> Awaitable[T]:
+    def visiting(
+        self, visit: WorkspaceAccess, work: Callable[[ExecutionBackend], T]
+    ) -> Awaitable[T]:
         """Do blocking work on the workspace or, inside a replay, on its copy."""
         replayer = replayer_here()
 
@@ -97,10 +103,10 @@ class Session:
 
         return self.in_line(run)
 
-    async def exec(self, visit: Visit, given: inputs.Exec) -> results.ExecResult:
+    async def exec(self, visit: WorkspaceAccess, given: inputs.Exec) -> results.ExecResult:
         limits, command = self._limits_of(given), manifest.new_id("cmd")
         journal, span = self._hub.recording.journal, current_span_id() or command
-        request = Request(
+        request = CommandSpec(
             exec=given,
             limits=limits,
             conversation=self.conversation,
@@ -109,7 +115,7 @@ class Session:
             tool_call=tool_call_id.get() or span,
         )
 
-        def enqueue(backend: Backend) -> Connection:
+        def enqueue(backend: ExecutionBackend) -> Connection:
             connection = self.connect()
             with backend.database.write() as tx:
                 self._hub.waited[span] = waited = Waited(backend, command, self.conversation)
@@ -176,12 +182,16 @@ class Session:
         for waited in self._waited.copy():
             self._abandon(waited)
 
-    async def promote(self, visit: Visit, given: inputs.PromoteArtifact) -> results.PromoteResult:
+    async def promote(
+        self, visit: WorkspaceAccess, given: inputs.PromoteArtifact
+    ) -> results.PromoteResult:
         result = await self.visiting(visit, lambda to: files.promote_artifact(to, visit, given))
         await self._keep(self.connect().backend, visit, [result.artifact_id])
         return result
 
-    async def _keep(self, backend: Backend, visit: Visit, artifacts: list[str]) -> None:
+    async def _keep(
+        self, backend: ExecutionBackend, visit: WorkspaceAccess, artifacts: list[str]
+    ) -> None:
         def promoted() -> Iterable[tuple[manifest.Pin, bytes]]:
             for name in artifacts:
                 with backend.database.read() as tx:
@@ -197,13 +207,15 @@ class Session:
         if artifacts:
             await asyncio.to_thread(keep)
 
-    async def preview(self, visit: Visit, given: inputs.PreviewImages) -> results.PreviewResult:
+    async def preview(
+        self, visit: WorkspaceAccess, given: inputs.PreviewImages
+    ) -> results.PreviewResult:
         from workbench.execution.previews import Preview
 
         backend, sandbox = await self.visiting(visit, lambda _: self.connect())
         return await Preview(backend, visit, given, sandbox).result()
 
-    async def delete(self, visit: Visit) -> results.DeleteResult:
+    async def delete(self, visit: WorkspaceAccess) -> results.DeleteResult:
         replayer = replayer_here()
 
         def run() -> bool:

@@ -1,6 +1,7 @@
 """The seven tools as a model reads of them."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
 
 from workbench.execution import inputs
 from workbench.execution.config import ExecutionLimits
@@ -55,3 +56,17 @@ TOOLS = {
         inputs.PromoteArtifact, True, "Give a file, with the bytes that it has now, to the user."
     ),
 }
+
+
+class ToolHost(Protocol):
+    """A workspace, as far as a toolset or a server of its tools has to know it."""
+
+    @property
+    def tool_names(self) -> Sequence[str]: ...
+
+    @property
+    def limits(self) -> ExecutionLimits: ...
+
+    async def call(
+        self, name: str, arguments: Any, /, *, deadline_seconds: float | None
+    ) -> Any: ...

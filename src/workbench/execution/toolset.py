@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic_ai import BinaryContent, RunContext, Tool, ToolReturn
 from pydantic_ai.exceptions import ToolFailed
@@ -12,17 +12,14 @@ from pydantic_ai.toolsets import FunctionToolset
 from workbench.execution.errors import ExecutionError
 from workbench.execution.results import PreviewResult
 from workbench.execution.session import tool_call_id
-from workbench.execution.tools import TOOLS
-
-if TYPE_CHECKING:
-    from workbench.execution.workspace import ExecutionWorkspace
+from workbench.execution.tools import TOOLS, ToolHost
 
 
-def toolset(workspace: ExecutionWorkspace, deadline_seconds: float | None) -> FunctionToolset[Any]:
+def toolset(workspace: ToolHost, deadline_seconds: float | None) -> FunctionToolset[Any]:
     return FunctionToolset([_tool(workspace, n, deadline_seconds) for n in workspace.tool_names])
 
 
-def _tool(workspace: ExecutionWorkspace, name: str, deadline_seconds: float | None) -> Tool[Any]:
+def _tool(workspace: ToolHost, name: str, deadline_seconds: float | None) -> Tool[Any]:
     async def call(context: RunContext[Any], /, **arguments: Any) -> Any:
         token = tool_call_id.set(context.tool_call_id)
         try:

@@ -5,21 +5,21 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from workbench.execution.backend import Backend
-from workbench.execution.commands import Progress
+from workbench.execution.backend import ExecutionBackend
+from workbench.execution.commands import CommandProgress
 from workbench.execution.errors import ExecutionError, cause, failed
-from workbench.execution.manifest import Visit
+from workbench.execution.manifest import WorkspaceAccess
 
 POLL_SECONDS = 0.5
 
 
 async def follow(
-    backend: Backend,
-    visit: Visit,
+    backend: ExecutionBackend,
+    visit: WorkspaceAccess,
     command: str,
     sandbox: str,
-    on_progress: Callable[[Progress], None] = lambda _: None,
-) -> Progress:
+    on_progress: Callable[[CommandProgress], None] = lambda _: None,
+) -> CommandProgress:
     """Gives the progress that has its outcome. `on_progress` gets each batch of output once."""
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
     patience = visit.limits.no_worker_timeout_seconds

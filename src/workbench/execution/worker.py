@@ -12,9 +12,9 @@ from functools import partial
 
 from workbench.execution import audit, cleanup, manifest
 from workbench.execution.attempt import Attempt
-from workbench.execution.backend import Backend
+from workbench.execution.backend import ExecutionBackend
 from workbench.execution.config import WorkerSettings
-from workbench.execution.copies import Copies
+from workbench.execution.copies import WarmCopies
 from workbench.execution.database import STOP, WORK
 from workbench.execution.errors import cause
 from workbench.sandbox import Provider
@@ -29,7 +29,7 @@ class Worker:
     """It runs from construction until `stop()`. `providers` are by the names that commands give."""
 
     def __init__(
-        self, backend: Backend, providers: Mapping[str, Provider], settings: WorkerSettings
+        self, backend: ExecutionBackend, providers: Mapping[str, Provider], settings: WorkerSettings
     ) -> None:
         self.id = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
         self._backend = backend
@@ -38,7 +38,7 @@ class Worker:
         self._lease_seconds = settings.lease_duration_ms / 1000
         self._announcing = threading.Lock()
         self._announce()
-        self._copies = Copies(settings.hydrated_workspace_idle_ttl_ms / 1000)
+        self._copies = WarmCopies(settings.hydrated_workspace_idle_ttl_ms / 1000)
         self._attempts: dict[Attempt, threading.Thread] = {}
         self._ended: dict[str, threading.Event] = {}
         self._draining, self._stopped = threading.Event(), threading.Event()

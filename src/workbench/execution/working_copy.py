@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.execution import paths
-from workbench.execution.manifest import Entry
+from workbench.execution.manifest import FileEntry
 from workbench.execution.objects import Objects, for_each
 from workbench.execution.results import SkippedFile
 
@@ -28,8 +28,8 @@ class Scan(NamedTuple):
 
 
 @dataclass
-class Changes:
-    written: list[Entry] = field(default_factory=list)
+class FileChanges:
+    written: list[FileEntry] = field(default_factory=list)
     deleted: list[str] = field(default_factory=list)
     skipped: list[SkippedFile] = field(default_factory=list)
     empty_folders: set[str] | None = None
@@ -46,7 +46,7 @@ class WorkingCopy:
         self.folder.mkdir(parents=True)
         self.revision: int | None = None
         """Of the manifest, if the folder holds exactly that."""
-        self.base: dict[str, Entry] = {}
+        self.base: dict[str, FileEntry] = {}
         """The files as they were before the command."""
         self.last_used = time.monotonic()
         self._stamps: dict[str, Stamp] = {}
@@ -76,7 +76,7 @@ class WorkingCopy:
     def restore(
         self,
         revision: int,
-        files: Mapping[str, Entry],
+        files: Mapping[str, FileEntry],
         empty_folders: set[str],
         objects: Objects,
         area: str,
@@ -93,7 +93,7 @@ class WorkingCopy:
         for folder in {each.path.rpartition("/")[0] for each in missing}:
             (self.folder / folder).mkdir(parents=True, exist_ok=True)
 
-        def write(each: Entry) -> None:
+        def write(each: FileEntry) -> None:
             with (self.folder / each.path).open("xb") as file:
                 objects.copy_to(area, each.stored, file.write)
             self._settle(each.path, each.executable)
@@ -143,13 +143,13 @@ class WorkingCopy:
                 scan.empty_folders.add(prefix)
         return scan
 
-    def collect(self, scan: Scan, objects: Objects, area: str) -> Changes:
+    def collect(self, scan: Scan, objects: Objects, area: str) -> FileChanges:
         """Store the bytes of the files that the command changed."""
         stamps, began = self._stamps, self._began
         # A file written in the tick that the command began in could change and keep its stamp.
         suspects = [p for p, now in scan.files.items() if now != stamps.get(p) or now[1] >= began]
 
-        def store(path: str) -> Entry | None:
+        def store(path: str) -> FileEntry | None:
             size, _, _, mode = scan.files[path]
             executable, old = int(bool(mode & stat.S_IXUSR)), self.base.get(path)
             self._settle(path, executable)
@@ -158,7 +158,7 @@ class WorkingCopy:
                     if hashlib.file_digest(file, "sha256").hexdigest() == old.checksum:
                         return None
                     file.seek(0)
-                return Entry.of(path, objects.put(area, file), executable)
+                return FileEntry.of(path, objects.put(area, file), executable)
 
         written = list(filter(None, for_each(store, sorted(suspects))))
         # What a link or a special file took the place of is kept.
@@ -167,9 +167,9 @@ class WorkingCopy:
         deleted = [path for path in gone if skipped.isdisjoint((path, *paths.parents(path)))]
         empty = None if scan.empty_folders == self._empty_folders else scan.empty_folders
         by_path = sorted(scan.skipped, key=lambda each: each.path)
-        return Changes(written, sorted(deleted), by_path, empty)
+        return FileChanges(written, sorted(deleted), by_path, empty)
 
-    def adopt(self, changes: Changes, revision: int | None) -> None:
+    def adopt(self, changes: FileChanges, revision: int | None) -> None:
         """After the commit. `revision` is None if the manifest holds other changes too."""
         self.revision = revision
         if changes.empty_folders is not None:
@@ -187,7 +187,7 @@ class WorkingCopy:
         remove(self._home)
 
 
-def _same(one: Entry, other: Entry) -> bool:
+def _same(one: FileEntry, other: FileEntry) -> bool:
     return (one.checksum, one.executable) == (other.checksum, other.executable)
 
 

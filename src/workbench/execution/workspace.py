@@ -14,7 +14,7 @@ import msgspec
 from pydantic import ValidationError
 
 from workbench.execution import audit, files, inputs, results
-from workbench.execution.backend import Backend
+from workbench.execution.backend import ExecutionBackend
 from workbench.execution.config import (
     TOOL_NAMES,
     TOOL_PREFIX,
@@ -30,8 +30,8 @@ from workbench.execution.errors import (
     problems,
 )
 from workbench.execution.hub import Hub
-from workbench.execution.manifest import Visit
-from workbench.execution.session import Session, replayer_here
+from workbench.execution.manifest import WorkspaceAccess
+from workbench.execution.session import WorkspaceSession, replayer_here
 from workbench.execution.tools import TOOLS
 from workbench.sandbox import Provider
 from workbench.values.paths import expanded
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from workbench.execution.mcp_server import McpEndpoint
 
 I = TypeVar("I", bound=inputs.Input)  # noqa: E741
-R = TypeVar("R", bound=results.Result)
+R = TypeVar("R", bound=results.ToolResult)
 
 _MAX_ID = 255
 
@@ -74,14 +74,14 @@ class ExecutionWorkspace:
             if agent is not None:
                 raise ExecutionConfigError("`agent` names an entry of a `config`, so give that too")
             bounds = ExecutionLimits.model_validate(limits or {})
-            self._session = Session(hub, conversation_id, sandbox, bounds, owner)
+            self._session = WorkspaceSession(hub, conversation_id, sandbox, bounds, owner)
             return
         if sandbox is not None or limits is not None:
             raise ExecutionConfigError("With `config`, the file sets the sandbox and the limits")
         deployment = load_deployment(config)
         self.tool_names = tuple(deployment.config.tools_of(agent))
         bounds = deployment.config.execution_workspaces.limits
-        self._session = Session(hub, conversation_id, deployment, bounds, owner)
+        self._session = WorkspaceSession(hub, conversation_id, deployment, bounds, owner)
 
     @property
     def limits(self) -> ExecutionLimits:
@@ -228,7 +228,7 @@ class ExecutionWorkspace:
         def read() -> list[results.CommandInfo]:
             backend = self._session.connect().backend
             with backend.database.read() as tx:
-                query = "SELECT id AS value FROM workspaces WHERE conversation = ? AND variant = ''"
+                query = "SELECT id FROM workspaces WHERE conversation = ? AND variant = ''"
                 return backend.commands.of_workspace(tx, tx.value(query, self.conversation_id))
 
         return await self._session.in_line(read)
@@ -253,7 +253,7 @@ class ExecutionWorkspace:
         arguments: Mapping[str, Any] | str,
         *,
         deadline_seconds: float | None = None,
-    ) -> results.Result:
+    ) -> results.ToolResult:
         """Call a tool by name, with a model's JSON. Past the deadline its command is cancelled."""
         name = self._offered(tool.removeprefix(TOOL_PREFIX).removeprefix("workspace_"))
         if isinstance(arguments, str):
@@ -261,7 +261,7 @@ class ExecutionWorkspace:
         given = _validated(TOOLS[name].input, arguments, by_name=False)
         try:
             async with asyncio.timeout(deadline_seconds):
-                result: results.Result = await getattr(self, name)(**given.model_dump())
+                result: results.ToolResult = await getattr(self, name)(**given.model_dump())
         except TimeoutError:
             message = f"{tool} passed its deadline of {deadline_seconds:g} s"
             raise ExecutionError("timed_out", message) from None
@@ -292,7 +292,11 @@ class ExecutionWorkspace:
         return _validated(model, fields)
 
     async def _on_files(
-        self, tool: str, given: I, kind: type[R], work: Callable[[Backend, Visit, I], R]
+        self,
+        tool: str,
+        given: I,
+        kind: type[R],
+        work: Callable[[ExecutionBackend, WorkspaceAccess, I], R],
     ) -> R:
         session = self._session
         return await session.perform(

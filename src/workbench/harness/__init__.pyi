@@ -1,4 +1,3 @@
-from .conducting.conductor import Conductor as Conductor
 from .contract.documents import Ref as Ref
 from .errors import CallerError as CallerError
 from .errors import ConfigurationError as ConfigurationError
@@ -14,4 +13,5 @@ from .kit.stops import Fail as Fail
 from .kit.stops import Refer as Refer
 from .kit.stops import Suspend as Suspend
 from .records.invocation import Invocation as Invocation
+from .runtime.conductor import Conductor as Conductor
 from .site.scaffold import init_site as init_site

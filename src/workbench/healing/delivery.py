@@ -17,7 +17,7 @@ def deliver(bus: EventBus, event: AgentEvent) -> Unfinished:
     if type(bus).emit is not EventBus.emit:
         return [bus.emit(event)]
     unfinished: Unfinished = []
-    for handler in bus._handlers_of(event):
+    for handler in bus.handlers_of(event):
         try:
             if inspect.isawaitable(result := handler(event)):
                 unfinished.append(result)

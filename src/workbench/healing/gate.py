@@ -3,12 +3,12 @@
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from workbench.awaiting import run_or_schedule
 from workbench.calls.recording import current_recording
 from workbench.events.bus import EventBus
 from workbench.healing.delivery import Unfinished, finish
 from workbench.healing.hook import HealingHook
 from workbench.healing.tracker import CallTracker
+from workbench.util.awaiting import run_or_schedule
 
 
 @dataclass(eq=False)

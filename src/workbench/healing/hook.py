@@ -30,7 +30,7 @@ from workbench.healing.decisions import (
 from workbench.healing.delivery import Unfinished, deliver, finish
 from workbench.healing.observed import Origin
 from workbench.healing.stalls import stall_notice
-from workbench.healing.watchdogs import Detector, Finding, StallDetector, Watchdog
+from workbench.healing.watchdogs import Alert, Detector, StallDetector, Watchdog
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ class HealingHook:
         self._ask = ask
         self._listening = False
         self._lock = threading.Lock()
-        self._waiting: deque[tuple[Finding, Action]] = deque(maxlen=_MOST_WAITING)
+        self._waiting: deque[tuple[Alert, Action]] = deque(maxlen=_MOST_WAITING)
         self._turns: dict[int, Future[None]] = {}
 
     async def before_tool(self, tool_name: str, args: Any = None, state: Any = None) -> Decision:
@@ -77,7 +77,7 @@ class HealingHook:
                 return await self._escalate(action, finding)
         return Continue()
 
-    def _take(self, agent_run: Hashable) -> list[tuple[Finding, Action]]:
+    def _take(self, agent_run: Hashable) -> list[tuple[Alert, Action]]:
         with self._lock:
             due, waiting = [], list(self._waiting)
             self._waiting.clear()
@@ -89,7 +89,7 @@ class HealingHook:
                     self._waiting.append(each)
         return due
 
-    async def _escalate(self, action: EscalateToUser, finding: Finding) -> Decision:
+    async def _escalate(self, action: EscalateToUser, finding: Alert) -> Decision:
         stub = {"escalation_question": action.question}
         if action.wait and self._ask:
             try:
@@ -134,7 +134,7 @@ class HealingHook:
             del self._turns[id(watchdog)]
             turn.set_result(None)
 
-    async def _act(self, finding: Finding, is_stall: bool, unfinished: Unfinished) -> None:
+    async def _act(self, finding: Alert, is_stall: bool, unfinished: Unfinished) -> None:
         detection, call = finding.detection, finding.call
         origin = finding.origin or Origin.here()
         told = {**vars(detection), "detected_at": detection.detected_at.isoformat()}
@@ -175,11 +175,11 @@ class HealingHook:
         return context.run(deliver, self._bus, event)
 
 
-async def _findings_of(watchdog: Watchdog) -> list[Finding]:
+async def _findings_of(watchdog: Watchdog) -> list[Alert]:
     if (
         isinstance(watchdog, Detector)
         and getattr(watchdog.signal, "__func__", 0) is Detector.signal
     ):
         return list(iter(watchdog.next_finding, None))
     detection = await watchdog.signal()
-    return [] if detection is None else [Finding(detection)]
+    return [] if detection is None else [Alert(detection)]

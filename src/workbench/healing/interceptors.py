@@ -6,7 +6,6 @@ from collections.abc import Awaitable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
-from workbench.awaiting import detached, run_sync
 from workbench.calls.call import Call
 from workbench.calls.chain import Observer, Proceed, abandon, interceptor
 from workbench.calls.errors import HookAbortError, ToolStalledError
@@ -18,16 +17,17 @@ from workbench.healing.delivery import finish
 from workbench.healing.gate import Gate, gate_here, hand_over, open_gates
 from workbench.healing.observed import AFTER, ERROR, ObservedCall, hash_of, hash_of_result
 from workbench.healing.stalls import run_cancellable
+from workbench.util.awaiting import detached, run_sync
 
 
 @interceptor("healing", lambda call: open_gates and (_gate_of(call) or _is_progress(call)))
 def heal(call: Any, proceed: Proceed) -> Awaitable[Any]:
     gate = _gate_of(call)
     if _is_progress(call):
-        return _Progress(call).observe(
-            lambda: _Passage(call, gate).run(proceed) if gate else proceed()
+        return _NestedCall(call).observe(
+            lambda: _WatchedCall(call, gate).run(proceed) if gate else proceed()
         )
-    return _Passage(call, gate).run(proceed) if gate else proceed()
+    return _WatchedCall(call, gate).run(proceed) if gate else proceed()
 
 
 def _gate_of(call: Call) -> Gate | None:
@@ -45,7 +45,7 @@ def enclosing_tools(call: Call | None) -> list[ObservedCall]:
     """That call and those around it, as far as they are watched and still open."""
     found = []
     while call:
-        if (passage := call.observer(_Passage)) and not passage.seen.ended:
+        if (passage := call.observer(_WatchedCall)) and not passage.seen.ended:
             found.append(passage.seen)
         call = call.parent
     return found
@@ -57,7 +57,7 @@ def _is_progress(call: Call) -> bool:
     return (by_agent or call.waits_for_person) and bool(enclosing_tools(call.parent))
 
 
-class _Progress(Observer):
+class _NestedCall(Observer[Call]):
     def __init__(self, call: Call) -> None:
         super().__init__(call)
         self._tools = enclosing_tools(call.parent)
@@ -76,9 +76,7 @@ class _Progress(Observer):
         self._note(-self._holds)
 
 
-class _Passage(Observer):
-    call: ToolCall
-
+class _WatchedCall(Observer[ToolCall]):
     def __init__(self, call: ToolCall, gate: Gate) -> None:
         super().__init__(call)
         self._gate, self._refused = gate, False

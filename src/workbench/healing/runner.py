@@ -8,7 +8,6 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self
 
-from workbench.awaiting import run_sync
 from workbench.calls.functions import F, FunctionOptions, intercepted
 from workbench.events.bus import EventBus
 from workbench.healing import foreign_spans
@@ -19,6 +18,7 @@ from workbench.healing.hook import HealingHook
 from workbench.healing.tracker import CallTracker
 from workbench.healing.watchdogs import Detector, Watchdog, configured
 from workbench.integrations.catalog import install_integrations
+from workbench.util.awaiting import run_on_new_loop, run_sync
 
 if TYPE_CHECKING:
     from workbench.healing.fallback import FallbackModel
@@ -88,7 +88,7 @@ class HealingRunner:
     def __enter__(self) -> Self:
         if gate := self._open():
             polling = self._keep_polling(gate)
-            threading.Thread(target=asyncio.run, args=(polling,), daemon=True).start()
+            threading.Thread(target=run_on_new_loop, args=(polling,), daemon=True).start()
         self._enter()
         return self
 

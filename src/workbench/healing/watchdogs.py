@@ -41,7 +41,7 @@ class Watchdog(Protocol):
     async def signal(self) -> Detection | None: ...
 
 
-class Finding(NamedTuple):
+class Alert(NamedTuple):
     detection: Detection
     origin: Origin | None = None
     call: ObservedCall | None = None
@@ -59,7 +59,7 @@ class Detector:
 
     def forget(self) -> None:
         """Drop all that it has seen."""
-        self._found: deque[Finding] = deque()
+        self._found: deque[Alert] = deque()
 
     def subscribe(self, bus: EventBus) -> None:
         if bus not in self._buses:
@@ -71,7 +71,7 @@ class Detector:
         finding = self.next_finding()
         return finding.detection if finding else None
 
-    def next_finding(self) -> Finding | None:
+    def next_finding(self) -> Alert | None:
         with self._lock:
             return self._found.popleft() if self._found else None
 
@@ -107,7 +107,7 @@ class StallDetector(Detector):
             if call := self._open.take(event):
                 self._examine(call)
 
-    def next_finding(self) -> Finding | None:
+    def next_finding(self) -> Alert | None:
         with self._lock:
             if not self._found:
                 for call in self._open.all():
@@ -127,7 +127,7 @@ class StallDetector(Detector):
                 "elapsed_s": elapsed,
             }
             self._found.append(
-                Finding(Detection(self.name, 0.7, summary, payload), call.origin, call)
+                Alert(Detection(self.name, 0.7, summary, payload), call.origin, call)
             )
 
 
@@ -190,7 +190,7 @@ class LoopDetector(Detector):
                     "window_size": len(window.calls),
                 }
                 self._found.append(
-                    Finding(Detection(self.name, 0.8, summary, payload), call.origin, call)
+                    Alert(Detection(self.name, 0.8, summary, payload), call.origin, call)
                 )
 
     def _on_end(self, event: AgentEvent) -> None:
@@ -249,7 +249,7 @@ class RegressionDetector(Detector):
                 summary = f"Confidence fell from {head:.2f} to {tail:.2f}"
                 payload = {"head_mean": head, "tail_mean": tail, "scores": scores}
                 detection = Detection(self.name, min(0.5 + head - tail, 1.0), summary, payload)
-                self._found.append(Finding(detection, Origin.here(event)))
+                self._found.append(Alert(detection, Origin.here(event)))
             self._armed = not dropped
 
 

@@ -5,12 +5,15 @@ import pkgutil
 from contextlib import ExitStack
 from typing import ClassVar
 
-from workbench.imports import when_imported
-from workbench.patching import Around, patch
+from workbench.calls.recording import instrumented
+from workbench.util.imports import when_imported
+from workbench.util.patching import Around, patch
 
 logger = logging.getLogger(__name__)
 
 ON = "on"
+
+integrations: dict[str, "Integration"] = {}
 
 
 class Integration:
@@ -44,10 +47,11 @@ class Integration:
 
     @classmethod
     def register(cls) -> None:
-        """Add it in this process. A package does so by an entry point instead."""
-        from workbench.integrations.catalog import add
-
-        add(cls())
+        """Add it in this process, in place of any of its name. A package uses an entry point."""
+        if earlier := integrations.get(cls.name):
+            earlier.remove()
+        integrations[cls.name] = added = cls()
+        added.activate(traces=bool(instrumented))
 
     def install(self) -> None:
         """Patch the framework to make `Call`s. It stays so, and they idle where nobody listens."""

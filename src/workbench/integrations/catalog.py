@@ -3,8 +3,7 @@
 import functools
 import logging
 
-from workbench.calls.recording import instrumented
-from workbench.integrations.base import Integration
+from workbench.integrations.base import Integration, integrations
 from workbench.integrations.langchain import LangChain
 from workbench.integrations.openai_agents import OpenAIAgents
 from workbench.integrations.pydantic_ai import PydanticAI
@@ -14,34 +13,20 @@ logger = logging.getLogger(__name__)
 
 ENTRY_POINTS = "workbench.integrations"
 
-integrations: dict[str, Integration] = {}
-
 
 @functools.cache
 def install_integrations() -> None:
     from importlib.metadata import entry_points
 
     for built_in in (PydanticAI, OpenAIAgents, LangChain, OpenAISdk, AnthropicSdk):
-        _add(built_in())
+        if built_in.name not in integrations:
+            built_in.register()
     for point in entry_points(group=ENTRY_POINTS):
         try:
-            _add(point.load()())
+            point.load().register()
         except Exception as error:
             logger.warning("The integration %s can't be loaded", point.name, exc_info=True)
             integrations[point.name] = _Broken(point.name, f"{type(error).__name__}: {error}")
-
-
-def add(integration: Integration) -> None:
-    """It replaces one of the same name, so a cell that defines one can be run again."""
-    install_integrations()
-    _add(integration)
-
-
-def _add(integration: Integration) -> None:
-    if earlier := integrations.get(integration.name):
-        earlier.remove()
-    integrations[integration.name] = integration
-    integration.activate(traces=bool(instrumented))
 
 
 def uninstalled() -> str:

@@ -10,8 +10,8 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
 from workbench.errors import WorkbenchError
-from workbench.integrations.base import ON
-from workbench.integrations.catalog import install_integrations, integrations
+from workbench.integrations.base import ON, integrations
+from workbench.integrations.catalog import install_integrations
 from workbench.interop.bridge import BRIDGE, SpanSource
 from workbench.journal.binding import carry_into_threads
 from workbench.journal.journal import Journal
@@ -63,8 +63,8 @@ class Instrumentation:
         with _lock:
             if (journal := self._own_journal()) is not None:
                 del _active[journal]
-                BRIDGE.audience.detach(journal)
-            if not BRIDGE.audience:
+                BRIDGE.subscribers.detach(journal)
+            if not BRIDGE.subscribers:
                 _changes.close()
 
     def _is_on(self) -> bool:
@@ -80,13 +80,13 @@ def instrument(journal: Journal) -> Instrumentation:
     """Repeatable, also for several journals: no journal gets a span twice."""
     with _lock:
         BRIDGE.join(_global_provider())
-        if not BRIDGE.audience:
+        if not BRIDGE.subscribers:
             _changes.close()
             _changes.callback(carry_into_threads())
             _changes.callback(_activate, traces=False)
         install_integrations()
         _activate(traces=True)
-        BRIDGE.audience.attach(journal)
+        BRIDGE.subscribers.attach(journal)
         return _active.setdefault(journal, Instrumentation(journal))
 
 

@@ -14,7 +14,7 @@ from opentelemetry.trace import SpanContext
 from workbench.analysis.conventions.meaning import read_facts
 from workbench.calls.recording import instrumented
 from workbench.interop.bridged_span import BridgedSpan
-from workbench.journal.audience import Audience
+from workbench.journal.subscribers import Subscribers
 
 logger = logging.getLogger(__name__)
 
@@ -43,8 +43,8 @@ class _Repeat:
 class Bridge(SpanProcessor):
     """A provider never gives a processor up, so one serves all journals, and idles without any."""
 
-    def __init__(self, audience: Audience | None = None) -> None:
-        self.audience = Audience() if audience is None else audience
+    def __init__(self, subscribers: Subscribers | None = None) -> None:
+        self.subscribers = Subscribers() if subscribers is None else subscribers
         self._joined = WeakSet[SpanSource]()
         # Each is kept alive by its span, so one that is never ended does not leak.
         self._open = WeakValueDictionary[tuple[int, int], BridgedSpan]()
@@ -73,7 +73,7 @@ class Bridge(SpanProcessor):
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         try:
-            journals = self.audience.addressed(parent_context)
+            journals = self.subscribers.addressed(parent_context)
             # A provider that was joined by two routes tells of each span twice.
             if not journals or self.find(span.context):
                 return

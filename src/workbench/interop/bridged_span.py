@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from opentelemetry.sdk.trace import ReadableSpan, Span
 from opentelemetry.trace import SpanContext, SpanKind, StatusCode, format_span_id, format_trace_id
 
+from workbench.analysis.conventions import otel
 from workbench.analysis.conventions.meaning import read_facts
-from workbench.interop import otel
 from workbench.interop.streamed_text import INTERVAL_SECONDS, StreamedText
 from workbench.journal.records import Attributes, SpanEnded, SpanEvent, SpanStarted, SpanUpdated
 from workbench.journal.runlog import RunLog

@@ -6,10 +6,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from workbench.db.errors import RunNotFoundError, StoreError
 from workbench.interop.screening import Screen
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.annotations import Annotation, redacted, redactor_of
-from workbench.journal.errors import RunNotFoundError, StoreError
 from workbench.journal.reader import Reader
 from workbench.journal.records import (
     ArtifactDeleted,

@@ -13,9 +13,10 @@ from workbench.calls.recording import instrumented
 from workbench.interop.bridge import BRIDGE, OWN_SCOPE, WITHOUT_CONTENT_KEY
 from workbench.interop.bridged_span import CONTENT, BridgedSpan
 from workbench.interop.live_span import OPERATION, LiveSpan
-from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, describe_failure, span_in
-from workbench.patching import guarded
+from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, span_in
+from workbench.journal.failures import describe_failure
 from workbench.tracing.open_span import OpenSpan
+from workbench.util.patching import guarded
 
 
 def _is_traced(call: Call) -> object:
@@ -31,7 +32,7 @@ def trace_call(call: Call, proceed: Proceed) -> Awaitable[Any]:
     return span.observe(proceed)
 
 
-class CallSpan(Observer):
+class CallSpan(Observer[Call]):
     bridged: BridgedSpan | None = None
     _exported: LiveSpan | None = None
     _own: OpenSpan | None = None

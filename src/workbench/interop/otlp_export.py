@@ -7,11 +7,11 @@ from typing import IO, Any
 import msgspec
 
 from workbench.analysis.bulk import collector_paused
+from workbench.analysis.conventions import otel
 from workbench.analysis.conventions.meaning import Resolve, resolved
 from workbench.analysis.conventions.native import KIND
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
-from workbench.interop import otel
 from workbench.interop.excerpt import Excerpt
 from workbench.interop.formats.enums import OTLP_ERROR, OTLP_INTERNAL, OTLP_KINDS
 from workbench.interop.formats.scalars import SPAN_ID_DIGITS, TRACE_ID_DIGITS, read_free_id

@@ -12,10 +12,10 @@ from hashlib import blake2b
 
 from msgspec.structs import replace
 
+from workbench.db.errors import StoreBusyError, StoreError, retry_while_busy
 from workbench.interop.formats.model import ImportedSpan
 from workbench.interop.timeline import timeline
 from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader, encode_records
-from workbench.journal.errors import StoreBusyError, StoreError, retry_while_busy
 from workbench.journal.reader import Reader
 from workbench.journal.records import Record, SpanEnded, SpanStarted, SpanUpdated, StartingState
 from workbench.journal.stores.base import Store

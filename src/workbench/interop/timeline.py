@@ -6,8 +6,8 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
+from workbench.analysis.conventions import otel
 from workbench.analysis.conventions.meaning import OUTCOME_PREFIXES
-from workbench.interop import otel
 from workbench.interop.formats.model import ImportedSpan
 from workbench.interop.progress import Reached
 from workbench.journal.records import (

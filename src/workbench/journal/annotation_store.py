@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import msgspec
 
+from workbench.db.errors import StoreError
 from workbench.journal.annotations import Annotation, redacted, redactor_of
-from workbench.journal.errors import StoreError
 from workbench.journal.reader import Reader
-from workbench.journal.stores.base import AnnotationRow
+from workbench.journal.stores.annotation_table import StoredAnnotation
 
 _decode = msgspec.json.Decoder(Annotation).decode
 _encode = msgspec.json.encode
@@ -58,7 +58,7 @@ class AnnotationStore:
     def rewrite(self, text: Callable[[str], str]) -> None:
         """Passes each label, comment and note through `text`, and keeps no copy of the old."""
 
-        def change(run_id: str, data: bytes) -> AnnotationRow | None:
+        def change(run_id: str, data: bytes) -> StoredAnnotation | None:
             old = _decode(data)
             value = text(old.value) if isinstance(old.value, str) else old.value
             new = msgspec.structs.replace(old, value=value, text=text(old.text))
@@ -72,5 +72,5 @@ def _slot(annotation: Annotation) -> bytes:
     return _encode(score if annotation.name else annotation.id)
 
 
-def _row(run_id: str, annotation: Annotation) -> AnnotationRow:
-    return AnnotationRow(run_id, annotation.id, _slot(annotation), _encode(annotation))
+def _row(run_id: str, annotation: Annotation) -> StoredAnnotation:
+    return StoredAnnotation(run_id, annotation.id, _slot(annotation), _encode(annotation))

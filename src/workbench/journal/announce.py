@@ -48,7 +48,7 @@ class Announcer:
     def follow(self, journal: object, store: Path | str, run: str, runs: Sequence[str]) -> None:
         self._journal, self.vacant = id(journal), False
         if isinstance(store, str):
-            from workbench.journal.postgres.connection import public_url
+            from workbench.db.postgres import public_url
 
             self._login, store = Login(store), public_url(store)
         self._tell(Announcement(self._news.notebook, str(store), run, tuple(runs[-_RUNS:])))

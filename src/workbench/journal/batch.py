@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import force_setattr, replace
 
-from workbench.journal.errors import StoreError
+from workbench.db.errors import StoreError
 from workbench.journal.payload import content_hash
 from workbench.journal.records import EffectEnded, EffectStarted, EventEmitted, Record
 from workbench.journal.secrets import redact_record

@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import Path
 from typing import Protocol, TypeVar
 
+from workbench.db.errors import StoreError
 from workbench.errors import WorkbenchError
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.batch import decode_records
-from workbench.journal.errors import StoreError
 from workbench.journal.payload import content_hash
 from workbench.journal.reader import Reader
 from workbench.journal.spool import load_orphan, orphans
 from workbench.journal.stores.base import RunInfo, Store
+from workbench.util.registry import Registry
 
 T = TypeVar("T")
 
@@ -44,6 +46,10 @@ class Checked:
         except (WorkbenchError, ValueError, TypeError, OverflowError, AttributeError) as error:
             if not unless():
                 self.problems.append(f"{what}: {error}" if what else str(error))
+
+
+checks = Registry[str, Callable[[Path | str, Checked, Progress], None]]("checking")
+"""Of the other parts of a store, by their names."""
 
 
 def check_runs(store: Store, checked: Checked, progress: Progress) -> None:

@@ -18,8 +18,8 @@ from weakref import WeakSet
 import msgspec
 from msgspec import Struct
 
+from workbench.db.errors import StoreError
 from workbench.errors import WorkbenchError
-from workbench.journal.errors import StoreError
 from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import Store
@@ -37,7 +37,7 @@ _GRACE_SECONDS = 1.0
 """An owner names a new run in its mailbox only at its next poll."""
 
 
-class Order(Struct):
+class PostedCommand(Struct):
     run: str
     command: Any
 
@@ -55,8 +55,8 @@ _CUT_SHORT = Outcome(
     "failed", "The run's process ended before it answered. The command may have been carried out."
 )
 
-_desks: "WeakSet[Desk]" = WeakSet()
-_desks_lock = threading.Lock()
+_servers: "WeakSet[CommandServer]" = WeakSet()
+_servers_lock = threading.Lock()
 
 
 def _mailboxes(store: Store) -> tuple[type[AnyMailbox], Any]:
@@ -68,16 +68,16 @@ def _mailboxes(store: Store) -> tuple[type[AnyMailbox], Any]:
     return PostgresMailbox, store
 
 
-class Desk:
+class CommandServer:
     """The owner's end. `perform` runs on a thread of its own, so a busy cell does not delay it."""
 
-    def __init__(self, journal: Journal, perform: Callable[[Order], object]) -> None:
+    def __init__(self, journal: Journal, perform: Callable[[PostedCommand], object]) -> None:
         self._journal = journal
         self._perform = perform
         self._pid = os.getpid()
         self._watching: tuple[threading.Thread, threading.Event] | None = None
-        with _desks_lock:
-            _desks.add(self)
+        with _servers_lock:
+            _servers.add(self)
         if journal.store.location:
             kind, place = _mailboxes(journal.store)
             stop = threading.Event()
@@ -106,7 +106,7 @@ class Desk:
 
     def _outcome(self, order: bytes) -> bytes:
         try:
-            result = self._perform(msgspec.json.decode(order, type=Order))
+            result = self._perform(msgspec.json.decode(order, type=PostedCommand))
             # So that whoever hears the outcome can also read what the command did.
             self._journal.flush()
             return msgspec.json.encode(Outcome("done", result=result))
@@ -148,7 +148,7 @@ def _answering(mailbox: AnyMailbox, key: str) -> Callable[[bytes], None]:
     return answer
 
 
-class Ticket:
+class PendingCommand:
     """The sender's end. If the run has no owner, that of the run `stand_in` is asked instead."""
 
     def __init__(
@@ -156,7 +156,7 @@ class Ticket:
     ) -> None:
         self._reader = reader
         self._runs = [run_id, *filter(None, [stand_in])]
-        self._order = msgspec.json.encode(Order(run_id, command))
+        self._order = msgspec.json.encode(PostedCommand(run_id, command))
         self._give_up_at = time.monotonic() + (_GRACE_SECONDS if reader.store.location else 0)
         self._delivered = False
         self._posted: tuple[AnyMailbox, str] | None = None
@@ -178,10 +178,10 @@ class Ticket:
         return None if self._delivered or time.monotonic() < self._give_up_at else _UNOWNED
 
     def _deliver(self, run_id: str) -> bool:
-        with _desks_lock:
-            desks = list(_desks)
-        if desk := next((desk for desk in desks if desk.owns(run_id)), None):
-            desk.carry_out(self._order, self._answers.append)
+        with _servers_lock:
+            servers = list(_servers)
+        if server := next((server for server in servers if server.owns(run_id)), None):
+            server.carry_out(self._order, self._answers.append)
             return True
         if self._reader.store.location:
             kind, place = _mailboxes(self._reader.store)

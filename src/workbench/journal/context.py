@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import time
-import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple, ParamSpec, TypeVar
-from weakref import WeakSet, WeakValueDictionary
 
 from opentelemetry import context as otel_context
 from opentelemetry import trace as otel_trace
 
-from workbench.journal.records import CellEnded, Failure
-from workbench.values.limits import Limits
-from workbench.values.snapshot import cut_text
+from workbench.journal.cells import Cell, current_cell
 
 if TYPE_CHECKING:
     from workbench.journal.journal import Journal
@@ -110,7 +104,6 @@ _entered: ContextVar[tuple[Scope, ...]] = ContextVar("workbench_scopes", default
 class _Scopes:
     """The blocks around the caller, then the scopes that stand without a block."""
 
-    for_cells: tuple[Scope, ...] = ()
     for_process: tuple[Scope, ...] = ()
 
     def get(self) -> tuple[Scope, ...]:
@@ -118,19 +111,19 @@ class _Scopes:
         cell = current_cell.get()
         return _entered.get() + (cell.scopes if cell else self.for_process)
 
-    def stand(self, scope: Scope) -> None:
+    def activate(self, scope: Scope) -> None:
         """From a cell: hold for its rest, and for later cells. Otherwise: for the whole process.
 
         Tasks and threads of earlier cells go on as they were.
         """
-        self.for_cells = (scope, *self.for_cells)
+        Cell.standing = (scope, *Cell.standing)
         if cell := current_cell.get():
             cell.scopes = (scope, *cell.scopes)
         else:
             self.for_process = (scope, *self.for_process)
 
     def withdraw(self, scope: Scope) -> None:
-        self.for_cells = _without(scope, self.for_cells)
+        Cell.standing = _without(scope, Cell.standing)
         self.for_process = _without(scope, self.for_process)
         if cell := current_cell.get():
             cell.scopes = _without(scope, cell.scopes)
@@ -152,49 +145,8 @@ def leave_scope(scope: Scope) -> None:
     _entered.set(_without(scope, _entered.get()))
 
 
-@dataclass(eq=False)
-class Cell:
-    """One execution of a notebook cell."""
-
-    execution_count: int
-    source: str
-    notebook: str | None = None
-    cell_id: str | None = None
-    started_at: int = field(default_factory=time.time_ns)
-    logs: WeakSet[RunLog] = field(default_factory=WeakSet, repr=False)
-    """The runs that hold a record of its start."""
-    scopes: tuple[Scope, ...] = field(default_factory=lambda: current_scopes.for_cells, repr=False)
-    """The recordings and replays that stood open across cells when it began."""
-
-    def end(self, error: BaseException | None = None) -> None:
-        """Record its end in each open run that saw it start."""
-        for log in self.logs.copy():
-            if not log.finished:
-                failure = describe_failure(error, log.limits) if error else None
-                log.enqueue(
-                    CellEnded(time=time.time_ns(), cell=self.execution_count, error=failure)
-                )
-
-
-current_cell: ContextVar[Cell | None] = ContextVar("workbench_cell", default=None)
-live_cells: WeakValueDictionary[int, Cell] = WeakValueDictionary()
-"""Those that have given jobs to other processes, by their start."""
 in_job: ContextVar[bool] = ContextVar("workbench_in_job", default=False)
 """Whether the caller does a job for another process."""
-
-
-def describe_failure(error: BaseException, limits: Limits) -> Failure:
-    """Never raises: that would replace the error that it describes."""
-    # Each of the hundreds of spans in a runaway recursion would format the frames of all below it.
-    limit = -10 if isinstance(error, RecursionError) else None
-    message = lines = ""
-    try:
-        described = traceback.TracebackException.from_exception(error, limit=limit)
-        message = cut_text(str(described), limits)
-        lines = cut_text("".join(described.format()), limits)
-    except Exception as problem:
-        lines = f"<formatting the traceback raised {type(problem).__name__}>"
-    return Failure(type(error).__qualname__, message, lines)
 
 
 class Position(NamedTuple):

@@ -1,24 +1,37 @@
 """Copies runs from one store to another, as they are, with their scores and notes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Literal, NamedTuple
 
+from workbench.db.errors import ServerAwayError, StoreError, retry_while_busy
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.batch import Batch, RunHeader, decode_records, size_of
 from workbench.journal.checking import Progress
-from workbench.journal.errors import ServerAwayError, StoreError, retry_while_busy
 from workbench.journal.parts import in_parts
 from workbench.journal.reader import Reader
 from workbench.journal.spool import adopt_orphans
 from workbench.journal.stores.base import RunInfo, Store
+from workbench.util.registry import Registry
 from workbench.values.limits import MIB
 
 _COMMIT_BYTES = 4 * MIB
 
 Fate = Literal["copied", "present", "running", "deleted"]
 """`running` is in either store, and `deleted` in the target."""
+
+
+class Copier(NamedTuple):
+    copy: Callable[[Path | str, Path | str, Callable[[int, int], object]], int]
+    """From one place to another, with progress. Returns how many items both now have."""
+    place: Callable[[Path | str], Path | str]
+    sentence: str
+
+
+copiers = Registry[str, Copier]("copying")
+"""Of the other parts of a store, by what they count."""
 
 
 @dataclass

@@ -11,8 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.journal.batch import decode_records
+from workbench.journal.escaped_forms import (
+    TOMBSTONE,
+    EscapedForms,
+    Role,
+    erased,
+    escaped_forms_of,
+    in_order,
+)
 from workbench.journal.payload import content_hash
-from workbench.journal.purge_plan import Plan, scope_of
+from workbench.journal.purge_plan import PurgePlan, scope_of
 from workbench.journal.records import (
     ArtifactDeleted,
     ArtifactRead,
@@ -25,7 +33,6 @@ from workbench.journal.records import (
     Revision,
 )
 from workbench.journal.secrets import STRUCTURAL_FIELDS, without_lost_words
-from workbench.journal.spellings import TOMBSTONE, Role, Spellings, erased, in_order, spellings_of
 from workbench.journal.streams import StreamEdits
 from workbench.values.chunks import Hider
 from workbench.values.markers import blob_marker, bytes_marker, marker_kind
@@ -43,24 +50,27 @@ _BYTES_MARKER = b'"base64"'
 
 _encode = msgspec.json.Encoder().encode
 
-Texts = list[Spellings]
+Texts = list[EscapedForms]
 
 
 class Erasure:
     """A store's `Rewriter`. Blobs come first, since records have to name their new hashes."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: PurgePlan) -> None:
         self._plan = plan
         self._id_probes = [_encode(entry_id) for entry_id in plan.entries]
         printed = [text for mapping in plan.mappings.values() for text in _printed(mapping)]
         self._purged = [
-            *spellings_of(plan.texts),
-            *spellings_of(plan.values, "value"),
-            *spellings_of(printed, "mapping"),
+            *escaped_forms_of(plan.texts),
+            *escaped_forms_of(plan.values, "value"),
+            *escaped_forms_of(printed, "mapping"),
         ]
         foreign = {content.strip() for _, content in plan.foreign}
         twins = foreign & {text.strip() for text in plan.texts}
-        self._staying = [*spellings_of(foreign - twins, "shelter"), *spellings_of(twins, "twin")]
+        self._staying = [
+            *escaped_forms_of(foreign - twins, "shelter"),
+            *escaped_forms_of(twins, "twin"),
+        ]
         self._moved: dict[str, dict[str, Any]] = {}
         """By a changed blob's old hash, the marker of what took its place."""
         self.streams = StreamEdits()

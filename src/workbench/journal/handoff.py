@@ -12,8 +12,10 @@ from typing import Any, Self
 from opentelemetry.context import Context, attach, get_current
 from opentelemetry.trace import INVALID_SPAN_CONTEXT
 
+from workbench.db.errors import StoreError
 from workbench.journal import relay
 from workbench.journal.binding import Bound, carry_into_threads
+from workbench.journal.cells import current_cell, live_cells
 from workbench.journal.context import (
     CALL_KEY,
     EFFECT_KEY,
@@ -23,13 +25,10 @@ from workbench.journal.context import (
     RecordedSpan,
     Scope,
     SpanRef,
-    current_cell,
     current_scopes,
     current_span,
     in_job,
-    live_cells,
 )
-from workbench.journal.errors import StoreError
 from workbench.journal.journal import Journal
 from workbench.journal.lifetime import open_journals
 from workbench.journal.remote_log import RemoteLog
@@ -41,7 +40,7 @@ logger = logging.getLogger(__name__)
 class _Destination:
     """The run that one of the parent's journals would record the job in."""
 
-    route: relay.Route
+    route: relay.RelayRoute
     store: Path | str | None
     made_at: tuple[str, int] | None
     is_nearest: bool
@@ -112,7 +111,7 @@ class Handoff:
             if isinstance(scope.log, RemoteLog):
                 current_scopes.withdraw(scope)
         for scope in position.scopes:
-            current_scopes.stand(scope)
+            current_scopes.activate(scope)
         attach(position.context)
 
 
@@ -169,7 +168,7 @@ def _destination(journal: Journal) -> _Destination:
     if isinstance(log, RemoteLog):
         route, cell_key, effect_id = log.route, log.cell, effect_id or log.effect
     else:
-        route = relay.Route(relay.own_address(), journal.token, log.id)
+        route = relay.RelayRoute(relay.own_address(), journal.token, log.id)
         cell_key = cell.started_at if cell else None
     if cell:
         live_cells[cell.started_at] = cell

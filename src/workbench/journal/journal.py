@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import Any
 from weakref import finalize
 
+from workbench.db.errors import StoreError, retry_while_busy
 from workbench.journal.announce import kernel_announcer
 from workbench.journal.batch import Batch
 from workbench.journal.context import current_scopes, in_job
-from workbench.journal.errors import StoreError, retry_while_busy
 from workbench.journal.ids import new_trace_id
 from workbench.journal.lifetime import close_at_exit, forget_at_exit, register, when_dropped
 from workbench.journal.reader import Reader, records_between

@@ -5,13 +5,14 @@ folder beside the kernel's connection file, and only the user can read them.
 """
 
 import os
-import tempfile
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
+
+from workbench.util.syncing import atomic_write
 
 _FOLDER = "workbench"
 
@@ -73,9 +74,8 @@ def last_announcement_path(runtime_folder: Path, notebook: Path) -> Path:
 
 def write_note(path: Path, note: Note) -> None:
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+    with atomic_write(path) as draft:
         draft.write(msgspec.json.encode(note))
-    Path(draft.name).replace(path)
 
 
 def read_note(path: Path, kind: type[N]) -> N | None:

@@ -9,18 +9,15 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakValueDictionary, finalize
 
-from workbench.journal.errors import StoreError
-
-if TYPE_CHECKING:
-    from workbench.journal.journal import Journal
+from workbench.db.errors import StoreError
 
 logger = logging.getLogger(__name__)
 
-_journals: WeakValueDictionary[int, Journal] = WeakValueDictionary()
-_to_close: set[Journal] = set()
+_journals: WeakValueDictionary[int, Any] = WeakValueDictionary()
+_to_close: set[Any] = set()
 """Those on disk that have a run to finish."""
 
 
@@ -44,11 +41,11 @@ class _ExitOfChild:
 _exit_of_child = _ExitOfChild()
 
 
-def register(journal: Journal) -> None:
+def register(journal: Any) -> None:
     _journals[id(journal)] = journal
 
 
-def open_journals() -> list[Journal]:
+def open_journals() -> list[Any]:
     """Oldest first."""
     return [each for ref in _journals.valuerefs() if (each := ref()) and not each.closed]
 
@@ -65,12 +62,12 @@ def when_dropped(owner: object, release: Callable[[], object]) -> finalize[Any, 
     return finalizer
 
 
-def close_at_exit(journal: Journal) -> None:
+def close_at_exit(journal: Any) -> None:
     _to_close.add(journal)
     _exit_of_child.watch()
 
 
-def forget_at_exit(journal: Journal) -> None:
+def forget_at_exit(journal: Any) -> None:
     _to_close.discard(journal)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sized
 from types import ModuleType
 from typing import Any
 
-from workbench.imports import when_imported
 from workbench.journal.binding import Bound
 from workbench.journal.context import Position
 from workbench.journal.lifetime import open_journals
+from workbench.util.imports import when_imported
 
 _POOL_METHODS = (
     *("apply_async", "imap", "imap_unordered"),

@@ -3,22 +3,21 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.erasure import Erasure
 from workbench.journal.journal import Journal
-from workbench.journal.purge_plan import Occurrence, Plan, occurrences
+from workbench.journal.purge_plan import Occurrence, PurgePlan, occurrences
 from workbench.journal.reader import Reader
 from workbench.journal.spool import adopt_orphans, rewrite_spool
 from workbench.journal.stores.base import Store
+from workbench.util.registry import Registry
 from workbench.values.redaction import REDACTED
 
-# By name, since the store may hold them although this process has not loaded their package.
-_ERASERS = {"execution/queue.db": "workbench.execution.purging:erase"}
-_SEARCHED = ("execution", "tools")
+erasers = Registry[str, Callable[[Path, Erasure], None]]("purging")
+"""By the folder of a store that each looks after. What it leaves there is reported."""
 
 
 class Artifacts(NamedTuple):
@@ -42,7 +41,7 @@ class Purge:
     """Entries of other scopes are left alone."""
     live: list[Occurrence] = field(default_factory=list)
     """What was taken out of the memory itself."""
-    plan: Plan = field(default_factory=Plan)
+    plan: PurgePlan = field(default_factory=PurgePlan)
 
     def learn(self, stores: Collection[Store], redactions: list[Callable[[str], str]]) -> None:
         for store in stores:
@@ -71,11 +70,10 @@ class Purge:
         folder, erasure = store.local_folder, Erasure(self.plan)
         if folder is None or not self.plan.entries:
             return []
-        for file, eraser in _ERASERS.items():
-            if (folder / file).exists():
-                resolve_name(eraser)((folder / file).parent, erasure)
+        for name, erase in erasers.entries.items():
+            erase(folder / name, erasure)
         # A store's folder may also be where the user keeps files of their own.
-        files = [path for name in _SEARCHED for path in (folder / name).rglob("*")]
+        files = [path for name in erasers.entries for path in (folder / name).rglob("*")]
         return [str(path) for path in sorted(files) if _holds(path, erasure)]
 
     def _names(self, entry: Occurrence) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from workbench.journal.batch import decode_records
+from workbench.journal.escaped_forms import EscapedForms, escaped_forms_of
 from workbench.journal.records import (
     MemoryItem,
     MemoryRecalled,
@@ -16,7 +17,6 @@ from workbench.journal.records import (
     SpanStarted,
     StartingState,
 )
-from workbench.journal.spellings import Spellings, spellings_of
 from workbench.journal.stores.base import Store
 from workbench.values.markers import marker_kind
 
@@ -45,7 +45,7 @@ class Occurrence(NamedTuple):
 
 
 @dataclass
-class Plan:
+class PurgePlan:
     entries: dict[str, str | None] = field(default_factory=dict)
     """The scope of each purged id."""
     versions: set[tuple[str, str]] = field(default_factory=set)
@@ -92,7 +92,7 @@ class Plan:
 
     def survey(self, store: Store) -> None:
         """Call it for each store, after `take`."""
-        texts, scopes = spellings_of(self.texts), set(self.entries.values())
+        texts, scopes = escaped_forms_of(self.texts), set(self.entries.values())
         stripped = {text.strip() for text in self.texts}
         runs: set[str | None] = set()
         own: set[str | None] = set()
@@ -169,7 +169,7 @@ def _fields(item: MemoryItem) -> tuple[dict[str, Any] | None, ...]:
     return item.metadata, item.structured_content
 
 
-def _holds(content: str, texts: list[Spellings]) -> bool:
+def _holds(content: str, texts: list[EscapedForms]) -> bool:
     data = content.encode()
     return any(text.may_be_in(data) and text.erase(content) != content for text in texts)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
+from workbench.db.errors import RunNotFoundError
 from workbench.journal.batch import decode_records
-from workbench.journal.errors import RunNotFoundError
-from workbench.journal.records import Record
+from workbench.journal.records import Record, RunDerived
 from workbench.journal.stores.base import RunInfo, Store
 from workbench.values.markers import marker_kind, purged_marker
 
@@ -32,6 +32,10 @@ class Reader:
 
     def info(self, run_id: str) -> RunInfo | None:
         return self.store.info(run_id)
+
+    def origin_of(self, run_id: str) -> RunDerived | None:
+        """Where a replay, a fork or a resend came from. None for any other run."""
+        return next((r for r in self.read(run_id, 0, 2) if isinstance(r, RunDerived)), None)
 
     def find(self, name_or_id: str) -> RunInfo:
         """The run with that id, else the newest of that name, else the one whose id starts so."""

@@ -25,7 +25,7 @@ class Address(NamedTuple):
     key: bytes
 
 
-class Route(NamedTuple):
+class RelayRoute(NamedTuple):
     """Leads to one run of one journal."""
 
     address: Address
@@ -61,7 +61,9 @@ def own_address() -> Address:
         return Address(str(_here.listener.address), _here.key)
 
 
-def send(route: Route, function: Callable[..., Any], *arguments: Any, wait: bool = False) -> Any:
+def send(
+    route: RelayRoute, function: Callable[..., Any], *arguments: Any, wait: bool = False
+) -> Any:
     """Have `function(journal, log, *arguments)` run in the parent, after all that was sent before.
 
     With `wait`, it gives that call's result, or raises its error.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import force_setattr
 
 from workbench.journal import relay
-from workbench.journal.context import live_cells
+from workbench.journal.cells import live_cells
 from workbench.journal.records import EffectStarted, Record, SpanEnded, SpanStarted
 from workbench.journal.runlog import RunLog
 
@@ -27,7 +27,7 @@ class RemoteLog(RunLog):
     """
 
     def __init__(
-        self, journal: Journal, route: relay.Route, cell: int | None, effect: str | None
+        self, journal: Journal, route: relay.RelayRoute, cell: int | None, effect: str | None
     ) -> None:
         super().__init__(journal.writer, journal.redactor, journal.sources, limits=journal.limits)
         self.id = route.run

@@ -15,11 +15,10 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import force_setattr, replace
 
+from workbench.db.errors import StoreError
 from workbench.errors import WorkbenchError
 from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader, encode_records, size_of
-from workbench.journal.context import Cell, current_cell
-from workbench.journal.errors import StoreError
-from workbench.journal.forking import between_forks, freed_in_child
+from workbench.journal.cells import Cell, current_cell
 from workbench.journal.ids import new_run_id
 from workbench.journal.payload import Payload
 from workbench.journal.records import (
@@ -33,6 +32,7 @@ from workbench.journal.records import (
     StartingState,
 )
 from workbench.journal.spool import Spooled, loaded, spool
+from workbench.util.forking import between_forks, freed_in_child
 from workbench.values.limits import DEFAULT_LIMITS, Limits
 from workbench.values.redaction import Redactor
 from workbench.values.snapshot import valid_text

@@ -12,12 +12,12 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from workbench.db.errors import StoreError, store_errors
 from workbench.journal.batch import Batch, decode_records
-from workbench.journal.errors import StoreError
 from workbench.journal.payload import content_hash
 from workbench.journal.stores.base import Rewriter, Store
-from workbench.journal.stores.connection import store_errors
-from workbench.permissions import make_private_folder, write_private
+from workbench.util.permissions import make_private_folder
+from workbench.util.syncing import atomic_write
 
 logger = logging.getLogger(__name__)
 
@@ -59,12 +59,8 @@ def spooled_batches(folder: Path, run_id: str | None = None) -> Iterator[Batch]:
 def spool(batch: Batch, folder: Path) -> Spooled:
     make_private_folder(folder)
     path = folder / _file_name(batch)
-    partial = path.with_suffix(".partial")
-    try:
-        write_private(partial, msgspec.msgpack.encode(batch))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with atomic_write(path, draft=path.with_suffix(".partial")) as file:
+        file.write(msgspec.msgpack.encode(batch))
     return Spooled(path, *batch.key, frozenset(batch.blobs))
 
 

@@ -7,18 +7,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
-from workbench.journal.batch import BATCH_RECORDS, Batch
-from workbench.journal.errors import (
+from workbench.db.errors import (
     BUSY_SECONDS,
     ServerAwayError,
     StoreBusyError,
     StoreError,
     retry_while_busy,
+    store_errors,
 )
+from workbench.journal.batch import BATCH_RECORDS, Batch
 from workbench.journal.runlog import RunLog
 from workbench.journal.spool import Spooled, adopting, loaded, sync_spool
 from workbench.journal.stores.base import Store
-from workbench.journal.stores.connection import store_errors
 from workbench.values.limits import MIB
 
 logger = logging.getLogger(__name__)

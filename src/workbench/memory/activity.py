@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from workbench.journal.audience import Audience
 from workbench.journal.context import current_span_id
 from workbench.journal.records import (
     MemoryForgotten,
@@ -14,6 +13,7 @@ from workbench.journal.records import (
     MemoryStored,
     RecallHit,
 )
+from workbench.journal.subscribers import Subscribers
 from workbench.memory.matches import MemoryMatch
 from workbench.memory.models import MemoryEntry, MemoryFilter
 from workbench.memory.search import Ranking
@@ -46,7 +46,7 @@ class _Timed:
 
 
 @dataclass(frozen=True)
-class Stored(_Timed):
+class EntryStored(_Timed):
     entry: MemoryEntry
     reason: Literal["store", "reliability", "edit"] = "store"
 
@@ -54,8 +54,8 @@ class Stored(_Timed):
     def scope(self) -> str:
         return self.entry.scope
 
-    def record(self, audience: Audience) -> None:
-        audience.record_change(
+    def record(self, subscribers: Subscribers) -> None:
+        subscribers.record_change(
             lambda _: MemoryStored(
                 time=self.time,
                 span=current_span_id(),
@@ -71,8 +71,8 @@ class Discovered(_Timed):
 
     item: MemoryItem
 
-    def record(self, audience: Audience) -> None:
-        audience.record_change(
+    def record(self, subscribers: Subscribers) -> None:
+        subscribers.record_change(
             lambda _: MemoryStored(time=self.time, entry=self.item, external=True)
         )
 
@@ -83,8 +83,8 @@ class Forgotten(_Timed):
     reason: ForgetReason = "forget"
     scope: str = ""
 
-    def record(self, audience: Audience) -> None:
-        audience.record_change(
+    def record(self, subscribers: Subscribers) -> None:
+        subscribers.record_change(
             lambda _: MemoryForgotten(
                 time=self.time,
                 span=current_span_id(),
@@ -107,8 +107,8 @@ class Recalled(_Timed):
     def scope(self) -> str | None:
         return self.filters.scope if self.filters else None
 
-    def record(self, audience: Audience) -> None:
-        audience.record(
+    def record(self, subscribers: Subscribers) -> None:
+        subscribers.record(
             lambda _: MemoryRecalled(
                 time=self.time,
                 span=current_span_id(),
@@ -142,4 +142,4 @@ def _hit(match: MemoryMatch) -> RecallHit:
     )
 
 
-Activity = Stored | Forgotten | Recalled
+Activity = EntryStored | Forgotten | Recalled

@@ -1,7 +1,6 @@
 """What a memory needs of the database that holds it. All the logic lies above this.
 
-Statements are SQLite's, with `:name` parameters and `IN :name` for a list. Another database
-respells the few words that it lacks.
+Statements are SQLite's. Another database respells the few words that it lacks.
 """
 
 from __future__ import annotations
@@ -11,19 +10,20 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
+
+from workbench.db.sql import Row, Sql
 
 if TYPE_CHECKING:
     from workbench.memory.catalog import Catalog
     from workbench.memory.conditions import Conditions
     from workbench.memory.ranking import Cosines, Integers
 
-Row = Mapping[str, Any]
 
-
-class Session(ABC):
+class MemorySession(ABC):
     """One connection, which one job at a time has to itself."""
 
+    sql: Sql
     derived_columns: Mapping[str, Sequence[str]] = {}
     """By table, the columns that a write also has to set. The session supplies their values."""
 
@@ -34,15 +34,14 @@ class Session(ABC):
 
         return Catalog()
 
-    @abstractmethod
-    def rows(self, sql: str, parameters: Row | None = None) -> list[Row]: ...
+    def rows(self, sql: str, parameters: Row | None = None) -> list[Row]:
+        return self.sql.rows(sql, **parameters or {})
 
-    @abstractmethod
-    def for_each(self, sql: str, rows: Sequence[Row]) -> None: ...
+    def for_each(self, sql: str, rows: Sequence[Row]) -> None:
+        self.sql.for_each(sql, rows)
 
-    @abstractmethod
     def transaction(self, *, write: bool = True) -> AbstractContextManager[object]:
-        """A writing one excludes all other writers. A reading one sees one state."""
+        return self.sql.transaction(write=write)
 
     @abstractmethod
     def holders(self, words: list[str]) -> list[str | None]:
@@ -63,7 +62,7 @@ class Session(ABC):
         """Leave no trace of deleted rows."""
 
 
-class Backend(Protocol):
+class MemoryBackend(Protocol):
     @property
     def shown(self) -> str:
         """Where it is, without any password."""
@@ -74,7 +73,7 @@ class Backend(Protocol):
 
     def exists(self) -> bool: ...
 
-    def session(self, *, durable: bool | None) -> AbstractContextManager[Session]:
+    def session(self, *, durable: bool | None) -> AbstractContextManager[MemorySession]:
         """Opens and migrates if need be. Failures inside it raise `MemoryStoreError`.
 
         What is written and not `durable` outlives a crash of the process, but perhaps not a power

@@ -1,6 +1,5 @@
 """Gives vectors to the entries that have none of the embedder's model."""
 
-import asyncio
 import atexit
 import logging
 import threading
@@ -12,12 +11,14 @@ from itertools import repeat
 from typing import Any
 from weakref import WeakSet
 
-from workbench.journal.forking import freed_in_child
-from workbench.memory.backend import Row, Session
+from workbench.db.sql import Row
+from workbench.memory.backend import MemorySession
 from workbench.memory.changes import add_vectors
-from workbench.memory.database import Database
+from workbench.memory.database import JobRunner
 from workbench.memory.rows import vector_row
 from workbench.memory.vectors import Embedder, checked_vector, model_of, vector_of
+from workbench.util.awaiting import run_on_new_loop
+from workbench.util.forking import freed_in_child
 
 logger = logging.getLogger(__name__)
 
@@ -46,8 +47,8 @@ class EmbeddingProgress:
 
 
 class Backfill:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: JobRunner) -> None:
+        self.database = database
         self._problem: str | None = None
         self._thread: threading.Thread | None = None
         self._stop = threading.Event()
@@ -63,7 +64,7 @@ class Backfill:
             SELECT count(*) FILTER (WHERE NOT {_LACKS_VECTOR}) AS embedded, count(*) AS total
             FROM entries
         """
-        [counts] = await self._database.select(sql, model=model)
+        [counts] = await self.database.select(sql, model=model)
         embedded, total = counts["embedded"], counts["total"]
         problem = getattr(embedder, "problem", None) or self._problem
         return EmbeddingProgress(model, embedded, total, running and embedded < total, problem)
@@ -87,23 +88,23 @@ class Backfill:
     async def borrow(self, other: "Backfill", model: str) -> None:
         """Copy the vectors that another memory has for the same entries."""
         after = 0
-        while other._database.exists and (rows := await self._missing(model, after, count=1024)):
+        while other.database.exists and (rows := await self._missing(model, after, count=1024)):
             sql = """
                 SELECT id, content, model, dimensions, vector FROM entries JOIN vectors USING (seq)
                 WHERE id IN :ids AND model = :model
             """
-            known = await other._database.select(sql, ids=[row["id"] for row in rows], model=model)
+            known = await other.database.select(sql, ids=[row["id"] for row in rows], model=model)
             await self.add(list(map(dict, known)))
             after = rows[-1]["seq"]
 
     def start(self, embedder: Callable[[str], Any]) -> None:
         """In a thread, unless one is at it already."""
         with self._lock:
-            if not self.running and self._database.exists:
+            if not self.running and self.database.exists:
                 self._stop = threading.Event()
                 work = partial(self._fill_until, self._stop, embedder)
                 self._thread = threading.Thread(
-                    target=lambda: asyncio.run(work()), name="workbench-embed", daemon=True
+                    target=lambda: run_on_new_loop(work()), name="workbench-embed", daemon=True
                 )
                 _backfills.add(self)
                 Context().run(self._thread.start)
@@ -136,14 +137,14 @@ class Backfill:
             SELECT seq, id, content FROM entries WHERE seq > :after AND {_LACKS_VECTOR}
             ORDER BY seq LIMIT :count
         """
-        return await self._database.select(sql, model=model, after=after, count=count)
+        return await self.database.select(sql, model=model, after=after, count=count)
 
     async def add(self, vectors: list[dict[str, Any]]) -> None:
-        def job(session: Session) -> None:
+        def job(session: MemorySession) -> None:
             with session.transaction():
                 add_vectors(session, vectors)
 
-        await self._database.run(job, durable=False)
+        await self.database.run(job, durable=False)
 
 
 @atexit.register

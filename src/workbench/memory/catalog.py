@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.memory.backend import Session
+from workbench.memory.backend import MemorySession
 from workbench.memory.conditions import Conditions
 from workbench.memory.ranking import REACH, Cosines, Integers, Slots
 from workbench.memory.schema import PAGE_SIZE
@@ -31,7 +31,7 @@ def positions(ascending: Integers, wanted: Integers) -> tuple[Integers, NDArray[
     return at, ascending[at] == wanted
 
 
-class Selection:
+class EntrySelection:
     """The entries that pass one filter, in the order of `seq`."""
 
     def __init__(self, columns: Integers, revision: int) -> None:
@@ -62,28 +62,28 @@ class Catalog:
     """Belongs to one session, and is used only by the job that has it."""
 
     def __init__(self) -> None:
-        self._selections: OrderedDict[Conditions, Selection] = OrderedDict()
+        self._selections: OrderedDict[Conditions, EntrySelection] = OrderedDict()
         self._vectors = _Vectors(("", 0))
 
-    def select(self, session: Session, conditions: Conditions) -> Selection:
+    def select(self, session: MemorySession, conditions: Conditions) -> EntrySelection:
         selection = self._selections.pop(conditions, None)
         pages, revision = _revised_since(session, selection.revision if selection else 0)
         if selection is None or len(pages) > _PAGES_WORTH_PATCHING:
-            selection = Selection(_columns(session, conditions), revision)
+            selection = EntrySelection(_columns(session, conditions), revision)
         elif pages:
             columns = selection.columns
             for page in pages:
                 start, stop = np.searchsorted(columns[0], _bounds(page))
                 fresh = _columns(session, conditions, page)
                 columns = np.hstack([columns[:, :start], fresh, columns[:, stop:]])
-            selection = Selection(columns, revision)
+            selection = EntrySelection(columns, revision)
         self._selections[conditions] = selection
         if len(self._selections) > _FILTERS_CACHED:
             self._selections.popitem(last=False)
         return selection
 
     def cosines(
-        self, session: Session, conditions: Conditions, model: str, query: list[float]
+        self, session: MemorySession, conditions: Conditions, model: str, query: list[float]
     ) -> Cosines | None:
         """For each entry of the last `select`, or NaN if it has no vector of that model.
 
@@ -98,7 +98,7 @@ class Catalog:
         return None if np.isnan(cosines).all() else cosines
 
     def _cosines_in_ram(
-        self, session: Session, selection: Selection, model: str, direction: Cosines
+        self, session: MemorySession, selection: EntrySelection, model: str, direction: Cosines
     ) -> tuple[Integers, Cosines]:
         if self._vectors.key != (model, len(direction)):
             self._vectors = _Vectors((model, len(direction)))
@@ -118,13 +118,13 @@ class Catalog:
         return seqs, np.concatenate([np.einsum("ij,j", matrix, direction) for _, matrix in blocks])
 
 
-def _revised_since(session: Session, revision: int) -> tuple[list[int], int]:
+def _revised_since(session: MemorySession, revision: int) -> tuple[list[int], int]:
     """Read before the entries, so that a change in between is fetched again, not missed."""
     rows = session.rows("SELECT page, revision FROM pages WHERE revision > :n", {"n": revision})
     return [row["page"] for row in rows], max((row["revision"] for row in rows), default=revision)
 
 
-def _columns(session: Session, conditions: Conditions, page: int | None = None) -> Integers:
+def _columns(session: MemorySession, conditions: Conditions, page: int | None = None) -> Integers:
     within = "" if page is None else "AND seq >= :start AND seq < :stop"
     start, stop = _bounds(page or 0)
     listed = ", ".join(f"group_concat({name}) AS all_{name}" for name in _COLUMNS)
@@ -137,7 +137,7 @@ def _columns(session: Session, conditions: Conditions, page: int | None = None) 
 
 
 def _vector_page(
-    session: Session, page: int, model: str, length: int
+    session: MemorySession, page: int, model: str, length: int
 ) -> tuple[Integers, NDArray[np.float32]]:
     start, stop = _bounds(page)
     rows = session.rows(

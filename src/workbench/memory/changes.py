@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
+from workbench.db.sql import Row
 from workbench.journal.purge import Purge
 from workbench.journal.purge_plan import Occurrence
-from workbench.memory.activity import Activity, ForgetReason, Forgotten, Stored
-from workbench.memory.backend import Row, Session
+from workbench.memory.activity import Activity, EntryStored, ForgetReason, Forgotten
+from workbench.memory.backend import MemorySession
 from workbench.memory.conditions import Conditions
 from workbench.memory.config import MemoryConfig, policies
 from workbench.memory.errors import MemoryStoreError, no_such_entry
@@ -45,7 +46,7 @@ _PLACE = f"""
 
 
 def save(
-    session: Session, rows: Rows, config: MemoryConfig | None, vectors: Rows = ()
+    session: MemorySession, rows: Rows, config: MemoryConfig | None, vectors: Rows = ()
 ) -> list[Activity]:
     """All or none. Without a `config`, versions are kept as they are."""
     by_type = policies(config) if config else {}
@@ -65,7 +66,7 @@ def save(
     return stored
 
 
-def _check_scopes(session: Session, rows: Rows) -> None:
+def _check_scopes(session: MemorySession, rows: Rows) -> None:
     scopes: dict[str, str] = {}
     ids = {"ids": [row["id"] for row in rows]}
     for row in (*session.rows("SELECT id, scope FROM entries WHERE id IN :ids", ids), *rows):
@@ -77,7 +78,7 @@ def _check_scopes(session: Session, rows: Rows) -> None:
             )
 
 
-def _next_version(session: Session, row: Row) -> Row:
+def _next_version(session: MemorySession, row: Row) -> Row:
     [found] = session.rows(
         """
         SELECT max(version) AS highest FROM entries
@@ -88,16 +89,16 @@ def _next_version(session: Session, row: Row) -> Row:
     return with_version(row, row["version"] if found["highest"] is None else found["highest"] + 1)
 
 
-def columns_of(session: Session, table: str, *columns: str) -> tuple[str, str]:
+def columns_of(session: MemorySession, table: str, *columns: str) -> tuple[str, str]:
     """For an INSERT: these and the session's derived columns, and a parameter for each."""
     names = (*columns, *session.derived_columns.get(table, ()))
     return ", ".join(names), ", ".join(f":{name}" for name in names)
 
 
-def insert(session: Session, *rows: Row) -> list[Activity]:
+def insert(session: MemorySession, *rows: Row) -> list[Activity]:
     """Inside a transaction."""
     # First, so that a row that can't be read back isn't saved.
-    stored: list[Activity] = [Stored(to_entry(row)) for row in rows]
+    stored: list[Activity] = [EntryStored(to_entry(row)) for row in rows]
     names, values = columns_of(session, "entries", *STORED_COLUMNS)
     sql = f"INSERT OR REPLACE INTO entries (place, {names}) VALUES ({_PLACE}, {values})"
     session.for_each(sql, rows)
@@ -106,7 +107,7 @@ def insert(session: Session, *rows: Row) -> list[Activity]:
     return stored
 
 
-def add_vectors(session: Session, vectors: Rows) -> None:
+def add_vectors(session: MemorySession, vectors: Rows) -> None:
     """Inside a transaction."""
     names, values = columns_of(session, "vectors", "model", "dimensions", "vector")
     # By text too, since an entry can be edited or replaced while its vector is computed.
@@ -118,14 +119,14 @@ def add_vectors(session: Session, vectors: Rows) -> None:
         session.for_each(sql, vectors)
 
 
-def edit(session: Session, entry_id: str, fields: Mapping[str, Any]) -> list[Activity]:
+def edit(session: MemorySession, entry_id: str, fields: Mapping[str, Any]) -> list[Activity]:
     """In place, so that the entry keeps its neighbours."""
     with session.transaction():
         before = _entry(session, entry_id)
         if before is None:
             raise no_such_entry(entry_id)
         row = to_row(before.model_copy(update=fields))
-        edited = Stored(to_entry(row), "edit")
+        edited = EntryStored(to_entry(row), "edit")
         names, values = columns_of(session, "entries", *STORED_COLUMNS)
         session.rows(f"UPDATE entries SET ({names}) = ({values}) WHERE id = :id", row)
         if "embedding" in fields or row["content"] != before.content:
@@ -137,7 +138,7 @@ def edit(session: Session, entry_id: str, fields: Mapping[str, Any]) -> list[Act
     return [edited]
 
 
-def access(session: Session, seqs: list[int], model: str) -> dict[int, MemoryEntry]:
+def access(session: MemorySession, seqs: list[int], model: str) -> dict[int, MemoryEntry]:
     """Count a read of each entry."""
     if not seqs:
         return {}
@@ -150,17 +151,17 @@ def access(session: Session, seqs: list[int], model: str) -> dict[int, MemoryEnt
     return {row["seq"]: to_entry(row) for row in rows}
 
 
-def forget(session: Session, entry_id: str) -> list[Activity]:
+def forget(session: MemorySession, entry_id: str) -> list[Activity]:
     with session.transaction():
         return _delete(session, "id = :id", {"id": entry_id}, "forget")
 
 
-def forget_where(session: Session, conditions: Conditions) -> list[Activity]:
+def forget_where(session: MemorySession, conditions: Conditions) -> list[Activity]:
     with session.transaction():
         return _delete(session, conditions.where, conditions.parameters, "forget")
 
 
-def take_out(session: Session, purge: Purge) -> list[Activity]:
+def take_out(session: MemorySession, purge: Purge) -> list[Activity]:
     """Delete what is to be purged, and tell the purge what it was."""
     scope = "TRUE" if purge.scope is None else "scope = :scope"
     ids = "TRUE" if purge.entry_ids is None else "id IN :ids"
@@ -173,7 +174,7 @@ def take_out(session: Session, purge: Purge) -> list[Activity]:
     return [Forgotten(row["id"], "purge", row["scope"]) for row in rows]
 
 
-def decay(session: Session, entry_id: str, config: MemoryConfig) -> list[Activity]:
+def decay(session: MemorySession, entry_id: str, config: MemoryConfig) -> list[Activity]:
     with session.transaction():
         if (entry := _entry(session, entry_id)) is None:
             return []
@@ -185,10 +186,10 @@ def decay(session: Session, entry_id: str, config: MemoryConfig) -> list[Activit
             "UPDATE entries SET reliability_score = :score WHERE id = :id",
             {"score": entry.reliability_score, "id": entry_id},
         )
-        return [Stored(entry, "reliability")]
+        return [EntryStored(entry, "reliability")]
 
 
-def expire(session: Session, config: MemoryConfig) -> list[Activity]:
+def expire(session: MemorySession, config: MemoryConfig) -> list[Activity]:
     now = to_microseconds(utc_now())
     expired: list[Activity] = []
     with session.transaction():
@@ -201,7 +202,7 @@ def expire(session: Session, config: MemoryConfig) -> list[Activity]:
     return expired
 
 
-def _entry(session: Session, entry_id: str) -> MemoryEntry | None:
+def _entry(session: MemorySession, entry_id: str) -> MemoryEntry | None:
     """Without its embedding."""
     rows = session.rows(
         f"SELECT {COLUMNS_WITHOUT_VECTOR} FROM entries WHERE id = :id", {"id": entry_id}
@@ -210,7 +211,7 @@ def _entry(session: Session, entry_id: str) -> MemoryEntry | None:
 
 
 def _delete(
-    session: Session, where: str, parameters: Mapping[str, object], reason: ForgetReason
+    session: MemorySession, where: str, parameters: Mapping[str, object], reason: ForgetReason
 ) -> list[Activity]:
     rows = session.rows(f"DELETE FROM entries WHERE {where} RETURNING id, scope", parameters)
     return [Forgotten(row["id"], reason, row["scope"]) for row in rows]

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from workbench.journal.checking import Checked
-from workbench.journal.stores.sqlite_checking import sound_file
-from workbench.memory.backend import Row
+from workbench.db.sql import Row, SqliteSql
+from workbench.db.sqlite_checking import sound_file
+from workbench.journal.checking import Checked, Progress, checks
+from workbench.journal.stores.layout import memory_in
 from workbench.memory.database import backend_at
 from workbench.memory.rows import COLUMNS_WITHOUT_VECTOR, to_entry
 from workbench.memory.schema import MIGRATIONS, has_fts5
@@ -26,8 +27,9 @@ _INDEX = "CREATE VIRTUAL TABLE temp.words USING fts5vocab(main, entries_fts, ins
 _UNINDEXED = "SELECT id FROM entries WHERE terms != '' AND seq NOT IN (SELECT doc FROM temp.words)"
 
 
-def check_memory(location: Path | str, checked: Checked) -> None:
-    """Of a file, or at a URL."""
+@checks.register("memory")
+def check_memory(store: Path | str, checked: Checked, progress: Progress) -> None:
+    location = memory_in(store)
     if isinstance(location, str):
         with closing(backend_at(location)) as backend:
             if backend.exists():
@@ -36,8 +38,8 @@ def check_memory(location: Path | str, checked: Checked) -> None:
         return
     with sound_file(location, MIGRATIONS, checked.notes) as db:
         if db:
-            db.row_factory = sqlite3.Row
-            _check_entries(lambda sql, values: db.execute(sql, values).fetchall(), checked)
+            sql = SqliteSql(db)
+            _check_entries(lambda statement, values: sql.rows(statement, **values), checked)
             _check_word_index(db, checked)
 
 
@@ -57,5 +59,5 @@ def _check_word_index(db: sqlite3.Connection, checked: Checked) -> None:
     attached = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'index_words'").fetchall()
     if attached and has_fts5(db):
         db.execute(_INDEX)
-        for row in db.execute(_UNINDEXED):
+        for row in SqliteSql(db).rows(_UNINDEXED):
             checked.problems.append(f"Entry {row['id']!r}: the word index lacks it.")

@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from itertools import zip_longest
 
-from workbench.memory.backend import Row, Session
+from workbench.db.sql import Row
+from workbench.journal.copying import Copier, copiers
+from workbench.journal.stores.layout import memory_in
+from workbench.memory.backend import MemorySession
 from workbench.memory.changes import columns_of
 from workbench.memory.database import backend_at
 from workbench.memory.errors import MemoryStoreError
@@ -59,11 +62,11 @@ def copy_memory(
         return total
 
 
-def _count(session: Session) -> int:
+def _count(session: MemorySession) -> int:
     return int(session.rows("SELECT count(*) AS entries FROM entries")[0]["entries"])
 
 
-def _steps(session: Session) -> Iterator[dict[str, list[Row]]]:
+def _steps(session: MemorySession) -> Iterator[dict[str, list[Row]]]:
     def select(table: str, rest: str, **bounds: int) -> list[Row]:
         sql = f"SELECT {', '.join(_COLUMNS[table])} FROM {table} WHERE seq > :after {rest}"
         return [dict(row) for row in session.rows(sql, bounds)]
@@ -74,3 +77,6 @@ def _steps(session: Session) -> Iterator[dict[str, list[Row]]]:
         vectors.sort(key=lambda row: (row["seq"], row["model"]))
         yield {"entries": entries, "vectors": vectors}
         after = entries[-1]["seq"]
+
+
+copiers.register("memories")(Copier(copy_memory, memory_in, "The memory is the same in both"))

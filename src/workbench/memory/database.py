@@ -15,16 +15,17 @@ from contextvars import Context
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from workbench.journal.postgres.address import is_postgres_url
-from workbench.memory.backend import Backend, Row, Session
+from workbench.db.address import is_postgres_url
+from workbench.db.sql import Row
+from workbench.memory.backend import MemoryBackend, MemorySession
 from workbench.memory.sqlite import SqliteBackend
 from workbench.values.paths import expanded
 
 T = TypeVar("T")
-Job = Callable[[Session], T]
+Job = Callable[[MemorySession], T]
 
 
-def backend_at(location: str | os.PathLike[str]) -> Backend:
+def backend_at(location: str | os.PathLike[str]) -> MemoryBackend:
     where = os.fspath(location)
     if is_postgres_url(where):
         from workbench.memory.postgres.backend import PostgresBackend
@@ -71,10 +72,10 @@ class _Worker:
         return last
 
 
-class Database:
+class JobRunner:
     """Opens on the first job, and again on the first after `close()`."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: MemoryBackend) -> None:
         self.backend = backend
         # By process, since a forked child inherits a worker without its thread.
         self._workers: dict[int, _Worker] = {}

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from workbench.memory import changes
 from workbench.memory.activity import Activity, Recalled
-from workbench.memory.backend import Session
+from workbench.memory.backend import MemorySession
 from workbench.memory.conditions import Conditions
-from workbench.memory.database import Database, Job
+from workbench.memory.database import Job, JobRunner
 from workbench.memory.errors import no_such_entry
 from workbench.memory.explaining import filtered_out, placed
 from workbench.memory.matches import MemoryExplanation, MemoryMatch
@@ -25,7 +25,7 @@ NEAR_MISSES = 3
 class Finder:
     """One call of `recall`, `search` or `explain`."""
 
-    database: Database
+    database: JobRunner
     embedder: Embedder | None
     reranker: Reranker | None
     query: str
@@ -50,7 +50,7 @@ class Finder:
         """The job that fills `hits` and, while `counts_accesses`, counts them."""
         ranked = await self._prepare()
 
-        def job(session: Session) -> list[Activity]:
+        def job(session: MemorySession) -> list[Activity]:
             ranking = ranked(session)
             seqs = [each.seq for each in ranking.entries[: self.k + NEAR_MISSES]]
             read = changes.access if self.counts_accesses else _entries
@@ -65,7 +65,7 @@ class Finder:
     async def search(self) -> list[MemoryMatch]:
         ranked = await self._prepare()
 
-        def job(session: Session) -> list[MemoryMatch]:
+        def job(session: MemorySession) -> list[MemoryMatch]:
             ranking = ranked(session)
             seqs = [each.seq for each in ranking.entries[: self.k]]
             return _matches(ranking, _entries(session, seqs, self._search.model))
@@ -112,7 +112,7 @@ def checked_filter(filters: MemoryFilter | None) -> MemoryFilter:
     return MemoryFilter.model_validate(filters).model_copy() if filters else MemoryFilter()
 
 
-def _entries(session: Session, seqs: list[int], model: str | None) -> dict[int, MemoryEntry]:
+def _entries(session: MemorySession, seqs: list[int], model: str | None) -> dict[int, MemoryEntry]:
     """Without a `model`, they come without vectors."""
     if not seqs:
         return {}

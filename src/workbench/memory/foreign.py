@@ -15,20 +15,20 @@ from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
-from workbench.journal.audience import Audience, Wrapper
-from workbench.journal.forking import freed_in_child
 from workbench.journal.records import Content, MemoryItem
 from workbench.journal.runlog import RunLog
-from workbench.memory.activity import Discovered, Forgotten, Recalled, Stored, to_item
+from workbench.journal.subscribers import Subscribers, Wrapper
+from workbench.memory.activity import Discovered, EntryStored, Forgotten, Recalled, to_item
 from workbench.memory.matches import MemoryMatch
 from workbench.memory.models import MemoryEntry
 from workbench.memory.pages import page_of
 from workbench.memory.schema import PAGE_SIZE
+from workbench.util.forking import freed_in_child
 
 logger = logging.getLogger(__name__)
 
 Arguments = dict[str, Any]
-Observe = Callable[[Audience, Arguments, Any], Awaitable[None]]
+Observe = Callable[[Subscribers, Arguments, Any], Awaitable[None]]
 
 _MOST_LISTED = 500
 
@@ -74,57 +74,59 @@ class Witness:
             map(inspect.iscoroutinefunction, (method, inspect.unwrap(method)))
         )
 
-    def _wrap(self, observe: Observe, original: Any, audience: Audience) -> Any:
+    def _wrap(self, observe: Observe, original: Any, subscribers: Subscribers) -> Any:
         @functools.wraps(original)
         async def recorded(*args: Any, **kwargs: Any) -> Any:
-            if not audience:
+            if not subscribers:
                 return await original(*args, **kwargs)
-            audience.before_change()
+            subscribers.before_change()
             if not self._listed:
                 self._listed = True
                 with _harmless():
                     for entry in reversed(await self._list() or []):
-                        self._discover(audience, to_item(entry))
+                        self._discover(subscribers, to_item(entry))
             result = await original(*args, **kwargs)
             with _harmless():
-                await observe(audience, _named(original, args, kwargs), result)
+                await observe(subscribers, _named(original, args, kwargs), result)
             return result
 
         return recorded
 
-    async def _stored(self, audience: Audience, arguments: Arguments, result: Any) -> None:
+    async def _stored(self, subscribers: Subscribers, arguments: Arguments, result: Any) -> None:
         entry: MemoryEntry = arguments["first"]
         if isinstance(result, str) and result != entry.id:  # The store chose the id.
             entry = entry.model_copy(update={"id": result})
-        self._put(audience, Stored(entry))
+        self._put(subscribers, EntryStored(entry))
 
-    async def _recalled(self, audience: Audience, arguments: Arguments, result: Any) -> None:
+    async def _recalled(self, subscribers: Subscribers, arguments: Arguments, result: Any) -> None:
         # Anything but a list might be used up by reading it.
         entries = result if isinstance(result, list | tuple) else []
         for item in map(to_item, entries):
-            self._discover(audience, item)
+            self._discover(subscribers, item)
         hits = [MemoryMatch(entry, rank, None, None) for rank, entry in enumerate(entries, 1)]
         k = arguments.get("k") or len(hits)
-        Recalled(arguments["first"], k, arguments.get("filters"), hits).record(audience)
+        Recalled(arguments["first"], k, arguments.get("filters"), hits).record(subscribers)
 
-    async def _forgot(self, audience: Audience, arguments: Arguments, _: Any) -> None:
-        self._drop(audience, Forgotten(arguments["first"]))
+    async def _forgot(self, subscribers: Subscribers, arguments: Arguments, _: Any) -> None:
+        self._drop(subscribers, Forgotten(arguments["first"]))
 
-    async def _decayed(self, audience: Audience, arguments: Arguments, _: Any) -> None:
+    async def _decayed(self, subscribers: Subscribers, arguments: Arguments, _: Any) -> None:
         entry_id = arguments["first"]
         listed = await self._list()
         for entry in listed or []:
             if entry.id == entry_id and to_item(entry) != self._known.get(entry_id):
-                self._put(audience, Stored(entry, "reliability"))
-        await self._drop_missing(audience, {entry_id} & self._known.keys(), listed, "reliability")
+                self._put(subscribers, EntryStored(entry, "reliability"))
+        await self._drop_missing(
+            subscribers, {entry_id} & self._known.keys(), listed, "reliability"
+        )
 
-    async def _pruned(self, audience: Audience, _: Arguments, __: Any) -> None:
+    async def _pruned(self, subscribers: Subscribers, _: Arguments, __: Any) -> None:
         known = set(self._known)
-        await self._drop_missing(audience, known, await self._list(), "expired")
+        await self._drop_missing(subscribers, known, await self._list(), "expired")
 
     async def _drop_missing(
         self,
-        audience: Audience,
+        subscribers: Subscribers,
         candidates: set[str],
         listed: list[MemoryEntry] | None,
         reason: Literal["reliability", "expired"],
@@ -132,31 +134,31 @@ class Witness:
         """Only a complete listing proves that an entry is gone."""
         if listed is not None and len(listed) == await self._store.count():
             for entry_id in sorted(candidates - {entry.id for entry in listed}):
-                self._drop(audience, Forgotten(entry_id, reason))
+                self._drop(subscribers, Forgotten(entry_id, reason))
 
     async def _list(self) -> list[MemoryEntry] | None:
         if not self._has("list_recent"):
             return None
         return list(await self._store.list_recent(limit=_MOST_LISTED))
 
-    def _discover(self, audience: Audience, item: MemoryItem) -> None:
+    def _discover(self, subscribers: Subscribers, item: MemoryItem) -> None:
         with self._lock:
             known, self._known[item.id] = self._known.get(item.id), item
             # The record of the recall itself carries the access fields.
             access = {"access_count": item.access_count, "last_accessed": item.last_accessed}
             if known is None or replace(known, **access) != item:
-                Discovered(item).record(audience)
+                Discovered(item).record(subscribers)
 
-    def _put(self, audience: Audience, stored: Stored) -> None:
+    def _put(self, subscribers: Subscribers, stored: EntryStored) -> None:
         item = to_item(stored.entry)
         with self._lock:
             self._known[item.id] = item
-            stored.record(audience)
+            stored.record(subscribers)
 
-    def _drop(self, audience: Audience, forgotten: Forgotten) -> None:
+    def _drop(self, subscribers: Subscribers, forgotten: Forgotten) -> None:
         with self._lock:
             self._known.pop(forgotten.entry_id, None)
-            forgotten.record(audience)
+            forgotten.record(subscribers)
 
 
 def _named(method: Any, args: tuple[Any, ...], kwargs: Arguments) -> Arguments:

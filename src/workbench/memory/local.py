@@ -12,16 +12,16 @@ from contextvars import copy_context
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from workbench.journal.audience import Audience
 from workbench.journal.journal import Journal
 from workbench.journal.purge import Purge
+from workbench.journal.subscribers import Subscribers
 from workbench.memory import changes
-from workbench.memory.activity import Activity, Stored
-from workbench.memory.backend import Session
+from workbench.memory.activity import Activity, EntryStored
+from workbench.memory.backend import MemorySession
 from workbench.memory.backfill import Backfill, EmbeddingProgress
 from workbench.memory.conditions import Conditions
 from workbench.memory.config import MemoryConfig
-from workbench.memory.database import Database, Job, backend_at
+from workbench.memory.database import Job, JobRunner, backend_at
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.finder import Finder, checked_filter
 from workbench.memory.matches import MemoryExplanation, MemoryMatch
@@ -63,20 +63,20 @@ class LocalMemoryStore:
         reranker: Reranker | None = None,
     ) -> None:
         self.config = config or MemoryConfig()
-        self.audience = Audience()
-        self._database = Database(
+        self.subscribers = Subscribers()
+        self.database = JobRunner(
             backend_at(self.config.local_db_path if db_path is None else db_path)
         )
-        self._outbox = Outbox(self.audience)
-        self._pages = Pages(self._database)
-        self._backfill = Backfill(self._database)
+        self.outbox = Outbox(self.subscribers)
+        self.pages = Pages(self.database)
+        self.backfill = Backfill(self.database)
         self._warned_of_uncounted = False
-        weakref.finalize(self, self._database.close).atexit = False
+        weakref.finalize(self, self.database.close).atexit = False
         self.reranker = reranker
         self.embedder = embedder
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._database.backend.shown!r})"
+        return f"{type(self).__name__}({self.database.backend.shown!r})"
 
     @property
     def embedder(self) -> Embedder | None:
@@ -85,7 +85,7 @@ class LocalMemoryStore:
     @embedder.setter
     def embedder(self, embedder: Embedder | None) -> None:
         self._embedder = _checked_model("embedder", embedder)
-        self._backfill.stop()
+        self.backfill.stop()
         self._embed_in_background()
 
     @property
@@ -156,9 +156,9 @@ class LocalMemoryStore:
             raise TypeError(f"edit() can't change {', '.join(sorted(wrong))}")
         fields = copy.deepcopy(fields)
         [edited] = await self._change(lambda db: changes.edit(db, entry_id, fields))
-        assert isinstance(edited, Stored)
+        assert isinstance(edited, EntryStored)
         if "content" in fields and (vectors := await self._vectors([to_row(edited.entry)])):
-            await self._backfill.add(vectors)
+            await self.backfill.add(vectors)
         return edited.entry
 
     async def forget(self, entry_id: str) -> None:
@@ -199,7 +199,7 @@ class LocalMemoryStore:
         """Write the entries to a JSON Lines file, and return how many."""
         conditions = Conditions.of(checked_filter(filters))
         sql = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE {conditions.where} ORDER BY seq"
-        rows = await self._database.select(sql, **conditions.parameters, model="")
+        rows = await self.database.select(sql, **conditions.parameters, model="")
         redactors = {journal.redactor for journal in self._journals()} or {DEFAULT_REDACTOR}
         target = expanded(path)
         if altered := await asyncio.to_thread(
@@ -231,7 +231,7 @@ class LocalMemoryStore:
         """Return the number of entries, of all types unless the filters say otherwise."""
         conditions = Conditions.of(checked_filter(filters))
         sql = f"SELECT count(*) AS entries FROM entries WHERE {conditions.where}"
-        [found] = await self._database.select(sql, **conditions.parameters)
+        [found] = await self.database.select(sql, **conditions.parameters)
         return int(found["entries"])
 
     async def list_recent(
@@ -261,52 +261,56 @@ class LocalMemoryStore:
         """Embed the entries that have no vector of the embedder's model, and return how many."""
         if (embedder := self._embedder) is None:
             raise MemoryStoreError("The memory has no embedder: set memory.embedder first.")
-        self._backfill.stop()
-        before = await self._backfill.progress(embedder)
+        self.backfill.stop()
+        before = await self.backfill.progress(embedder)
         try:
-            return await self._backfill.fill(embedder, before if progress else None)
+            return await self.backfill.fill(embedder, before if progress else None)
         finally:
             self._embed_in_background()
 
     async def embedding_progress(self) -> EmbeddingProgress:
         """Tell how many entries have a vector of the embedder's model."""
-        return await self._backfill.progress(self._embedder)
+        return await self.backfill.progress(self._embedder)
 
     async def close(self) -> None:
         """Release the file and the thread. The entries stay, and any later call reopens."""
-        self._backfill.stop()
-        await asyncio.wrap_future(self._database.close())
-        self._outbox.deliver()
+        self.backfill.stop()
+        await asyncio.wrap_future(self.database.close())
+        self.outbox.deliver()
 
     def _journals(self) -> list[Journal]:
-        return [journal for audience in self._outbox.audiences for journal in audience.journals()]
+        return [
+            journal
+            for subscribers in self.outbox.all_subscribers
+            for journal in subscribers.journals()
+        ]
 
     async def _purge(self, purge: Purge) -> PurgeReport:
         await self._change(lambda db: changes.take_out(db, purge))
         # A replay changes only its own copy of the memory.
         journals = [journal for journal in self._journals() if not journal.log_here().isolated]
-        report = await asyncio.to_thread(erase_copies, purge, journals, self._database.backend)
-        await self._database.run(lambda db: db.compact(), durable=True)
-        live = await self._database.run(lambda db: quoting(db, purge.plan))
+        report = await asyncio.to_thread(erase_copies, purge, journals, self.database.backend)
+        await self.database.run(lambda db: db.compact(), durable=True)
+        live = await self.database.run(lambda db: quoting(db, purge.plan))
         return replace(report, quoted_by=list(dict.fromkeys([*live, *report.quoted_by])))
 
     def _embed_in_background(self) -> None:
         """Unasked, only a local model: another embedder may cost money, or need its own loop."""
         if isinstance(self._embedder, LocalEmbedder) and not self._embedder.problem:
-            self._backfill.start(self._embedder)
+            self.backfill.start(self._embedder)
 
-    async def _rank_like(self, real: "LocalMemoryStore") -> None:
+    async def rank_like(self, real: "LocalMemoryStore") -> None:
         """For the copy in a replay. Runs keep no vectors, so they are borrowed or computed."""
-        self._embedder, self._reranker = real._embedder, real._reranker
+        self._embedder, self._reranker = real.embedder, real.reranker
         if self._embedder is not None:
-            await self._backfill.borrow(real._backfill, model_of(self._embedder))
+            await self.backfill.borrow(real.backfill, model_of(self._embedder))
             try:
-                await self._backfill.fill(self._embedder)
+                await self.backfill.fill(self._embedder)
             except Exception:
                 logger.warning("The embedder failed, so some entries have no vector", exc_info=True)
 
     def _finder(self, query: str, k: int, filters: MemoryFilter | None) -> Finder:
-        return Finder(self._database, self._embedder, self._reranker, query, k, filters)
+        return Finder(self.database, self._embedder, self._reranker, query, k, filters)
 
     async def _save(self, rows: list[dict[str, Any]]) -> list[str]:
         vectors = await self._vectors(rows)
@@ -324,34 +328,34 @@ class LocalMemoryStore:
 
     async def _entries(self, where: str, **parameters: object) -> list[MemoryEntry]:
         sql = f"SELECT {ENTRY_COLUMNS} FROM entries WHERE {where}"
-        rows = await self._database.select(sql, **parameters, model=model_of(self._embedder))
+        rows = await self.database.select(sql, **parameters, model=model_of(self._embedder))
         return list(map(to_entry, rows))
 
     async def _change(self, change: Job[list[Activity]], *, durable: bool = True) -> list[Activity]:
-        for audience in self._outbox.audiences:
-            audience.before_change()
+        for subscribers in self.outbox.all_subscribers:
+            subscribers.before_change()
         context = copy_context()
 
-        def job(session: Session) -> list[Activity]:
+        def job(session: MemorySession) -> list[Activity]:
             activities = change(session)
-            self._outbox.put(context, activities)
+            self.outbox.put(context, activities)
             return activities
 
-        outcome = self._database.submit(job, durable=durable)
+        outcome = self.database.submit(job, durable=durable)
         try:
             activities = await asyncio.wrap_future(outcome)
         except (asyncio.CancelledError, KeyboardInterrupt, GeneratorExit):
             outcome.add_done_callback(self._finish_abandoned)
             raise
-        self._outbox.deliver()
+        self.outbox.deliver()
         return activities
 
     def _finish_abandoned(self, outcome: Future[list[Activity]]) -> None:
         """A change goes ahead without its caller, so something else has to record it."""
         if error := outcome.exception():
             logger.warning("A cancelled call on %r failed", self, exc_info=error)
-        elif any(self._outbox.audiences):
-            threading.Thread(target=self._outbox.deliver, daemon=True).start()
+        elif any(self.outbox.all_subscribers):
+            threading.Thread(target=self.outbox.deliver, daemon=True).start()
 
 
 def _checked_model(role: str, model: T) -> T:

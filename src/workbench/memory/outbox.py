@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable
 from contextvars import Context
 from functools import partial
 
-from workbench.journal.audience import Audience
-from workbench.journal.forking import freed_in_child
 from workbench.journal.journal import Journal
+from workbench.journal.subscribers import Subscribers
 from workbench.memory.activity import Activity
+from workbench.util.forking import freed_in_child
 
 
 class Outbox:
     """Records activity in the order it was put, each in the context of the call that caused it."""
 
-    def __init__(self, audience: Audience) -> None:
-        self._audience = audience
-        self._by_scope: dict[str, Audience] = {}
+    def __init__(self, subscribers: Subscribers) -> None:
+        self.subscribers = subscribers
+        self._by_scope: dict[str, Subscribers] = {}
         self._waiting: deque[tuple[Context, Activity]] = deque()
         self._delivering = freed_in_child(threading.Lock())
 
@@ -25,18 +25,20 @@ class Outbox:
         """Tell a journal what happens in one scope. Returns what undoes this."""
         with self._delivering:
             # Replaced, never changed, so that readers need no lock.
-            heard = {name: audience for name, audience in self._by_scope.items() if audience}
-            audience = heard.setdefault(scope, Audience())
-            audience.attach(journal)
+            heard = {
+                name: subscribers for name, subscribers in self._by_scope.items() if subscribers
+            }
+            subscribers = heard.setdefault(scope, Subscribers())
+            subscribers.attach(journal)
             self._by_scope = heard
-        return partial(audience.detach, journal)
+        return partial(subscribers.detach, journal)
 
     @property
-    def audiences(self) -> list[Audience]:
-        return [self._audience, *self._by_scope.values()]
+    def all_subscribers(self) -> list[Subscribers]:
+        return [self.subscribers, *self._by_scope.values()]
 
     def put(self, context: Context, activities: Iterable[Activity]) -> None:
-        if any(self.audiences):
+        if any(self.all_subscribers):
             self._waiting.extend([(context, activity) for activity in activities])
 
     def deliver(self) -> None:
@@ -44,6 +46,6 @@ class Outbox:
         with self._delivering:
             while self._waiting:
                 context, activity = self._waiting.popleft()
-                context.run(activity.record, self._audience)
+                context.run(activity.record, self.subscribers)
                 if activity.scope is not None and (scoped := self._by_scope.get(activity.scope)):
                     context.run(activity.record, scoped)

@@ -6,11 +6,12 @@ from typing import NamedTuple, TypeVar
 
 import msgspec
 
+from workbench.db.sql import Row
 from workbench.journal.payload import Payload
 from workbench.journal.records import Content, MemoryItem
 from workbench.journal.runlog import RunLog
-from workbench.memory.backend import Row, Session
-from workbench.memory.database import Database, Job
+from workbench.memory.backend import MemorySession
+from workbench.memory.database import Job, JobRunner
 from workbench.memory.rows import PLAIN_COLUMNS, from_microseconds
 from workbench.memory.schema import PAGE_SIZE
 from workbench.values.redaction import Redactor
@@ -59,7 +60,7 @@ class Pages:
     unchanged pages from the journal, which is far quicker than making them again.
     """
 
-    def __init__(self, database: Database, scope: str | None = None) -> None:
+    def __init__(self, database: JobRunner, scope: str | None = None) -> None:
         self._database = database
         self._scope = scope
         self._cache: dict[Redactor, dict[int, _Page]] = {}
@@ -108,7 +109,7 @@ class Pages:
         return self._database.submit(job, durable=None).result()
 
 
-def _note_hashes(session: Session, hashes: list[Row]) -> None:
+def _note_hashes(session: MemorySession, hashes: list[Row]) -> None:
     with session.transaction():
         session.for_each(
             "UPDATE pages SET hash = :hash WHERE page = :page AND stamp = :stamp", hashes
@@ -116,7 +117,7 @@ def _note_hashes(session: Session, hashes: list[Row]) -> None:
 
 
 def _read_changed(
-    session: Session, cached: dict[int, _Page], scope: str | None
+    session: MemorySession, cached: dict[int, _Page], scope: str | None
 ) -> tuple[dict[int, int], dict[int, list[Row]]]:
     pages, entries = ("", "") if scope is None else (_OF_SCOPE, "AND scope = :scope")
     with session.transaction(write=False):

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from workbench.journal.erasure import Erasure
+from workbench.journal.escaped_forms import escaped_forms_of
 from workbench.journal.journal import Journal
 from workbench.journal.purge import Purge, workspaces
-from workbench.journal.purge_plan import Plan
-from workbench.journal.spellings import spellings_of
+from workbench.journal.purge_plan import PurgePlan
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.open import open_store
 from workbench.journal.stores.sqlite import JOURNAL_FILE
-from workbench.memory.backend import Backend, Session
+from workbench.memory.backend import MemoryBackend, MemorySession
 
 _ROWS_PER_STEP = 512
 
@@ -34,7 +34,7 @@ class PurgeReport:
     """The artifacts and files that still hold something, and any place that wasn't searched."""
 
 
-def erase_copies(purge: Purge, journals: list[Journal], backend: Backend) -> PurgeReport:
+def erase_copies(purge: Purge, journals: list[Journal], backend: MemoryBackend) -> PurgeReport:
     """In these journals' stores and workspaces, and in the store that the memory is part of."""
     stores: dict[str | int, Store] = {}
     for journal in journals:
@@ -66,10 +66,10 @@ def erase_copies(purge: Purge, journals: list[Journal], backend: Backend) -> Pur
     )
 
 
-def quoting(session: Session, plan: Plan) -> list[str]:
+def quoting(session: MemorySession, plan: PurgePlan) -> list[str]:
     """The ids of the entries in the memory that hold something purged."""
-    values = [each for each in spellings_of(plan.values) if not each.is_word]
-    spellings, found, after = [*spellings_of(plan.texts), *values], [], 0
+    values = [each for each in escaped_forms_of(plan.values) if not each.is_word]
+    forms, found, after = [*escaped_forms_of(plan.texts), *values], [], 0
     sql = f"""
         SELECT seq, id, content, metadata, structured_content FROM entries
         WHERE seq > :after ORDER BY seq LIMIT {_ROWS_PER_STEP}
@@ -80,7 +80,7 @@ def quoting(session: Session, plan: Plan) -> list[str]:
             for row in rows
         }
         together = "\n".join(texts.values()).encode()
-        present = [each for each in spellings if each.may_be_in(together)]
+        present = [each for each in forms if each.may_be_in(together)]
         found += [id for id, text in texts.items() if any(s.erase(text) != text for s in present)]
         after = rows[-1]["seq"]
     return found
@@ -90,12 +90,12 @@ def _place_of(store: Store) -> str | int:
     return store.shown if store.location else id(store)
 
 
-def _beside(backend: Backend) -> tuple[Path | str | None, str | None]:
+def _beside(backend: MemoryBackend) -> tuple[Path | str | None, str | None]:
     """Where the runs and the artifacts of the memory's own store are, if it has any."""
     if backend.location is None:
         return None, None
     if isinstance(place := backend.location, str):
-        from workbench.journal.postgres.connection import has_component
+        from workbench.db.postgres import has_component
 
         return (
             place if has_component(place, "journal") else None,

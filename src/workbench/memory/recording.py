@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from workbench.journal.audience import tap
 from workbench.journal.journal import Journal
+from workbench.journal.subscribers import tap
 from workbench.memory.foreign import Witness
 from workbench.memory.local import LocalMemoryStore
 from workbench.memory.pages import Pages
@@ -19,14 +19,14 @@ def record_memory(store: MemoryStore, journal: Journal) -> Callable[[], None]:
     """
     detach: Callable[[], None]
     if isinstance(store, LocalMemoryStore):
-        on_disk = store._database.backend.location and journal.store.spool_folder
+        on_disk = store.database.backend.location and journal.store.spool_folder
         stored = journal.store.blob if on_disk else None
-        journal.sources.memory = partial(store._pages.keep, stored=stored)
-        store.audience.attach(journal)
-        detach = partial(store.audience.detach, journal)
+        journal.sources.memory = partial(store.pages.keep, stored=stored)
+        store.subscribers.attach(journal)
+        detach = partial(store.subscribers.detach, journal)
     elif isinstance(store, ScopedMemory):
-        journal.sources.memory = Pages(store._whole._database, store.name).keep
-        detach = store._whole._outbox.listen(store.name, journal)
+        journal.sources.memory = Pages(store.whole.database, store.name).keep
+        detach = store.whole.outbox.listen(store.name, journal)
     else:
         witness = Witness.of(store)
         journal.sources.memory = witness.keep

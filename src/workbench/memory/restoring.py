@@ -7,7 +7,7 @@ import msgspec
 
 from workbench.journal.records import MemoryForgotten, MemoryItem, MemoryRecalled, MemoryStored
 from workbench.memory import changes
-from workbench.memory.backend import Session
+from workbench.memory.backend import MemorySession
 from workbench.memory.local import LocalMemoryStore
 from workbench.memory.models import MemoryEntry
 from workbench.memory.rows import to_microseconds, to_row
@@ -20,10 +20,10 @@ def entry_of(item: MemoryItem) -> MemoryEntry:
 
 
 def restore(store: LocalMemoryStore, recorded: Iterable[MemoryChange]) -> None:
-    store._database.submit(lambda db: _apply_all(db, recorded)).result()
+    store.database.submit(lambda db: _apply_all(db, recorded)).result()
 
 
-def _apply_all(session: Session, recorded: Iterable[MemoryChange]) -> None:
+def _apply_all(session: MemorySession, recorded: Iterable[MemoryChange]) -> None:
     for change in recorded:
         if isinstance(change, MemoryForgotten):
             changes.forget(session, change.entry_id)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
-from workbench.memory.backend import Row
+from workbench.db.sql import Row
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.models import MemoryEntry
 from workbench.memory.terms import index_terms

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from workbench.journal.records import ScoreParts
-from workbench.memory.backend import Session
+from workbench.memory.backend import MemorySession
 from workbench.memory.conditions import Conditions
 from workbench.memory.models import MemoryFilter
 from workbench.memory.terms import fold, query_terms
 
 if TYPE_CHECKING:
-    from workbench.memory.catalog import Selection
+    from workbench.memory.catalog import EntrySelection
     from workbench.memory.ranking import Integers
 
 NEWEST_FIRST = "created_at DESC, seq DESC"
@@ -68,7 +68,7 @@ class Search:
     def is_by_relevance(self) -> bool:
         return self.filters.memory_type in (None, "semantic") and bool(self.query.strip())
 
-    def ranking(self, session: Session, count: int, about: int | None = None) -> Ranking:
+    def ranking(self, session: MemorySession, count: int, about: int | None = None) -> Ranking:
         """The first `count` entries; with `about`, all that match, but explaining only that one."""
         limit = count if about is None else sys.maxsize
         if not self.query.strip():
@@ -91,7 +91,7 @@ class Search:
             case _:
                 return self._by_words(session, count, about)
 
-    def _ordered(self, session: Session, match: str, order: str, limit: int) -> Ranking:
+    def _ordered(self, session: MemorySession, match: str, order: str, limit: int) -> Ranking:
         conditions = Conditions.of(self.filters)
         rows = session.rows(
             f"""
@@ -102,7 +102,7 @@ class Search:
         )
         return Ranking([Ranked(row["seq"]) for row in rows])
 
-    def _by_words(self, session: Session, count: int, about: int | None) -> Ranking:
+    def _by_words(self, session: MemorySession, count: int, about: int | None) -> Ranking:
         # NumPy is slow to load, and a workbench that never recalls doesn't need it.
         import numpy as np
 
@@ -142,7 +142,9 @@ class Search:
         return Ranked(seq, round(parts.words + parts.neighbours + (parts.vector or 0), 9), parts)
 
 
-def _holders(session: Session, words: list[str], selection: "Selection") -> dict[str, "Integers"]:
+def _holders(
+    session: MemorySession, words: list[str], selection: "EntrySelection"
+) -> dict[str, "Integers"]:
     """For each word, the indices of the selected entries that hold it."""
     from workbench.memory.catalog import integers, positions
 

@@ -2,26 +2,24 @@
 
 import json
 import logging
-import re
 import sqlite3
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 
+from workbench.db.sql import SqliteSql
 from workbench.db.sqlite import connect, prefer_wal
-from workbench.journal.forking import between_forks, disconnect_at_fork
-from workbench.journal.stores.sqlite_rescue import identity, remove_stray_logs
-from workbench.memory.backend import Row, Session
+from workbench.db.sqlite_files import identity, remove_stray_logs
+from workbench.memory.backend import MemorySession
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.schema import prepare
-from workbench.permissions import make_private_folder
+from workbench.util.forking import between_forks, disconnect_at_fork
+from workbench.util.permissions import make_private_folder
 
 logger = logging.getLogger(__name__)
 
 _BUSY_SECONDS = 60
-_LIST = re.compile(r"IN :(\w+)")
 _HOLDERS_BY_INDEX = """
     SELECT (SELECT group_concat(rowid) FROM entries_fts WHERE entries_fts MATCH '"' || value || '"')
     FROM json_each(?) ORDER BY key
@@ -34,7 +32,7 @@ _HOLDERS_BY_SCAN = """
 """
 
 
-class SqliteSession(Session):
+class SqliteSession(MemorySession):
     def __init__(self, path: Path | None, what: str) -> None:
         if path is not None:
             make_private_folder(path.parent)
@@ -46,8 +44,7 @@ class SqliteSession(Session):
         except BaseException:
             connection.close()
             raise
-        connection.create_function("unquoted", 1, json.loads, deterministic=True)
-        connection.row_factory = sqlite3.Row
+        self.sql = SqliteSql(connection)
         self._durable: bool | None = None
         self.file = identity(path) if path else None
 
@@ -55,21 +52,6 @@ class SqliteSession(Session):
         if durable not in (None, self._durable):
             self.connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             self._durable = durable
-
-    def rows(self, sql: str, parameters: Row | None = None) -> list[Row]:
-        sql, lists = _with_lists(sql)
-        bound = dict(parameters or {})
-        bound.update((name, json.dumps(list(map(_quoted, bound[name])))) for name in lists)
-        return self.connection.execute(sql, bound).fetchall()
-
-    def for_each(self, sql: str, rows: Sequence[Row]) -> None:
-        self.connection.executemany(sql, rows)
-
-    @contextmanager
-    def transaction(self, *, write: bool = True) -> Iterator[None]:
-        with self.connection:
-            self.connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            yield
 
     def holders(self, words: list[str]) -> list[str | None]:
         sql = _HOLDERS_BY_INDEX if self._has_word_index else _HOLDERS_BY_SCAN
@@ -111,7 +93,7 @@ class SqliteBackend:
         return self.location is not None and self.location.exists()
 
     @contextmanager
-    def session(self, *, durable: bool | None) -> Iterator[Session]:
+    def session(self, *, durable: bool | None) -> Iterator[MemorySession]:
         try:
             with between_forks():
                 self._leave_deleted_file()
@@ -139,14 +121,3 @@ class SqliteBackend:
         if self.location:
             with between_forks():
                 self.disconnect()
-
-
-def _quoted(value: object) -> object:
-    """Once more than JSON needs, since SQLite's would cut a text at a NUL."""
-    return json.dumps(value) if isinstance(value, str) else value
-
-
-@lru_cache(256)
-def _with_lists(sql: str) -> tuple[str, set[str]]:
-    items = r"IN (SELECT iif(type = 'text', unquoted(value), value) FROM json_each(:\1))"
-    return _LIST.sub(items, sql), set(_LIST.findall(sql))

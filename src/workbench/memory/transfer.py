@@ -1,19 +1,18 @@
 """A memory as a file: JSON Lines, with a header and then one entry to a line, oldest first."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from pydantic import ValidationError
 
-from workbench.journal.errors import NewerFormatError
-from workbench.memory.backend import Row
+from workbench.db.errors import NewerFormatError
+from workbench.db.sql import Row
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.models import MemoryEntry
 from workbench.memory.rows import to_entry, to_row
+from workbench.util.syncing import atomic_write
 from workbench.values.limits import DEFAULT_LIMITS
 from workbench.values.redaction import Redactor
 
@@ -25,12 +24,10 @@ _FREE_TEXT = ("content", "structured_content", "metadata")
 
 def write_file(path: Path, rows: Sequence[Row], redactors: Iterable[Redactor]) -> int:
     """The file appears whole or not at all. Returns how many entries lost a secret."""
-    partial, redacted = path.with_name(f".{path.name}.{uuid4().hex}"), 0
+    redacted, head = 0, {"format": FORMAT, "version": VERSION, "entries": len(rows)}
     try:
-        with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-            print(
-                json.dumps({"format": FORMAT, "version": VERSION, "entries": len(rows)}), file=file
-            )
+        with atomic_write(path, private=False) as file:
+            file.write(f"{json.dumps(head)}\n".encode())
             for row in rows:
                 exact = fields = to_entry(row).model_dump(exclude_none=True)
                 for redactor in redactors:
@@ -40,13 +37,9 @@ def write_file(path: Path, rows: Sequence[Row], redactors: Iterable[Redactor]) -
                 if (line := _line(fields)) != _line(exact):
                     redacted += 1
                     line = _line({name: v for name, v in fields.items() if name != "embedding"})
-                print(line, file=file)
-        partial.replace(path)
+                file.write(f"{line}\n".encode(errors="backslashreplace"))
     except OSError as error:
         raise MemoryStoreError(f"Can't write {path}: {error.strerror or error}") from error
-    finally:
-        if os.path.lexists(partial):
-            partial.unlink()
     return redacted
 
 

@@ -27,9 +27,9 @@ class BackgroundCell:
         self.name = name
         self._shell = shell
         self._body = body
-        self._outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        self.outcome: concurrent.futures.Future[Any] = concurrent.futures.Future()
         # Once running, it is safe from an awaiting cell that is interrupted.
-        self._outcome.set_running_or_notify_cancel()
+        self.outcome.set_running_or_notify_cancel()
         self._lock = threading.Lock()
         self._cancel_asked = False
         self._interrupt: Callable[[], object] | None = None
@@ -46,19 +46,19 @@ class BackgroundCell:
         return f"<background cell {self.name!r}>"
 
     def __await__(self) -> Generator[Any, None, Any]:
-        return asyncio.wrap_future(self._outcome).__await__()
+        return asyncio.wrap_future(self.outcome).__await__()
 
     @property
     def status(self) -> Literal["running", "ok", "error", "cancelled"]:
-        if not self._outcome.done():
+        if not self.outcome.done():
             return "running"
-        if isinstance(error := self._outcome.exception(), concurrent.futures.CancelledError):
+        if isinstance(error := self.outcome.exception(), concurrent.futures.CancelledError):
             return "cancelled"
         return "ok" if error is None else "error"
 
     def wait(self, timeout: float | None = None) -> Any:
         """The value of the cell's last expression. Raises its error, or `TimeoutError`."""
-        return self._outcome.result(timeout)
+        return self.outcome.result(timeout)
 
     def cancel(self) -> None:
         """Stop it at its next `await` or, if it has none, when its current native call returns."""
@@ -77,15 +77,15 @@ class BackgroundCell:
                 display(value)
         except asyncio.CancelledError:
             print(f"{self.name} was cancelled.", file=sys.stderr, flush=True)
-            self._outcome.set_exception(concurrent.futures.CancelledError(self.name))
+            self.outcome.set_exception(concurrent.futures.CancelledError(self.name))
         except BaseException as error:
             try:
                 self._show(error)
             finally:
-                self._outcome.set_exception(error)
+                self.outcome.set_exception(error)
         else:
             sys.stdout.flush()
-            self._outcome.set_result(value)
+            self.outcome.set_result(value)
 
     async def _await_body(self) -> Any:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
@@ -132,5 +132,5 @@ def cancel_all(cells: Iterable[BackgroundCell]) -> None:
     outcomes = []
     for cell in list(cells):
         cell.cancel()
-        outcomes.append(cell._outcome)
+        outcomes.append(cell.outcome)
     concurrent.futures.wait(outcomes, CANCEL_GRACE_SECONDS)

@@ -8,7 +8,7 @@ from typing import Any
 from IPython.core.displayhook import DisplayHook
 from IPython.core.interactiveshell import InteractiveShell
 
-from workbench.awaiting import run_sync
+from workbench.util.awaiting import run_sync
 
 
 class Body:

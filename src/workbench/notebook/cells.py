@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
 from workbench.core.workbench import Workbench
-from workbench.journal.context import Cell, current_cell
+from workbench.journal.cells import Cell, current_cell
 from workbench.journal.interrupts import leave_abandoned_blocks
 from workbench.notebook.hooks import listening
 

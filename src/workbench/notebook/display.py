@@ -48,7 +48,7 @@ def display_components(shell: InteractiveShell, current: Callable[[], Workbench]
 def _part(shown: LocalMemoryStore | Workspace, view: str, **as_argument: Any) -> Any:
     from workbench.widgets.cockpit import Cockpit  # Slow to import, and not always needed.
 
-    if journals := shown.audience.journals():
+    if journals := shown.subscribers.journals():
         return Cockpit(journals[-1], view=view)
     # No workbench records it, so one in RAM does, for as long as the view holds its journal.
     return Workbench(**as_argument).show(view)

@@ -8,7 +8,7 @@ from workbench.calls.recording import session_here
 from workbench.core.recording import Recording, Replay
 from workbench.core.run import Run
 from workbench.core.workbench import Workbench
-from workbench.journal.context import Cell
+from workbench.journal.cells import Cell
 from workbench.journal.records import CellEnded
 from workbench.notebook.verdict import made_calls, verdict
 from workbench.replay.errors import ReplayError
@@ -94,4 +94,4 @@ def fail_cell(shell: InteractiveShell, error: Exception) -> None:
     if result := shell.last_execution_result:
         result.error_in_exec, shell.last_execution_succeeded = error, False
         lines = shell.InteractiveTB.get_exception_only(type(error), error)
-        shell._showtraceback(type(error), error, lines)
+        shell._showtraceback(type(error), error, lines)  # noqa: SLF001

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from workbench.journal.context import Cell, current_cell
+from workbench.journal.cells import Cell, current_cell
 from workbench.notebook.cells import CellTracker
 from workbench.notebook.open_run import OpenReplay, OpenRun, fail_cell
 from workbench.replay.errors import ReplayError

@@ -13,7 +13,7 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 
 from workbench.core.workbench import Workbench
-from workbench.journal.context import current_cell
+from workbench.journal.cells import current_cell
 from workbench.notebook.arguments import HelpShown, LineParser
 from workbench.notebook.background import BackgroundCell, cancel_all
 from workbench.notebook.body import Body

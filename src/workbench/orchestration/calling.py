@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any
 
-from workbench.awaiting import detached
+from workbench.util.awaiting import detached
 
 _may_block: ContextVar[bool] = ContextVar("workbench_may_block", default=True)
 

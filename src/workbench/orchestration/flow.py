@@ -11,8 +11,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 from workbench.events.bus import EventBus
 from workbench.orchestration import marks
 from workbench.orchestration.calling import call, is_async
-from workbench.orchestration.observer import SCALARS, FixedEvent, Observer, describe
-from workbench.orchestration.plan import FlowType, Plan, as_json, short
+from workbench.orchestration.observer import SCALARS, FixedEvent, FlowObserver, describe
+from workbench.orchestration.plan import FlowPlan, FlowType, as_json, short
 from workbench.tracing.span import Span, Tracer
 from workbench.values.snapshot import as_text
 
@@ -25,7 +25,9 @@ OnFailure = Callable[[BaseException], Attributes]
 class Flow(ABC, Generic[Result]):
     _type: ClassVar[FlowType]
 
-    def __init__(self, name: str, plan: Plan, tracer: Tracer | None, bus: EventBus | None) -> None:
+    def __init__(
+        self, name: str, plan: FlowPlan, tracer: Tracer | None, bus: EventBus | None
+    ) -> None:
         self.name = name
         self._plan = plan
         self._plan_json = as_json(plan)
@@ -46,9 +48,9 @@ class Flow(ABC, Generic[Result]):
         return self._output(await self._traced(self._run_as_step, input, self.name, {}))
 
     @abstractmethod
-    async def _run(self, input: Any, observer: Observer, span: Span | None) -> Result: ...
+    async def _run(self, input: Any, observer: FlowObserver, span: Span | None) -> Result: ...
 
-    async def _run_as_step(self, input: Any, observer: Observer, span: Span | None) -> Result:
+    async def _run_as_step(self, input: Any, observer: FlowObserver, span: Span | None) -> Result:
         """Raises if its result leaves a next step nothing to go on with."""
         return await self._run(input, observer, span)
 
@@ -57,13 +59,13 @@ class Flow(ABC, Generic[Result]):
 
     async def _traced(
         self,
-        run: Callable[[Any, Observer, Span | None], Awaitable[Result]],
+        run: Callable[[Any, FlowObserver, Span | None], Awaitable[Result]],
         input: Any,
         name: str,
         attributes: Attributes,
         on_failure: OnFailure | None = None,
     ) -> Result:
-        observer = Observer(self._tracer, self._bus)
+        observer = FlowObserver(self._tracer, self._bus)
         attributes = {**attributes, marks.PLAN: self._plan_json, "input": observer.copy(input)}
         with observer.passed_down(), observer.span(name, attributes) as span:
             try:
@@ -100,8 +102,8 @@ class Step:
         self._completed: FixedEvent = (f"{owner}.step_complete", as_text(source), data)
         self._failed = f"{owner}.step_error"
         if self._flow:
-            inner = self._flow._plan
-            self.plan = Plan(
+            inner = self._flow._plan  # noqa: SLF001
+            self.plan = FlowPlan(
                 short(self.name),
                 inner.type,
                 inner.steps,
@@ -111,12 +113,12 @@ class Step:
                 inner.goal,
             )
         else:
-            self.plan = Plan(short(self.name), "agent" if _is_agent(given) else "step")
+            self.plan = FlowPlan(short(self.name), "agent" if _is_agent(given) else "step")
 
     async def run(
         self,
         input: Any,
-        observer: Observer,
+        observer: FlowObserver,
         attempt: int = 1,
         on_failure: OnFailure | None = None,
         shows_input: bool = True,
@@ -153,23 +155,23 @@ class Step:
         self,
         flow: Flow[Any],
         input: Any,
-        observer: Observer,
+        observer: FlowObserver,
         attributes: Attributes,
         done: FixedEvent,
         on_failure: OnFailure | None,
     ) -> Any:
         """The flow's span is the step's."""
         try:
-            run = flow._run_as_step if self._unwraps else flow._run
-            result = await flow._traced(run, input, self.name, attributes, on_failure)
+            run = flow._run_as_step if self._unwraps else flow._run  # noqa: SLF001
+            result = await flow._traced(run, input, self.name, attributes, on_failure)  # noqa: SLF001
         except BaseException as error:
             await observer.emit(self._failed, done[1], {**done[2], "error": describe(error)})
             raise
         await observer.emit(*done)
-        return flow._output(result) if self._unwraps else result
+        return flow._output(result) if self._unwraps else result  # noqa: SLF001
 
 
-async def run_helper(function: Callable[[Any], Any], input: Any, observer: Observer) -> Any:
+async def run_helper(function: Callable[[Any], Any], input: Any, observer: FlowObserver) -> Any:
     """A classifier or an evaluator: a span, since it may call a model, but no step of the plan."""
     name, function = _resolve(function)
     with observer.span(name, {marks.STEP: marks.HELPER}) as span:

@@ -29,7 +29,7 @@ _given: ContextVar[tuple[Tracer | None, EventBus | None]] = ContextVar(
 _parent: ContextVar[Span | None] = ContextVar("workbench_flow_span", default=None)
 
 
-class Observer:
+class FlowObserver:
     """For one run of one flow. A nested flow that was given nothing uses what this was given."""
 
     def __init__(self, tracer: Tracer | None, bus: EventBus | None) -> None:

@@ -15,7 +15,7 @@ from workbench.orchestration.calling import (
     keeping_the_loop_free,
 )
 from workbench.orchestration.flow import Attributes, Flow, Step
-from workbench.orchestration.observer import Observer, describe
+from workbench.orchestration.observer import FlowObserver, describe
 from workbench.orchestration.plan import plan_of
 from workbench.tracing.span import Span, Tracer
 
@@ -73,11 +73,11 @@ class Parallel(Flow[ParallelResult]):
     def _output(self, result: ParallelResult) -> Any:
         return result.merged
 
-    async def _run(self, input: Any, observer: Observer, span: Span | None) -> ParallelResult:
+    async def _run(self, input: Any, observer: FlowObserver, span: Span | None) -> ParallelResult:
         return await self._merged(*await self._run_steps(input, observer))
 
     async def _run_as_step(
-        self, input: Any, observer: Observer, span: Span | None
+        self, input: Any, observer: FlowObserver, span: Span | None
     ) -> ParallelResult:
         outputs, errors = await self._run_steps(input, observer)
         if None not in errors:
@@ -90,7 +90,7 @@ class Parallel(Flow[ParallelResult]):
         successes = [value for value, error in zip(outputs, errors, strict=True) if error is None]
         return ParallelResult(outputs, errors, await call(self._merge, successes))
 
-    async def _run_steps(self, input: Any, observer: Observer) -> tuple[list[Any], _Errors]:
+    async def _run_steps(self, input: Any, observer: FlowObserver) -> tuple[list[Any], _Errors]:
         outputs: list[Any] = [None] * len(self._steps)
         errors: list[BaseException | None] = [None] * len(self._steps)
         late: set[asyncio.Task[Any]] = set()

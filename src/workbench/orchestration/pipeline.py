@@ -13,7 +13,7 @@ from workbench.errors import WorkbenchError
 from workbench.events.bus import EventBus
 from workbench.orchestration import marks
 from workbench.orchestration.flow import Attributes, Flow, Step
-from workbench.orchestration.observer import Observer, describe
+from workbench.orchestration.observer import FlowObserver, describe
 from workbench.orchestration.plan import plan_of
 from workbench.tracing.span import Span, Tracer
 
@@ -123,7 +123,7 @@ class Pipeline(Flow[Any]):
         yield PipelineEvent("pipeline_complete", self.name, data={"output": output})
 
     async def _run(
-        self, input: Any, observer: Observer, span: Span | None, tell: Tell | None = None
+        self, input: Any, observer: FlowObserver, span: Span | None, tell: Tell | None = None
     ) -> Any:
         value = input
         for index, (step, config) in enumerate(self._steps):
@@ -148,7 +148,7 @@ class Pipeline(Flow[Any]):
         return value
 
     async def _tries_again(
-        self, index: int, attempt: int, error: Exception, observer: Observer, tell: Tell | None
+        self, index: int, attempt: int, error: Exception, observer: FlowObserver, tell: Tell | None
     ) -> bool:
         """False if the step is skipped. Raises if the pipeline stops."""
         step, config = self._steps[index]

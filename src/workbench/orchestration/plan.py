@@ -15,12 +15,12 @@ _MOST_NESTED = 200
 _LONGEST_NAME = 100
 
 
-class Plan(Struct, frozen=True, omit_defaults=True):
+class FlowPlan(Struct, frozen=True, omit_defaults=True):
     """This is a stored format. A new field needs a default."""
 
     name: str
     type: FlowType | Literal["step", "agent"] = "step"
-    steps: list["Plan"] = []
+    steps: list["FlowPlan"] = []
     count: int = 0
     """How many steps it has. `steps` may list only the first, or none."""
     route: str | None = None
@@ -34,17 +34,17 @@ def short(name: object) -> str:
     return as_text(name)[:_LONGEST_NAME]
 
 
-def plan_of(kind: FlowType, name: str, steps: list[Plan]) -> Plan:
+def plan_of(kind: FlowType, name: str, steps: list[FlowPlan]) -> FlowPlan:
     listed = steps[:MOST_LISTED]
     if sum(map(_size, listed)) > _MOST_NESTED:
         # Each nested flow brings its own plan when it runs.
         listed = [replace(step, steps=[]) for step in listed]
-    return Plan(short(name), kind, listed, len(steps))
+    return FlowPlan(short(name), kind, listed, len(steps))
 
 
-def as_json(plan: Plan) -> str:
+def as_json(plan: FlowPlan) -> str:
     return msgspec.json.encode(plan).decode()
 
 
-def _size(plan: Plan) -> int:
+def _size(plan: FlowPlan) -> int:
     return 1 + sum(map(_size, plan.steps))

@@ -19,7 +19,7 @@ from workbench.orchestration.calling import (
     keeping_the_loop_free,
 )
 from workbench.orchestration.flow import Flow, Step, check_helper, run_helper
-from workbench.orchestration.observer import Observer
+from workbench.orchestration.observer import FlowObserver
 from workbench.orchestration.plan import plan_of
 from workbench.tracing.span import Span, Tracer
 
@@ -116,7 +116,7 @@ class RefinementLoop(Flow[LoopResult]):
     def _output(self, result: LoopResult) -> Any:
         return result.output
 
-    async def _run(self, input: Any, observer: Observer, span: Span | None) -> LoopResult:
+    async def _run(self, input: Any, observer: FlowObserver, span: Span | None) -> LoopResult:
         progress, reason = _Progress(), None
         deadline = asyncio.timeout(self._timeout)
         try:
@@ -143,7 +143,7 @@ class RefinementLoop(Flow[LoopResult]):
             progress.best_score,
         )
 
-    async def _iterate(self, input: Any, observer: Observer, progress: _Progress) -> ExitReason:
+    async def _iterate(self, input: Any, observer: FlowObserver, progress: _Progress) -> ExitReason:
         began = time.perf_counter()
         while True:
             verdict = await self._once(input, observer, progress)
@@ -154,7 +154,7 @@ class RefinementLoop(Flow[LoopResult]):
                 return "timeout"
             input = await call(self._state_updater, input, progress.output, verdict)
 
-    async def _once(self, input: Any, observer: Observer, progress: _Progress) -> EvalResult:
+    async def _once(self, input: Any, observer: FlowObserver, progress: _Progress) -> EvalResult:
         number, began = len(progress.history) + 1, time.perf_counter()
         attributes = {marks.STEP: marks.HELPER, marks.ITERATION: number}
         with observer.span(f"iteration {number}", attributes) as span:

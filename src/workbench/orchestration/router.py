@@ -12,7 +12,7 @@ from workbench.errors import WorkbenchError
 from workbench.events.bus import EventBus
 from workbench.orchestration.calling import call, check_callable
 from workbench.orchestration.flow import Flow, Step, check_helper, run_helper
-from workbench.orchestration.observer import Observer
+from workbench.orchestration.observer import FlowObserver
 from workbench.orchestration.plan import plan_of, short
 from workbench.tracing.span import Span, Tracer
 
@@ -56,7 +56,7 @@ class Router(Flow[Any]):
         plans = [replace(step.plan, route=short(label)) for step, label in labelled]
         super().__init__(name, plan_of("router", name, plans), tracer, bus)
 
-    async def _run(self, input: Any, observer: Observer, span: Span | None) -> Any:
+    async def _run(self, input: Any, observer: FlowObserver, span: Span | None) -> Any:
         index, reason = await self._choose(input, observer)
         if index is None and len(self._steps) == len(self._routes):
             raise RouterError(f"The router {self.name!r} has no fallback, and {reason}.")
@@ -66,7 +66,7 @@ class Router(Flow[Any]):
         await observer.emit("router.route", self.name, data)
         return await self._steps[-1 if index is None else index].run(input, observer)
 
-    async def _choose(self, input: Any, observer: Observer) -> tuple[int | None, str]:
+    async def _choose(self, input: Any, observer: FlowObserver) -> tuple[int | None, str]:
         """The route, or None and why."""
         if self._classifier is not None:
             named = await run_helper(self._classifier, input, observer)

@@ -96,17 +96,17 @@ class _Decoder:
             )
         return kind
 
-    def _lost(self, node: Node) -> Any:
+    def build_lost(self, node: Node) -> Any:
         raise _Unrestorable(
             f"it held {node['v']}, which could not be stored. Return plain data, a dataclass or a "
             "Pydantic model, name the class in the return annotation, or replay with overrides=."
         )
 
-    def _bytes(self, node: Node) -> Any:
+    def build_bytes(self, node: Node) -> Any:
         data = b64decode(node["v"]["base64"])
         return data if node[TAG] == "bytes" else bytearray(data)
 
-    def _moment(self, node: Node) -> Any:
+    def build_moment(self, node: Node) -> Any:
         zone = ZoneInfo(node["zone"]) if "zone" in node else None
         fold = node.get("fold", 0)
         if node[TAG] == "time":
@@ -115,10 +115,10 @@ class _Decoder:
         moment = datetime.fromisoformat(node["v"])
         return moment.astimezone(zone) if zone else moment.replace(fold=fold)
 
-    def _defaultdict(self, node: Node) -> Any:
+    def build_defaultdict(self, node: Node) -> Any:
         return defaultdict(FACTORIES.get(node["factory"]), self._pairs(node))
 
-    def _enum(self, node: Node) -> Any:
+    def build_enum(self, node: Node) -> Any:
         kind, value = self._class(node, lambda kind: issubclass(kind, Enum)), self.value(node["v"])
         if issubclass(kind, Flag):
             return kind(value)
@@ -127,12 +127,12 @@ class _Decoder:
                 return member
         raise _Unrestorable(f"{kind.__name__} has no member {value!r} any more")
 
-    def _namedtuple(self, node: Node) -> Any:
+    def build_namedtuple(self, node: Node) -> Any:
         kind = self._class(node, lambda kind: issubclass(kind, tuple) and hasattr(kind, "_fields"))
         values = kind._field_defaults | self._pairs(node)
         return tuple.__new__(kind, [_required(kind, name, values) for name in kind._fields])
 
-    def _dataclass(self, node: Node) -> Any:
+    def build_dataclass(self, node: Node) -> Any:
         kind, values = self._class(node, dataclasses.is_dataclass), self._pairs(node)
         for field in dataclasses.fields(kind):
             if field.name in values:
@@ -145,7 +145,7 @@ class _Decoder:
                 _required(kind, field.name, values)
         return _filled(object.__new__(kind), values)
 
-    def _struct(self, node: Node) -> Any:
+    def build_struct(self, node: Node) -> Any:
         kind = self._class(node, lambda kind: issubclass(kind, msgspec.Struct))
         values = self._pairs(node)
         # Only its constructor can make one, so what a `__post_init__` changed is put back.
@@ -154,7 +154,7 @@ class _Decoder:
             msgspec.structs.force_setattr(struct, name, value)
         return struct
 
-    def _model(self, node: Node) -> Any:
+    def build_model(self, node: Node) -> Any:
         from pydantic import BaseModel
 
         kind, values = self._class(node, lambda k: issubclass(k, BaseModel)), self._pairs(node)
@@ -177,22 +177,22 @@ class _Decoder:
             object.__setattr__(model, slot, content)
         return model
 
-    def _object(self, node: Node) -> Any:
+    def build_object(self, node: Node) -> Any:
         kind = self._class(node, lambda kind: kind in self._classes.annotated.values())
         return _filled(object.__new__(kind), self._pairs(node))
 
-    def _secret(self, node: Node) -> Any:
+    def build_secret(self, node: Node) -> Any:
         from pydantic import SecretStr
 
         warnings.warn("A SecretStr is replayed without its secret", ReplayWarning, stacklevel=2)
         return SecretStr(node["v"])
 
-    def _url(self, node: Node) -> Any:
+    def build_url(self, node: Node) -> Any:
         from pydantic import AnyUrl
 
         return self._class(node, lambda kind: issubclass(kind, AnyUrl))(node["v"])
 
-    def _error(self, node: Node) -> Any:
+    def build_error(self, node: Node) -> Any:
         kind = self._classes.find(node["class"])
         try:
             if kind is None or not issubclass(kind, Exception):
@@ -239,19 +239,19 @@ def _filled(instance: Any, values: dict[str, Any]) -> Any:
 
 
 _BUILDERS: dict[str, Callable[[_Decoder, Node], Any]] = {
-    "lost": _Decoder._lost,
-    "bytes": _Decoder._bytes,
-    "bytearray": _Decoder._bytes,
-    "datetime": _Decoder._moment,
-    "time": _Decoder._moment,
-    "defaultdict": _Decoder._defaultdict,
-    "enum": _Decoder._enum,
-    "namedtuple": _Decoder._namedtuple,
-    "dataclass": _Decoder._dataclass,
-    "struct": _Decoder._struct,
-    "model": _Decoder._model,
-    "object": _Decoder._object,
-    "SecretStr": _Decoder._secret,
-    "url": _Decoder._url,
-    "error": _Decoder._error,
+    "lost": _Decoder.build_lost,
+    "bytes": _Decoder.build_bytes,
+    "bytearray": _Decoder.build_bytes,
+    "datetime": _Decoder.build_moment,
+    "time": _Decoder.build_moment,
+    "defaultdict": _Decoder.build_defaultdict,
+    "enum": _Decoder.build_enum,
+    "namedtuple": _Decoder.build_namedtuple,
+    "dataclass": _Decoder.build_dataclass,
+    "struct": _Decoder.build_struct,
+    "model": _Decoder.build_model,
+    "object": _Decoder.build_object,
+    "SecretStr": _Decoder.build_secret,
+    "url": _Decoder.build_url,
+    "error": _Decoder.build_error,
 }

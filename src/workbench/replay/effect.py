@@ -29,7 +29,7 @@ from workbench.values.snapshot import snapshot
 logger = logging.getLogger(__name__)
 
 
-class Effect(Observer):
+class Effect(Observer[Call]):
     """Nothing is recorded until `record`, since a budget may yet refuse the call."""
 
     id: str | None = None

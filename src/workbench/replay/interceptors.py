@@ -26,7 +26,7 @@ def keep_budget(call: Call, proceed: Proceed) -> Any:
     return meter.observe(proceed)
 
 
-class _Meter(Observer):
+class _Meter(Observer[Call]):
     def __init__(self, call: Call) -> None:
         super().__init__(call)
         self.budgets = call.session.budgets if call.session else []

@@ -12,7 +12,7 @@ from workbench.journal.records import EffectKind, EffectMode
 from workbench.journal.secrets import effect_key
 from workbench.replay import difference
 from workbench.replay.errors import ReplayError, ReplayMiss
-from workbench.replay.tape import Stretch, Take, Tape
+from workbench.replay.tape import RecordedCall, ReplayRange, Tape
 from workbench.values.redaction import REDACTED
 
 OnMiss = Literal["raise", "live", "next"]
@@ -20,13 +20,13 @@ OnMiss = Literal["raise", "live", "next"]
 _MOST_COMPARED = 200
 
 
-class Request(NamedTuple):
+class Lookup(NamedTuple):
     name: str
     kind: EffectKind
     key: str
     arguments: Any
     unredacted: Any
-    within: Take | None
+    within: RecordedCall | None
     """The recorded effect that the caller is in."""
     in_new_effect: bool
     """Whether the caller is in an effect that the recorded run does not have."""
@@ -36,11 +36,11 @@ class Request(NamedTuple):
 
 class Verdict(NamedTuple):
     mode: EffectMode
-    take: Take | None = None
+    take: RecordedCall | None = None
     miss: ReplayMiss | None = None
 
 
-class Plan:
+class ReplayPlan:
     """Where a replay departs from the recorded run."""
 
     def __init__(
@@ -50,7 +50,7 @@ class Plan:
             raise ValueError(f"on_miss is one of {', '.join(get_args(OnMiss))}; not {on_miss!r}")
         self.on_miss = on_miss
         self.fork_at = None if fork_at is None else tape.locate(fork_at, "fork_at")
-        self.overrides: dict[Take, Any] = {}
+        self.overrides: dict[RecordedCall, Any] = {}
         for given, value in overrides.items():
             if (found := tape.locate(given, "overrides")) not in tape.takes:
                 raise ReplayError(
@@ -69,10 +69,10 @@ class Plan:
             self.fork_seq = span.seq
             self.entered.update(take for take in tape.takes.values() if span in take.inside)
 
-    def is_past_fork(self, take: Take) -> bool:
+    def is_past_fork(self, take: RecordedCall) -> bool:
         return self.fork_seq is not None and take.start.seq >= self.fork_seq
 
-    def mode_of(self, take: Take) -> EffectMode:
+    def mode_of(self, take: RecordedCall) -> EffectMode:
         if take in self.overrides:
             return "overridden"
         return "live" if take in self.entered or self.is_past_fork(take) else "served"
@@ -81,31 +81,36 @@ class Plan:
 class Matcher:
     """Hands out the effects of one stretch, each once. The caller keeps threads apart."""
 
-    def __init__(self, tape: Tape, plan: Plan, stretch: Stretch) -> None:
+    def __init__(self, tape: Tape, plan: ReplayPlan, stretch: ReplayRange) -> None:
         self.misses: list[ReplayMiss] = []
         self.forked = False
         self._tape = tape
         self._plan = plan
         self._takes = stretch.takes
         self._unused = dict.fromkeys(stretch.takes)
-        self._by_key: dict[tuple[Take | None, str], deque[Take]] = defaultdict(deque)
+        self._by_key: dict[tuple[RecordedCall | None, str], deque[RecordedCall]] = defaultdict(
+            deque
+        )
         for take in stretch.takes:
             self._by_key[self._parent(take), take.start.key].append(take)
         self._members = frozenset(stretch.takes)
 
-    def _parent(self, take: Take) -> Take | None:
+    def _parent(self, take: RecordedCall) -> RecordedCall | None:
         # The stretch of a span can begin inside an effect.
         return take.parent if take.parent in self._unused else None
 
-    def will_serve(self, take: Take) -> bool:
+    def will_serve(self, take: RecordedCall) -> bool:
         return take in self._members and self._plan.mode_of(take) != "live"
 
-    def unused(self) -> list[Take]:
+    def offered(self) -> list[RecordedCall]:
+        return list(self._unused)
+
+    def unused(self) -> list[RecordedCall]:
         """Those before the fork that no call has asked for, without the ones inside them."""
         waiting = (take for take in self._unused if take.parent not in self._unused)
         return [take for take in waiting if not self._plan.is_past_fork(take)]
 
-    def decide(self, request: Request) -> Verdict:
+    def decide(self, request: Lookup) -> Verdict:
         take = self._equal(request)
         verdict = self._unmatched(request) if take is None else self._use(take, request)
         if verdict.mode == "live" and self.misses:
@@ -115,7 +120,7 @@ class Matcher:
             self.misses.append(verdict.miss)
         return verdict
 
-    def _equal(self, request: Request) -> Take | None:
+    def _equal(self, request: Lookup) -> RecordedCall | None:
         for key in self._keys(request):
             queue = self._by_key.get((request.within, key))
             while queue:
@@ -127,7 +132,7 @@ class Matcher:
                         return take
         return None
 
-    def _keys(self, request: Request) -> Iterator[str]:
+    def _keys(self, request: Lookup) -> Iterator[str]:
         """The run may have been redacted by other rules: an earlier release's, or an export's."""
         yield request.key
         if request.arguments is not request.unredacted:
@@ -138,11 +143,11 @@ class Matcher:
                 yield take.start.key
 
     @cached_property
-    def _otherwise_redacted(self) -> list[Take]:
+    def _otherwise_redacted(self) -> list[RecordedCall]:
         unmasked = (take for take in self._takes if not take.start.masked)
         return [t for t in unmasked if REDACTED.encode() in json.encode(self._arguments(t))]
 
-    def _use(self, take: Take, request: Request) -> Verdict:
+    def _use(self, take: RecordedCall, request: Lookup) -> Verdict:
         mode = self._plan.mode_of(take)
         del self._unused[take]
         self.forked |= self._plan.is_past_fork(take)
@@ -160,7 +165,7 @@ class Matcher:
             )
         return Verdict(mode, take)
 
-    def _unmatched(self, request: Request) -> Verdict:
+    def _unmatched(self, request: Lookup) -> Verdict:
         plan = self._plan
         bare_recall = request.kind == "recall" and self._tape.has_bare_recalls
         if self.forked or request.unrecorded or bare_recall:
@@ -184,7 +189,7 @@ class Matcher:
     def _go_live_or_miss(self, miss: ReplayMiss) -> Verdict:
         return Verdict("live") if self._plan.on_miss == "live" else Verdict("missed", miss=miss)
 
-    def _nearest(self, request: Request) -> Take | None:
+    def _nearest(self, request: Lookup) -> RecordedCall | None:
         of_kind = [take for take in self._takes if take.start.kind == request.kind]
         alike = [take for take in of_kind if _is_alike(take, request)]
         unused = [take for take in alike if take in self._unused]
@@ -194,10 +199,10 @@ class Matcher:
             default=None,
         )
 
-    def _arguments(self, take: Take) -> Any:
+    def _arguments(self, take: RecordedCall) -> Any:
         return self._tape.reader.resolve(take.start.arguments)
 
-    def _miss(self, request: Request, nearest: Take | None) -> ReplayMiss:
+    def _miss(self, request: Lookup, nearest: RecordedCall | None) -> ReplayMiss:
         run = f"the run {self._tape.name!r}"
         equal = [take for take in self._takes if take.start.key == request.key]
         elsewhere = [take for take in self._tape.takes.values() if take.start.key == request.key]
@@ -226,7 +231,7 @@ class Matcher:
         return ReplayMiss(message, name=request.name, nearest=nearest.id if nearest else None)
 
 
-def _is_alike(take: Take, request: Request) -> bool:
+def _is_alike(take: RecordedCall, request: Lookup) -> bool:
     """A call of another model still stands in the same place."""
     start = take.start
     return start.kind == request.kind and (start.kind == "model" or start.name == request.name)

@@ -11,7 +11,7 @@ from workbench.journal.reader import Reader
 from workbench.journal.records import EffectEnded, EffectStarted
 from workbench.replay.decoding import decode
 from workbench.replay.errors import ReplayError
-from workbench.replay.tape import Take, Tape
+from workbench.replay.tape import RecordedCall, Tape
 from workbench.values.classes import Classes
 
 _ROLES = {"system-prompt": "system", "user-prompt": "user", "text": "assistant"}
@@ -96,7 +96,7 @@ def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _find(tape: Tape, span_id: str | None) -> Take:
+def _find(tape: Tape, span_id: str | None) -> RecordedCall:
     wanted = None if span_id is None else tape.locate(span_id, "span_id")
     for take in reversed(tape.takes.values()):
         start = take.start

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.calls.call import Call
 from workbench.calls.recording import session_here
-from workbench.journal.audience import Audience, tap
 from workbench.journal.journal import Journal
+from workbench.journal.subscribers import Subscribers, tap
 from workbench.replay.errors import ReplayError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def _redirect(
     if not isinstance(getattr(target, "__dict__", None), dict):
         return lambda: None
 
-    def wrapper(name: str, original: Any, holders: Audience) -> Any:
+    def wrapper(name: str, original: Any, holders: Subscribers) -> Any:
         return functools.wraps(original)(wrap(name, original, lambda: _replayer_of(holders)))
 
     present = (name for name in names if callable(getattr(target, name, None)))
@@ -42,10 +42,11 @@ def _redirect(
     return tap(target, journal, wrappers, _LAYER)
 
 
-def _replayer_of(holders: Audience) -> Replayer | None:
+def _replayer_of(holders: Subscribers) -> Replayer | None:
     for journal in holders.journals():
         if (session := session_here(journal)) and session.replayer:
-            return session.replayer
+            replayer: Replayer = session.replayer
+            return replayer
     return None
 
 
@@ -74,7 +75,7 @@ def redirect_workspace(workspace: Workspace, journal: Journal) -> Callable[[], N
 
     index = workspace.knowledge_store
     undo_own = _redirect(
-        workspace, journal, [*_public(Workspace), "_types", "_count"], wrapper(lambda copy: copy)
+        workspace, journal, [*_public(Workspace), "_count"], wrapper(lambda copy: copy)
     )
     undo_index = _redirect(
         index, journal, [*_public(KnowledgeStore), "_names"], wrapper(lambda c: c.knowledge_store)
@@ -91,7 +92,7 @@ def redirect_memory(memory: object, journal: Journal) -> Callable[[], None]:
     from workbench.memory.local import LocalMemoryStore
     from workbench.memory.scopes import ScopedMemory
 
-    real = memory._whole if isinstance(memory, ScopedMemory) else memory
+    real = memory.whole if isinstance(memory, ScopedMemory) else memory
 
     def wrap(name: str, original: Any, replayer_here: Callable[[], Replayer | None]) -> Any:
         async def redirected(*args: Any, **kwargs: Any) -> Any:

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from workbench.analysis.state import RunState
 from workbench.calls.call import Call
-from workbench.journal.audience import Audience, MakeRecord
 from workbench.journal.journal import Journal
 from workbench.journal.payload import Payload
 from workbench.journal.records import (
@@ -21,18 +20,19 @@ from workbench.journal.records import (
     RunDerived,
 )
 from workbench.journal.runlog import RunLog
-from workbench.replay.copies import Copies
-from workbench.replay.echo import Echo, Place
+from workbench.journal.subscribers import MakeRecord, Subscribers
+from workbench.replay.copies import StateCopies
 from workbench.replay.errors import ReplayError, ReplayMiss
-from workbench.replay.matching import Matcher, Plan, Request, Verdict
+from workbench.replay.matching import Lookup, Matcher, ReplayPlan, Verdict
 from workbench.replay.report import EffectCall, ReplayReport
-from workbench.replay.tape import Stretch, Take, Tape
+from workbench.replay.side_effects import Place, SideEffectReplayer
+from workbench.replay.tape import RecordedCall, ReplayRange, Tape
 
 # How long a served call waits for a concurrent one that ended before it, at least and at most.
 _PATIENCE_SECONDS = (0.1, 1.0)
 
 
-class _OwnRuns(Audience):
+class _OwnRuns(Subscribers):
     """Hears of changes to the copies, and tells only the replay's runs."""
 
     def __init__(self, log_here: Callable[[], RunLog]) -> None:
@@ -66,7 +66,12 @@ class Replayer:
     """Safe from any thread."""
 
     def __init__(
-        self, tape: Tape, plan: Plan, journal: Journal, log: RunLog, here: Callable[[], RunLog]
+        self,
+        tape: Tape,
+        plan: ReplayPlan,
+        journal: Journal,
+        log: RunLog,
+        here: Callable[[], RunLog],
     ) -> None:
         self.tape = tape
         self.plan = plan
@@ -74,15 +79,15 @@ class Replayer:
         self.log = log
         self._runs = _OwnRuns(here)
         self._runs.logs.append(log)
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self.entry_ids: dict[str, str] = {}
         """From the id that a memory entry was given in the replay to the one it had before."""
         self._begin_run()
         start = RunState()
         start.apply(tape.start)
-        self._echo = self._echo_from(start)
-        self._position = 0
-        self._cue(Stretch([], 0, 0))
+        self._side_effects = self._side_effects_from(start)
+        self.position = 0
+        self._cue(ReplayRange([], 0, 0))
 
     def _begin_run(self) -> None:
         tape, log = self.tape, self.log
@@ -102,95 +107,114 @@ class Replayer:
         found = {digest: reader.blob(digest) for digest in {content.hash, content.shown}}
         self.log.keep(Payload(content, {k: data for k, data in found.items() if data is not None}))
 
-    def _echo_from(self, state: RunState) -> Echo:
+    def _side_effects_from(self, state: RunState) -> SideEffectReplayer:
         reader = self.tape.reader
-        return Echo(reader, Copies(reader, state, self._runs), self._runs.publish)
+        return SideEffectReplayer(
+            reader, StateCopies(reader, state, self._runs), self._runs.publish
+        )
 
     @property
-    def copies(self) -> Copies:
-        return self._echo.copies
+    def copies(self) -> StateCopies:
+        return self._side_effects.copies
 
     def adopt(self, log: RunLog) -> None:
         """Take in a run that is recorded inside the replay."""
         log.isolate(self.copies.as_start_of(log))
         self._runs.logs.append(log)
 
-    def serve(self, stretch: Stretch) -> None:
-        with self._lock:
-            first, position = stretch.first_seq, self._position
+    def serve(self, stretch: ReplayRange) -> None:
+        with self.lock:
+            first, position = stretch.first_seq, self.position
             skips = any(position < change.seq < first for change in self.tape.changes)
             if skips or (position and first <= position):
                 target = RunState.read(self.tape.reader, self.tape.run_id, max(first - 1, 0))
-                self._echo = self._echo_from(target)
-                self._echo.announce(self.journal, RunState.read(self.journal, self.log.id), target)
+                self._side_effects = self._side_effects_from(target)
+                self._side_effects.announce(
+                    self.journal, RunState.read(self.journal, self.log.id), target
+                )
             else:
-                self._echo = Echo(self.tape.reader, self.copies, self._runs.publish)
-            self._position = stretch.last_seq
+                self._side_effects = SideEffectReplayer(
+                    self.tape.reader, self.copies, self._runs.publish
+                )
+            self.position = stretch.last_seq
             self._cue(stretch)
 
-    def _cue(self, stretch: Stretch) -> None:
+    def _cue(self, stretch: ReplayRange) -> None:
         tape, fork_seq = self.tape, self.plan.fork_seq
         self._matcher = Matcher(tape, self.plan, stretch)
         self._calls: dict[EffectMode, list[EffectCall]] = defaultdict(list)
-        self._answered: dict[Take, Future[None]] = defaultdict(Future)
+        self._answered: dict[RecordedCall, Future[None]] = defaultdict(Future)
         self.failure: ReplayError | None = None
         """The first thing that went wrong since `serve`."""
         last = stretch.last_seq if fork_seq is None else min(stretch.last_seq, fork_seq)
         for visible_from, change in tape.external:
             if stretch.first_seq <= change.seq <= last:
-                self._echo.expect_external(visible_from, change)
-        self._echo.play_until(stretch.first_seq)
+                self._side_effects.expect_external(visible_from, change)
+        self._side_effects.play_until(stretch.first_seq)
         self._stored: dict[tuple[str, str], deque[MemoryItem]] = defaultdict(deque)
         for owner, stored in tape.stored:
             runs_again = owner is None or self.plan.mode_of(owner) == "live"
             if runs_again and stretch.first_seq <= stored.seq <= last:
                 self._stored[stored.entry.memory_type, stored.entry.content].append(stored.entry)
 
+    def offered(self) -> list[RecordedCall]:
+        """Of the stretch being served, those that no call has asked for yet."""
+        return self._matcher.offered()
+
+    def play(self, whole: RecordedCall, trace: str | None, last_seq: int) -> None:
+        """Do again all that is inside it, and offer none of its calls."""
+        with self.lock:
+            self._side_effects.expect(whole, Place(self.log, "", trace, None))
+            self.play_until(last_seq)
+            self._cue(ReplayRange([], last_seq + 1, last_seq))
+
     def decide(
-        self, call: Call, key: str, arguments: Any, within: Take | None, nested: bool
+        self, call: Call, key: str, arguments: Any, within: RecordedCall | None, nested: bool
     ) -> Verdict:
-        request = Request(
+        request = Lookup(
             call.name, call.kind, key, arguments, call.canonical, within, nested and not within
         )
         if call.may_be_unrecorded and call.name not in self.tape.names:
             request = request._replace(unrecorded=True)
-        with self._lock:
+        with self.lock:
             if self.log.finished and not self._matcher.forked:
                 message = f"{request.name!r} was called by a task or thread of an ended replay."
                 return Verdict("missed", miss=ReplayMiss(message, name=request.name))
             verdict = self._matcher.decide(request)
             self.failure = self.failure or verdict.miss
             if verdict.take:
-                self._echo.play_until(min(verdict.take.start.seq, self.plan.fork_seq or 2**63))
+                self._side_effects.play_until(
+                    min(verdict.take.start.seq, self.plan.fork_seq or 2**63)
+                )
             return verdict
 
     def fail(self, error: ReplayError) -> None:
         """Note what went wrong while a call was being served."""
-        with self._lock:
+        with self.lock:
             self.failure = self.failure or error
             if isinstance(error, ReplayMiss):
                 self._matcher.misses.append(error)
 
     def began(
-        self, start: EffectStarted, take: Take | None, log: RunLog, trace: str | None
+        self, start: EffectStarted, take: RecordedCall | None, log: RunLog, trace: str | None
     ) -> None:
-        with self._lock:
+        with self.lock:
             self._calls[start.mode].append(EffectCall.of(start))
             if take and start.mode == "served":
-                self._echo.expect(take, Place(log, start.id, trace, start.span))
+                self._side_effects.expect(take, Place(log, start.id, trace, start.span))
 
     def play_until(self, seq: int) -> None:
-        with self._lock:
-            self._echo.play_until(seq)
+        with self.lock:
+            self._side_effects.play_until(seq)
 
-    def answered(self, take: Take) -> None:
-        with self._lock:
+    def answered(self, take: RecordedCall) -> None:
+        with self.lock:
             if not self._answered[take].done():
                 self._answered[take].set_result(None)
 
-    def turn(self, take: Take) -> tuple[Future[None], float] | None:
+    def turn(self, take: RecordedCall) -> tuple[Future[None], float] | None:
         """Concurrent calls are answered in their recorded order, unless the other never comes."""
-        with self._lock:
+        with self.lock:
             other = take.follows
             if not (other and take.end and self._matcher.will_serve(other)):
                 return None
@@ -200,12 +224,12 @@ class Replayer:
 
     def stored_before(self, memory_type: str, content: str) -> MemoryItem | None:
         """The entry that the recorded run stored where the replay now stores an equal one."""
-        with self._lock:
+        with self.lock:
             equal = self._stored.get((memory_type, content))
             return equal.popleft() if equal else None
 
     def report(self) -> ReplayReport:
-        with self._lock:
+        with self.lock:
             calls = self._calls
             return ReplayReport(
                 calls["served"].copy(),

@@ -11,7 +11,6 @@ from workbench.journal.records import (
     EffectKind,
     EffectMode,
     EffectStarted,
-    RunDerived,
 )
 
 if TYPE_CHECKING:
@@ -63,11 +62,6 @@ class ReplayReport:
 
     def __repr__(self) -> str:
         return f"<ReplayReport: {self}>"
-
-
-def origin_of(reader: Reader, run_id: str) -> RunDerived | None:
-    """Where a replay, a fork or a resend came from. None for any other run."""
-    return next((r for r in reader.read(run_id, 0, 2) if isinstance(r, RunDerived)), None)
 
 
 def effects_frame(reader: Reader, run_id: str) -> pd.DataFrame:

@@ -7,11 +7,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from workbench.calls.recording import RecordingContext
+from workbench.calls.recording import OpenSession, RecordingContext
 from workbench.integrations import recent
 from workbench.journal.records import RunDerived
 from workbench.replay.errors import ReplayError
-from workbench.replay.model_calls import RecordedRequest
+from workbench.replay.model_calls import ModelCall, RecordedRequest
 from workbench.replay.session import Session
 
 _CLIENTS = {"openai": "OpenAI", "anthropic": "Anthropic"}
@@ -19,14 +19,14 @@ _CLIENTS = {"openai": "OpenAI", "anthropic": "Anthropic"}
 _MODEL_ROUTES = re.compile(r"(/deployments/[\w.-]+|/v1)?/(chat/completions|responses|messages)")
 
 
-async def resend(
+async def resend_request(
     recording: RecordingContext,
     request: RecordedRequest,
     model: Any,
     settings: Mapping[str, Any],
     client: Any,
-) -> str:
-    """Returns the id of the new run. If the call fails, that run holds the error too."""
+) -> tuple[str, ModelCall]:
+    """Returns the id of the new run, and its call. If that fails, the run holds the error too."""
     tape = request.tape
     session = _Resending(recording, recording.journal.new_log(f"{tape.name} (resend)"), True, None)
     began = session.log.header.started_at
@@ -39,11 +39,11 @@ async def resend(
             await _through_pydantic_ai(request.arguments, model, settings)
     finally:
         session.close()
-    return session.log.id
+    return session.log.id, RecordedRequest(recording.journal, session.log.id, None).view()
 
 
 class _Resending(Session):
-    def _prepare(self, outer: Session | None) -> None:
+    def _prepare(self, outer: OpenSession | None) -> None:
         """It is live even inside a replay."""
 
 

@@ -20,14 +20,14 @@ from workbench.values.encoding import awaitable_form
 
 if TYPE_CHECKING:
     from workbench.replay.replayer import Replayer
-    from workbench.replay.tape import Take
+    from workbench.replay.tape import RecordedCall
 
 # A call that was cancelled, by a time-out say, waits this much longer than it did to be so again.
 _GRACE_SECONDS = 2.0
 
 
 class Serving:
-    def __init__(self, replayer: Replayer, take: Take, effect: Observer) -> None:
+    def __init__(self, replayer: Replayer, take: RecordedCall, effect: Observer[Call]) -> None:
         self._replayer = replayer
         self._take = take
         self._effect = effect

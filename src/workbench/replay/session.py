@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from opentelemetry.context import Context, attach, get_current
 
 from workbench.calls.chain import abandon
-from workbench.calls.recording import RecordingContext, session_here
+from workbench.calls.recording import OpenSession, RecordingContext, session_here
 from workbench.integrations.catalog import install_integrations, uninstalled
 from workbench.journal.binding import carry_into_threads, stop_carrying
+from workbench.journal.cells import current_cell
 from workbench.journal.context import (
     CALL_KEY,
     EFFECT_KEY,
     SPAN_KEY,
     RecordedSpan,
     Scope,
-    current_cell,
     current_scopes,
     enter_scope,
     leave_scope,
@@ -74,7 +74,7 @@ class Session:
         self._prepare(outer)
         self.log.begin()
 
-    def _prepare(self, outer: "Session | None") -> None:
+    def _prepare(self, outer: OpenSession | None) -> None:
         if outer and outer.replayer:
             self.replayer = outer.replayer
             self.replayer.adopt(self.log)
@@ -95,9 +95,9 @@ class Session:
             left = (SPAN_KEY, EFFECT_KEY, CALL_KEY)
             attach(Context({key: value for key, value in outer.items() if key not in left}))
 
-    def stand(self) -> None:
+    def activate(self) -> None:
         """Hold for the rest of this cell and for later ones, or outside a notebook for all code."""
-        current_scopes.stand(self._scope)
+        current_scopes.activate(self._scope)
         carry_into_threads(self)
         if cell := current_cell.get():
             self.log.note_cell(cell)
@@ -135,7 +135,7 @@ class ReplaySession(Session):
         # With `http`, since a request that was not recorded must miss, not go out.
         super().__init__(recording, log, True, limit_usd)
 
-    def _prepare(self, outer: Session | None) -> None:
+    def _prepare(self, outer: OpenSession | None) -> None:
         self._earlier_threads = weakref.WeakSet(threading.enumerate())
         self.replayer = self._make_replayer(self.log, self._log_here)
 

@@ -22,36 +22,36 @@ _SHORTEST_ID_PREFIX = 4
 
 
 @dataclass(eq=False)
-class Take:
+class RecordedCall:
     """One recorded effect."""
 
     start: EffectStarted
-    parent: "Take | None"
+    parent: "RecordedCall | None"
     end: EffectEnded | None = None
     inside: list[Record] = field(default_factory=list)
     """What it caused, at any depth."""
-    nested: list["Take"] = field(default_factory=list)
+    nested: list["RecordedCall"] = field(default_factory=list)
     """At any depth."""
-    follows: "Take | None" = None
+    follows: "RecordedCall | None" = None
     """The concurrent effect that ended last before it."""
 
     @property
     def id(self) -> str:
         return self.start.id
 
-    def lineage(self) -> Iterator["Take"]:
+    def lineage(self) -> Iterator["RecordedCall"]:
         """Itself, then the effects around it."""
-        take: Take | None = self
+        take: RecordedCall | None = self
         while take:
             yield take
             take = take.parent
 
 
 @dataclass(frozen=True)
-class Stretch:
+class ReplayRange:
     """A part of a run: one cell, one span, or all of it."""
 
-    takes: list[Take]
+    takes: list[RecordedCall]
     first_seq: int
     last_seq: int
 
@@ -63,22 +63,22 @@ class Tape:
         self.name = reader.find(run_id).name
         self.start = StartingState(time=0)
         self.last_seq = 0
-        self.takes: dict[str, Take] = {}
+        self.takes: dict[str, RecordedCall] = {}
         """In the order of their calls."""
         self.spans: dict[str, SpanStarted] = {}
         self.changes: list[Record] = []
         """Every change to memory and artifacts."""
         self.external: list[tuple[int, Record]] = []
         """Other runs' changes, each with the seq from which the agent could have seen it."""
-        self.stored: list[tuple[Take | None, MemoryStored]] = []
+        self.stored: list[tuple[RecordedCall | None, MemoryStored]] = []
         self.has_bare_recalls = False
         """Whether it holds recalls that were not recorded as effects."""
         self._cells: dict[int, tuple[int, int]] = {}
         self._span_last: dict[str | None, int] = {}
-        self._around: dict[str | None, Take | None] = {}
-        self._open: dict[str | None, Take] = {}
-        self._recalls: dict[str | None, list[Take]] = defaultdict(list)
-        self._last_ended: dict[Take | None, Take] = {}
+        self._around: dict[str | None, RecordedCall | None] = {}
+        self._open: dict[str | None, RecordedCall] = {}
+        self._recalls: dict[str | None, list[RecordedCall]] = defaultdict(list)
+        self._last_ended: dict[RecordedCall | None, RecordedCall] = {}
         self._last_step = 0
         for record in reader.read(run_id):
             self._add(record)
@@ -119,15 +119,15 @@ class Tape:
         for take in owner.lineage() if owner else ():
             take.inside.append(record)
 
-    def _owner(self, span: str | None) -> Take | None:
+    def _owner(self, span: str | None) -> RecordedCall | None:
         return self._open.get(span) or self._around.get(span)
 
-    def _asks(self, take: Take, recall: MemoryRecalled) -> bool:
+    def _asks(self, take: RecordedCall, recall: MemoryRecalled) -> bool:
         arguments = take.start.arguments
         return isinstance(arguments, dict) and arguments.get("query") == recall.query
 
-    def _begin(self, record: EffectStarted) -> Take:
-        take = Take(record, self.takes.get(record.parent or ""))
+    def _begin(self, record: EffectStarted) -> RecordedCall:
+        take = RecordedCall(record, self.takes.get(record.parent or ""))
         self.takes[record.id] = take
         self._last_step = record.seq
         if record.id == record.span:
@@ -138,7 +138,7 @@ class Tape:
             outer.nested.append(take)
         return take
 
-    def _end(self, record: EffectEnded) -> Take:
+    def _end(self, record: EffectEnded) -> RecordedCall:
         take = self.takes[record.id]
         take.end, self._last_step = record, record.seq
         self._open.pop(record.id, None)
@@ -166,7 +166,7 @@ class Tape:
             f"{self.name!r}. wb.effects(run) lists its effects."
         )
 
-    def stretch(self, cell: int | None, span: str | None) -> Stretch:
+    def stretch(self, cell: int | None, span: str | None) -> ReplayRange:
         takes = list(self.takes.values())
         if cell is not None and span is not None:
             raise ReplayError("A replay serves one cell or one span, not both.")
@@ -174,9 +174,11 @@ class Tape:
             if cell not in self._cells:
                 cells = ", ".join(map(str, self._cells)) or "none"
                 raise ReplayError(f"The run {self.name!r} has no cell {cell}. It has: {cells}.")
-            return Stretch([take for take in takes if take.start.cell == cell], *self._cells[cell])
+            return ReplayRange(
+                [take for take in takes if take.start.cell == cell], *self._cells[cell]
+            )
         if span is None:
-            return Stretch(takes, 0, self.last_seq)
+            return ReplayRange(takes, 0, self.last_seq)
         span = self.locate(span, "span")
         if span not in self.spans:
             raise ReplayError(f"{span} is a recall, which has no span of its own to serve.")
@@ -185,4 +187,4 @@ class Tape:
             if started.parent in within:
                 within.add(each)
         inside = [take for take in takes if take.start.span in within]
-        return Stretch(inside, self.spans[span].seq, self._span_last[span])
+        return ReplayRange(inside, self.spans[span].seq, self._span_last[span])

@@ -17,7 +17,7 @@ from typing import BinaryIO
 from workbench.sandbox.child import Child, environment, spawned, ulimit
 from workbench.sandbox.command import WORKSPACE, Command, Ending, SandboxUnavailableError
 from workbench.sandbox.provider import Provider
-from workbench.sandbox.supervision import Running, Usage
+from workbench.sandbox.supervision import ResourceUsage, Running
 from workbench.sandbox.system_view import PYTHON_BIN, system_arguments
 from workbench.sandbox.unlinked import processes_beside
 
@@ -107,14 +107,14 @@ class _Namespace(Child):
         first = status.readline()
         self._init: int | None = json.loads(first)["child-pid"] if first else None
 
-    def usage(self) -> Usage:
+    def usage(self) -> ResourceUsage:
         memory = threads = 0
         for process in self.processes():
             with suppress(OSError):
                 status = (process / "status").read_bytes()
                 threads += _total(rb"Threads", status)
                 memory += 1024 * _total(rb"RssAnon|RssShmem|VmSwap", status)
-        return Usage(memory, threads)
+        return ResourceUsage(memory, threads)
 
     def processes(self) -> list[Path]:
         return processes_beside(self._init)

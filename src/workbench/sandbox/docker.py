@@ -19,7 +19,7 @@ from workbench.sandbox.child import environment, ulimit
 from workbench.sandbox.command import WORKSPACE, Command, Ending, SandboxError, Stream
 from workbench.sandbox.engine import connect, engine_errors, remove, require_image, unless_gone
 from workbench.sandbox.provider import Provider
-from workbench.sandbox.supervision import Running, Usage
+from workbench.sandbox.supervision import ResourceUsage, Running
 from workbench.sandbox.system_view import PYTHON_BIN
 from workbench.sandbox.unlinked import processes_beside
 
@@ -181,9 +181,9 @@ class _Container:
             return []
         return [chunk] if chunk else None
 
-    def usage(self) -> Usage:
+    def usage(self) -> ResourceUsage:
         """The container's control group holds it to its memory and processes."""
-        return Usage()
+        return ResourceUsage()
 
     def processes(self) -> list[Path]:
         if not self._pid:

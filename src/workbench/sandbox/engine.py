@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from workbench.extras import needs
 from workbench.sandbox.command import SandboxError, SandboxUnavailableError
+from workbench.util.extras import needs
 
 with needs("sandbox", "The Docker sandbox"):
     import docker

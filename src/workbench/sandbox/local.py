@@ -14,7 +14,7 @@ import psutil
 from workbench.sandbox.child import Child, environment, spawned, ulimit
 from workbench.sandbox.command import Command, SandboxUnavailableError
 from workbench.sandbox.provider import Provider
-from workbench.sandbox.supervision import GRACE_SECONDS, Running, Usage
+from workbench.sandbox.supervision import GRACE_SECONDS, ResourceUsage, Running
 
 
 class LocalProvider(Provider):
@@ -59,13 +59,13 @@ class _Session(Child):
                         members.append(member)
         return members
 
-    def usage(self) -> Usage:
+    def usage(self) -> ResourceUsage:
         memory = threads = 0
         for member in self._members():
             with suppress(psutil.Error):
                 memory += member.memory_info().rss
                 threads += member.num_threads()
-        return Usage(memory, threads)
+        return ResourceUsage(memory, threads)
 
     def processes(self) -> list[Path]:
         return [Path(f"/proc/{member.pid}") for member in self._members()]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import socket
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
+
+from workbench.util.awaiting import run_on_new_loop
 
 if TYPE_CHECKING:
     import uvicorn
@@ -15,15 +16,14 @@ if TYPE_CHECKING:
 def serve_on_thread(server: uvicorn.Server, listener: socket.socket) -> Callable[[], None]:
     """Gives the function that stops it, and blocks until it has stopped."""
 
-    def serve() -> None:
-        # Not `server.run`, which can set the whole process's event loop policy.
-        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-            runner.run(server.serve([listener]))
-
     def stop() -> None:
         server.should_exit = True
         thread.join()
 
-    thread = threading.Thread(target=serve, name="workbench-mcp", daemon=True)
+    # Not `server.run`, which can set the whole process's event loop policy.
+    serving = server.serve([listener])
+    thread = threading.Thread(
+        target=run_on_new_loop, args=[serving], name="workbench-mcp", daemon=True
+    )
     thread.start()
     return stop

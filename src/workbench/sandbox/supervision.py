@@ -26,7 +26,7 @@ EXIT_CODES: dict[Ending, int] = {
 }
 
 
-class Usage(NamedTuple):
+class ResourceUsage(NamedTuple):
     memory_bytes: int = 0
     processes: int = 0
 
@@ -37,7 +37,7 @@ class Running(Protocol):
     def read(self, timeout: float) -> list[tuple[Stream, bytes]] | None:
         """The output that comes within the time, or None once the command is over."""
 
-    def usage(self) -> Usage: ...
+    def usage(self) -> ResourceUsage: ...
 
     def processes(self) -> list[Path]:
         """Their folders in /proc, as far as this machine shows them."""

@@ -13,8 +13,8 @@ from workbench.analysis.state import RunState
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
 from workbench.server.messages import CellTotals
-from workbench.views.opening import RECORDS_AT_ONCE
-from workbench.views.run_totals import edition, keep_totals
+from workbench.views.loading import RECORDS_AT_ONCE
+from workbench.views.run_totals import cache_key, keep_totals
 
 _RUNS_KEPT = 5_000
 _FOLDS_KEPT = 4
@@ -40,7 +40,7 @@ class _CellFold:
 
     def __init__(self) -> None:
         self._state = RunState.for_totals()
-        self._edition = edition()
+        self._edition = cache_key()
         self._counted_seq = -1
         self._tallies: defaultdict[int | None, _Tally] = defaultdict(_Tally)
         self._shares: dict[SpanState, tuple[str | None, float | None]] = {}
@@ -90,13 +90,13 @@ class CellCounter:
         self._lock = threading.Lock()
         self._counted: OrderedDict[str, _Counted] = OrderedDict()
         self._folds: OrderedDict[str, _CellFold] = OrderedDict()
-        self._edition = edition()
+        self._edition = cache_key()
 
     def totals(self, reader: Reader, run_ids: Iterable[str]) -> list[CellTotals]:
         """Of each cell's last execution, across the runs of one kernel, oldest first."""
         by_cell: dict[str, CellTotals] = {}
         with self._lock:
-            if (present := edition()) != self._edition:
+            if (present := cache_key()) != self._edition:
                 self._edition, self._counted, self._folds = present, OrderedDict(), OrderedDict()
             for info in filter(None, map(reader.info, run_ids)):
                 for cell in self._of_run(reader, info):

@@ -36,7 +36,7 @@ class TargetHandler(JupyterHandler, shared.Targeted):
             raise web.HTTPError(403, str(error)) from None
 
 
-class Socket(WebSocketMixin, shared.Socket, TargetHandler):
+class JupyterSocket(WebSocketMixin, shared.Socket, TargetHandler):
     acting = "execute"
     """The permission that it takes to do more than look."""
 
@@ -54,15 +54,15 @@ class Socket(WebSocketMixin, shared.Socket, TargetHandler):
         return await ensure_async(allowed)
 
 
-class FeedSocket(Socket, shared.FeedSocket):
+class JupyterFeedSocket(JupyterSocket, shared.FeedSocket):
     pass
 
 
-class RunsSocket(Socket, shared.RunsSocket):
+class JupyterRunsSocket(JupyterSocket, shared.RunsSocket):
     pass
 
 
-class ImportSocket(Socket, shared.ImportSocket):
+class JupyterImportSocket(JupyterSocket, shared.ImportSocket):
     acting = "write"
 
 
@@ -70,7 +70,7 @@ class ActionHandler(TargetHandler, shared.Acting, APIHandler):
     pass
 
 
-class RunHandler(ActionHandler):
+class JupyterRunHandler(ActionHandler):
     @web.authenticated
     @authorized
     async def patch(self, run_id: str) -> None:
@@ -105,10 +105,10 @@ class SelectionHandler(ActionHandler):
 
 def routes(base_url: str) -> list[Any]:
     handlers = {
-        "sockets/feed": FeedSocket,
-        "sockets/runs": RunsSocket,
-        "sockets/import": ImportSocket,
-        r"runs/(\w+)": RunHandler,
+        "sockets/feed": JupyterFeedSocket,
+        "sockets/runs": JupyterRunsSocket,
+        "sockets/import": JupyterImportSocket,
+        r"runs/(\w+)": JupyterRunHandler,
         "cells": CellsHandler,
         "selection": SelectionHandler,
     }

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import msgspec
 
+from workbench.db.address import is_postgres_url
 from workbench.errors import WorkbenchError
 from workbench.journal import kernel_notes
 from workbench.journal.kernel_notes import Announcement, Login, Note
-from workbench.journal.postgres.address import is_postgres_url
 from workbench.journal.stores.sqlite import JOURNAL_FILE
 from workbench.server.target import Target, inside
 
@@ -24,7 +24,7 @@ class Location:
     def identity(self) -> object:
         """None while a folder has no store. It changes if the store is replaced by another."""
         if isinstance(self.store, str):
-            from workbench.journal.postgres.connection import public_url
+            from workbench.db.postgres import public_url
 
             # So a store that is open stays open when the kernel takes its password away.
             return public_url(self.store)
@@ -69,7 +69,7 @@ class Locator:
 
     def _with_password(self, url: str) -> str:
         """The kernel's, else the server's own. Without either, libpq looks in `~/.pgpass`."""
-        from workbench.journal.postgres.connection import public_url
+        from workbench.db.postgres import public_url
 
         connection = self.target.connection_file
         login = _read(connection and kernel_notes.login_path(connection), Login)

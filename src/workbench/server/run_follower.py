@@ -6,13 +6,14 @@ from pathlib import Path
 
 import msgspec
 
+from workbench.components.view_commands import attend
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import Cursor, Store
 from workbench.server.store_follower import StoreFollower
 from workbench.server.target import Target
 from workbench.views.feed import Feed
-from workbench.views.protocol import AnnotationChange, CommandRequest, Refusal, Reply, Request
-from workbench.views.ui import attend
+from workbench.views.protocol.replies import Refusal, Reply
+from workbench.views.protocol.requests import AnnotationChange, CommandRequest, Request
 
 _ACTIVE_PAUSE = 1 / 30
 _IDLE_PAUSE = 0.1
@@ -47,7 +48,7 @@ class RunFollower(StoreFollower):
     def news(self, store: Store, *, thorough: bool) -> Iterator[object]:
         assert self._feed
         changed = (self.may_have_changed() or thorough) and self._read_changes(store)
-        if changed or thorough or self._unread or self._feed.tickets:
+        if changed or thorough or self._unread or self._feed.pending:
             frame = self._feed.poll()
             # A frame holds only so many records, so more may wait.
             self._unread = frame is not None

@@ -66,13 +66,13 @@ class RunsSocket(Socket):
 
 class ImportSocket(Socket):
     def follower(self, target: Target) -> Follower:
-        from workbench.server.upload import Upload
+        from workbench.server.upload import TraceUpload
         from workbench.values.limits import DEFAULT_LIMITS
         from workbench.values.redaction import DEFAULT_REDACTOR
 
         redactor = self.settings.get("workbench_redactor", DEFAULT_REDACTOR)
         limits = self.settings.get("workbench_limits", DEFAULT_LIMITS)
-        return Upload(target, redactor, limits, allowed=self.may_act)
+        return TraceUpload(target, redactor, limits, allowed=self.may_act)
 
 
 class Acting(Targeted):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
+from workbench.db.errors import NoStoreError
 from workbench.errors import WorkbenchError
-from workbench.journal.errors import NoStoreError
 from workbench.journal.kernel_notes import Announcement
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.open import open_store

@@ -41,7 +41,7 @@ class Target:
         connection_file: Path | None = None,
     ) -> Self:
         # The server's start loads nothing of the journal.
-        from workbench.journal.postgres.address import is_postgres_url
+        from workbench.db.address import is_postgres_url
 
         root = root.resolve()
         if store is not None:

@@ -28,7 +28,7 @@ class _Offer(msgspec.Struct):
     size: int
 
 
-class Upload:
+class TraceUpload:
     pause = 0.1
     wake: Callable[[], None] | None = None
 

@@ -70,7 +70,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     if not isinstance(item, pytest.Function):
         return
     if _FIXTURE in item.fixturenames or item.get_closest_marker(MARKER):
-        definitions = item._fixtureinfo.name2fixturedefs
+        definitions = item._fixtureinfo.name2fixturedefs  # noqa: SLF001
         names = item.fixturenames
         shared = [n for n in names if n in definitions and definitions[n][-1].scope != "function"]
         item.fixturenames = list(dict.fromkeys([*shared, _FIXTURE, *names]))

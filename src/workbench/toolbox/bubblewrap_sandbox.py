@@ -9,11 +9,11 @@ from typing import Any
 
 from platformdirs import user_data_path
 
-from workbench.extras import needs
 from workbench.sandbox import choose_provider
 from workbench.sandbox.serving import serve_on_thread
 from workbench.toolbox.errors import ToolSandboxError
 from workbench.toolbox.sandbox import ToolSandbox
+from workbench.util.extras import needs
 
 
 class BubblewrapSandbox(ToolSandbox):
@@ -30,13 +30,13 @@ class BubblewrapSandbox(ToolSandbox):
     def _start(self, cleanup: ExitStack) -> int:
         with needs("sandbox", "A tool sandbox"):
             from workbench.toolbox.runtime.server import ToolServer
-            from workbench.toolbox.runtime.session import Session
+            from workbench.toolbox.runtime.session import ToolSession
 
         provider = choose_provider("bubblewrap")
         try:
             work = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="workbench-tools-"))
             library = self.library_dir / f"{self.user_id}.db"
-            session = Session(self._settings, provider, library, Path(work))
+            session = ToolSession(self._settings, provider, library, Path(work))
             # It listens from now on, so a request that comes early just waits for the server.
             address = "127.0.0.1", self._host_port or 0
             listener = cleanup.enter_context(socket.create_server(address))

@@ -24,7 +24,7 @@ class LibraryAccess:
         return [PersistedTool.model_validate(tool) for tool in answer["tools"]]
 
     async def pending(self) -> list[PendingTool]:
-        listed = await self._sandbox._connection().read(PENDING_URI)
+        listed = await self._sandbox.connection().read(PENDING_URI)
         return [
             tool
             for tool in map(PendingTool.model_validate, listed)
@@ -65,7 +65,7 @@ class LibraryAccess:
         return specs[0]
 
     async def _ask(self, tool: str, arguments: dict[str, Any]) -> Any:
-        text, refused, _ = await self._sandbox._call("operator", tool, arguments)
+        text, refused, _ = await self._sandbox.call_as("operator", tool, arguments)
         if refused:
             raise ToolSandboxError(text)
         return json.loads(text)

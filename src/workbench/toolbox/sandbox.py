@@ -88,12 +88,12 @@ class ToolSandbox(ABC):
         self.unenforced: tuple[str, ...] = ()
         """Once entered: what tool code is not kept from on this machine, a sentence each."""
         self._cpus, self._host_port, self._ttl_s = cpus, host_port, jwt_ttl_s
-        self._recording: RecordingContext | None = None
+        self.recording: RecordingContext | None = None
         self._key = secrets.token_hex(8)
         self._port: int | None = None
         self._client: RuntimeClient | None = None
         self._stop: Callable[[], object] | None = None
-        self._library = LibraryAccess(self)
+        self.operator = LibraryAccess(self)
 
     @property
     def user_id(self) -> str:
@@ -217,7 +217,7 @@ class ToolSandbox(ABC):
 
         async def run() -> ExecutionResult:
             patience = max(timeout_s, 0) + self._settings.install_timeout_s + _SLACK_SECONDS
-            text, refused, _ = await self._call(
+            text, refused, _ = await self.call_as(
                 "agent", "execute_python", request, agent_id, patience
             )
             is_result = not refused or text.startswith("{")
@@ -233,7 +233,7 @@ class ToolSandbox(ABC):
 
         async def run() -> ExecutionResult:
             validate_name(name)
-            text, failed, meta = await self._call(
+            text, failed, meta = await self.call_as(
                 "agent", name, given, agent_id, _LIBRARY_CALL_SECONDS
             )
             if EXECUTION_KEY not in meta:
@@ -245,32 +245,32 @@ class ToolSandbox(ABC):
 
     async def list_tools(self) -> list[PersistedTool]:
         """The latest version of each tool in the user's library."""
-        return await self._step("list_tools", self._library.tools)
+        return await self._step("list_tools", self.operator.tools)
 
     async def pending_tools(self) -> list[PendingTool]:
         """The tools that have worked in this session, and wait for approval."""
-        return await self._step("pending_tools", self._library.pending)
+        return await self._step("pending_tools", self.operator.pending)
 
     async def approve_tool(
         self, name: str, implementation_hash: str | None = None
     ) -> PersistedTool:
         """Save a pending tool. The hash chooses among several of one name."""
-        return await self._step("approve_tool", self._library.approve, name, implementation_hash)
+        return await self._step("approve_tool", self.operator.approve, name, implementation_hash)
 
     async def decline_tool(self, name: str, implementation_hash: str | None = None) -> None:
         """Take a tool off the pending list, for the rest of the session."""
-        await self._step("decline_tool", self._library.decline, name, implementation_hash)
+        await self._step("decline_tool", self.operator.decline, name, implementation_hash)
 
     async def promote_tool(self, spec: GeneratedToolSpec) -> PersistedTool:
         """Validate a tool and save it, under any policy."""
-        return await self._step("promote_tool", self._library.promote, spec)
+        return await self._step("promote_tool", self.operator.promote, spec)
 
     async def forget_tool(self, name: str, version: int | None = None) -> int:
         """Delete one version, or all. Gives how many were deleted."""
-        return await self._step("forget_tool", self._library.forget, name, version)
+        return await self._step("forget_tool", self.operator.forget, name, version)
 
     async def _step(self, name: str, run: Callable[..., Awaitable[T]], *given: object) -> T:
-        return await Call(f"toolbox.{name}", {"args": given}, recording=self._recording).arun(
+        return await Call(f"toolbox.{name}", {"args": given}, recording=self.recording).arun(
             lambda: run(*given)
         )
 
@@ -290,16 +290,14 @@ class ToolSandbox(ABC):
             await report(self.bus, name, agent_id, result)
             return result
 
-        return await as_tool_call(
-            self._recording, name or "execute_python", args, details, reported
-        )
+        return await as_tool_call(self.recording, name or "execute_python", args, details, reported)
 
-    def _connection(self) -> RuntimeClient:
+    def connection(self) -> RuntimeClient:
         if self._client is None:
             raise ToolSandboxError("The sandbox is not running: enter it with `async with`")
         return self._client
 
-    async def _call(
+    async def call_as(
         self,
         scope: Scope,
         name: str,
@@ -308,7 +306,7 @@ class ToolSandbox(ABC):
         timeout_s: float = _SLACK_SECONDS,
     ) -> tuple[str, bool, dict[str, Any]]:
         """Call an MCP tool, and put the events that it caused on the bus."""
-        text, failed, meta = await self._connection().call(
+        text, failed, meta = await self.connection().call(
             scope, name, arguments, {AGENT_KEY: agent_id or "default"}, timeout_s
         )
         for event_type, data in meta.get(EVENTS_KEY, ()):

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, FiniteFloat
 
-from workbench.extras import needs
 from workbench.toolbox.errors import ToolSandboxError
 from workbench.toolbox.settings import Settings
+from workbench.util.extras import needs
 
 with needs("sandbox", "A tool sandbox"):
     from jwt import PyJWS, PyJWTError

@@ -6,14 +6,8 @@ from typing import Any, Protocol, get_args
 
 from opentelemetry.context import Context, attach, get_current
 
-from workbench.journal.context import (
-    JOURNAL_KEY,
-    SPAN_KEY,
-    RecordedSpan,
-    SpanRef,
-    describe_failure,
-    span_in,
-)
+from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, RecordedSpan, SpanRef, span_in
+from workbench.journal.failures import describe_failure
 from workbench.journal.journal import Journal
 from workbench.journal.records import Failure, SpanKind
 from workbench.tracing.open_span import OpenSpan

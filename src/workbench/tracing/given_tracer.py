@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from workbench.journal.audience import Audience, tap, untapped
 from workbench.journal.context import RecordedSpan, SpanRef
 from workbench.journal.journal import Journal
 from workbench.journal.records import Failure, SpanKind
+from workbench.journal.subscribers import Subscribers, tap, untapped
 from workbench.tracing.open_span import OpenSpan
 from workbench.tracing.span import Span, Tracer, new_span
 
@@ -72,12 +72,12 @@ def _finish(span: Span, failure: Failure | None) -> None:
         recording.finish(time.time_ns(), failure)
 
 
-def _record_start(start_span: Callable[..., Span], audience: Audience) -> Callable[..., Span]:
+def _record_start(start_span: Callable[..., Span], subscribers: Subscribers) -> Callable[..., Span]:
     @functools.wraps(start_span)
     def recorded(*args: Any, **kwargs: Any) -> Span:
         span = start_span(*args, **kwargs)
         try:
-            _start(span, audience.addressed(), None)
+            _start(span, subscribers.addressed(), None)
         except Exception:
             logger.warning("A span could not be recorded", exc_info=True)
         return span
@@ -85,7 +85,7 @@ def _record_start(start_span: Callable[..., Span], audience: Audience) -> Callab
     return recorded
 
 
-def _record_end(end_span: Callable[..., None], audience: Audience) -> Callable[..., None]:
+def _record_end(end_span: Callable[..., None], subscribers: Subscribers) -> Callable[..., None]:
     @functools.wraps(end_span)
     def recorded(span: Span, *args: Any, **kwargs: Any) -> None:
         end_span(span, *args, **kwargs)

@@ -53,7 +53,7 @@ class JournalTracer(JSONTracer):
             [],
         )
         self._spans[span.span_id] = span
-        span._recording = recording = OpenSpan(span, self._journal, kind, now)
+        span._recording = recording = OpenSpan(span, self._journal, kind, now)  # noqa: SLF001
         return recording
 
     def close(self, recording: OpenSpan, failure: Failure | None) -> None:
@@ -67,7 +67,7 @@ class JournalTracer(JSONTracer):
         else:
             now = to_ns(span.ended_at)
         recording.finish(now, failure)
-        span._recording = None
+        span._recording = None  # noqa: SLF001
         if failure:
             span.events.append(event_dict("exception", now, failure_attributes(failure)))
         if not self._keeps_ended:
@@ -80,8 +80,8 @@ class JournalTracer(JSONTracer):
         self, span: Span, *, status: str = "ok", attributes: dict[str, Any] | None = None
     ) -> None:
         super().end_span(span, status=status, attributes=attributes)
-        if span._recording:
-            self.close(span._recording, None)
+        if span._recording:  # noqa: SLF001
+            self.close(span._recording, None)  # noqa: SLF001
 
     def get_spans(self) -> list[Span]:
         """Those of every run since `clear`, also the ones that came through OpenTelemetry."""

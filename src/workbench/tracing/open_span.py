@@ -8,7 +8,8 @@ from typing import Any
 
 from opentelemetry.trace import Status, StatusCode
 
-from workbench.journal.context import RecordedSpan, describe_failure
+from workbench.journal.context import RecordedSpan
+from workbench.journal.failures import describe_failure
 from workbench.journal.journal import Journal
 from workbench.journal.records import (
     Attributes,

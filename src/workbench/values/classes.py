@@ -71,11 +71,16 @@ def _anywhere(name: str) -> type | None:
         return _found[name]
     alike = [kind for kind in _all_classes() if kind.__qualname__ == qualname]
     same = [kind for kind in alike if kind.__module__ == module]
-    moved = [kind for kind in alike if "__main__" in (module, kind.__module__)]
+    moved = [kind for kind in alike if _may_have_moved(module, kind.__module__)]
     newest = next(reversed(same or moved), None)
     if newest and same and "<locals>" not in qualname and module != "__main__":
         _found[name] = newest
     return newest
+
+
+def _may_have_moved(*modules: str) -> bool:
+    """Workbench's own classes change modules between releases."""
+    return "__main__" in modules or all(each.startswith("workbench.") for each in modules)
 
 
 def _all_classes() -> Iterator[type]:

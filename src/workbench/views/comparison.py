@@ -2,9 +2,9 @@
 
 from itertools import islice
 
-from workbench.analysis.diff.model import ArtifactOutcome, Comparison, Side, Step, StepPair
+from workbench.analysis.diff.model import AlignedStep, ArtifactOutcome, Comparison, Side, StepPair
 from workbench.views.clipping import shorten
-from workbench.views.protocol import Compared, ComparedRun, StepDiff, StepSide, TextPair
+from workbench.views.protocol.replies import Compared, ComparedRun, StepDiff, StepSide, TextPair
 from workbench.views.readable import readable, shared_start
 
 _NAME = 300
@@ -90,7 +90,7 @@ def _run(side: Side) -> ComparedRun:
     )
 
 
-def _side(step: Step | None) -> StepSide | None:
+def _side(step: AlignedStep | None) -> StepSide | None:
     if step is None:
         return None
     return StepSide(

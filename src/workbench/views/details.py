@@ -9,17 +9,15 @@ from workbench.calls import messages
 from workbench.journal.records import EventEmitted, Failure
 from workbench.values.markers import MARKER, marker_kind
 from workbench.views.clipping import Clipper, shorten
-from workbench.views.command_output import is_command, printed
-from workbench.views.protocol import (
+from workbench.views.projections import span_details
+from workbench.views.protocol.frames import (
     ChatMessage,
-    Data,
-    Moment,
-    Part,
-    Problem,
-    Prompt,
-    PromptText,
+    ChatPart,
     SpanDetail,
+    SpanError,
+    SpanEventRow,
 )
+from workbench.views.protocol.replies import Data
 from workbench.views.rows import RunRows
 
 FULL_SIZE = 1_000_000
@@ -50,8 +48,7 @@ def span_detail(run: RunRows, span_id: str, *, full: bool = False) -> SpanDetail
     conversation += [(message, True) for message in exchange.output_messages]
     shown = conversation if full else conversation[-_BRIEF_MESSAGES:]
     moments = span.events if full else span.events[:_BRIEF_MOMENTS]
-    if is_command(span):
-        # Its pane shows the output as a terminal would, and not the result that repeats it.
+    if project := span_details.entries.get(str(span.attributes.get("workbench.tool"))):
         moments, exchange = [], Exchange(input=exchange.input)
     tool_names = {
         part.id: part.name
@@ -80,7 +77,7 @@ def span_detail(run: RunRows, span_id: str, *, full: bool = False) -> SpanDetail
         input=None if is_chat and exchange.input_messages else values(exchange.input),
         attributes=attributes,
         moments=[
-            Moment(each.name, each.time / 1e6, rest(each.attributes), seq)
+            SpanEventRow(each.name, each.time / 1e6, rest(each.attributes), seq)
             for each, seq in zip(moments, moment_seqs, strict=False)
         ],
         error=_problem(span.error) if span.error else None,
@@ -89,9 +86,8 @@ def span_detail(run: RunRows, span_id: str, *, full: bool = False) -> SpanDetail
         input_seq=span.start_seq if early_input else changed_seq,
         late={key: seq for key, seq in late.items() if key in attributes},
     )
-    if is_command(span):
-        seqs = [record.seq for record in updates for _ in record.events]
-        detail.moments, detail.cut = printed(span, seqs, resolve, FULL_SIZE if full else None)
+    if project:
+        project(detail, span, [record.seq for record in updates for _ in record.events], resolve)
     detail.cut |= chat.cut or values.cut or rest.cut
     return detail
 
@@ -102,16 +98,6 @@ def _began_with(span: SpanState, now: Exchange, late: dict[str, int], resolve: R
     first = {key: value for key, value in span.attributes.items() if key not in late}
     then = read_exchange(span.kind, first, [], resolve)
     return (then.input, then.input_messages) == (now.input, now.input_messages)
-
-
-def prompt(run: RunRows, span_id: str) -> Prompt:
-    from workbench.replay.model_calls import RecordedRequest
-
-    call = RecordedRequest(run.reader, run.run_id, span_id).view()
-    texts = [
-        PromptText(role, text[:FULL_SIZE], len(text) > FULL_SIZE) for role, text in call.messages
-    ]
-    return Prompt(call.model, texts, shorten(call.answer, FULL_SIZE))
 
 
 def large_value(run: RunRows, digest: str) -> Data:
@@ -133,23 +119,23 @@ def _size(marker: dict[str, Any]) -> int:
     return size if isinstance(size, int) else 0
 
 
-def _part(part: messages.MessagePart, tool_names: dict[str, str], clip: Clipper) -> Part:
+def _part(part: messages.MessagePart, tool_names: dict[str, str], clip: Clipper) -> ChatPart:
     match part:
         case messages.TextPart():
-            return Part("text", None, clip(part.text))
+            return ChatPart("text", None, clip(part.text))
         case messages.ThinkingPart():
-            return Part("thinking", None, clip(part.text))
+            return ChatPart("thinking", None, clip(part.text))
         case messages.ToolCallPart():
-            return Part("tool_call", part.name, clip(part.arguments))
+            return ChatPart("tool_call", part.name, clip(part.arguments))
         case messages.ToolResultPart():
-            return Part(
+            return ChatPart(
                 "tool_result", part.name or tool_names.get(part.id or ""), clip(part.result)
             )
         case messages.MediaPart():
             source = {"url": part.url} if part.url else {"base64": part.base64}
-            return Part(part.media_type or "media", None, clip(source))
+            return ChatPart(part.media_type or "media", None, clip(source))
 
 
-def _problem(error: Failure, room: int = 16_000) -> Problem:
+def _problem(error: Failure, room: int = 16_000) -> SpanError:
     traceback = error.traceback if len(error.traceback) <= room else "…" + error.traceback[-room:]
-    return Problem(error.type, shorten(error.message, room), traceback)
+    return SpanError(error.type, shorten(error.message, room), traceback)

@@ -7,16 +7,35 @@ from collections.abc import Callable
 import msgspec
 
 from workbench.analysis.diff.model import Comparison
+from workbench.db.errors import ServerAwayError
 from workbench.errors import WorkbenchError
-from workbench.journal.commands import Outcome, Ticket
-from workbench.journal.errors import ServerAwayError
+from workbench.journal.commands import Outcome, PendingCommand
 from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
-from workbench.replay.report import origin_of
-from workbench.views import comparison, details, files, protocol, ui
-from workbench.views.opening import Opening
-from workbench.views.protocol import Frame, Head, Refusal, Reply, Request, RunRow, Totals, columns
+from workbench.views import comparison, details, files
+from workbench.views.commands import parse
+from workbench.views.loading import IncrementalLoader
+from workbench.views.projections import answers
+from workbench.views.protocol.frames import Frame, Head, RunRow, Totals
+from workbench.views.protocol.replies import Answer, Done, Refusal, Reply, RunListing
+from workbench.views.protocol.requests import (
+    CommandRequest,
+    CompareRequest,
+    DetailRequest,
+    EventRequest,
+    FileRequest,
+    OpenRequest,
+    PlotlyRequest,
+    RendererRequest,
+    Request,
+    ReviewRequest,
+    RunsRequest,
+    StepRequest,
+    TextRequest,
+    ValueRequest,
+)
+from workbench.views.protocol.rows import columns
 from workbench.views.pushing import Pusher
 from workbench.views.review import Review
 from workbench.views.rows import Rows, RunRows
@@ -53,7 +72,7 @@ class Feed:
         self.run: RunRows | None = None
         self._choose_latest = latest
         self._gradual = gradual
-        self._opening: Opening | None = None
+        self._loader: IncrementalLoader | None = None
         self._pusher: Pusher | None = None
         self._review = Review(reader)
         self._shown: tuple[str, int] | None = None
@@ -64,7 +83,7 @@ class Feed:
         """The number of the last keyframe, and the `seq` that it reached."""
         self._since_keyframe = Rows()
         self._runs: list[RunRow] = []
-        self.tickets: dict[str, Ticket] = {}
+        self.pending: dict[str, PendingCommand] = {}
         """The commands that await their outcome, by the id of their request."""
         self._outcomes: dict[str, Outcome] = {}
         self._passed_over: str | None = None
@@ -101,14 +120,14 @@ class Feed:
 
     def unload(self) -> None:
         """Free the run's rows. The next `poll` reads them again, and gives a keyframe."""
-        self.run = self._pusher = self._opening = self._comparison = self._shown = None
+        self.run = self._pusher = self._loader = self._comparison = self._shown = None
         self._since_keyframe = Rows()
 
     def _collect_outcomes(self) -> None:
-        for request_id, ticket in list(self.tickets.items()):
-            if outcome := ticket.poll():
+        for request_id, command in list(self.pending.items()):
+            if outcome := command.poll():
                 self._outcomes[request_id] = outcome
-                del self.tickets[request_id]
+                del self.pending[request_id]
 
     def keyframe(self) -> Frame:
         """All up to the last `poll`."""
@@ -123,55 +142,55 @@ class Feed:
     def answer(self, request: Request) -> Reply:
         try:
             return Reply(request.id, self._answer(request))
-        except WorkbenchError as error:
+        except (WorkbenchError, msgspec.ValidationError) as error:
             return Reply(request.id, Refusal(str(error)))
         except Exception as error:
             logger.warning("The cockpit cannot answer %r", request.ask, exc_info=True)
             return Reply(request.id, Refusal(f"This cannot be read: {error}"))
 
-    def _answer(self, request: Request) -> protocol.Answer:
+    def _answer(self, request: Request) -> Answer:
         run = self.run
-        if run and isinstance(request.ask, protocol.ReviewRequest):
+        if run and isinstance(request.ask, ReviewRequest):
             return self._review.answer(run, request.ask)
+        if run and (answer := answers.entries.get(type(request.ask))):
+            return answer(self.reader, run.run_id, request.ask)
         match request.ask:
-            case protocol.RunsRequest():
-                return protocol.Runs([run_row(i) for i in self.reader.runs()[:_RUNS_PER_REPLY]])
-            case protocol.OpenRequest(run=run_id):
+            case RunsRequest():
+                return RunListing([run_row(i) for i in self.reader.runs()[:_RUNS_PER_REPLY]])
+            case OpenRequest(run=run_id):
                 if run_id is not None and self.reader.info(run_id) is None:
                     return Refusal("That run no longer exists.")
                 self.pinned = run_id
-                return protocol.Done()
-            case protocol.CommandRequest(run=run_id, command=command):
+                return Done()
+            case CommandRequest(run=run_id, command=command):
                 if self.reader.info(run_id) is None:
                     return Refusal("That run no longer exists.")
-                stand_in = None if command.needs_owner else self._latest()
-                self.tickets[request.id] = Ticket(self.reader, run_id, command, stand_in)
-                return protocol.Done()
-            case protocol.PromptRequest(span=span) if run:
-                return details.prompt(run, span)
-            case protocol.CompareRequest(run=other) if run:
+                stand_in = None if parse(command).needs_owner else self._latest()
+                self.pending[request.id] = PendingCommand(self.reader, run_id, command, stand_in)
+                return Done()
+            case CompareRequest(run=other) if run:
                 from workbench.analysis.diff.comparing import compare
 
                 self._comparison = compare(self.reader, other, self.reader, run.run_id)
                 return comparison.compared(self._comparison)
-            case protocol.StepRequest(a=a, b=b, index=index) if held := self._comparison:
+            case StepRequest(a=a, b=b, index=index) if held := self._comparison:
                 if (a, b) != (held.a.run_id, held.b.run_id) or not 0 <= index < len(held.steps):
                     return Refusal("Another comparison has been opened since. Compare again.")
                 return comparison.step_diff(held.steps[index])
-            case protocol.DetailRequest(span=span, full=full) if run and span in run.all.spans:
+            case DetailRequest(span=span, full=full) if run and span in run.all.spans:
                 return details.span_detail(run, span, full=full)
-            case protocol.EventRequest(seq=seq) if run and (data := details.event_data(run, seq)):
+            case EventRequest(seq=seq) if run and (data := details.event_data(run, seq)):
                 return data
             # Only what rows have named: the store also holds content that is not redacted.
-            case protocol.TextRequest(hash=digest) if run and digest in run.contents:
+            case TextRequest(hash=digest) if run and digest in run.contents:
                 return files.artifact_text(run, digest)
-            case protocol.FileRequest(hash=digest) if run and digest in run.contents:
+            case FileRequest(hash=digest) if run and digest in run.contents:
                 return files.artifact_file(run, digest)
-            case protocol.RendererRequest(name=name):
-                return ui.renderer_script(name)
-            case protocol.PlotlyRequest():
+            case RendererRequest(name=name):
+                return files.renderer_script(name)
+            case PlotlyRequest():
                 return files.plotly_script()
-            case protocol.ValueRequest(hash=digest) if run and digest in run.blobs:
+            case ValueRequest(hash=digest) if run and digest in run.blobs:
                 return details.large_value(run, digest)
         return Refusal("This is not part of the run shown.")
 
@@ -183,7 +202,7 @@ class Feed:
             self._shown = shown
             self.run = RunRows(self.reader, info.id) if info else None
             self._pusher = Pusher(self.run) if self.run else None
-            self._opening = Opening(self.run, gradual=self._gradual) if self.run else None
+            self._loader = IncrementalLoader(self.run, gradual=self._gradual) if self.run else None
             self._keyframe_due, self._comparison = True, None
         following, problem = self.pinned is None, self.reader.problem
         run, fresh = self.run, Rows()
@@ -194,11 +213,11 @@ class Feed:
         if row != self.head.run:
             self._list_runs()
         loading = None
-        if self._opening:
-            fresh, loading = self._opening.advance(info)
+        if self._loader:
+            fresh, loading = self._loader.advance(info)
             if self._keyframe_due or not loading:
                 self._pusher.push(run.all, first=True)
-            self._opening = self._opening if loading else None
+            self._loader = self._loader if loading else None
         elif info.last_seq > self.head.last_seq:
             fresh = run.advance(_RECORDS_PER_DELTA)
             self._pusher.push(fresh, first=False)
@@ -239,8 +258,8 @@ class Feed:
         latest = self._latest()
         if not (latest and self.run) or latest == self.run.run_id:
             return latest
-        if not self.tickets and latest != self._passed_over:
-            origin = origin_of(self.reader, latest)
+        if not self.pending and latest != self._passed_over:
+            origin = self.reader.origin_of(latest)
             if origin is None or origin.reason != "resend":
                 return latest
             self._passed_over = latest

@@ -1,12 +1,15 @@
 """An artifact's content, for showing and for saving."""
 
 from base64 import b64encode
+from importlib import resources
 
 from workbench.values.limits import MIB
+from workbench.values.pictures import picture_type
 from workbench.values.text import text_of
-from workbench.views.protocol import Data, File, Refusal, Text
+from workbench.views.protocol.frames import File, Text
+from workbench.views.protocol.replies import Data, Refusal
+from workbench.views.protocol.rows import Renderer
 from workbench.views.rows import RunRows
-from workbench.workspace.content import picture_type
 
 SHOWN_BYTES = 8 * MIB
 SAVED_BYTES = 64 * MIB
@@ -42,3 +45,10 @@ def plotly_script() -> Data:
     from plotly.offline import get_plotlyjs
 
     return Data(get_plotlyjs())
+
+
+def renderer_script(name: Renderer) -> File:
+    """Gzipped, as it is shipped."""
+    return File(
+        resources.files("workbench").joinpath("widgets", "static", f"{name}.js.gz").read_bytes()
+    )

@@ -2,7 +2,7 @@
 
 from workbench.journal import records
 from workbench.views.clipping import Clipper, shorten
-from workbench.views.protocol import Entry, Hit, RecallRow
+from workbench.views.protocol.rows import Entry, Hit, RecallRow
 
 _ENTRY = 4_000
 _HIT = 500

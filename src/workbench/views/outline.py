@@ -7,12 +7,12 @@ from typing import NamedTuple, get_args
 
 from workbench.analysis.span import SpanState
 from workbench.journal.reader import Reader
-from workbench.views.protocol import (
+from workbench.views.protocol.frames import Totals
+from workbench.views.protocol.rows import (
     Entry,
     EventRow,
     RecallRow,
     SpanRow,
-    Totals,
     UiRow,
     VersionRow,
     View,

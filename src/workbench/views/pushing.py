@@ -8,7 +8,8 @@ import msgspec
 
 from workbench.views.details import span_detail
 from workbench.views.files import artifact_text
-from workbench.views.protocol import SpanDetail, SpanRow, Text
+from workbench.views.protocol.frames import SpanDetail, Text
+from workbench.views.protocol.rows import SpanRow
 from workbench.views.rows import Rows, RunRows
 
 DELTA_BYTES = 200_000

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from workbench.analysis.findings.finding import findings_of
+from workbench.db.errors import StoreError
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.annotations import (
     Annotation,
@@ -13,9 +14,23 @@ from workbench.journal.annotations import (
     new_note,
     new_score,
 )
-from workbench.journal.errors import StoreError
 from workbench.journal.reader import Reader
-from workbench.views import protocol
+from workbench.views.protocol.replies import (
+    AnnotationRow,
+    Annotations,
+    Answer,
+    Done,
+    FindingList,
+    FindingRow,
+    Refusal,
+)
+from workbench.views.protocol.requests import (
+    AnnotateRequest,
+    AnnotationsRequest,
+    FindingsRequest,
+    RemoveAnnotationRequest,
+    ReviewRequest,
+)
 from workbench.views.rows import RunRows
 
 _SECONDS_BETWEEN_LOOKS = 0.5
@@ -42,26 +57,26 @@ class Review:
             self._seen = run_id, revision, time.monotonic()
         return revision
 
-    def answer(self, run: RunRows, ask: protocol.ReviewRequest) -> protocol.Answer:
+    def answer(self, run: RunRows, ask: ReviewRequest) -> Answer:
         if ask.run != run.run_id:
-            return protocol.Refusal("Another run is shown by now.")
+            return Refusal("Another run is shown by now.")
         match ask:
-            case protocol.FindingsRequest():
+            case FindingsRequest():
                 return self._findings(run)
-            case protocol.AnnotationsRequest(span=span):
+            case AnnotationsRequest(span=span):
                 own = [each for each in self._store.of(run.run_id) if each.span == span]
-                return protocol.Annotations(list(map(_row, own[-_MOST_ANNOTATIONS:])), len(own))
-            case protocol.AnnotateRequest():
+                return Annotations(list(map(_row, own[-_MOST_ANNOTATIONS:])), len(own))
+            case AnnotateRequest():
                 self._store.add(run.run_id, _annotation(run, ask))
-            case protocol.RemoveAnnotationRequest(id=annotation_id):
+            case RemoveAnnotationRequest(id=annotation_id):
                 self._store.remove(run.run_id, annotation_id)
         self._seen = "", "", -math.inf
-        return protocol.Done()
+        return Done()
 
-    def _findings(self, run: RunRows) -> protocol.Findings:
+    def _findings(self, run: RunRows) -> FindingList:
         found = findings_of(run.state, self._reader.resolve)
         rows = [
-            protocol.FindingRow(
+            FindingRow(
                 each.kind,
                 each.title,
                 each.detail,
@@ -72,10 +87,10 @@ class Review:
             )
             for each in found[:_MOST_FINDINGS]
         ]
-        return protocol.Findings(rows, len(found))
+        return FindingList(rows, len(found))
 
 
-def _annotation(run: RunRows, ask: protocol.AnnotateRequest) -> Annotation:
+def _annotation(run: RunRows, ask: AnnotateRequest) -> Annotation:
     if ask.span is not None and ask.span not in run.state.spans.by_id:
         raise AnnotationError("That span is not part of the run shown.")
     if ask.name is None:
@@ -93,7 +108,5 @@ def _typed(text: str) -> ScoreValue:
     return text
 
 
-def _row(each: Annotation) -> protocol.AnnotationRow:
-    return protocol.AnnotationRow(
-        each.id, each.time / 1e6, each.source, each.name, each.value, each.text
-    )
+def _row(each: Annotation) -> AnnotationRow:
+    return AnnotationRow(each.id, each.time / 1e6, each.source, each.name, each.value, each.text)

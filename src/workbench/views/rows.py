@@ -17,22 +17,20 @@ from workbench.journal import records
 from workbench.journal.reader import Reader
 from workbench.values.times import to_ns
 from workbench.views.clipping import Clipper, shorten
-from workbench.views.flow_marks import flow_marks
 from workbench.views.memory_rows import entry_of, recall_row
-from workbench.views.protocol import (
+from workbench.views.projections import event_rows, span_fields
+from workbench.views.protocol.frames import RunSource, Totals
+from workbench.views.protocol.rows import (
     CellRow,
-    Derivation,
     EventRow,
     MemoryRow,
     Phase,
     RecallRow,
     SpanRow,
-    Totals,
     UiRow,
     VersionRow,
 )
-from workbench.views.ui import ui_row
-from workbench.views.whereabouts import subject, whereabouts
+from workbench.views.span_location import span_location, subject
 
 MAX_EVENTS = 200_000
 _NAME = 300
@@ -76,12 +74,13 @@ class RunRows:
         self._versions: dict[str, set[int]] = {}
         self.updates: dict[str, list[Update]] = {}
         """Each span's own records after its start."""
-        self.source: Derivation | None = None
+        self.source: RunSource | None = None
         self.replayable = False
         self.partial = False
         """It is being opened in parts, and more are to come."""
         self._phases: dict[str, tuple[Phase, ...]] = {}
         self._model_calls: set[str] = set()
+        self._span_fields = span_fields.entries.items()
         self._rows_seq = -1
         self._fresh = Rows()
 
@@ -128,9 +127,9 @@ class RunRows:
     def _span_row(self, span: SpanState, pricing: Pricing) -> SpanRow:
         usage, updates = span.facts.usage, self.updates.get(span.id)
         plain = span.kind == "step"
-        where = whereabouts(span.name, span.attributes) if plain else subject(span.attributes)
+        where = span_location(span.name, span.attributes) if plain else subject(span.attributes)
         # By position: this runs for each of a large run's spans.
-        return SpanRow(
+        row = SpanRow(
             span.start_seq,
             span.started_at / 1e6,
             span.cell,
@@ -153,8 +152,10 @@ class RunRows:
             span.id in self._model_calls or None,
             None if span.parent else span.trace,
             where and shorten(where, _NAME),
-            flow_marks(span.attributes, self.reader.resolve),
         )
+        for name, project in self._span_fields:
+            setattr(row, name, project(span.attributes, self.reader.resolve))
+        return row
 
     def totals(self) -> Totals:
         totals = self.state.totals
@@ -168,8 +169,9 @@ class RunRows:
                 clip = Clipper(500, 1_500, self.blobs)
                 names = shorten(record.event_type, _NAME), shorten(record.agent, _NAME)
                 rows.events.append(EventRow(*at, record.span, *names, clip(record.data), clip.cut))
-                if change := ui_row(record, self.reader):
-                    rows.ui.append(change)
+                for name, project in event_rows.entries.items():
+                    if row := project(record, self.reader):
+                        getattr(rows, name).append(row)
             case records.MemoryStored():
                 entry = entry_of(record.redacted or record.entry, self.blobs)
                 rows.memory.append(
@@ -200,7 +202,7 @@ class RunRows:
             case records.RunDerived():
                 forked = record.reason == "replay" and (record.at or record.overridden)
                 name = shorten(record.source_name, _NAME)
-                self.source = Derivation(record.source, name, "fork" if forked else record.reason)
+                self.source = RunSource(record.source, name, "fork" if forked else record.reason)
             case records.StartingState():
                 for item in self.state.memory.entries(self.reader.blob).values():
                     entry = entry_of(item, self.blobs)

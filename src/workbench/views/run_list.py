@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from msgspec.structs import asdict
 
 from workbench.analysis.state import RunState
-from workbench.journal.errors import StoreBusyError
+from workbench.db.errors import StoreBusyError
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import CachedSummary, Cursor, RunInfo, RunStatus, Store
-from workbench.views.run_totals import RunTotals, cached, edition, to_cache, totals_of
+from workbench.views.run_totals import RunTotals, cache_key, cached, to_cache, totals_of
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class RunLister:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._edition = edition()
+        self._cache_key = cache_key()
         self._cursor: Cursor | None = None
         self._infos: dict[str, RunInfo] = {}
         self._running: set[str] = set()
@@ -43,8 +43,8 @@ class RunLister:
     def refresh(self) -> bool:
         """Look at the store, and tell whether any run has changed. Cheap enough to poll."""
         store = self._store
-        if (present := edition()) != self._edition:
-            self._edition, self._cursor = present, None
+        if (present := cache_key()) != self._cache_key:
+            self._cache_key, self._cursor = present, None
             self._settled.clear()
             self._states.clear()
         changes = store.changes(self._cursor)
@@ -109,7 +109,7 @@ class RunLister:
         return row
 
     def _cached_totals(self, info: RunInfo) -> RunTotals | None:
-        return cached(self._cached.get(info.id), info, self._edition)
+        return cached(self._cached.get(info.id), info, self._cache_key)
 
     def _fold(self, info: RunInfo) -> RunTotals:
         state = self._states[info.id] = self._states.get(info.id) or RunState.for_totals()
@@ -117,7 +117,7 @@ class RunLister:
             state.catch_up(Reader(self._store), info.id, info.last_seq)
         totals = totals_of(state, live=info.status == "running")
         if info.status != "running":
-            self._cached[info.id] = to_cache(totals, info, self._edition)
+            self._cached[info.id] = to_cache(totals, info, self._cache_key)
             state.spans.dismantle()
             self._unsaved.append(self._cached[info.id])
             if len(self._unsaved) >= _SUMMARIES_PER_WRITE:

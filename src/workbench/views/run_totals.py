@@ -46,18 +46,18 @@ def totals_of(state: RunState, *, live: bool) -> RunTotals:
     )
 
 
-def to_cache(totals: RunTotals, info: RunInfo, edition: str) -> CachedSummary:
-    data = msgspec.json.encode((edition, totals))
+def to_cache(totals: RunTotals, info: RunInfo, cache_key: str) -> CachedSummary:
+    data = msgspec.json.encode((cache_key, totals))
     return CachedSummary(info.id, info.last_seq, info.status, data)
 
 
-def keep_totals(store: Store, info: RunInfo, state: RunState, edition: str) -> None:
+def keep_totals(store: Store, info: RunInfo, state: RunState, cache_key: str) -> None:
     """If the run has ended, and `state` holds all of it."""
     if info.status != "running" and state.seq == info.last_seq:
-        store.keep_summaries([to_cache(totals_of(state, live=False), info, edition)])
+        store.keep_summaries([to_cache(totals_of(state, live=False), info, cache_key)])
 
 
-def cached(summary: CachedSummary | None, info: RunInfo, edition: str) -> RunTotals | None:
+def cached(summary: CachedSummary | None, info: RunInfo, cache_key: str) -> RunTotals | None:
     """Its totals, if they still hold."""
     if summary is None or (summary.last_seq, summary.status) != (info.last_seq, info.status):
         return None
@@ -65,10 +65,10 @@ def cached(summary: CachedSummary | None, info: RunInfo, edition: str) -> RunTot
         made_by, totals = _decode(summary.data)
     except msgspec.DecodeError:
         return None
-    return totals if made_by == edition else None
+    return totals if made_by == cache_key else None
 
 
-def edition() -> str:
+def cache_key() -> str:
     """Changes with all that totals depend on, besides the records."""
     return f"{_versions()} {prices_revision()}"
 

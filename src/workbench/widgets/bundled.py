@@ -21,7 +21,7 @@ class BundledWidget(anywidget.AnyWidget):
 
     def __init__(self, **traits: Any) -> None:
         self._shell: Any = get_ipython()
-        self._saved = SavedCopy(self._html)
+        self.saved = SavedCopy(self._html)
         own_id, bundle = uuid4().hex, Bundle.shared().reference()
         super().__init__(model_id=own_id, _own_id=own_id, _bundle=bundle, **traits)
         self.on_msg(self._on_request)
@@ -31,9 +31,9 @@ class BundledWidget(anywidget.AnyWidget):
         if self.comm is None:
             return
         if strongly:
-            registry._instances[self.model_id] = self
+            registry._instances[self.model_id] = self  # noqa: SLF001
         else:
-            registry._instances.pop(self.model_id, None)
+            registry._instances.pop(self.model_id, None)  # noqa: SLF001
         handler = WeakMethod(self._handle_msg)
         self.comm.on_msg(lambda message: (handle := handler()) and handle(message))
 
@@ -61,7 +61,7 @@ class BundledWidget(anywidget.AnyWidget):
             self._show_saved_copy()
 
     def _show_saved_copy(self) -> None:
-        self._saved.show(self._shell.display_pub)
+        self.saved.show(self._shell.display_pub)
 
     def _on_request(self, _widget: object, content: object, _buffers: object) -> None:
         if content == "bundle":

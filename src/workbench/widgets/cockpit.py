@@ -12,9 +12,9 @@ from workbench.views.feed import Feed
 from workbench.views.outline import Outline, checked_view, outline
 from workbench.widgets import html_form, text_form
 from workbench.widgets.bundled import BundledWidget
+from workbench.widgets.comm_bypass import let_past_cells
 from workbench.widgets.frozen import Frozen
 from workbench.widgets.pacing import Paced
-from workbench.widgets.shortcut import let_past_cells
 from workbench.widgets.stream import Stream
 
 _SAVED_COPY_SECONDS = 2.0
@@ -61,9 +61,9 @@ class Cockpit(BundledWidget):
         super().__init__(_view_count=0)
         # Through a proxy, or the stream's thread would keep the widget.
         weak = weakref.proxy(self)
-        self._stream.jobs.append(Paced(lambda: weak._saved.update(), _SAVED_COPY_SECONDS))
-        self._stream.jobs.append(Paced(lambda: weak._expect_input(), 0))
-        self._expect_input()
+        self._stream.jobs.append(Paced(lambda: weak.saved.update(), _SAVED_COPY_SECONDS))
+        self._stream.jobs.append(Paced(lambda: weak.expect_input(), 0))
+        self.expect_input()
         self.observe(self._on_view_count, "_view_count")
         self._hold(False)
         _follow_cells(self._shell)
@@ -106,7 +106,7 @@ class Cockpit(BundledWidget):
         with self._stream.lock:
             super()._show_saved_copy()
 
-    def _expect_input(self) -> int:
+    def expect_input(self) -> int:
         run = self._stream.feed.run
         if run and run.all.ui:
             let_past_cells(self)
@@ -154,13 +154,13 @@ class Cockpit(BundledWidget):
             self.set_trait("_keyframe", None)
             self.set_trait("_catch_up", None)
 
-    def _before_cell(self, replaced: set[str]) -> None:
+    def before_cell(self, replaced: set[str]) -> None:
         if self._cells & replaced:
             self._cells -= replaced
             if not (self._cells or self._view_count):
                 self._retire()
 
-    def _after_cell(self) -> None:
+    def after_cell(self) -> None:
         # A notebook may be saved, or its kernel stopped, as soon as its last cell ends.
         if not self._stream.parked and self.comm is not None:
             self._stream.step(early=True)
@@ -193,11 +193,11 @@ def _follow_cells(shell: Any) -> None:
         request = shell.kernel.get_parent() if hasattr(shell, "kernel") else {}
         replaced = {info.cell_id, *request.get("metadata", {}).get("deletedCells", ())}
         for cockpit in list(_cockpits):
-            cockpit._before_cell(replaced)
+            cockpit.before_cell(replaced)
 
     def after(_result: object) -> None:
         for cockpit in list(_cockpits):
-            cockpit._after_cell()
+            cockpit.after_cell()
 
     if shell is not None:
         shell.events.register("pre_run_cell", before)

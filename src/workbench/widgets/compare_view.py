@@ -5,7 +5,8 @@ import traitlets
 
 from workbench.analysis.diff.model import Comparison
 from workbench.views.comparison import compared, step_diff
-from workbench.views.protocol import Answer, Refusal, Reply, Request, StepRequest
+from workbench.views.protocol.replies import Answer, Refusal, Reply
+from workbench.views.protocol.requests import Request, StepRequest
 from workbench.widgets.bundled import BundledWidget
 from workbench.widgets.diff_html import diff_html
 from workbench.widgets.diff_text import diff_text

@@ -6,16 +6,19 @@ import time
 import msgspec
 import traitlets
 
+from workbench.components.projections import for_browser
 from workbench.components.shown import Shown
 from workbench.components.static import shown_html, shown_text
 from workbench.components.surface import Live, Surface, Watcher
+from workbench.components.view_commands import Interact
 from workbench.errors import WorkbenchError
 from workbench.values.snapshot import snapshot
-from workbench.views import protocol
-from workbench.views.ui import for_browser, renderer_script
+from workbench.views.files import renderer_script
+from workbench.views.protocol.replies import Answer, Done, Refusal, Reply
+from workbench.views.protocol.requests import CommandRequest, RendererRequest, Request
 from workbench.widgets import html_form, wording
 from workbench.widgets.bundled import BundledWidget
-from workbench.widgets.shortcut import in_turn, let_past_cells
+from workbench.widgets.comm_bypass import in_turn, let_past_cells
 
 _PAUSE_SECONDS = 0.1
 _BYTES_PER_SECOND = 500_000
@@ -72,17 +75,17 @@ class ComponentView(BundledWidget, Watcher):
         return html_form.box(shown_html(self._shown))
 
     def _answer(self, request: object) -> None:
-        in_turn(self._reply, msgspec.convert(request, protocol.Request))
+        in_turn(self._reply, msgspec.convert(request, Request))
 
-    def _reply(self, request: protocol.Request) -> None:
-        answer: protocol.Answer = protocol.Refusal("This is not part of the component.")
+    def _reply(self, request: Request) -> None:
+        answer: Answer = Refusal("This is not part of the component.")
         try:
             match request.ask:
-                case protocol.RendererRequest(name=name):
+                case RendererRequest(name=name):
                     answer = renderer_script(name)
-                case protocol.CommandRequest(command=protocol.Interact() as act):
+                case CommandRequest(command=Interact() as act):
                     self._surface.act(self._live, act.path, act.control, act.value)
-                    answer = protocol.Done()
+                    answer = Done()
         except (WorkbenchError, OSError) as error:
-            answer = protocol.Refusal(self._surface.journal.redactor.text(str(error)))
-        self.send({"type": "reply"}, [msgspec.json.encode(protocol.Reply(request.id, answer))])
+            answer = Refusal(self._surface.journal.redactor.text(str(error)))
+        self.send({"type": "reply"}, [msgspec.json.encode(Reply(request.id, answer))])

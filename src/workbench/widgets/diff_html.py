@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from workbench.analysis.diff.model import (
+    AlignedStep,
     ArtifactChange,
     ArtifactOutcome,
     Comparison,
     Delta,
     MemoryChange,
-    Step,
     StepPair,
 )
 from workbench.widgets import wording
@@ -173,7 +173,7 @@ def _step_row(pair: StepPair, first: bool) -> str:
     return _row(name, difference, _figures(pair.a), _figures(pair.b), tint=pair.status)
 
 
-def _figures(step: Step | None) -> str:
+def _figures(step: AlignedStep | None) -> str:
     if step is None:
         return ""
     facts = [status(step.status)] if step.status != "ok" else []

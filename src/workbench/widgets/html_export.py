@@ -8,6 +8,7 @@ from typing import IO, Any, get_args
 
 import msgspec
 
+from workbench.components.projections import renderers_for
 from workbench.errors import WorkbenchError
 from workbench.interop.excerpt import Excerpt
 from workbench.journal.annotation_store import AnnotationStore
@@ -15,9 +16,10 @@ from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader
 from workbench.journal.reader import Reader
 from workbench.journal.stores.ram import RamStore
 from workbench.values.limits import MIB
-from workbench.views import protocol
 from workbench.views.feed import Feed
-from workbench.views.ui import renderers_for
+from workbench.views.protocol.replies import Answer
+from workbench.views.protocol.requests import RendererRequest, Request
+from workbench.views.protocol.rows import Renderer
 from workbench.widgets import page
 from workbench.widgets.frozen import run_html
 
@@ -76,17 +78,17 @@ def _is_figure(content: bytes) -> bool:
 
 
 def _answers(
-    feed: Feed, renderers: list[protocol.Renderer], *, figures: bool
-) -> Iterator[tuple[str, protocol.Answer]]:
+    feed: Feed, renderers: list[Renderer], *, figures: bool
+) -> Iterator[tuple[str, Answer]]:
     """Puts every request whose fields name something in the run, so new kinds need no entry."""
     run = feed.run
     assert run
     left_out = _NEEDS_A_PROCESS if figures else _NEEDS_A_PROCESS | {"plotly"}
-    kinds = get_args(protocol.Request.__annotations__["ask"])
+    kinds = get_args(Request.__annotations__["ask"])
     kinds = tuple(kind for kind in kinds if kind.__struct_config__.tag not in left_out)
     fixed: dict[str, Any] = {"run": [run.run_id], "full": [False]}
 
-    def ask_all(**choices: Any) -> Iterator[tuple[str, protocol.Answer]]:
+    def ask_all(**choices: Any) -> Iterator[tuple[str, Answer]]:
         for kind in kinds:
             fields = kind.__struct_fields__
             if set(fields) - fixed.keys() == choices.keys():
@@ -95,7 +97,7 @@ def _answers(
 
     yield from ask_all()
     for name in renderers:
-        yield from _asked(feed, protocol.RendererRequest(name))
+        yield from _asked(feed, RendererRequest(name))
     yield from ask_all(span=[None, *run.all.spans])
     yield from ask_all(seq=[row.seq for row in run.all.events if row.cut])
     # Each answer may name more large values.
@@ -105,14 +107,14 @@ def _answers(
         yield from ask_all(hash=hashes)
 
 
-def _asked(feed: Feed, ask: Any) -> Iterator[tuple[str, protocol.Answer]]:
-    answer = feed.answer(protocol.Request("", ask)).answer
+def _asked(feed: Feed, ask: Any) -> Iterator[tuple[str, Answer]]:
+    answer = feed.answer(Request("", ask)).answer
     yield msgspec.json.encode(msgspec.to_builtins(ask), order="sorted").decode(), answer
     if getattr(answer, "cut", False) and getattr(ask, "full", None) is False:
         yield from _asked(feed, msgspec.structs.replace(ask, full=True))
 
 
-def _parts(answers: Iterator[tuple[str, protocol.Answer]]) -> Iterator[dict[str, msgspec.Raw]]:
+def _parts(answers: Iterator[tuple[str, Answer]]) -> Iterator[dict[str, msgspec.Raw]]:
     part: dict[str, msgspec.Raw] = {}
     size = 0
     for key, answer in answers:

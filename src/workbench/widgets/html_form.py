@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
 from workbench.views.outline import Outline, SpanLine
-from workbench.views.protocol import View
+from workbench.views.protocol.rows import View
 from workbench.widgets import wording
 from workbench.widgets.wording import one_line
 

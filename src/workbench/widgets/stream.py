@@ -10,8 +10,9 @@ import msgspec
 
 from workbench.journal.journal import Journal
 from workbench.views.feed import Feed
-from workbench.views.protocol import Frame, Request
-from workbench.widgets.hurry import hurry, relax
+from workbench.views.protocol.frames import Frame
+from workbench.views.protocol.requests import Request
+from workbench.widgets.gil_interval import restore_interval, shorten_interval
 from workbench.widgets.pacing import Paced
 
 logger = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ class Stream:
 
     def _goes_on(self) -> bool:
         with self._starting:
-            if self._stopped or (self.parked and not self.feed.tickets):
+            if self._stopped or (self.parked and not self.feed.pending):
                 self.thread = None
                 return False
         return True
@@ -112,7 +113,11 @@ class Stream:
                 if not self._goes_on():
                     return
                 started = time.monotonic()
-                (hurry if not self.parked and self.feed.has_news() else relax)(self)
+                (
+                    shorten_interval
+                    if not self.parked and self.feed.has_news()
+                    else restore_interval
+                )(self)
                 if not self.parked and self.step():
                     pause = max(_ACTIVE_SECONDS - (time.monotonic() - started), 0.01)
                 else:
@@ -127,11 +132,11 @@ class Stream:
         except Exception:
             logger.exception("The cockpit has stopped following its run")
         finally:
-            relax(self)
+            restore_interval(self)
 
     def _may_change(self) -> bool:
         head = self.feed.head
-        if self.feed.tickets:
+        if self.feed.pending:
             return True
         return not self.parked and (head.following or not head.run or head.run.status == "running")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.views.outline import Outline
-from workbench.views.protocol import View
+from workbench.views.protocol.rows import View
 from workbench.widgets import wording
 from workbench.widgets.wording import counted, one_line
 

@@ -1,12 +1,12 @@
 """Phrases that the text and the HTML form of a run share."""
 
+from workbench.components.projections import on_show
 from workbench.components.shown import Shown
 from workbench.views.clipping import shorten
 from workbench.views.outline import Outline
-from workbench.views.protocol import View
+from workbench.views.protocol.rows import View
 from workbench.views.readable import size as size
 from workbench.views.readable import value_line as value_line
-from workbench.views.ui import on_show
 
 _SINGULAR = {"entries": "memory", "memories": "memory"}
 _LISTS: dict[View | None, tuple[str, ...]] = {

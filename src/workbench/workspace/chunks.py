@@ -35,3 +35,8 @@ def chunk_text(text: str, *, chunk_size: int = 512, chunk_overlap: int = 64) -> 
         return []
     starts = range(0, max(len(text) - chunk_overlap, 1), chunk_size - chunk_overlap)
     return [text[start : start + chunk_size] for start in starts]
+
+
+def joined(chunks: list[Chunk], overlap: int) -> str:
+    """The text that they were cut from."""
+    return "".join(chunk.content[overlap if chunk.index else 0 :] for chunk in chunks)

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
+from workbench.journal.copying import Copier, copiers
+from workbench.journal.stores.layout import artifacts_in
 from workbench.workspace.history import Tables, Version
 from workbench.workspace.workspace import Workspace
 
@@ -33,11 +35,16 @@ def copy_artifacts(
 
     # Opening a workspace makes versions of the edits that its files have had.
     with (
-        closing(Workspace(source)._storage) as reading,
-        closing(Workspace(target)._storage) as writing,
+        closing(Workspace(source).storage) as reading,
+        closing(Workspace(target).storage) as writing,
     ):
         return reading.read(copy) or 0
 
 
 def _facts(versions: list[Version]) -> list[Version]:
     return [version._replace(artifact=0) for version in versions]
+
+
+copiers.register("versions")(
+    Copier(copy_artifacts, artifacts_in, "The artifacts are the same in both")
+)

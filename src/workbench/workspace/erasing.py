@@ -9,15 +9,8 @@ from workbench.workspace.workspace import Workspace
 
 def erase(workspace: Workspace, erasure: Erasure) -> tuple[list[str], list[str]]:
     """Returns the names of the artifacts that changed, and of those that still hold something."""
-    storage = workspace._storage
-    for latest in storage.read(Tables.all_latest) or ():
-        workspace._notice_edit(latest)
-    with workspace._changing:
-        changed = storage.rewrite(erasure.file)
-        for name in changed:
-            artifact = workspace._get(name)
-            workspace._index(name, artifact.content if artifact else None)
-    return changed, storage.read(partial(_holding, erasure)) or []
+    changed = Workspace.rewrite(workspace, erasure.file)
+    return changed, workspace.storage.read(partial(_holding, erasure)) or []
 
 
 def _holding(erasure: Erasure, tables: Tables) -> list[str]:

@@ -6,7 +6,6 @@ the note lets the next writer put the file back. All changes happen under the hi
 """
 
 import hashlib
-import os
 import shutil
 import stat
 from contextlib import suppress
@@ -15,8 +14,8 @@ from uuid import uuid4
 
 import msgspec
 
-from workbench.permissions import open_private, write_private
-from workbench.syncing import make_folder, sync
+from workbench.util.permissions import write_private
+from workbench.util.syncing import atomic_write, make_folder, sync
 from workbench.workspace.errors import WorkspaceError
 from workbench.workspace.history import Tables
 from workbench.workspace.names import RESERVED_FOLDER, canonical
@@ -70,17 +69,11 @@ class Folder:
     def put(self, name: str, data: bytes) -> None:
         path = self.locate(name)
         staged = self._pending / f"{uuid4().hex}.tmp"
-        try:
-            with open_private(staged, "xb") as file:
-                with suppress(FileNotFoundError):
-                    shutil.copymode(path, staged)
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+        with atomic_write(path, draft=staged, durable=True) as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(path, staged)
+            file.write(data)
             make_folder(path.parent)
-            staged.replace(path)
-        finally:
-            staged.unlink(missing_ok=True)
         sync(path.parent)
 
     def remove(self, name: str) -> None:

@@ -4,18 +4,24 @@ The statements here run on both SQLite and PostgreSQL.
 """
 
 import hashlib
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple, Protocol
+from pathlib import Path
+from typing import Literal, NamedTuple
 
+from workbench.db.migrations import read_migrations
+from workbench.db.sql import Database, Sql
+from workbench.db.sqlite_files import SqliteFile
 from workbench.workspace.artifacts import ArtifactType
 from workbench.workspace.content import ArtifactContent, decoded
 from workbench.workspace.errors import WorkspaceError
-from workbench.workspace.names import file_key
+from workbench.workspace.names import RESERVED_FOLDER, file_key
 
 Origin = Literal["write", "revert", "outside"]
-Execute = Callable[[str, Mapping[str, object]], list[tuple[Any, ...]]]
+
+HISTORY_FILE = "history.db"
+MIGRATIONS = read_migrations(__file__, "history.sql")
+_BUSY_SECONDS = 60
 
 _VERSIONS = """
     SELECT id, name, version, artifact_type, created_at, hash, size, origin, "binary"
@@ -44,8 +50,8 @@ def digest(data: bytes) -> str:
 class Tables:
     """The history, inside one transaction."""
 
-    def __init__(self, execute: Execute) -> None:
-        self._run = execute
+    def __init__(self, sql: Sql) -> None:
+        self._execute = sql.rows
 
     def count(self) -> int:
         return int(self._execute("SELECT count(*) FROM artifacts")[0][0])
@@ -87,7 +93,7 @@ class Tables:
     def screenings(self, rules: str) -> dict[str, str]:
         """For content that was searched for secrets by these rules, the hash of what is shown."""
         sql = "SELECT hash, shown FROM screenings WHERE rules = :rules"
-        return dict(self._execute(sql, rules=rules))
+        return dict(map(tuple, self._execute(sql, rules=rules)))
 
     def add_screenings(self, rules: str, shown: Mapping[str, str]) -> None:
         sql = """
@@ -141,22 +147,22 @@ class Tables:
         now = created_at or datetime.now(UTC).isoformat()
         facts = now, self._keep(data), len(data), origin, binary
         version = Version(artifact, name, number, artifact_type, *facts)
-        self._run(
+        self._execute(
             """
             INSERT INTO versions VALUES (
                 :artifact, :number, :artifact_type, :created_at, :hash, :size, :origin, :binary
             )
             """,
-            version._asdict() | {"artifact_type": artifact_type.value, "binary": int(binary)},
+            **version._asdict() | {"artifact_type": artifact_type.value, "binary": int(binary)},
         )
         return version
 
     def replace_content(self, old_hash: str, data: bytes) -> None:
         """In every version that has it."""
         new = {"old": old_hash, "hash": self._keep(data), "size": len(data)}
-        self._run("UPDATE versions SET hash = :hash, size = :size WHERE hash = :old", new)
-        self._run("DELETE FROM contents WHERE hash = :old", new)
-        self._run("DELETE FROM screenings WHERE hash = :old", new)
+        self._execute("UPDATE versions SET hash = :hash, size = :size WHERE hash = :old", **new)
+        self._execute("DELETE FROM contents WHERE hash = :old", **new)
+        self._execute("DELETE FROM screenings WHERE hash = :old", **new)
 
     def remove(self, artifact: int) -> None:
         for statement in (
@@ -178,28 +184,22 @@ class Tables:
         self._execute(sql, hash=(content_hash := digest(data)), data=data)
         return content_hash
 
-    def _execute(self, sql: str, **parameters: object) -> list[tuple[Any, ...]]:
-        return self._run(sql, parameters)
-
     def _select(self, where: str, **parameters: object) -> list[Version]:
-        rows = self._run(f"{_VERSIONS} AND {where} ORDER BY id, version", parameters)
+        rows = self._execute(f"{_VERSIONS} AND {where} ORDER BY id, version", **parameters)
         return [
             Version(artifact, name, number, ArtifactType(kind), at, key, size, origin, bool(binary))
             for artifact, name, number, kind, at, key, size, origin, binary in rows
         ]
 
 
-class History(Protocol):
-    """The database that holds the tables. It is created by the first write."""
+def open_history(base: Path | str | None) -> tuple[Database, str | None]:
+    """In a folder, at a URL or in RAM. Also where it is, without any password."""
+    if isinstance(base, str):
+        from workbench.db.postgres import PostgresDatabase
 
-    @property
-    def exists(self) -> bool: ...
-
-    def transaction(self, *, write: bool = False) -> AbstractContextManager[Tables]:
-        """A writing one excludes all other writers, in this process and in others."""
-
-    def compact(self) -> None:
-        """Leave no trace of deleted content."""
-
-    def close(self) -> None:
-        """Later use opens it again."""
+        migrations = read_migrations(__file__, "postgres_history.sql")
+        server = PostgresDatabase(base, "artifacts", migrations, waits=True)
+        return server, server.shown
+    path = base and base / RESERVED_FOLDER / HISTORY_FILE
+    what = f"The artifact history {path or 'in RAM'}"
+    return SqliteFile(path, MIGRATIONS, what, _BUSY_SECONDS), str(base) if base else None

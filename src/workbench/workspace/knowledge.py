@@ -6,14 +6,14 @@ import math
 import threading
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from weakref import WeakMethod
 
 import regex
 
-from workbench.journal.forking import freed_in_child
-from workbench.workspace.chunks import Chunk, check_settings, chunk_text
+from workbench.util.forking import freed_in_child
+from workbench.workspace.chunks import Chunk, check_settings, chunk_text, joined
 from workbench.workspace.errors import KnowledgeError
 
 # Unlike that of `re`, this \w includes combining marks, without which Hindi words fall apart.
@@ -36,15 +36,15 @@ class KnowledgeStore:
 
     def __init__(self, *, chunk_size: int = 512, chunk_overlap: int = 64) -> None:
         check_settings(chunk_size, chunk_overlap)
-        self._chunk_size = chunk_size
-        self._chunk_overlap = chunk_overlap
+        self.chunk_size = chunk_size
+        self.chunk_overlap = chunk_overlap
         self._lock = freed_in_child(threading.RLock())
         # Chunks are keyed by a serial number, which is also the order of indexing.
         self._serials = itertools.count()
         self._chunks: dict[int, Chunk] = {}
         self._by_name: dict[str, list[int]] = {}
         self._occurrences: dict[str, dict[int, int]] = {}
-        self._on_found: list[WeakMethod[Callable[[str], None]]] = []
+        self.on_found: list[WeakMethod[Callable[[str], None]]] = []
         """Of the workspaces that fill it, to which a hit is a read."""
 
     def __len__(self) -> int:
@@ -69,8 +69,8 @@ class KnowledgeStore:
         """Index the content in place of anything under that name, and return its chunks."""
         if not isinstance(name, str) or not name.strip():
             raise KnowledgeError(f"A text needs a name to be indexed, not {name!r}")
-        texts = chunk_text(content, chunk_size=self._chunk_size, chunk_overlap=self._chunk_overlap)
-        step = self._chunk_size - self._chunk_overlap
+        texts = chunk_text(content, chunk_size=self.chunk_size, chunk_overlap=self.chunk_overlap)
+        step = self.chunk_size - self.chunk_overlap
         chunks = [
             Chunk(name, index, text, index * step, index * step + len(text))
             for index, text in enumerate(texts)
@@ -79,6 +79,14 @@ class KnowledgeStore:
             self.remove(name)
             self._by_name[name] = [self._index(chunk) for chunk in chunks]
         return chunks
+
+    def copy(self, *, without: Collection[str] = ()) -> "KnowledgeStore":
+        """Another index with the same settings and texts."""
+        copy = KnowledgeStore(chunk_size=self.chunk_size, chunk_overlap=self.chunk_overlap)
+        with self._lock:
+            for name in (name for name in self._by_name if name not in without):
+                copy.add(name, joined(KnowledgeStore.get(self, name), self.chunk_overlap))
+        return copy
 
     def remove(self, name: str) -> bool:
         """Drop the name's chunks. Returns whether it was indexed."""
@@ -103,14 +111,14 @@ class KnowledgeStore:
 
     def search(self, query: str, *, top_k: int = 5) -> list[SearchResult]:
         """Return the chunks that share a word with the query, best first."""
-        results = self._search(query, top_k)
-        for reference in self._on_found:
+        results = self.rank(query, top_k)
+        for reference in self.on_found:
             if tell := reference():
                 for result in results:
                     tell(result.chunk.artifact_name)
         return results
 
-    def _search(self, query: str, top_k: int) -> list[SearchResult]:
+    def rank(self, query: str, top_k: int) -> list[SearchResult]:
         if top_k < 0:
             raise KnowledgeError(f"top_k must be 0 or more, not {top_k}")
         scores: defaultdict[int, float] = defaultdict(float)

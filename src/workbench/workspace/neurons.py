@@ -30,7 +30,7 @@ class WorkspaceNeuron(Neuron):
 
     def format(self, ctx: Context, **kwargs: Any) -> str:
         workspace = ctx.state.get("workspace")
-        types = {} if workspace is None else workspace._types()
+        types = {} if workspace is None else workspace.artifact_types()
         listing = ", ".join(f"{name} ({kind.value})" for name, kind in types.items())
         return listing and f"Workspace artifacts: {listing}"
 

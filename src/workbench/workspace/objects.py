@@ -12,8 +12,9 @@ from decimal import Decimal
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from workbench.values.pictures import picture_type
 from workbench.workspace.artifacts import ArtifactType
-from workbench.workspace.content import ArtifactContent, picture_type
+from workbench.workspace.content import ArtifactContent
 from workbench.workspace.errors import WorkspaceError
 
 

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from typing import Literal, get_args
 
-from workbench.awaiting import run_or_schedule
+from workbench.util.awaiting import run_or_schedule
 from workbench.workspace.errors import WorkspaceError
 
 logger = logging.getLogger(__name__)
@@ -19,6 +19,13 @@ class Observers:
         self._by_event: dict[str, list[Observer]] = {
             event: [] for event in get_args(WorkspaceEvent)
         }
+
+    def copy(self) -> "Observers":
+        copy = Observers()
+        for event, observers in self._by_event.items():
+            for observer in observers:
+                copy.add(event, observer)  # type: ignore[arg-type]
+        return copy
 
     def add(self, event: WorkspaceEvent, callback: Observer) -> None:
         if event not in self._by_event:

@@ -4,10 +4,10 @@ import time
 from collections.abc import Hashable
 from weakref import WeakKeyDictionary
 
-from workbench.journal.audience import Audience
 from workbench.journal.context import current_span_id
 from workbench.journal.records import ArtifactRead
 from workbench.journal.runlog import RunLog
+from workbench.journal.subscribers import Subscribers
 from workbench.workspace.history import Version
 
 
@@ -26,9 +26,9 @@ class Reads:
         known.add(key)
         return first
 
-    def note(self, audience: Audience, version: Version, *, history: bool = False) -> None:
+    def note(self, subscribers: Subscribers, version: Version, *, history: bool = False) -> None:
         history = history and version.number > 1
-        for log in audience.logs_here():
+        for log in subscribers.logs_here():
             if not log.finished and self.touch(log, version, history=history):
                 read = version.name, version.number, history
                 log.mention(ArtifactRead(*read, time=time.time_ns(), span=current_span_id()))

@@ -16,13 +16,13 @@ def record_workspace(workspace: Workspace, journal: Journal) -> Callable[[], Non
     """
     if not isinstance(workspace, Workspace):
         raise TypeError(f"workspace must be a Workspace, not {type(workspace).__name__}")
-    journal.sources.artifacts = workspace._revisions.keep
-    workspace.audience.attach(journal)
-    location = workspace._storage.location
+    journal.sources.artifacts = workspace.revisions.keep
+    workspace.subscribers.attach(journal)
+    location = workspace.storage.location
     purge.workspaces[journal] = purge.Artifacts(location, partial(erase, workspace))
 
     def undo() -> None:
-        workspace.audience.detach(journal)
+        workspace.subscribers.detach(journal)
         journal.sources.artifacts = None
         purge.workspaces.pop(journal, None)
 

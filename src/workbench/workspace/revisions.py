@@ -16,7 +16,7 @@ class Revisions:
     """
 
     def __init__(self, storage: Storage) -> None:
-        self._storage = storage
+        self.storage = storage
         self._screened: dict[str, dict[str, str]] = {}
         """By rules, the outcomes that the history does not have yet."""
 
@@ -28,7 +28,7 @@ class Revisions:
     def keep(self, log: RunLog) -> list[Revision]:
         """Synchronous, and safe in any thread: it never holds the history while it calls `log`."""
         rules = log.redactor.fingerprint
-        found = self._storage.read(lambda tables: (tables.all_versions(), tables.screenings(rules)))
+        found = self.storage.read(lambda tables: (tables.all_versions(), tables.screenings(rules)))
         versions, stored = found or ([], {})
         shown = stored | self._screened.get(rules, {})
         screened = {version.hash for version in versions} & shown.keys()
@@ -39,12 +39,12 @@ class Revisions:
             if key in held and shown.get(key) in held:
                 redacted = None if shown[key] == key else shown[key]
                 revisions.append(_revision(version, Content(key, version.size, redacted)))
-            elif (content := self._storage.read(partial(_unless_deleted, version))) is not None:
+            elif (content := self.storage.read(partial(_unless_deleted, version))) is not None:
                 revisions.append(self.bring(version, content, log))
                 shown[key] = revisions[-1].content.shown
                 held |= {key, shown[key]}
         if fresh := dict(self._screened.pop(rules, {})).items() - stored.items():
-            self._storage.remember(lambda tables: tables.add_screenings(rules, dict(fresh)))
+            self.storage.remember(lambda tables: tables.add_screenings(rules, dict(fresh)))
         return revisions
 
 

@@ -7,16 +7,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from workbench.journal.errors import NewerFormatError, StoreError
+from workbench.db.errors import NewerFormatError, StoreError
 from workbench.journal.interrupts import leave_abandoned_blocks
 from workbench.values.limits import Limits
 from workbench.workspace.artifacts import ArtifactType
 from workbench.workspace.content import ArtifactContent
 from workbench.workspace.errors import WorkspaceError
 from workbench.workspace.folder import Folder
-from workbench.workspace.history import History, Origin, Tables, Version, digest
-from workbench.workspace.names import RESERVED_FOLDER
-from workbench.workspace.sqlite_history import HISTORY_FILE, SqliteHistory
+from workbench.workspace.history import Origin, Tables, Version, digest, open_history
 
 logger = logging.getLogger(__name__)
 
@@ -31,35 +29,31 @@ class Storage:
     def __init__(self, base: Path | str | None, limits: Limits) -> None:
         self._limits = limits
         self._folder = Folder(base) if isinstance(base, Path) else None
-        self._history: History
-        self.location: str | None
-        """Without any password."""
-        if isinstance(base, str):
-            from workbench.workspace.postgres_history import PostgresHistory
-
-            self._history = history = PostgresHistory(base)
-            self.location = history.shown
-        else:
-            self._history = SqliteHistory(base and base / RESERVED_FOLDER / HISTORY_FILE)
-            self.location = None if base is None else str(base)
+        self._history, self.location = open_history(base)
         with self._explained("open the artifacts"):
             if isinstance(base, Path) and base.exists() and not base.is_dir():
                 raise WorkspaceError(f"{base} can't hold a workspace: it is not a folder")
             self.read(Tables.count)  # Refuses a damaged or newer history at once.
             self._roll_back()
 
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[Tables]:
+        """Of the history alone."""
+        with self._history.transaction(write=write) as sql:
+            yield Tables(sql)
+
     def read(self, query: Callable[[Tables], T]) -> T | None:
         """Answer a query from one consistent view, or with None if nothing was ever written."""
         with self._explained("read the artifacts"):
-            if not self._history.exists:
+            if not self._history.exists():
                 return None
-            with self._history.transaction() as tables:
+            with self.transaction() as tables:
                 return query(tables)
 
     def remember(self, note: Callable[[Tables], None]) -> None:
         """Store what only saves work later, so a history that can't be written is no error."""
         try:
-            with self._history.transaction(write=True) as tables:
+            with self.transaction(write=True) as tables:
                 note(tables)
         except _FAILURES:
             logger.debug("The artifact history can't be written", exc_info=True)
@@ -140,7 +134,7 @@ class Storage:
     def rewrite(self, change: Callable[[bytes], bytes]) -> list[str]:
         """Change the content of all versions or none. Returns the names that this touched."""
         with self._explained("erase text from the artifacts"):
-            if not self._history.exists:
+            if not self._history.exists():
                 return []
             if self._folder is not None:
                 self._folder.create()
@@ -155,7 +149,7 @@ class Storage:
                     if folder and before != after and folder.hash_of(name) == before.hash:
                         notes.append(folder.announce(name, after.hash))
                         folder.put(name, tables.data(after))
-            self._history.compact()
+            self._history.compact("contents")
             return list(dict.fromkeys(each.name for each in versions if each.hash in changed))
 
     def fill(self, versions: Iterable[tuple[Version, bytes]]) -> None:
@@ -206,7 +200,7 @@ class Storage:
         """A write transaction, and a list for the notes of the files that it touches."""
         notes: list[Path] = []
         try:
-            with self._history.transaction(write=True) as tables:
+            with self.transaction(write=True) as tables:
                 if self._folder is not None:
                     self._folder.roll_back(tables)
                 yield tables, notes
@@ -221,8 +215,8 @@ class Storage:
             note.unlink(missing_ok=True)
 
     def _roll_back(self) -> None:
-        if self._folder is not None and self._history.exists and self._folder.leftovers():
-            with self._history.transaction(write=True) as tables:
+        if self._folder is not None and self._history.exists() and self._folder.leftovers():
+            with self.transaction(write=True) as tables:
                 self._folder.roll_back(tables)
 
     @contextmanager

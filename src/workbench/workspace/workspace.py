@@ -5,17 +5,18 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Self
 from weakref import WeakMethod
 
-from workbench.journal.audience import Audience
+from workbench.db.address import is_postgres_url
 from workbench.journal.context import current_span_id
-from workbench.journal.forking import freed_in_child
-from workbench.journal.postgres.address import is_postgres_url
-from workbench.journal.records import ArtifactDeleted, ArtifactWritten
+from workbench.journal.records import ArtifactDeleted, ArtifactWritten, Revision
 from workbench.journal.runlog import RunLog
+from workbench.journal.subscribers import Subscribers
+from workbench.util.forking import freed_in_child
 from workbench.values.limits import DEFAULT_LIMITS, Limits
 from workbench.values.paths import expanded
 from workbench.values.snapshot import valid_text
@@ -57,13 +58,13 @@ class Workspace:
         self._indexed: set[str] = set()
         self._reads = Reads()
         self._limits = limits
-        self._storage = Storage(url or self._base_dir, limits)
-        self._revisions = Revisions(self._storage)
+        self.storage = Storage(url or self._base_dir, limits)
+        self.revisions = Revisions(self.storage)
         self._observers = Observers()
         # Held from a change until it is indexed and recorded, so that all three have one order.
         self._changing = freed_in_child(threading.RLock())
-        self.audience = Audience()
-        for latest in self._storage.read(Tables.all_latest) or ():
+        self.subscribers = Subscribers()
+        for latest in self.storage.read(Tables.all_latest) or ():
             self._notice_edit(latest)
         if knowledge_store is not None:
             self._fill(knowledge_store)
@@ -80,7 +81,7 @@ class Workspace:
         return self._count()
 
     def __repr__(self) -> str:
-        location = self._storage.location
+        location = self.storage.location
         return f"{type(self).__name__}({'' if location is None else repr(location)})"
 
     def write(
@@ -94,7 +95,7 @@ class Workspace:
         name, kind = canonical(name), _checked_type(artifact_type)
         content, own_type = rendered(name, content)
         content, data = self._encode(name, content)
-        self.audience.before_change()
+        self.subscribers.before_change()
         with self._changing:
             artifact = self._append(name, content, data, kind or own_type)
         self._notify("write", artifact)
@@ -103,9 +104,9 @@ class Workspace:
     def revert_to_version(self, name: str, version: int) -> Artifact:
         """Add a version with the content and type of an earlier one, counted from 1."""
         name = canonical(name)
-        self.audience.before_change()
+        self.subscribers.before_change()
         with self._changing:
-            found = self._storage.read(partial(_earlier, name, version))
+            found = self.storage.read(partial(_earlier, name, version))
             if found is None:
                 raise WorkspaceError(f"There is no artifact {name!r}")
             earlier, data = found
@@ -117,11 +118,11 @@ class Workspace:
     def delete(self, name: str) -> bool:
         """Remove the artifact with its history and file. Returns whether there was one."""
         name = canonical(name)
-        self.audience.before_change()
+        self.subscribers.before_change()
         with self._changing:
-            if not self._storage.delete(name):
+            if not self.storage.delete(name):
                 return False
-            self.audience.record_change(
+            self.subscribers.record_change(
                 lambda _: ArtifactDeleted(time=time.time_ns(), span=current_span_id(), name=name)
             )
             self._index(name, None)
@@ -142,25 +143,59 @@ class Workspace:
     def list(self, *, artifact_type: ArtifactType | str | None = None) -> builtins.list[str]:
         """Return the names, in creation order."""
         wanted = _checked_type(artifact_type)
-        return [name for name, kind in self._types().items() if wanted in (None, kind)]
+        return [name for name, kind in self.artifact_types().items() if wanted in (None, kind)]
 
     def version_history(self, name: str) -> builtins.list[ArtifactVersion]:
         """Return every version, oldest first, or none if there is no such artifact."""
         name = canonical(name)
         self._before_read(name)
         self._note_latest(name, history=True)
-        return self._history(name)
+        return self.peek_history(name)
 
     def on(self, event: WorkspaceEvent, callback: Observer) -> Self:
         """Call `callback(event, name, **details)` after each "write", "revert" or "delete"."""
         self._observers.add(event, callback)
         return self
 
-    def _count(self) -> int:
-        return self._storage.read(Tables.count) or 0
+    # For a replay's copy, and for a purge. None of these is observed or recorded.
 
-    def _types(self) -> dict[str, ArtifactType]:
-        latest = self._storage.read(Tables.all_latest) or []
+    def imitate(self, real: Self) -> None:
+        """Take on its limits, its observers, and the texts that were indexed directly."""
+        self._limits, self._observers = real._limits, real._observers.copy()
+        if real.knowledge_store is not None:
+            artifacts = {version.name for version in real.storage.read(Tables.all_latest) or ()}
+            # Through the class, since a replay redirects the instance's methods to this copy.
+            self._fill(KnowledgeStore.copy(real.knowledge_store, without=artifacts))
+
+    def restore(self, old: Revision, data: bytes) -> tuple[int, ArtifactContent]:
+        """Add a version as it was recorded. Returns its number and its content."""
+        origin: Origin = "outside" if old.outside else "write"
+        facts = old.name, data, ArtifactType(old.artifact_type), origin
+        with self._changing, self.storage.transaction(write=True) as tables:
+            version = tables.append(*facts, binary=old.binary, created_at=old.created_at)
+            self._index(old.name, content := decoded(data, binary=old.binary))
+        return version.number, content
+
+    def discard(self, name: str) -> None:
+        with self._changing:
+            self.storage.delete(name)
+            self._index(name, None)
+
+    def rewrite(self, change: Callable[[bytes], bytes]) -> builtins.list[str]:
+        """Change the content of all versions, also those edited outside. Returns the names."""
+        for latest in self.storage.read(Tables.all_latest) or ():
+            self._notice_edit(latest)
+        with self._changing:
+            for name in (changed := self.storage.rewrite(change)):
+                artifact = self._get(name)
+                self._index(name, artifact.content if artifact else None)
+        return changed
+
+    def _count(self) -> int:
+        return self.storage.read(Tables.count) or 0
+
+    def artifact_types(self) -> dict[str, ArtifactType]:
+        latest = self.storage.read(Tables.all_latest) or []
         return {version.name: version.artifact_type for version in latest}
 
     def _get(self, name: str, *, is_read: bool = False) -> Artifact | None:
@@ -168,36 +203,36 @@ class Workspace:
             latest = tables.latest(name)
             return None if latest is None else (latest, tables.content(latest))
 
-        found = self._storage.read(load)
+        found = self.storage.read(load)
         if found and is_read:
-            self._reads.note(self.audience, found[0])
+            self._reads.note(self.subscribers, found[0])
         return found and self._artifact(*found)
 
-    def _history(self, name: str) -> builtins.list[ArtifactVersion]:
-        return self._storage.read(lambda tables: _versions_up_to(tables.latest(name), tables)) or []
+    def peek_history(self, name: str) -> builtins.list[ArtifactVersion]:
+        return self.storage.read(lambda tables: _versions_up_to(tables.latest(name), tables)) or []
 
     def _before_read(self, name: str) -> None:
-        if latest := self._storage.read(lambda tables: tables.latest(name)):
+        if latest := self.storage.read(lambda tables: tables.latest(name)):
             self._notice_edit(latest)
 
     def _note_latest(self, name: str, *, history: bool = False) -> None:
-        if latest := self._storage.read(lambda tables: tables.latest(name)):
-            self._reads.note(self.audience, latest, history=history)
+        if latest := self.storage.read(lambda tables: tables.latest(name)):
+            self._reads.note(self.subscribers, latest, history=history)
 
     def _notice_edit(self, latest: Version) -> None:
         try:
-            if self._storage.differs(latest):
-                self.audience.before_change()
+            if self.storage.differs(latest):
+                self.subscribers.before_change()
                 with self._changing:
-                    if adopted := self._storage.adopt(latest.name):
+                    if adopted := self.storage.adopt(latest.name):
                         self._publish(*adopted)
         except WorkspaceError as error:
             logger.warning("Version %d of %r stands. %s", latest.number, latest.name, error)
 
     def _fill(self, knowledge_store: KnowledgeStore) -> None:
         self._knowledge_store = knowledge_store
-        knowledge_store._on_found.append(WeakMethod(self._note_found))
-        for name in self._types():
+        knowledge_store.on_found.append(WeakMethod(self._note_found))
+        for name in self.artifact_types():
             if artifact := self._get(name):
                 self._index(name, artifact.content)
 
@@ -227,7 +262,7 @@ class Workspace:
         reverted_to: int | None = None,
     ) -> Artifact:
         origin: Origin = "write" if reverted_to is None else "revert"
-        version = self._storage.append(
+        version = self.storage.append(
             name, data, artifact_type, origin, self._publish, binary=isinstance(content, bytes)
         )
         self._publish(version, content, reverted_to)
@@ -243,13 +278,13 @@ class Workspace:
                 time=time.time_ns(),
                 span=None if outside else current_span_id(),
                 external=outside,
-                revision=self._revisions.bring(version, content, log),
+                revision=self.revisions.bring(version, content, log),
                 reverted_to=reverted_to,
             )
 
-        self.audience.record_change(record)
+        self.subscribers.record_change(record)
         if not outside:
-            for log in self.audience.logs_here():
+            for log in self.subscribers.logs_here():
                 self._reads.touch(log, version)
         self._index(version.name, content)
 
@@ -275,8 +310,8 @@ class Workspace:
 
     def _artifact(self, last: Version, content: ArtifactContent) -> Artifact:
         def load_versions() -> builtins.list[ArtifactVersion]:
-            if versions := self._storage.read(partial(_versions_up_to, last)):
-                self._reads.note(self.audience, last, history=True)
+            if versions := self.storage.read(partial(_versions_up_to, last)):
+                self._reads.note(self.subscribers, last, history=True)
                 return versions
             raise WorkspaceError(f"{last.name!r} has been deleted, and its versions with it")
 

@@ -1,4 +1,4 @@
-import type { Moment } from "../../protocol";
+import type { SpanEventRow } from "../../protocol";
 import { isRecord } from "../../model/values";
 
 export interface Printed {
@@ -11,7 +11,7 @@ export interface Printed {
 const ESCAPES = /\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)?|.)|[\0-\x08\x0e-\x1f]/g;
 
 /** Runs of whole lines by stream, where a carriage return has overwritten its line. */
-export function transcript(moments: readonly Moment[]): Printed[] {
+export function transcript(moments: readonly SpanEventRow[]): Printed[] {
   const runs: Printed[] = [];
   const unfinished = new Map<string, Printed>();
   for (const { name: stream, attributes } of moments) {

@@ -13,7 +13,7 @@ interface Props {
   root: string;
 }
 
-/** How `workbench.harness.conducting.decisions` words the note that a decision leaves. */
+/** How `workbench.harness.runtime.decisions` words the note that a decision leaves. */
 const DECISION_NOTE = /^This was (approved|denied) by /;
 
 export function Referral(props: Props) {

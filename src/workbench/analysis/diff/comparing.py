@@ -3,21 +3,21 @@
 from workbench.analysis.diff.generated_ids import generated_ids
 from workbench.analysis.diff.model import Comparison, Side
 from workbench.analysis.diff.nodes import Node, read_nodes
+from workbench.analysis.diff.normalize import Normalizer
 from workbench.analysis.diff.state_changes import artifact_changes, memory_changes
-from workbench.analysis.diff.steady import Steadier
 from workbench.analysis.diff.trees import align, first_divergence
 from workbench.analysis.state import RunState
 from workbench.analysis.summary import summary_of
-from workbench.journal.errors import RunNotFoundError
+from workbench.db.errors import RunNotFoundError
 from workbench.journal.reader import Reader
 
 
 def compare(reader_a: Reader, run_a: str, reader_b: Reader, run_b: str) -> Comparison:
     a, b = _Compared(reader_a, run_a), _Compared(reader_b, run_b)
     ids = generated_ids(a.state, reader_a.resolve) | generated_ids(b.state, reader_b.resolve)
-    steady = Steadier([a.period(), b.period()], ids | dict.fromkeys((run_a, run_b), "<id>"))
-    roots_a, answer_a = read_nodes(a.state, reader_a.resolve, steady, live=a.live)
-    roots_b, answer_b = read_nodes(b.state, reader_b.resolve, steady, live=b.live)
+    normalize = Normalizer([a.period(), b.period()], ids | dict.fromkeys((run_a, run_b), "<id>"))
+    roots_a, answer_a = read_nodes(a.state, reader_a.resolve, normalize, live=a.live)
+    roots_b, answer_b = read_nodes(b.state, reader_b.resolve, normalize, live=b.live)
     steps = align(roots_a, roots_b)
     sources = (reader_a, a.state), (reader_b, b.state)
     return Comparison(
@@ -26,8 +26,8 @@ def compare(reader_a: Reader, run_a: str, reader_b: Reader, run_b: str) -> Compa
         steps=steps,
         first_divergence=first_divergence(steps),
         answer_changed=(answer_a and answer_a.output) != (answer_b and answer_b.output),
-        memory=memory_changes(*sources, steady),
-        artifacts=artifact_changes(*sources, steady),
+        memory=memory_changes(*sources, normalize),
+        artifacts=artifact_changes(*sources, normalize),
     )
 
 

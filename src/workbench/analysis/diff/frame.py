@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.analysis.diff.model import Comparison, Step, StepPair
+from workbench.analysis.diff.model import AlignedStep, Comparison, StepPair
 from workbench.analysis.frames import typed_frame
 
 _SIDE_COLUMNS = {
@@ -44,7 +44,7 @@ def _row(pair: StepPair) -> dict[str, Any]:
     }
 
 
-def _side(step: Step | None, side: str) -> dict[str, Any]:
+def _side(step: AlignedStep | None, side: str) -> dict[str, Any]:
     if step is None:
         return {f"{name}_{side}": None for name in _SIDE_COLUMNS}
     contents = step.contents()

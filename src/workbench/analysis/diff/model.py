@@ -36,7 +36,7 @@ class Delta(Generic[N]):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, repr=False)
-class Step:
+class AlignedStep:
     """A span on one side. Its tokens and cost include its descendants', each counted once."""
 
     span_id: str
@@ -82,8 +82,8 @@ class StepPair:
     parent: int | None
     """The index of its parent's row."""
     depth: int
-    a: Step | None
-    b: Step | None
+    a: AlignedStep | None
+    b: AlignedStep | None
     changes: tuple[Aspect, ...]
     """How the two steps differ, leaving their descendants aside. Empty if there is only one."""
 
@@ -92,7 +92,7 @@ class StepPair:
         return status_of(self.a, self.b, changed=bool(self.changes))
 
     @property
-    def step(self) -> Step:
+    def step(self) -> AlignedStep:
         """`a`, or `b` if there is none."""
         step = self.a or self.b
         assert step is not None

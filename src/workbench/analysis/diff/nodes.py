@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from workbench.analysis.conventions.meaning import Resolve
 from workbench.analysis.diff.contents import read_contents
-from workbench.analysis.diff.model import Step
-from workbench.analysis.diff.steady import Steadier
+from workbench.analysis.diff.model import AlignedStep
+from workbench.analysis.diff.normalize import Normalizer
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
 
@@ -17,7 +17,7 @@ _MODEL_CALL = re.compile(r"(chat|embeddings|generate_content|text_completion) (\
 
 @dataclass(slots=True, eq=False, kw_only=True)
 class Node:
-    step: Step
+    step: AlignedStep
     children: list["Node"]
     end: int
     """The record that ended it, or past every record."""
@@ -36,7 +36,7 @@ class Node:
 
 
 def read_nodes(
-    state: RunState, resolve: Resolve, steady: Steadier, *, live: bool
+    state: RunState, resolve: Resolve, normalize: Normalizer, *, live: bool
 ) -> tuple[list[Node], Node | None]:
     """The roots, and the last span to end with an output."""
     now = state.now(live=live)
@@ -47,7 +47,7 @@ def read_nodes(
         for span in reversed(list(root.subtree())):
             children = _in_start_order([waiting.pop(child) for child in span.children])
             step = _step(span, children, resolve, now, live)
-            node = waiting[span] = _node(span, step, children, resolve, steady)
+            node = waiting[span] = _node(span, step, children, resolve, normalize)
             if node.output and (answer is None or node.end > answer.end):
                 answer = node
     return _in_start_order([waiting[root] for root in roots]), answer
@@ -57,12 +57,14 @@ def _in_start_order(nodes: list[Node]) -> list[Node]:
     return sorted(nodes, key=lambda node: node.step.seq)
 
 
-def _step(span: SpanState, children: list[Node], resolve: Resolve, now: int, live: bool) -> Step:
+def _step(
+    span: SpanState, children: list[Node], resolve: Resolve, now: int, live: bool
+) -> AlignedStep:
     usage, error = span.counted_usage, span.error
     below = [child.step for child in children]
     costs = [usd for usd in (span.cost_usd(), *(s.cost_usd for s in below)) if usd is not None]
     named_model = span.attributes.get("model")
-    return Step(
+    return AlignedStep(
         span_id=span.id,
         name=span.name,
         kind=span.kind,
@@ -80,12 +82,19 @@ def _step(span: SpanState, children: list[Node], resolve: Resolve, now: int, liv
 
 
 def _node(
-    span: SpanState, step: Step, children: list[Node], resolve: Resolve, steady: Steadier
+    span: SpanState,
+    step: AlignedStep,
+    children: list[Node],
+    resolve: Resolve,
+    normalize: Normalizer,
 ) -> Node:
     contents = read_contents(span, resolve)
     name, model = _name_and_model(step)
-    label = steady.text(name)
-    given, attributes = steady.digest(contents.input), steady.digest(contents.attributes or None)
+    label = normalize.text(name)
+    given, attributes = (
+        normalize.digest(contents.input),
+        normalize.digest(contents.attributes or None),
+    )
     call = hash((label, given, attributes))
     return Node(
         step=step,
@@ -94,15 +103,15 @@ def _node(
         label=label,
         model=model,
         input=given,
-        output=steady.digest(contents.output),
+        output=normalize.digest(contents.output),
         attributes=attributes,
-        outcome=(step.status, steady.text(step.error or "")),
+        outcome=(step.status, normalize.text(step.error or "")),
         call=call,
         calls_below=hash((call, *sorted(child.calls_below for child in children))),
     )
 
 
-def _name_and_model(step: Step) -> tuple[str, str | None]:
+def _name_and_model(step: AlignedStep) -> tuple[str, str | None]:
     if call := _MODEL_CALL.fullmatch(step.name):
         return call[1], step.model or call[2]
     if step.model and step.model in step.name:

@@ -13,7 +13,7 @@ from workbench.analysis.diff.model import (
     MemoryAction,
     MemoryChange,
 )
-from workbench.analysis.diff.steady import Steadier
+from workbench.analysis.diff.normalize import Normalizer
 from workbench.analysis.folds.memory import MemoryFold
 from workbench.analysis.state import RunState
 from workbench.journal.reader import Reader
@@ -22,12 +22,12 @@ from workbench.journal.records import ArtifactWritten, MemoryStored
 Source = tuple[Reader, RunState]
 
 
-def memory_changes(a: Source, b: Source, steady: Steadier) -> list[MemoryChange]:
+def memory_changes(a: Source, b: Source, normalize: Normalizer) -> list[MemoryChange]:
     done_a, done_b = _memory_actions(*a), _memory_actions(*b)
     return [
         change
         for action in done_a
-        for change in _unmatched(action, done_a[action], done_b[action], steady)
+        for change in _unmatched(action, done_a[action], done_b[action], normalize)
     ]
 
 
@@ -61,10 +61,10 @@ def _memory_actions(reader: Reader, state: RunState) -> dict[MemoryAction, dict[
 
 
 def _unmatched(
-    action: MemoryAction, a: dict[str, str], b: dict[str, str], steady: Steadier
+    action: MemoryAction, a: dict[str, str], b: dict[str, str], normalize: Normalizer
 ) -> Iterator[MemoryChange]:
     """Ids are usually random, so entries are matched by their content first."""
-    only_a, only_b = _surplus(action, a, b, steady), _surplus(action, b, a, steady)
+    only_a, only_b = _surplus(action, a, b, normalize), _surplus(action, b, a, normalize)
     for entry_id, content in only_a.items():
         yield MemoryChange(action=action, a=content, b=only_b.pop(entry_id, None))
     for content in only_b.values():
@@ -72,12 +72,12 @@ def _unmatched(
 
 
 def _surplus(
-    action: MemoryAction, ours: dict[str, str], theirs: dict[str, str], steady: Steadier
+    action: MemoryAction, ours: dict[str, str], theirs: dict[str, str], normalize: Normalizer
 ) -> dict[str, str]:
-    available = Counter(map(steady.text, theirs.values()))
+    available = Counter(map(normalize.text, theirs.values()))
     surplus = {}
     for entry_id, content in ours.items():
-        key = steady.text(content)
+        key = normalize.text(content)
         if not available[key]:
             surplus[entry_id] = content
         # To recall one text in two copies is to know the same.
@@ -86,12 +86,12 @@ def _surplus(
     return surplus
 
 
-def artifact_changes(a: Source, b: Source, steady: Steadier) -> list[ArtifactChange]:
+def artifact_changes(a: Source, b: Source, normalize: Normalizer) -> list[ArtifactChange]:
     left, right = _outcomes(*a), _outcomes(*b)
     return [
         ArtifactChange(name=name, a=left.get(name), b=right.get(name))
         for name in left | right
-        if name not in left or name not in right or _differ(left[name], right[name], steady)
+        if name not in left or name not in right or _differ(left[name], right[name], normalize)
     ]
 
 
@@ -107,12 +107,12 @@ def _outcomes(reader: Reader, state: RunState) -> dict[str, ArtifactOutcome]:
     return outcomes
 
 
-def _differ(a: ArtifactOutcome, b: ArtifactOutcome, steady: Steadier) -> bool:
-    if a._revision is None or b._revision is None:
+def _differ(a: ArtifactOutcome, b: ArtifactOutcome, normalize: Normalizer) -> bool:
+    if a._revision is None or b._revision is None:  # noqa: SLF001
         return a.deleted != b.deleted
-    if a._revision.content.shown == b._revision.content.shown:
+    if a._revision.content.shown == b._revision.content.shown:  # noqa: SLF001
         return False
     one, other = a.content, b.content
     if isinstance(one, str) and isinstance(other, str):
-        return steady.text(one) != steady.text(other)
+        return normalize.text(one) != normalize.text(other)
     return True

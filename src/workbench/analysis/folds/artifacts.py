@@ -6,7 +6,7 @@ from typing import NamedTuple
 from workbench.journal.records import ArtifactDeleted, ArtifactWritten, Revision
 
 
-class ArtifactVersion(NamedTuple):
+class RecordedVersion(NamedTuple):
     revision: Revision
     written: ArtifactWritten | None = None
     """None if the run began with it."""
@@ -14,7 +14,7 @@ class ArtifactVersion(NamedTuple):
 
 class ArtifactFold:
     def __init__(self) -> None:
-        self.versions: dict[str, list[ArtifactVersion]] = {}
+        self.versions: dict[str, list[RecordedVersion]] = {}
         """The artifacts that exist, in creation order, each with its versions oldest first."""
         self.changes: list[ArtifactWritten | ArtifactDeleted] = []
         self.changed_seq = -1
@@ -27,19 +27,19 @@ class ArtifactFold:
     def begin(self, revisions: list[Revision], withheld: dict[str, int]) -> None:
         self.withheld = withheld.copy()
         for revision in revisions:
-            self._put(ArtifactVersion(revision))
+            self._put(RecordedVersion(revision))
         self.changed_seq = max(self.changed_seq, 0)
 
     def apply(self, record: ArtifactWritten | ArtifactDeleted) -> None:
         self.changes.append(record)
         self.changed_seq = record.seq
         if isinstance(record, ArtifactWritten):
-            self._put(ArtifactVersion(record.revision, record))
+            self._put(RecordedVersion(record.revision, record))
         else:
             self.versions.pop(record.name, None)
             self.withheld.pop(record.name, None)
 
-    def _put(self, new: ArtifactVersion) -> None:
+    def _put(self, new: RecordedVersion) -> None:
         """A version may come twice, or after its successor when writers race."""
         versions = self.versions.setdefault(new.revision.name, [])
         number = new.revision.version

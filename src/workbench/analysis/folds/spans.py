@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import takewhile
 
-from workbench.analysis.folds.totals import Totals
+from workbench.analysis.folds.totals import TotalsFold
 from workbench.analysis.span import SpanState
 from workbench.journal.records import SpanEnded, SpanStarted, SpanUpdated
 
@@ -11,7 +11,7 @@ from workbench.journal.records import SpanEnded, SpanStarted, SpanUpdated
 class SpanFold:
     """Spans may arrive in any order. One whose parent is missing is a root until that arrives."""
 
-    def __init__(self, totals: Totals, *, keeps_values: bool = True) -> None:
+    def __init__(self, totals: TotalsFold, *, keeps_values: bool = True) -> None:
         self.by_id: dict[str, SpanState] = {}
         """In the order of their first records."""
         self.roots: dict[str, SpanState] = {}

@@ -8,7 +8,7 @@ from workbench.calls.usage import Usage
 _UNITS_PER_USD = 10**12
 
 
-class Totals:
+class TotalsFold:
     def __init__(self) -> None:
         self.open = 0
         self.errors = 0

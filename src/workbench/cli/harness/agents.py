@@ -10,8 +10,8 @@ from workbench.cli.output import print_json
 
 def agents(as_json: JsonOption = False) -> None:
     """List the agents of the site in this folder, and those that can't be used."""
-    from workbench.awaiting import run_sync
-    from workbench.harness.conducting.conductor import Conductor
+    from workbench.harness.runtime.conductor import Conductor
+    from workbench.util.awaiting import run_sync
 
     with Conductor(write_crate=False) as conductor:
         found = run_sync(conductor.agents())

@@ -31,8 +31,8 @@ def approve(
     store: StoreOption = None,
 ) -> None:
     """Resume a referred or suspended invocation, once, or deny it."""
-    from workbench.awaiting import run_sync
-    from workbench.harness.conducting.decisions import told
+    from workbench.harness.runtime.decisions import told
+    from workbench.util.awaiting import run_sync
 
     site = shared.site_here(profile, acting_for_id, acting_for_name)
     if invocation_id is None:
@@ -40,13 +40,13 @@ def approve(
             raise WorkbenchError("--deny needs the id of an invocation.")
         _list_waiting(site, as_json)
     elif deny:
-        with shared.conducting(replace(site, agents=[]), store) as conductor:
+        with shared.open_conductor(replace(site, agents=[]), store) as conductor:
             decision = run_sync(conductor.deny(invocation_id, reason=reason)).decision
         assert decision is not None
         print_json(decision.model_dump(exclude_none=True))
         err.print(shared.printable(f"It was {told(decision)}."))
     else:
-        with shared.conducting(site, store) as conductor:
+        with shared.open_conductor(site, store) as conductor:
             resumed = run_sync(conductor.approve(invocation_id, reason=reason))
             earlier = conductor.get(invocation_id).envelope["policy_bundle_ref"]
             if earlier != site.profile.ref:

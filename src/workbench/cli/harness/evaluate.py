@@ -48,10 +48,10 @@ def evaluate(
     store: StoreOption = None,
 ) -> None:
     """Score the site's agents on their cases. Exits with 1 on a regression."""
-    from workbench.awaiting import run_sync
     from workbench.harness.evaluation.inspect_process import InspectProcess
     from workbench.harness.evaluation.planning import plan_evaluation
     from workbench.harness.evaluation.running import carry_out
+    from workbench.util.awaiting import run_sync
 
     site = shared.site_here(profile, acting_for_id, acting_for_name)
     plan = plan_evaluation(Path(), files or None, agent, baseline)
@@ -60,7 +60,7 @@ def evaluate(
     with (
         InspectProcess(site.folder) as inspect,
         progress_bar() as bar,
-        shared.conducting(site, store) as conductor,
+        shared.open_conductor(site, store) as conductor,
     ):
         task = bar.add_task("Evaluating", total=sum(len(s.cases.cases) for s in plan.suites))
         found = run_sync(

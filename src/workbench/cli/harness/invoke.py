@@ -24,12 +24,12 @@ def invoke(
     store: StoreOption = None,
 ) -> None:
     """Run an agent under the site's policy, and print the envelope. Exits with 3 if it failed."""
-    from workbench.awaiting import run_sync
-    from workbench.harness.conducting.requests import read_input
+    from workbench.harness.runtime.requests import read_input
+    from workbench.util.awaiting import run_sync
 
     site = shared.site_here(profile, acting_for_id, acting_for_name)
     document = read_input(input_file)
-    with shared.conducting(site, store) as conductor:
+    with shared.open_conductor(site, store) as conductor:
         asked = conductor.invoke(
             agent, document, input_type=input_type, requirement_ids=requirement or ()
         )

@@ -15,8 +15,8 @@ from workbench.cli.console import err
 from workbench.cli.output import print_json
 
 if TYPE_CHECKING:
-    from workbench.harness.conducting.conductor import Conductor
     from workbench.harness.records.invocation import Invocation
+    from workbench.harness.runtime.conductor import Conductor
     from workbench.harness.site.loading import Site
 
 FAILED = 3
@@ -42,9 +42,9 @@ def site_here(profile: Path | None, acting_for_id: str | None, acting_for_name: 
 
 
 @contextmanager
-def conducting(site: Site, store: str | None) -> Iterator[Conductor]:
+def open_conductor(site: Site, store: str | None) -> Iterator[Conductor]:
     """A conductor whose runs go to the store."""
-    from workbench.harness.conducting.conductor import Conductor
+    from workbench.harness.runtime.conductor import Conductor
     from workbench.journal.journal import Journal
     from workbench.journal.stores.open import default_store, open_store
 

@@ -14,7 +14,7 @@ from workbench.harness.contract import spans as keys
 from workbench.harness.contract.documents import Json
 from workbench.harness.contract.hashing import content_hash
 from workbench.harness.contract.ids import child_ref, input_ref
-from workbench.harness.contract.spans import Span
+from workbench.harness.contract.spans import ContractSpan
 from workbench.harness.errors import brief
 
 Source = tuple[str, str]
@@ -57,11 +57,11 @@ def _named(source: Source) -> str:
 
 
 @dataclass
-class Case:
+class GroundingCase:
     """An envelope, or the one that an agent's result would become, with its trace."""
 
     envelope: Json
-    spans: list[Span]
+    spans: list[ContractSpan]
 
     @cached_property
     def mode(self) -> str:
@@ -73,7 +73,7 @@ class Case:
         return isinstance(outcome, dict) and outcome.get("status") == "succeeded"
 
     @cached_property
-    def roots(self) -> list[Span]:
+    def roots(self) -> list[ContractSpan]:
         return [span for span in self.spans if span.parent_id is None]
 
     @cached_property
@@ -97,17 +97,17 @@ class Case:
         return objects(self.envelope.get("evidence"))
 
     @cached_property
-    def retrievals(self) -> list[Span]:
+    def retrievals(self) -> list[ContractSpan]:
         return [span for span in self.spans if span.does("retrieval")]
 
     @cached_property
-    def retrieved(self) -> dict[Source, Span]:
+    def retrieved(self) -> dict[Source, ContractSpan]:
         """Where both recorded a source, the harness's span. A failed retrieval fetched nothing."""
         ordered = sorted(self.retrievals, key=lambda span: span.observed)
         return {span_source(span): span for span in ordered if not span.error}
 
     @cached_property
-    def chats(self) -> list[Span]:
+    def chats(self) -> list[ContractSpan]:
         return [span for span in self.spans if span.does("chat")]
 
     @cached_property
@@ -118,11 +118,11 @@ class Case:
         }
 
 
-def span_source(span: Span) -> Source:
+def span_source(span: ContractSpan) -> Source:
     return str(span.attributes.get(keys.SOURCE_ID)), str(span.attributes.get(keys.CONTENT_HASH))
 
 
-def _one_tree(case: Case) -> Iterator[str]:
+def _one_tree(case: GroundingCase) -> Iterator[str]:
     if len(case.roots) != 1:
         yield f"the trace has {len(case.roots)} root spans, not one"
     if not case.roots:
@@ -152,7 +152,7 @@ def _one_tree(case: Case) -> Iterator[str]:
         yield f"the envelope's mode is {brief(case.mode)}, but the root's is {brief(traced)}"
 
 
-def _well_shaped(case: Case) -> Iterator[str]:
+def _well_shaped(case: GroundingCase) -> Iterator[str]:
     yield from _one_tree(case)
     if case.mode not in RULES_OF_MODE:
         yield f"{brief(case.mode)} is not a grounding mode"
@@ -168,7 +168,7 @@ def _well_shaped(case: Case) -> Iterator[str]:
         yield "the evidence must be a list of objects"
 
 
-def _content_matches(case: Case) -> Iterator[str]:
+def _content_matches(case: GroundingCase) -> Iterator[str]:
     for item in case.evidence:
         content, source = item.get("content"), source_of(item)
         if content is None:
@@ -179,14 +179,14 @@ def _content_matches(case: Case) -> Iterator[str]:
             yield f"the content of {_named(source)} does not hash to its content_hash"
 
 
-def _retrieves_first(case: Case) -> Iterator[str]:
+def _retrieves_first(case: GroundingCase) -> Iterator[str]:
     first = min((span.end or span.start for span in case.retrievals), default=None)
     for chat in case.chats:
         if first is None or chat.start < first:
             yield f"chat span {chat.span_id} started before any retrieval had ended"
 
 
-def _cites_retrievals(case: Case) -> Iterator[str]:
+def _cites_retrievals(case: GroundingCase) -> Iterator[str]:
     if case.succeeded and not case.refs:
         yield "the answer cites nothing"
     for ref in case.refs:
@@ -194,48 +194,48 @@ def _cites_retrievals(case: Case) -> Iterator[str]:
             yield f"{_named(ref)} is cited, but was never retrieved"
 
 
-def _evidence_was_retrieved(case: Case) -> Iterator[str]:
+def _evidence_was_retrieved(case: GroundingCase) -> Iterator[str]:
     hashes = {content for _, content in case.retrieved}
     for source in map(source_of, case.evidence):
         if source[1] not in hashes:
             yield f"{_named(source)} is in the evidence, but was never retrieved"
 
 
-def _refs_have_evidence(case: Case) -> Iterator[str]:
+def _refs_have_evidence(case: GroundingCase) -> Iterator[str]:
     hashes = {source_of(item)[1] for item in case.evidence}
     for ref in case.refs:
         if ref[1] not in hashes:
             yield f"{_named(ref)} is cited, but is not in the evidence"
 
 
-def _retrieves_nothing(case: Case) -> Iterator[str]:
+def _retrieves_nothing(case: GroundingCase) -> Iterator[str]:
     for span in case.retrievals:
         yield f"mode {case.mode} allows no retrieval, but span {span.span_id} is one"
 
 
-def _rests_on_the_input_alone(case: Case) -> Iterator[str]:
+def _rests_on_the_input_alone(case: GroundingCase) -> Iterator[str]:
     for source in dict.fromkeys([*case.refs, *map(source_of, case.evidence)]):
         if source != case.input:
             yield f"{_named(source)} is not this invocation's input"
 
 
-def _has_the_input_as_evidence(case: Case) -> Iterator[str]:
+def _has_the_input_as_evidence(case: GroundingCase) -> Iterator[str]:
     if case.succeeded and case.input not in map(source_of, case.evidence):
         yield "the evidence lacks the input"
 
 
-def _calls_no_model(case: Case) -> Iterator[str]:
+def _calls_no_model(case: GroundingCase) -> Iterator[str]:
     for span in case.chats:
         yield f"mode none allows no model call, but span {span.span_id} is one"
 
 
-def _strangers(case: Case, sources: list[Source]) -> Iterator[str]:
+def _strangers(case: GroundingCase, sources: list[Source]) -> Iterator[str]:
     for source in sources:
         if source != case.input and source not in case.children:
             yield f"{_named(source)} is neither the input nor a delegated invocation"
 
 
-RULES: dict[str, Callable[[Case], Iterator[str]]] = {
+RULES: dict[str, Callable[[GroundingCase], Iterator[str]]] = {
     "G0": _well_shaped,
     "E1": _content_matches,
     "G1": _retrieves_first,
@@ -258,7 +258,7 @@ RULES_OF_MODE = {
 }
 
 
-def lint(case: Case) -> list[str]:
+def lint(case: GroundingCase) -> list[str]:
     """The violations, each starting with its rule's id."""
     applying = ("G0", "E1", *RULES_OF_MODE.get(case.mode, ()))
     return [f"{rule}: {violation}" for rule in applying for violation in RULES[rule](case)]

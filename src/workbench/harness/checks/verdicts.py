@@ -5,7 +5,14 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from workbench.harness.checks.grounding import Case, Source, lint, objects, source_of, span_source
+from workbench.harness.checks.grounding import (
+    GroundingCase,
+    Source,
+    lint,
+    objects,
+    source_of,
+    span_source,
+)
 from workbench.harness.contract.documents import Json
 from workbench.harness.contract.hashing import content_hash
 from workbench.harness.errors import brief
@@ -46,7 +53,7 @@ class SourceCheck(BaseModel):
         return "\n  ".join([counts + failed, *self.violations])
 
 
-def check_grounding(case: Case) -> Grounding:
+def check_grounding(case: GroundingCase) -> Grounding:
     backing = {span_source(s): s for s in case.spans if s.observed and s.does("delegate")}
     backing |= case.retrieved
     if case.roots and case.mode != "retrieval":

@@ -62,7 +62,7 @@ class _Printed(BaseModel):
 
 
 @dataclass
-class Span:
+class ContractSpan:
     name: str
     trace_id: str
     parent_id: str | None

@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from workbench.extras import needs
 from workbench.harness.contract.documents import NAMESPACE, Document, Hash, Json, Mode, Text
 from workbench.harness.contract.hashing import digest
 from workbench.harness.contract.numbers import whole_numbers
 from workbench.harness.errors import brief
+from workbench.util.extras import needs
 
 with needs("harness", "The agent harness"):
     from jsonschema_rs import Draft7Validator

@@ -47,14 +47,14 @@ def readiness(record: Json) -> float:
 
 
 @dataclass(frozen=True)
-class Hit:
+class RankedRecord:
     source_id: str
     score: float
     words: list[str]
     subjects: list[str]
 
 
-class Index:
+class TermIndex:
     def __init__(self, records: dict[str, Json]) -> None:
         self.records = {key: each for key, each in records.items() if not is_deprecated(each)}
         self._postings: dict[str, dict[str, int]] = defaultdict(dict)
@@ -67,7 +67,7 @@ class Index:
                 self._postings[term][key] = count
         self._mean_length = sum(self._lengths.values()) / max(len(self._lengths), 1)
 
-    def search(self, terms: list[str], topics: list[str]) -> list[Hit]:
+    def search(self, terms: list[str], topics: list[str]) -> list[RankedRecord]:
         """Best first. Scores run from 0 to 1."""
         matches: dict[str, dict[str, float]] = defaultdict(dict)
         for term in terms:
@@ -80,7 +80,7 @@ class Index:
         hits = [self._hit(key, scores, wanted) for key, scores in matches.items()]
         return sorted(hits, key=lambda hit: (-hit.score, hit.source_id))
 
-    def _hit(self, key: str, scores: dict[str, float], wanted: set[str]) -> Hit:
+    def _hit(self, key: str, scores: dict[str, float], wanted: set[str]) -> RankedRecord:
         record, bm25 = self.records[key], sum(scores.values())
         shared = [label for label in dict.fromkeys(labels(record)) if fold(label) in wanted]
         score = (
@@ -89,4 +89,4 @@ class Index:
             + _STATUS * readiness(record)
         )
         words = sorted(scores, key=lambda term: -scores[term])
-        return Hit(key, round(score, 3), words, shared)
+        return RankedRecord(key, round(score, 3), words, shared)

@@ -11,7 +11,7 @@ from pydantic import Field
 from workbench.harness import Abstain, Call, HarnessError, Ref, agent
 from workbench.harness.contract.documents import Json
 from workbench.harness.demo.base import VERSION, Closed
-from workbench.harness.demo.ranking import Hit, Index, readiness, search_terms
+from workbench.harness.demo.ranking import RankedRecord, TermIndex, readiness, search_terms
 from workbench.harness.kit.call import Snapshot
 from workbench.harness.site.catalogue import CATALOGUE_REF
 
@@ -72,8 +72,8 @@ class _Choice(NamedTuple):
 
 
 @lru_cache(maxsize=1)
-def _index(snapshot: Snapshot) -> Index:
-    return Index(snapshot.records)
+def _index(snapshot: Snapshot) -> TermIndex:
+    return TermIndex(snapshot.records)
 
 
 def _kind(record: Json) -> Kind | None:
@@ -89,7 +89,7 @@ def _kind(record: Json) -> Kind | None:
     return "terminology_unclassified"
 
 
-def _ranked(index: Index, hits: list[Hit], *, formats: bool) -> Iterator[_Choice]:
+def _ranked(index: TermIndex, hits: list[RankedRecord], *, formats: bool) -> Iterator[_Choice]:
     for hit in hits:
         kind = _kind(index.records[hit.source_id])
         if kind and hit.score >= FLOOR and (kind == "data_format") == formats:
@@ -98,7 +98,7 @@ def _ranked(index: Index, hits: list[Hit], *, formats: bool) -> Iterator[_Choice
             yield _Choice(hit.source_id, kind, hit.score, why)
 
 
-def _named(index: Index, abbreviation: str) -> Iterator[tuple[str, float]]:
+def _named(index: TermIndex, abbreviation: str) -> Iterator[tuple[str, float]]:
     for key, record in index.records.items():
         spelled = re.sub(r"\W", "", str(record.get("abbreviation"))).lower()
         if spelled == re.sub(r"\W", "", abbreviation):
@@ -109,7 +109,7 @@ def _is_time(field: DataField) -> bool:
     return re.sub(r"[\W_]", "", field.field_type or "").lower() in _TEMPORAL
 
 
-def _declared(index: Index, profile: DatasetProfile) -> Iterator[_Choice]:
+def _declared(index: TermIndex, profile: DatasetProfile) -> Iterator[_Choice]:
     """The standards that the profile's media types and field types name outright."""
     for media_type in profile.media_types:
         subtype = media_type.lower().split(";")[0].strip().rpartition("/")[2].removeprefix("x-")

@@ -1,6 +1,5 @@
 """Baselines, and regressions from them. A stored format: a new field needs a default."""
 
-import secrets
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,8 +10,9 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from workbench.harness.errors import HarnessError
 from workbench.harness.evaluation.scoring import SCORERS
-from workbench.harness.records.record import Stored
+from workbench.harness.records.record import StoredDocument
 from workbench.harness.records.store import as_file
+from workbench.util.syncing import atomic_write
 
 BASELINES = "baselines"
 
@@ -33,7 +33,7 @@ class CaseScores(BaseModel):
     scores: Annotated[dict[str, _Score | None], AfterValidator(_of_each_scorer)]
 
 
-class Baseline(Stored):
+class Baseline(StoredDocument):
     agent_id: str
     agent_version: str
     created_at: str
@@ -45,14 +45,10 @@ class Baseline(Stored):
     cases: dict[str, CaseScores] = Field(min_length=1)
 
     def write(self, path: Path) -> None:
-        draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                draft.write_bytes(as_file(self.model_dump()))
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            with atomic_write(path, private=False) as file:
+                file.write(as_file(self.model_dump()))
         except OSError as error:
             raise HarnessError(f"{path} can't be written: {error.strerror}.") from None
 

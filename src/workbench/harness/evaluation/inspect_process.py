@@ -16,9 +16,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Self
 
-from workbench.extras import needs
 from workbench.harness.contract.documents import Json
 from workbench.harness.errors import HarnessError
+from workbench.util.extras import needs
 
 
 class InspectProcess:

@@ -25,7 +25,7 @@ from workbench.harness.evaluation.scoring import NEEDLESS_ANSWER, NEEDLESS_STOP,
 Json = dict[str, Any]
 
 
-class Parent:
+class ParentProcess:
     def __init__(self, hearing: TextIO, telling: TextIO) -> None:
         self._hearing, self._telling = hearing, telling
         self._asked: dict[int, Future[Json]] = {}
@@ -81,7 +81,7 @@ def _scorer(name: str) -> Scorer:
     return make()
 
 
-def _tasks(parent: Parent) -> list[inspect_ai.Task]:
+def _tasks(parent: ParentProcess) -> list[inspect_ai.Task]:
     @solver
     def harness() -> Solver:
         async def solve(state: TaskState, generate: Generate) -> TaskState:
@@ -135,7 +135,7 @@ def main() -> None:
     # Whatever Inspect prints must not land between the messages.
     telling = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    parent = Parent(os.fdopen(os.dup(sys.stdin.fileno())), telling)
+    parent = ParentProcess(os.fdopen(os.dup(sys.stdin.fileno())), telling)
     try:
         logs = inspect_ai.eval(
             _tasks(parent),

@@ -25,7 +25,7 @@ class Planned:
 
 
 @dataclass
-class Plan:
+class EvaluationPlan:
     suites: list[Planned] = field(default_factory=list)
     orphans: dict[Path, list[Regression]] = field(default_factory=dict)
     """The baselines whose case file is gone."""
@@ -33,7 +33,7 @@ class Plan:
 
 def plan_evaluation(
     site: Path, given: Cases | None, agent_id: str | None, baseline: PathLike | None
-) -> Plan:
+) -> EvaluationPlan:
     """Relative paths start from `site`."""
     if given is None:
         found, orphans = _of_site(site / EVALS, agent_id)
@@ -43,7 +43,7 @@ def plan_evaluation(
         if len(found) > 1:
             raise HarnessError(f"A baseline is of one case file, and there are {len(found)}.")
         found, orphans = [(found[0][0], site / expanded(baseline))], {}
-    plan = Plan()
+    plan = EvaluationPlan()
     taken: dict[Path, CaseSet] = {}
     for cases, path in found:
         if (other := taken.setdefault(path.resolve(), cases)) is not cases:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from workbench.db.errors import StoreError
 from workbench.harness.contract.documents import Json
 from workbench.harness.contract.hashing import digest
 from workbench.harness.contract.ids import now
@@ -16,7 +17,7 @@ from workbench.harness.errors import CallerError, HarnessError, brief
 from workbench.harness.evaluation.baseline import Baseline, CaseScores, git_state
 from workbench.harness.evaluation.cases import Case, CaseSet
 from workbench.harness.evaluation.inspect_process import InspectProcess
-from workbench.harness.evaluation.planning import Cases, Plan, Planned, plan_evaluation
+from workbench.harness.evaluation.planning import Cases, EvaluationPlan, Planned, plan_evaluation
 from workbench.harness.evaluation.report import CaseResult, Evaluation, Suite
 from workbench.harness.evaluation.scoring import SCORERS, Mark, Observed, mean_of
 from workbench.harness.records.invocation import Invocation
@@ -24,10 +25,9 @@ from workbench.harness.records.verdict import verdict_of
 from workbench.harness.site.loading import PathLike, Site
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.annotations import new_score
-from workbench.journal.errors import StoreError
 
 if TYPE_CHECKING:
-    from workbench.harness.conducting.conductor import Conductor
+    from workbench.harness.runtime.conductor import Conductor
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class _Ran:
 
 
 async def carry_out(
-    plan: Plan,
+    plan: EvaluationPlan,
     conductor: Conductor,
     inspect: InspectProcess,
     concurrency: int,

@@ -8,13 +8,13 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from workbench.harness.conducting.requests import Input, new_request, read_input
 from workbench.harness.contract import spans as keys
 from workbench.harness.contract.documents import Evidence, Json, Ref
 from workbench.harness.contract.hashing import Canonicalisation, content_hash, digest
 from workbench.harness.contract.ids import child_ref, input_ref, now
-from workbench.harness.contract.spans import Span
+from workbench.harness.contract.spans import ContractSpan
 from workbench.harness.errors import HarnessError, brief
+from workbench.harness.runtime.requests import Input, new_request, read_input
 from workbench.harness.transport import wire
 from workbench.journal.ids import new_trace_id
 from workbench.values.limits import DEFAULT_LIMITS
@@ -62,7 +62,7 @@ class Call:
         parent = metadata.get(wire.TRACEPARENT, "").split("-")
         self._trace_id = parent[1] if len(parent) == 4 else new_trace_id()
         self._parent_id = parent[2] if len(parent) == 4 else None
-        self._spans: list[Span] = []
+        self._spans: list[ContractSpan] = []
         self._evidence: dict[tuple[str, str], Json] = {}
         self._usage: Json = {}
 
@@ -145,8 +145,8 @@ class Call:
         return self._span("execute_tool", {"gen_ai.tool.name": name})
 
     @contextmanager
-    def _span(self, name: str, attributes: Json) -> Iterator[Span]:
-        span = Span(name, self._trace_id, self._parent_id, attributes)
+    def _span(self, name: str, attributes: Json) -> Iterator[ContractSpan]:
+        span = ContractSpan(name, self._trace_id, self._parent_id, attributes)
         self._spans.append(span)
         try:
             yield span

@@ -5,21 +5,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from workbench.awaiting import run_sync
 from workbench.harness.checks.grounding import objects
-from workbench.harness.conducting.conductor import Conductor
-from workbench.harness.conducting.registry import spec_in
-from workbench.harness.conducting.requests import Input, new_request
 from workbench.harness.contract.documents import Json
 from workbench.harness.contract.spec import AgentSpec
 from workbench.harness.errors import AgentError
 from workbench.harness.kit.definition import Agent
+from workbench.harness.runtime.conductor import Conductor
+from workbench.harness.runtime.registry import spec_in
+from workbench.harness.runtime.requests import Input, new_request
 from workbench.harness.site.agent_list import AgentEntry
 from workbench.harness.site.loading import PathLike, Site, load_site, read_settings
 from workbench.harness.site.principal import read_principal
 from workbench.harness.site.profile import Profile, Rules
 from workbench.harness.transport import wire
 from workbench.harness.transport.client import Client
+from workbench.util.awaiting import run_sync
 from workbench.values.limits import MIB
 
 if TYPE_CHECKING:

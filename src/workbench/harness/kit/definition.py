@@ -12,12 +12,12 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ValidationError
 
-from workbench.harness.conducting.loop import LoopThread
 from workbench.harness.contract.documents import CONTRACT_VERSION, Json, Mode, Ref
 from workbench.harness.contract.draft7 import draft7
 from workbench.harness.contract.hashing import digest
 from workbench.harness.contract.spec import AgentSpec
 from workbench.harness.errors import HarnessError, faults
+from workbench.util.awaiting import LoopThread
 
 TOKEN_VARIABLE = "DD_AGENT_TOKEN"
 

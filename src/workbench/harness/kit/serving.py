@@ -8,7 +8,6 @@ from functools import cache
 
 from pydantic import BaseModel, ValidationError
 
-from workbench.extras import needs
 from workbench.harness.checks.grounding import grounded_on_entries, objects, source_of
 from workbench.harness.contract.documents import Json, Request
 from workbench.harness.errors import CallerError, HarnessError, brief, faults
@@ -19,6 +18,7 @@ from workbench.harness.transport import wire
 from workbench.harness.transport.client import Client
 from workbench.harness.transport.listening import guarded
 from workbench.harness.transport.rpc import rpc_route
+from workbench.util.extras import needs
 
 with needs("harness", "Serving an agent"):
     from a2a import types as a2a
@@ -53,7 +53,7 @@ def _payload(agent: Agent, output: object, call: Call) -> Json:
             inner = (ref for _, refs in grounded_on_entries(payload) for ref in objects(refs))
             payload["grounded_on"] = list({source_of(ref): ref for ref in inner}.values())
         else:
-            payload["grounded_on"] = [call.input_ref.to_json(), *call._fetched()]
+            payload["grounded_on"] = [call.input_ref.to_json(), *call._fetched()]  # noqa: SLF001
     return payload
 
 
@@ -86,7 +86,7 @@ def agent_app(agent: Agent, url: str, token: str) -> ASGIApp:
         except ValidationError as error:
             raise CallerError(f"The request is invalid: {faults(error)}.") from None
         result = await _result(agent, call)
-        reply = call._reply(result, rests_on_input=agent.spec.grounding_mode != "retrieval")
+        reply = call._reply(result, rests_on_input=agent.spec.grounding_mode != "retrieval")  # noqa: SLF001
         return wire.completed_task(message, wire.AGENT_RESULT, wire.data_part(reply))
 
     async def show_card(request: object) -> JSONResponse:

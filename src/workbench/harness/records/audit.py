@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from workbench.harness.checks.grounding import Case
+from workbench.harness.checks.grounding import GroundingCase
 from workbench.harness.checks.verdicts import Grounding, SourceCheck, check_grounding, check_sources
 from workbench.harness.contract.documents import Json, problem_type
 from workbench.harness.contract.hashing import digest
-from workbench.harness.contract.spans import Span
+from workbench.harness.contract.spans import ContractSpan
 from workbench.harness.errors import HarnessError
 from workbench.harness.files import parse_records, read_bytes, read_object
 from workbench.harness.records.record import ENVELOPE, RECORD, SPANS, WITHHELD, Record
@@ -65,10 +65,12 @@ def alterations(envelope: Path) -> list[str]:
 
 def lint_files(spans: Path, envelope: Path) -> Grounding:
     printed = parse_records(read_bytes(spans), spans)
-    trace = [Span.from_json(each, f"{spans}, record {n},") for n, each in enumerate(printed, 1)]
+    trace = [
+        ContractSpan.from_json(each, f"{spans}, record {n},") for n, each in enumerate(printed, 1)
+    ]
     audit = _Audit(envelope)
     audit.hashes[SPANS] = _hash(printed, spans)
-    verdict = check_grounding(Case(audit.answered, trace))
+    verdict = check_grounding(GroundingCase(audit.answered, trace))
     verdict.violations += audit.alterations()
     return verdict
 

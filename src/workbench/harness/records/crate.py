@@ -3,11 +3,11 @@
 from hashlib import sha256
 from urllib.parse import quote
 
-from workbench.extras import needs
 from workbench.harness.contract.documents import Json
 from workbench.harness.records.record import ENVELOPE, REQUEST, SPANS, Record
 from workbench.harness.records.store import as_file
 from workbench.harness.site.principal import Publisher
+from workbench.util.extras import needs
 
 with needs("harness", "Writing a crate"):
     from rocrate.model import ContextEntity

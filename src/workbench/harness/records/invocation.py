@@ -43,15 +43,15 @@ class Invocation:
         return self.record.run_id
 
     @property
-    def _code(self) -> str:
+    def code(self) -> str:
         """The reason code, or else the name of the problem."""
         slug = self.envelope.get("problem", {}).get("type", "").rpartition("/")[2]
         return str(self.envelope["outcome"].get("reason_code") or slug)
 
     @property
-    def _answered(self) -> bool:
+    def answered(self) -> bool:
         """The agent gave a result, so that the checks had something to judge."""
-        return self.record.agent_called and self._code != "agent-error"
+        return self.record.agent_called and self.code != "agent-error"
 
     @property
     def violations(self) -> list[str]:
@@ -78,12 +78,12 @@ class Invocation:
 
     def __repr__(self) -> str:
         envelope, outcome = self.envelope, self.envelope["outcome"]
-        why = f" ({self._code})" if self._code else ""
+        why = f" ({self.code})" if self.code else ""
         agent = f"{envelope['agent_id']}@{envelope['agent_version']}"
         lines = [f"{agent} {self.status}{why}: {outcome['statement']}"]
         detail = envelope.get("problem", {}).get("detail")
         if detail and detail != outcome["statement"] and not self.violations:
             lines.append(detail)
-        if not (self._answered or self.violations):
+        if not (self.answered or self.violations):
             return "\n".join([*lines, "grounding and sources: no answer to check"])
         return "\n".join([*lines, str(self.record.grounding), str(self.record.sources)])

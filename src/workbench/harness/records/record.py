@@ -21,7 +21,7 @@ WITHHELD = "withheld.json"
 REJECTED = "rejected.json"
 
 
-class Stored(BaseModel):
+class StoredDocument(BaseModel):
     format: int = FORMAT
 
     @classmethod
@@ -35,7 +35,7 @@ class Stored(BaseModel):
             raise HarnessError(f"{path} is damaged: {faults(error)}.") from None
 
 
-class Decision(Stored):
+class Decision(StoredDocument):
     invocation_id: str
     decision: Literal["approved", "denied"]
     decided_by: Json
@@ -44,7 +44,7 @@ class Decision(Stored):
     resumed_as: str | None = None
 
 
-class Record(Stored):
+class Record(StoredDocument):
     """What the harness knows of an invocation, beyond what the envelope has room for."""
 
     invocation_id: str

@@ -1,12 +1,11 @@
 """The folder of run records. Several processes may share it, and no record is overwritten."""
 
 import json
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from workbench.extras import needs
+from workbench.db.locks import ProcessLock
 from workbench.harness.contract.documents import Json
 from workbench.harness.contract.hashing import digest
 from workbench.harness.contract.ids import is_id
@@ -14,11 +13,8 @@ from workbench.harness.errors import CallerError, HarnessError, brief
 from workbench.harness.files import read_object
 from workbench.harness.records.invocation import Invocation
 from workbench.harness.records.record import DECISION, ENVELOPE, REQUEST, Decision
-from workbench.permissions import open_private, restrict, write_private
-from workbench.syncing import make_folder, sync, sync_together
-
-with needs("harness", "The agent harness"):
-    from filelock import FileLock
+from workbench.util.permissions import open_private, restrict, write_private
+from workbench.util.syncing import atomic_write, make_folder, sync, sync_together
 
 INDEX = "invocations.jsonl"
 
@@ -29,13 +25,8 @@ def as_file(document: object) -> bytes:
 
 def _publish(path: Path, data: bytes, *before: Path) -> None:
     """The file appears whole, and only once those `before` it are on disk."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        write_private(draft, data)
-        sync_together(draft, *before)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_write(path, durable=True, after=before) as file:
+        file.write(data)
 
 
 class RunStore:
@@ -91,7 +82,7 @@ class RunStore:
     def decide(self, decision: Decision) -> bool:
         """False if it was decided before."""
         path = self.folder / decision.invocation_id / DECISION
-        with self.writing(), FileLock(self.folder / ".deciding"):
+        with self.writing(), ProcessLock(self.folder / ".deciding"):
             if path.exists():
                 return False
             _publish(path, as_file(decision.model_dump(exclude_none=True)))

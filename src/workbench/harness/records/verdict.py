@@ -15,7 +15,7 @@ def verdict_of(invocation: Invocation) -> Json:
     source_rules = ["S1", "S2", *["S3"] * record.refuses_unresolved]
     return {
         "status": invocation.status,
-        "code": invocation._code,
+        "code": invocation.code,
         "checks": _checks(invocation),
         "broken": list(dict.fromkeys(each.partition(":")[0] for each in invocation.violations)),
         "invocation_id": invocation.id,
@@ -41,10 +41,10 @@ def _checks(invocation: Invocation) -> dict[str, str]:
     """Each is `passed`, `failed`, `referred`, or `skipped` if there was nothing for it to judge."""
     record = invocation.record
     # An agent may give its own result any of the gates' codes.
-    gate = None if record.agent_called else invocation._code
+    gate = None if record.agent_called else invocation.code
 
     def judged(violations: list[str]) -> str:
-        return "failed" if violations else "passed" if invocation._answered else "skipped"
+        return "failed" if violations else "passed" if invocation.answered else "skipped"
 
     policy = "referred" if gate == "policy_requires_approval" else "passed"
     accepted = "failed" if gate == "input-not-accepted" else "passed"

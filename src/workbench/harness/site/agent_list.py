@@ -51,12 +51,12 @@ class AgentEntry(Document):
         return self.name or self.url or self.start or ""
 
 
-class _File(Document):
+class _AgentsFile(Document):
     agents: Annotated[list[AgentEntry], or_empty(list)]
 
 
 def read_agent_list(path: Path, settings: Mapping[str, str]) -> list[AgentEntry]:
-    entries = read_configuration(path, _File)[0].agents
+    entries = read_configuration(path, _AgentsFile)[0].agents
     keys = set()
     for index, entry in enumerate(entries):
         if entry.key in keys:

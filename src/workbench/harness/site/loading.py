@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
 
-from workbench.extras import needs
 from workbench.harness.contract.documents import Principal
 from workbench.harness.errors import ConfigurationError
 from workbench.harness.site import principal
@@ -14,6 +13,7 @@ from workbench.harness.site.agent_list import HTTP_URL, AgentEntry, read_agent_l
 from workbench.harness.site.principal import Publisher
 from workbench.harness.site.profile import Profile
 from workbench.harness.site.sources import Sources, read_sources
+from workbench.util.extras import needs
 from workbench.values.paths import expanded
 
 PathLike = str | os.PathLike[str]

@@ -26,14 +26,14 @@ class _File(Document):
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class PinnedCopy:
     ref: str
     """The first of its names, by which evidence from the harness names it."""
     sha256: str
     records: dict[str, Json]
 
 
-Sources = dict[str, Snapshot]
+Sources = dict[str, PinnedCopy]
 
 
 def read_sources(path: Path) -> Sources:
@@ -50,7 +50,7 @@ def read_sources(path: Path) -> Sources:
     return sources
 
 
-def _snapshot(entry: _Entry, path: Path) -> Snapshot:
+def _snapshot(entry: _Entry, path: Path) -> PinnedCopy:
     try:
         data = read_bytes(path)
         actual = sha256(data).hexdigest()
@@ -68,4 +68,4 @@ def _snapshot(entry: _Entry, path: Path) -> Snapshot:
             raise HarnessError(f"id_field: record {number} of {path} has no {entry.id_field}.")
         if records.setdefault(str(key), record) is not record:
             raise HarnessError(f"id_field: {path} has the {entry.id_field} {key} twice.")
-    return Snapshot(entry.snapshot_refs[0], actual, records)
+    return PinnedCopy(entry.snapshot_refs[0], actual, records)

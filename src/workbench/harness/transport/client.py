@@ -7,11 +7,11 @@ from contextvars import ContextVar
 
 import httpx2
 
-from workbench.extras import needs
 from workbench.harness.contract.documents import Json
 from workbench.harness.errors import AgentError, HarnessError, brief
 from workbench.harness.files import parse_json
 from workbench.harness.transport import wire
+from workbench.util.extras import needs
 from workbench.values.limits import MIB
 
 with needs("harness", "The agent harness"):

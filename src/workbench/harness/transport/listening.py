@@ -3,8 +3,8 @@
 import socket
 from hmac import compare_digest
 
-from workbench.extras import needs
 from workbench.harness.errors import HarnessError
+from workbench.util.extras import needs
 from workbench.values.limits import DEFAULT_LIMITS, MIB
 
 with needs("harness", "The agent harness"):

@@ -3,9 +3,9 @@
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import Any, NoReturn
 
-from workbench.extras import needs
 from workbench.harness.errors import HarnessError
 from workbench.harness.transport.wire import RPC_PATH
+from workbench.util.extras import needs
 
 with needs("harness", "The agent harness"):
     from a2a import types as a2a

@@ -7,13 +7,13 @@ from uuid import uuid4
 
 from google.protobuf import json_format
 
-from workbench.extras import needs
 from workbench.harness.contract.documents import Json
 from workbench.harness.contract.hashing import canonical
 from workbench.harness.contract.numbers import whole_numbers
 from workbench.harness.contract.spec import SPEC_EXTENSION, AgentSpec
 from workbench.harness.errors import HarnessError
 from workbench.harness.files import parse_json
+from workbench.util.extras import needs
 
 with needs("harness", "The agent harness"):
     from a2a import types as a2a

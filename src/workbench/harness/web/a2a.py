@@ -5,14 +5,14 @@ from importlib.metadata import version
 
 import httpx2
 
-from workbench.extras import needs
-from workbench.harness.conducting.conductor import Conductor
 from workbench.harness.contract.documents import Json
 from workbench.harness.contract.spec import AgentSpec
 from workbench.harness.errors import CallerError, HarnessError
 from workbench.harness.files import parse_json
+from workbench.harness.runtime.conductor import Conductor
 from workbench.harness.transport import wire
 from workbench.harness.transport.rpc import rpc_route
+from workbench.util.extras import needs
 
 with needs("harness", "The agent harness"):
     from a2a import types as a2a
@@ -23,7 +23,7 @@ _GRANTS = {wire.DELEGATION_TOKEN, wire.HARNESS_TOKEN}
 _ABOUT = "Runs agents under a policy. Send a request of the contract, and get its envelope."
 
 
-class Endpoint:
+class A2aEndpoint:
     def __init__(self, conductor: Conductor, public_url: str | None) -> None:
         self._conductor, self._public_url = conductor, public_url
         self._for_callers = httpx2.ASGITransport(rpc_route(self._answer))

@@ -4,12 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 
-from workbench.harness.conducting.conductor import Conductor
+from workbench.db.errors import ServerAwayError
 from workbench.harness.contract.documents import Json
 from workbench.harness.records.invocation import Invocation
 from workbench.harness.records.verdict import verdict_of
+from workbench.harness.runtime.conductor import Conductor
 from workbench.harness.web.index import DAMAGE
-from workbench.journal.errors import ServerAwayError
 
 
 def account(conductor: Conductor, invocation: Invocation) -> Json:

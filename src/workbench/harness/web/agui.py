@@ -5,13 +5,13 @@ from collections.abc import AsyncIterator
 
 from pydantic import ValidationError
 
-from workbench.extras import needs
-from workbench.harness.conducting.conductor import Conductor
 from workbench.harness.errors import CallerError, HarnessError, faults
 from workbench.harness.files import parse_json
 from workbench.harness.records.invocation import Invocation
-from workbench.harness.records.record import Stored
+from workbench.harness.records.record import StoredDocument
 from workbench.harness.records.store import as_file
+from workbench.harness.runtime.conductor import Conductor
+from workbench.util.extras import needs
 
 with needs("harness", "The agent harness"):
     from ag_ui.core import RunAgentInput, RunErrorEvent, RunFinishedEvent, RunStartedEvent
@@ -23,7 +23,7 @@ _IDS_FILE = "agui.json"
 _ENCODER = EventEncoder()
 
 
-class RunIds(Stored):
+class RunIds(StoredDocument):
     """What the client called a run. It is stored only if the envelope doesn't tell."""
 
     thread_id: str

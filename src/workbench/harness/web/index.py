@@ -19,7 +19,7 @@ _LINKS = ("conversation_id", "parent_invocation_id")
 _TITLE_LENGTH = 120
 
 
-class Index:
+class InvocationIndex:
     """An envelope never changes, so each is read once."""
 
     def __init__(self, store: RunStore) -> None:

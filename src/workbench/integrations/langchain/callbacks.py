@@ -10,7 +10,7 @@ from opentelemetry.context import Context, attach, create_key, get_current, get_
 from workbench.integrations.langchain.models import usage_of
 from workbench.interop.bridge import BRIDGE
 from workbench.interop.live_span import OPERATION, LiveSpan
-from workbench.patching import guarded
+from workbench.util.patching import guarded
 
 FRAMEWORK = "langchain"
 STREAM_KEY = create_key("workbench-langchain-stream")
@@ -40,7 +40,7 @@ class Callbacks(BaseCallbackHandler):
     def _start(self, run: dict[str, Any], name: str, given: Any, attributes: Any) -> None:
         context, span = self.context_of(run.get("parent_run_id")), None
         is_plumbing = _HIDDEN in (run.get("tags") or ()) and not attributes.get(OPERATION)
-        if BRIDGE.audience and not is_plumbing:
+        if BRIDGE.subscribers and not is_plumbing:
             content = {"input": given}
             span = LiveSpan(name, attributes, content, within=context, framework=FRAMEWORK)
             context = span.context

@@ -15,7 +15,7 @@ from workbench.calls.kinds import ChatCall
 from workbench.calls.runner import CallRunner, arelay, relay
 from workbench.calls.usage import Usage
 from workbench.integrations.langchain.tools import is_within
-from workbench.patching import guarded, patch_subclasses
+from workbench.util.patching import guarded, patch_subclasses
 from workbench.values.canonical import canonical
 
 _SDK_PACKAGES = ("langchain_openai.", "langchain_anthropic.")
@@ -43,7 +43,7 @@ class _Generation(ChatCall):
     is_always_traced = covers_requests = False
 
     def __init__(self, model: Any, args: Any, kwargs: Any) -> None:
-        self._settings = model._get_ls_params()
+        self._settings = model._get_ls_params()  # noqa: SLF001
         name = self._settings.get("ls_model_name") or type(model).__name__
         given = dict(zip(("messages", "stop", "run_manager"), args, strict=False)) | kwargs
         self._handles = {name: given.pop(name) for name in ("run_manager",) if name in given}

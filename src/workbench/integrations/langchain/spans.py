@@ -13,11 +13,11 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import config
 from opentelemetry.context import Context, attach, get_current, set_value
 
-from workbench.imports import when_imported
 from workbench.integrations.langchain.callbacks import CALLBACKS, FRAMEWORK, STREAM_KEY
 from workbench.interop.bridge import BRIDGE
 from workbench.journal.context import inside
-from workbench.patching import patch, patch_subclasses
+from workbench.util.imports import when_imported
+from workbench.util.patching import patch, patch_subclasses
 
 
 def trace(until: ExitStack) -> None:

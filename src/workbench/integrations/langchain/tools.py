@@ -21,7 +21,7 @@ from workbench.calls.errors import ToolStalledError
 from workbench.calls.kinds import ToolCall
 from workbench.interop.live_span import OPERATION
 from workbench.journal.context import current_span
-from workbench.patching import guarded, patch_subclasses
+from workbench.util.patching import guarded, patch_subclasses
 from workbench.values.canonical import canonical
 
 _SEARCH_SETTINGS = ("search_type", "search_kwargs", "k", "top_k")
@@ -48,8 +48,8 @@ class _ToolUse(ToolCall):
 
     def __init__(self, tool: Any, method: Any, args: Any, kwargs: Any) -> None:
         # What the model asked for, without the state and handles that the framework adds.
-        config = _config_parameter(type(tool)._run)
-        given = {k: v for k, v in tool._filter_injected_args(kwargs).items() if k != config}
+        config = _config_parameter(type(tool)._run)  # noqa: SLF001
+        given = {k: v for k, v in tool._filter_injected_args(kwargs).items() if k != config}  # noqa: SLF001
         code = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or method
         # A tool that a loop of the user's calls directly is a trace of its own each time.
         span, is_root = current_span(), getattr(trace.get_current_span(), "parent", True) is None

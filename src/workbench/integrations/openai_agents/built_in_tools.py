@@ -17,7 +17,7 @@ from agents.run_internal import tool_actions
 
 from workbench.calls.kinds import ToolCall
 from workbench.errors import WorkbenchError
-from workbench.patching import patch
+from workbench.util.patching import patch
 
 _executing: ContextVar[object] = ContextVar("workbench-executing-tool", default=None)
 
@@ -55,7 +55,7 @@ async def _execute(
     # After an approval, the SDK checks that the tool still has the code that was approved.
     if validate := getattr(call, "_validate_binding", None):
         call = copy.copy(call)
-        call._validate_binding = functools.partial(copy_context().run, validate)
+        call._validate_binding = functools.partial(copy_context().run, validate)  # noqa: SLF001
     token = _executing.set(getattr(call, holder))
     try:
         return await execute(kind, call=call, **options)

@@ -16,7 +16,7 @@ from workbench.calls.call import Attributes
 from workbench.calls.errors import HookAbortError, ToolStalledError
 from workbench.calls.kinds import ToolCall
 from workbench.interop.bridge import WITHOUT_CONTENT_KEY
-from workbench.patching import patch
+from workbench.util.patching import patch
 
 # The SDK turns any error that is not its own into a `UserError`.
 _Abort = type("HookAbortError", (HookAbortError, AgentsException), {"__module__": "workbench"})

@@ -22,7 +22,7 @@ from workbench.integrations.openai_agents.function_tools import parsed
 from workbench.interop.bridge import BRIDGE, WITHOUT_CONTENT_KEY
 from workbench.interop.live_span import OPERATION, LiveSpan
 from workbench.journal.context import inside
-from workbench.patching import guarded, patch
+from workbench.util.patching import guarded, patch
 
 _FRAMEWORK = "openai_agents"
 _MIRROR = "_workbench_mirror"
@@ -117,7 +117,7 @@ def _nearest() -> _Mirror | None:
 
 @guarded
 def _open(source: Any, as_current: bool) -> None:
-    if _MIRROR not in vars(source) and BRIDGE.audience and (described := _describe(source)):
+    if _MIRROR not in vars(source) and BRIDGE.subscribers and (described := _describe(source)):
         mirror = vars(source)[_MIRROR] = _Mirror(*described)
         if as_current:
             attach(set_value(_NEAREST, mirror, mirror.context))

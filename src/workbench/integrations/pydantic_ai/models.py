@@ -16,7 +16,7 @@ from workbench.calls.errors import StreamClosed
 from workbench.calls.runner import CallRunner, arelay, begin
 from workbench.integrations import recent
 from workbench.integrations.pydantic_ai.requests import ModelRequestCall
-from workbench.patching import patch_subclasses
+from workbench.util.patching import patch_subclasses
 
 _NAMES = ("messages", "model_settings", "model_request_parameters", "run_context")
 _RUNNER = "_workbench_events"

@@ -11,7 +11,7 @@ from pydantic_ai.capabilities import Instrumentation
 from pydantic_ai.models.instrumented import InstrumentedModel
 
 from workbench.interop.bridge import BRIDGE, SpanSource
-from workbench.patching import patch
+from workbench.util.patching import patch
 
 SETTINGS_KEY = create_key("workbench-pydantic-ai-settings")
 """Those of the model request that is being given a span. They say what it must leave out."""
@@ -33,7 +33,7 @@ def trace(until: ExitStack) -> None:
 
 
 def _default_of(traced: Any) -> Any:
-    return traced._instrument_default  # There is a public way to set it, but none to read it.
+    return traced._instrument_default  # There is a public way to set it, but none to read it.  # noqa: SLF001
 
 
 def _stop_tracing(traced: Any) -> None:

@@ -9,7 +9,7 @@ from pydantic_ai.toolsets import AbstractToolset
 from workbench.calls.call import current_call
 from workbench.calls.errors import ToolStalledError
 from workbench.calls.kinds import ToolCall
-from workbench.patching import patch_subclasses
+from workbench.util.patching import patch_subclasses
 from workbench.values.canonical import canonical
 
 # These change the state of the agent's run, so they always execute.

@@ -16,7 +16,7 @@ from workbench.calls.call import in_model_call
 from workbench.calls.errors import Halt
 from workbench.integrations.sdks.transport import Escape, Transport
 from workbench.interop.bridge import BRIDGE, PYDANTIC_AI_SCOPE
-from workbench.patching import patch
+from workbench.util.patching import patch
 
 _HTTP_LIBRARIES = ("httpx2", "httpx")
 
@@ -67,7 +67,7 @@ def _patch_library(library: Any) -> None:
     def transport_for_url(choose: Callable[..., Any], http_client: Any, url: Any) -> Any:
         real, call = choose(http_client, url), _sdk_call.get()
         # Signing in is no model call, and its answer is a credential.
-        if call and call[1]._client is http_client and not url.path.endswith("/token"):
+        if call and call[1]._client is http_client and not url.path.endswith("/token"):  # noqa: SLF001
             return Transport(library, real, *call)
         return real
 

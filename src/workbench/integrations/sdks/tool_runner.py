@@ -7,7 +7,7 @@ from anthropic.lib import tools
 
 from workbench.calls.call import Attributes
 from workbench.calls.kinds import ToolCall
-from workbench.patching import patch
+from workbench.util.patching import patch
 
 
 class _RunnerCall(ToolCall):

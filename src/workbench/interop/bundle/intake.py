@@ -36,7 +36,7 @@ _RECORD = msgspec.json.Decoder(Record)
 _PAGE = msgspec.json.Decoder(list[MemoryItem])
 
 
-class Intake:
+class BundleImport:
     """Also redacts stored content by the importer's own patterns, as the journal does records."""
 
     def __init__(

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from workbench.db.errors import StoreError, retry_while_busy
 from workbench.interop.bundle.archive import Archive, open_archive
-from workbench.interop.bundle.intake import Intake
+from workbench.interop.bundle.intake import BundleImport
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.annotations import Annotation
 from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader, encode_records
-from workbench.journal.errors import StoreError, retry_while_busy
 from workbench.journal.ids import new_run_id
 from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
@@ -41,7 +41,7 @@ def _batches(archive: Archive, journal: Journal, origin: str) -> Iterator[Batch]
     manifest, redactor = archive.manifest, journal.redactor
     name, origin = redactor.text(manifest.name), redactor.text(origin)
     run = RunHeader(new_run_id(), name, origin, manifest.started_at)
-    intake = Intake(archive.blobs, set(manifest.purged), redactor, journal.limits)
+    intake = BundleImport(archive.blobs, set(manifest.purged), redactor, journal.limits)
     records = _records(archive, intake)
     first_seq = 0
     # The starting state is a batch of its own, as in a live run.
@@ -55,7 +55,7 @@ def _batches(archive: Archive, journal: Journal, origin: str) -> Iterator[Batch]
         yield Batch(run, first_seq, first_seq - 1, manifest.updated_at, b"", {}, finishes=True)
 
 
-def _records(archive: Archive, intake: Intake) -> Iterator[Record]:
+def _records(archive: Archive, intake: BundleImport) -> Iterator[Record]:
     seq, last_seq = -1, archive.manifest.last_seq
     for seq, line in enumerate(archive.record_lines()):
         try:

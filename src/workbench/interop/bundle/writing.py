@@ -9,9 +9,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import msgspec
 
+from workbench.db.errors import StoreError
 from workbench.interop.bundle import layout
 from workbench.interop.excerpt import Excerpt
-from workbench.journal.errors import StoreError
 
 
 def write_bundle(excerpt: Excerpt, stream: IO[bytes]) -> None:

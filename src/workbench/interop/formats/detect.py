@@ -11,7 +11,7 @@ from workbench.interop.formats.documents import documents_in, split_documents
 from workbench.interop.formats.jaeger import JAEGER
 from workbench.interop.formats.langfuse import LANGFUSE
 from workbench.interop.formats.mlflow import MLFLOW
-from workbench.interop.formats.model import Document, ImportedSpan
+from workbench.interop.formats.model import ImportedSpan, TraceDocument
 from workbench.interop.formats.openinference import OPENINFERENCE
 from workbench.interop.formats.otlp import OTLP
 from workbench.interop.formats.phoenix import PHOENIX
@@ -66,7 +66,7 @@ def read_bytes(data: bytes, limit: int, reached: Reached) -> Iterator[ImportedSp
     return read_documents(_json_documents(text), reached, len(text))
 
 
-def _json_documents(text: str) -> Iterator[Document]:
+def _json_documents(text: str) -> Iterator[TraceDocument]:
     try:
         yield from split_documents(text)
     except ValueError as error:
@@ -91,7 +91,7 @@ def _text(data: bytes) -> str:
 
 
 def read_documents(
-    documents: Iterable[Document], reached: Reached, size: int | None = None
+    documents: Iterable[TraceDocument], reached: Reached, size: int | None = None
 ) -> Iterator[ImportedSpan]:
     """With their `size`, each is read before the next is split off."""
     if size is None:
@@ -102,7 +102,7 @@ def read_documents(
         yield from _read(document, position)
 
 
-def _read(document: Document, position: _Position) -> Iterator[ImportedSpan]:
+def _read(document: TraceDocument, position: _Position) -> Iterator[ImportedSpan]:
     place, end = document.place or "it", position.done + document.size
     if known := next((each for each in FORMATS if each.recognises(document)), None):
         try:
@@ -117,5 +117,5 @@ def _read(document: Document, position: _Position) -> Iterator[ImportedSpan]:
     position.advance(max(end - position.done, 0))
 
 
-def _wraps(document: Document, key: str) -> bool:
+def _wraps(document: TraceDocument, key: str) -> bool:
     return key in document.fields and memoryview(document.fields[key])[0] in b"[{"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Raw
 
-from workbench.interop.formats.model import Document
+from workbench.interop.formats.model import TraceDocument
 from workbench.values.snapshot import valid_text
 
 _Outline = dict[str, Raw] | list[Raw] | str | float | bool | None
@@ -23,21 +23,21 @@ _STUMP = re.compile(
 )
 
 
-def split_documents(text: str) -> Iterator[Document]:
+def split_documents(text: str) -> Iterator[TraceDocument]:
     """Raises `ValueError`, naming the line, if the text is not JSON."""
     if _EMPTY_ITEM.match(text):
         # No format knows it. Splitting up the millions that may follow would only delay that.
-        yield Document({}, "item 1")
+        yield TraceDocument({}, "item 1")
     for line, value in _outlines(text):
         yield from _documents(value, f"line {line}" if line else "")
 
 
-def documents_in(raw: Raw | bytes, place: str) -> Iterator[Document]:
+def documents_in(raw: Raw | bytes, place: str) -> Iterator[TraceDocument]:
     """A value of a document, or each item of it if it is an array."""
     return _documents(_OUTLINE.decode(raw), place)
 
 
-def _documents(value: _Outline, place: str) -> Iterator[Document]:
+def _documents(value: _Outline, place: str) -> Iterator[TraceDocument]:
     if isinstance(value, list):
         for number, item in enumerate(value, 1):
             yield from documents_in(item, f"{place} item {number}".strip())
@@ -50,7 +50,7 @@ def _documents(value: _Outline, place: str) -> Iterator[Document]:
         for _, each in inner:
             yield from _documents(each, place)
     else:
-        yield Document(value if isinstance(value, dict) else {}, place)
+        yield TraceDocument(value if isinstance(value, dict) else {}, place)
 
 
 def _outlines(text: str) -> Iterator[tuple[int, _Outline]]:

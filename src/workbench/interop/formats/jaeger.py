@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from workbench.interop import otel
+from workbench.analysis.conventions import otel
 from workbench.interop.formats.enums import is_error, read_kind
-from workbench.interop.formats.model import Document, Format, ImportedSpan
+from workbench.interop.formats.model import Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.scalars import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
@@ -36,7 +36,7 @@ class _Tagged(msgspec.Struct, kw_only=True, rename="camel"):
     """Elasticsearch's form, with `@` for each dot in a name."""
 
 
-class _Process(_Tagged):
+class _JaegerProcess(_Tagged):
     service_name: str | None = None
 
 
@@ -51,7 +51,7 @@ class _Reference(msgspec.Struct, rename=_IDS | {"kind": "refType"}):
     kind: str | None = None
 
 
-class _Span(_Tagged, rename=_IDS | {"name": "operationName", "start": "startTime"}):
+class _JaegerSpan(_Tagged, rename=_IDS | {"name": "operationName", "start": "startTime"}):
     trace: str
     span: str
     parent: str | None = None
@@ -61,27 +61,27 @@ class _Span(_Tagged, rename=_IDS | {"name": "operationName", "start": "startTime
     duration: _Microseconds = None
     logs: list[_Log] | None = None
     process_id: str | None = None
-    process: _Process | None = None
+    process: _JaegerProcess | None = None
     warnings: list[str] | None = None
 
 
-class _Trace(msgspec.Struct):
-    spans: list[_Span] | None = None
-    processes: dict[str, _Process] | None = None
+class _JaegerTrace(msgspec.Struct):
+    spans: list[_JaegerSpan] | None = None
+    processes: dict[str, _JaegerProcess] | None = None
 
 
-def _recognises(document: Document) -> bool:
+def _recognises(document: TraceDocument) -> bool:
     return document.has("spanID", "operationName") or (
         document.has("spans") and document.has_any("traceID", "processes")
     )
 
 
-def _read(document: Document) -> Iterator[ImportedSpan]:
+def _read(document: TraceDocument) -> Iterator[ImportedSpan]:
     fields = document.parsed()
     if "spanID" in fields:
-        trace = _Trace([msgspec.convert(fields, _Span)])
+        trace = _JaegerTrace([msgspec.convert(fields, _JaegerSpan)])
     else:
-        trace = msgspec.convert(fields, _Trace)
+        trace = msgspec.convert(fields, _JaegerTrace)
     resources = {key: _resource(process) for key, process in (trace.processes or {}).items()}
     spans = trace.spans or []
     share = document.size // max(len(spans), 1)
@@ -94,7 +94,7 @@ def _read(document: Document) -> Iterator[ImportedSpan]:
         document.advance(share)
 
 
-def _span(span: _Span, resource: dict[str, Any]) -> ImportedSpan:
+def _span(span: _JaegerSpan, resource: dict[str, Any]) -> ImportedSpan:
     if not span.trace or not span.span:
         raise ValueError("an id is empty")
     trace = read_id(span.trace, TRACE_ID_DIGITS)
@@ -124,7 +124,7 @@ def _span(span: _Span, resource: dict[str, Any]) -> ImportedSpan:
     )
 
 
-def _relatives(span: _Span, trace: str) -> tuple[str | None, list[dict[str, Any]]]:
+def _relatives(span: _JaegerSpan, trace: str) -> tuple[str | None, list[dict[str, Any]]]:
     """The parent is what it is a child of in its own trace, or else what it follows from there."""
     references = sorted(span.references or (), key=lambda each: each.kind == "FOLLOWS_FROM")
     targets = [
@@ -147,7 +147,7 @@ def _event(log: _Log, span_start: int) -> SpanEvent:
     return SpanEvent(name, read_microseconds(log.timestamp) or span_start, fields)
 
 
-def _resource(process: _Process) -> dict[str, Any]:
+def _resource(process: _JaegerProcess) -> dict[str, Any]:
     named = {"service.name": process.service_name} if process.service_name else {}
     return named | _all_tags(process)
 

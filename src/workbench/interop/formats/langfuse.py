@@ -6,9 +6,9 @@ An observation's fields become the attributes that Langfuse's own SDK puts on a 
 from collections.abc import Iterator
 from typing import Any
 
+from workbench.analysis.conventions import otel
 from workbench.analysis.conventions.langfuse import COST, MODEL, OBSERVATION, USAGE
-from workbench.interop import otel
-from workbench.interop.formats.model import Document, Format, ImportedSpan
+from workbench.interop.formats.model import Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.plain import Fields, in_snake_case, objects
 from workbench.interop.formats.scalars import (
     SPAN_ID_DIGITS,
@@ -31,11 +31,11 @@ _OLD_TOKENS = {
 }
 
 
-def _recognises(document: Document) -> bool:
+def _recognises(document: TraceDocument) -> bool:
     return _is_observation(document) or _is_trace(document) or _is_export(document)
 
 
-def _is_observation(document: Document) -> bool:
+def _is_observation(document: TraceDocument) -> bool:
     return (
         document.has("id", "type")
         and document.has_any("startTime", "start_time")
@@ -43,15 +43,15 @@ def _is_observation(document: Document) -> bool:
     )
 
 
-def _is_trace(document: Document) -> bool:
+def _is_trace(document: TraceDocument) -> bool:
     return document.has("observations") and document.has_any("id", "trace")
 
 
-def _is_export(document: Document) -> bool:
+def _is_export(document: TraceDocument) -> bool:
     return document.has("trace") and "observations" in as_dict(document.get("trace"))
 
 
-def _read(document: Document) -> Iterator[ImportedSpan]:
+def _read(document: TraceDocument) -> Iterator[ImportedSpan]:
     fields = document.parsed()
     if _is_observation(document):
         yield _span(fields, {})

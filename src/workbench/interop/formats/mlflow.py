@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from workbench.analysis.conventions.mlflow import INPUTS, MODEL, OUTPUTS, SPAN_TYPE, USAGE
-from workbench.interop.formats.model import Document, Format, ImportedSpan
+from workbench.interop.formats.model import Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.plain import Fields, mapping, objects, read_plain_span
 from workbench.values.lenient import as_dict, first, first_text
 
@@ -15,23 +15,23 @@ _ON_EVERY_SPAN = b'"mlflow.traceRequestId"'
 _REPEATED = {"trace", "spans", "request", "response", "request_preview", "response_preview"}
 
 
-def _recognises(document: Document) -> bool:
+def _recognises(document: TraceDocument) -> bool:
     return _is_trace(document) or _is_row(document) or _is_span(document)
 
 
-def _is_trace(document: Document) -> bool:
+def _is_trace(document: TraceDocument) -> bool:
     return document.has("info", "data") and b'"spans"' in bytes(document.fields["data"])
 
 
-def _is_row(document: Document) -> bool:
+def _is_row(document: TraceDocument) -> bool:
     return document.has("spans") and document.has_any("trace_metadata", "request_metadata")
 
 
-def _is_span(document: Document) -> bool:
+def _is_span(document: TraceDocument) -> bool:
     return document.has("attributes") and _ON_EVERY_SPAN in bytes(document.fields["attributes"])
 
 
-def _read(document: Document) -> Iterator[ImportedSpan]:
+def _read(document: TraceDocument) -> Iterator[ImportedSpan]:
     fields = document.parsed()
     if _is_trace(document):
         info, spans = mapping(fields["info"], "info"), mapping(fields["data"], "data").get("spans")

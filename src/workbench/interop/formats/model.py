@@ -22,7 +22,7 @@ def unobserved(size: int) -> None:
     pass
 
 
-class Document(NamedTuple):
+class TraceDocument(NamedTuple):
     """One JSON value of a file, with its top level split up and the rest still unparsed."""
 
     fields: Mapping[str, Raw]
@@ -70,6 +70,6 @@ class ImportedSpan(Struct, kw_only=True, gc=False):
 
 class Format(NamedTuple):
     name: str
-    recognises: Callable[[Document], bool]
-    read: Callable[[Document], Iterable[ImportedSpan]]
+    recognises: Callable[[TraceDocument], bool]
+    read: Callable[[TraceDocument], Iterable[ImportedSpan]]
     """Raises `ValueError`, naming the place within the document, if that is malformed."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from workbench.interop.formats.model import Document, Format, ImportedSpan
+from workbench.interop.formats.model import Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.plain import Fields, mapping, read_plain_span
 from workbench.values.lenient import first_text
 
@@ -13,12 +13,12 @@ _WHOLE = ("metadata", "put.value", "put.messages", "parameters", "json_schema", 
 _STARTS = ("start_time", "startTime", "start_time_unix_nano", "startTimeUnixNano")
 
 
-def _recognises(document: Document) -> bool:
+def _recognises(document: TraceDocument) -> bool:
     has_ids = document.has("trace_id", "span_id") or document.has("traceId", "spanId")
     return has_ids and document.has_any(*_STARTS)
 
 
-def _read(document: Document) -> Iterator[ImportedSpan]:
+def _read(document: TraceDocument) -> Iterator[ImportedSpan]:
     yield read_record(document.parsed())
 
 

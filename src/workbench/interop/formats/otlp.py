@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec import Raw, json
 
-from workbench.interop import otel
+from workbench.analysis.conventions import otel
 from workbench.interop.formats import otlp_schema as schema
 from workbench.interop.formats.enums import is_error, read_kind
-from workbench.interop.formats.model import Advance, Document, Format, ImportedSpan
+from workbench.interop.formats.model import Advance, Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.scalars import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
@@ -28,11 +28,11 @@ _SCOPE_KEYS = ("scopeSpans", "scope_spans")
 _NO_SPAN = "0" * SPAN_ID_DIGITS
 
 
-def _recognises(document: Document) -> bool:
+def _recognises(document: TraceDocument) -> bool:
     return not _SIGNAL_KEYS.isdisjoint(document.fields) or document.has_any(*_SCOPE_KEYS)
 
 
-def _read(document: Document) -> Iterator[ImportedSpan]:
+def _read(document: TraceDocument) -> Iterator[ImportedSpan]:
     if document.has_any(*_SCOPE_KEYS):
         yield from read_resource_spans(Raw(json.encode([document.fields])), "", document.advance)
     for key in SPANS_KEYS:
@@ -50,7 +50,7 @@ def read_resource_spans(raw: Raw, path: str, advance: Advance) -> Iterator[Impor
         resource = _attributes(batch.resource.attributes) if batch.resource else {}
         groups = batch.scope_spans or batch.instrumentation_library_spans or ()
         for group_index, group in enumerate(groups):
-            scope = group.scope or group.instrumentation_library or schema.Scope()
+            scope = group.scope or group.instrumentation_library or schema.OtlpScope()
             shared = otel.scope_attributes(scope.name, scope.version, _attributes(scope.attributes))
             for index, encoded in enumerate(group.spans or ()):
                 try:
@@ -70,7 +70,7 @@ def _located(error: ValueError, path: str) -> ValueError:
     return ValueError(text.replace("`$", f"`{path}") if "`$" in text else f"{text} - at `{path}`")
 
 
-def _span(span: schema.Span, resource: dict[str, Any], shared: dict[str, Any]) -> ImportedSpan:
+def _span(span: schema.OtlpSpan, resource: dict[str, Any], shared: dict[str, Any]) -> ImportedSpan:
     if not span.trace_id or not span.span_id:
         raise ValueError("an id is empty")
     attributes = _attributes(span.attributes)

@@ -7,7 +7,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, TracesData
 
-from workbench.interop import otel
+from workbench.analysis.conventions import otel
 from workbench.interop.formats.enums import is_error, read_kind
 from workbench.interop.formats.model import Advance, ImportedSpan
 from workbench.interop.formats.scalars import SPAN_ID_DIGITS, TRACE_ID_DIGITS, read_nanoseconds

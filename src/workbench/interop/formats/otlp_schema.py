@@ -5,11 +5,11 @@ import re
 import msgspec
 
 
-class Message(msgspec.Struct, rename="camel", gc=False):
+class OtlpMessage(msgspec.Struct, rename="camel", gc=False):
     pass
 
 
-class AnyValue(Message):
+class AnyValue(OtlpMessage):
     string_value: str | None = None
     int_value: int | float | str | None = None
     double_value: float | str | None = None
@@ -19,16 +19,16 @@ class AnyValue(Message):
     kvlist_value: "KeyValueList | None" = None
 
 
-class KeyValue(Message):
+class KeyValue(OtlpMessage):
     key: str = ""
     value: AnyValue | None = None
 
 
-class ArrayValue(Message):
+class ArrayValue(OtlpMessage):
     values: list[AnyValue | None] | None = None
 
 
-class KeyValueList(Message):
+class KeyValueList(OtlpMessage):
     values: list[KeyValue] | None = None
 
 
@@ -36,24 +36,24 @@ Time = int | float | str | None
 Enum = float | str | None
 
 
-class Event(Message):
+class Event(OtlpMessage):
     name: str | None = None
     time_unix_nano: Time = None
     attributes: list[KeyValue] | None = None
 
 
-class Link(Message):
+class Link(OtlpMessage):
     trace_id: str | None = None
     span_id: str | None = None
     attributes: list[KeyValue] | None = None
 
 
-class Status(Message):
+class Status(OtlpMessage):
     code: Enum = None
     message: str | None = None
 
 
-class Span(Message):
+class OtlpSpan(OtlpMessage):
     trace_id: str
     span_id: str
     parent_span_id: str | None = None
@@ -67,24 +67,24 @@ class Span(Message):
     status: Status | None = None
 
 
-class Scope(Message):
+class OtlpScope(OtlpMessage):
     name: str | None = None
     version: str | None = None
     attributes: list[KeyValue] | None = None
 
 
-class ScopeSpans(Message):
+class ScopeSpans(OtlpMessage):
     spans: list[msgspec.Raw] | None = None
-    scope: Scope | None = None
-    instrumentation_library: Scope | None = None
+    scope: OtlpScope | None = None
+    instrumentation_library: OtlpScope | None = None
     """The name of `scope` before OTLP 0.15."""
 
 
-class Resource(Message):
+class Resource(OtlpMessage):
     attributes: list[KeyValue] | None = None
 
 
-class ResourceSpans(Message):
+class ResourceSpans(OtlpMessage):
     resource: Resource | None = None
     scope_spans: list[ScopeSpans] | None = None
     instrumentation_library_spans: list[ScopeSpans] | None = None
@@ -104,4 +104,4 @@ def decode_resource_spans(raw: msgspec.Raw) -> list[ResourceSpans]:
     return _DECODER.decode(in_camel_case) or []
 
 
-decode_span = msgspec.json.Decoder(Span).decode
+decode_span = msgspec.json.Decoder(OtlpSpan).decode

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from workbench.interop.formats.model import Document, Format, ImportedSpan
+from workbench.interop.formats.model import Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.openinference import read_record
 from workbench.interop.formats.plain import Fields, mapping
 from workbench.values.lenient import as_dict
@@ -17,7 +17,7 @@ _ATTRIBUTE = "attributes."
 EMPTY_CELLS = (None, "NaN", "nan", "NaT", "<NA>")
 
 
-def _recognises(document: Document) -> bool:
+def _recognises(document: TraceDocument) -> bool:
     return (
         document.has(TRACE_COLUMN)
         or document.has("context", "span_kind")
@@ -30,7 +30,7 @@ def _names_column(raw: msgspec.Raw) -> bool:
     return f'"{TRACE_COLUMN}"'.encode() in bytes(raw)
 
 
-def _is_by_index(document: Document) -> bool:
+def _is_by_index(document: TraceDocument) -> bool:
     row = next(iter(document.fields.values()), None)
     return (
         row is not None
@@ -39,7 +39,7 @@ def _is_by_index(document: Document) -> bool:
     )
 
 
-def _read(document: Document) -> Iterator[ImportedSpan]:
+def _read(document: TraceDocument) -> Iterator[ImportedSpan]:
     rows = _rows(document.parsed())
     share = document.size // max(len(rows), 1)
     for row in rows:

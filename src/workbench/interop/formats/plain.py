@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from workbench.interop import otel
+from workbench.analysis.conventions import otel
 from workbench.interop.formats.enums import is_error, read_kind
 from workbench.interop.formats.model import ImportedSpan
 from workbench.interop.formats.scalars import (

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from workbench.interop.formats.documents import documents_in
-from workbench.interop.formats.model import Document
+from workbench.interop.formats.model import TraceDocument
 from workbench.interop.formats.phoenix import EMPTY_CELLS, TRACE_COLUMN
 from workbench.interop.formats.source import too_large
 from workbench.values.snapshot import valid_text
@@ -39,7 +39,7 @@ _LONGEST_CELL = 2**31 - 1
 _STRUCTURED = ("events", "attributes", "_messages", "documents", "embeddings", "metadata", "tools")
 
 
-def frame_documents(frame: pd.DataFrame) -> Iterator[Document]:
+def frame_documents(frame: pd.DataFrame) -> Iterator[TraceDocument]:
     names = [str(name) for name in frame.columns]
     cells = frame.astype(object).where(frame.notna(), None)
     for number, (index, *row) in enumerate(cells.itertuples(name=None), 1):
@@ -47,7 +47,7 @@ def frame_documents(frame: pd.DataFrame) -> Iterator[Document]:
         yield _document(fields | dict(zip(names, row, strict=True)), f"row {number}")
 
 
-def parquet_documents(data: bytes, limit: int) -> Iterator[Document]:
+def parquet_documents(data: bytes, limit: int) -> Iterator[TraceDocument]:
     try:
         from pyarrow import ArrowException, parquet  # type: ignore[import-untyped]
     except ImportError:
@@ -78,7 +78,7 @@ def csv_delimiter(text: str) -> str | None:
     return max(",;\t", key=header.count)
 
 
-def csv_documents(text: str, delimiter: str) -> Iterator[Document]:
+def csv_documents(text: str, delimiter: str) -> Iterator[TraceDocument]:
     csv.field_size_limit(_LONGEST_CELL)
     reader = csv.reader(
         io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
@@ -117,7 +117,7 @@ def _cell(column: str, text: str, place: str) -> Any:
         return [{"name": "events", "attributes": {"text": text}}] if column == "events" else text
 
 
-def _document(row: dict[str, Any], place: str) -> Document:
+def _document(row: dict[str, Any], place: str) -> TraceDocument:
     try:
         return next(documents_in(msgspec.json.encode(row, enc_hook=_plain), place))
     except TypeError as error:

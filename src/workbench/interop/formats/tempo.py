@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Raw
 
-from workbench.interop.formats.model import Document, Format, ImportedSpan
+from workbench.interop.formats.model import Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.otlp import SPANS_KEYS, read_resource_spans
 
 
-def _find_batches(document: Document) -> tuple[Raw, str] | None:
+def _find_batches(document: TraceDocument) -> tuple[Raw, str] | None:
     if "batches" in document.fields:
         return document.fields["batches"], "batches"
     try:
@@ -20,7 +20,7 @@ def _find_batches(document: Document) -> tuple[Raw, str] | None:
     return next(found, None)
 
 
-def _read(document: Document) -> Iterator[ImportedSpan]:
+def _read(document: TraceDocument) -> Iterator[ImportedSpan]:
     if batches := _find_batches(document):
         yield from read_resource_spans(*batches, document.advance)
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from workbench.interop import otel
+from workbench.analysis.conventions import otel
 from workbench.interop.formats.enums import is_error, read_kind
-from workbench.interop.formats.model import Document, Format, ImportedSpan
+from workbench.interop.formats.model import Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.scalars import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
@@ -56,11 +56,11 @@ class _Span(msgspec.Struct, rename="camel"):
     binary_annotations: list[_BinaryAnnotation] | None = None
 
 
-def _recognises(document: Document) -> bool:
+def _recognises(document: TraceDocument) -> bool:
     return document.has("traceId", "id") and not document.has_any("attributes", "startTime", "type")
 
 
-def _read(document: Document) -> Iterator[ImportedSpan]:
+def _read(document: TraceDocument) -> Iterator[ImportedSpan]:
     span = msgspec.convert(document.parsed(), _Span)
     try:
         _upgrade(span)

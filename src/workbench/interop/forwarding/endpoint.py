@@ -94,7 +94,7 @@ class Endpoint:
 
     def _post(self, body: bytes) -> httpx2.Response | str:
         # Where HTTP clients are traced, each request would be another span to send.
-        muted = context.attach(context.set_value(context._SUPPRESS_INSTRUMENTATION_KEY, True))
+        muted = context.attach(context.set_value(context._SUPPRESS_INSTRUMENTATION_KEY, True))  # noqa: SLF001
         try:
             self._client = self._client or httpx2.Client(timeout=_REQUEST_SECONDS)
             return self._client.post(self._url, content=body, headers=self._headers)

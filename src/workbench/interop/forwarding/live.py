@@ -9,7 +9,7 @@ from typing import Self
 from workbench.analysis.conventions.meaning import Resolve
 from workbench.analysis.span import SpanState
 from workbench.interop.forwarding.endpoint import SPANS_PER_REQUEST, Delivery, Endpoint
-from workbench.interop.forwarding.tails import Source
+from workbench.interop.forwarding.tails import RecordSource
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ _CANCEL_SECONDS = 1.0
 class Forwarding:
     """Spans on their way to an endpoint. A failure is logged and kept here, and never raised."""
 
-    def __init__(self, source: Source, resolve: Resolve, endpoint: Endpoint) -> None:
+    def __init__(self, source: RecordSource, resolve: Resolve, endpoint: Endpoint) -> None:
         self.sent = 0
         self.failed = 0
         """How many spans were given up on. Their runs still have them."""

@@ -5,8 +5,8 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from typing import Any, Protocol
 
+from workbench.analysis.conventions import otel
 from workbench.analysis.span import SpanState
-from workbench.interop import otel
 from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
 from workbench.journal.records import SpanEnded, SpanStarted, SpanUpdated
@@ -14,7 +14,7 @@ from workbench.journal.records import SpanEnded, SpanStarted, SpanUpdated
 _RESOURCES_KEPT = 10_000
 
 
-class Source(Protocol):
+class RecordSource(Protocol):
     def ended(self) -> Iterator[SpanState]:
         """Those since the last call, each with its resource."""
 

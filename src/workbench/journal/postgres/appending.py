@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from workbench.db.postgres import MissingReference
+from workbench.db.postgres_sql import PostgresSql
 from workbench.journal.batch import Batch
 from workbench.journal.parts import in_parts
-from workbench.journal.postgres import portable
-from workbench.journal.postgres.connection import Connection, MissingReference, limit_idling
 from workbench.values.limits import MIB
 
 _STATEMENT_BYTES = 16 * MIB
@@ -34,30 +34,29 @@ class _Blob(NamedTuple):
     users: set[str]
 
 
-def append(connection: Connection, batches: Sequence[Batch]) -> None:
+def append(sql: PostgresSql, batches: Sequence[Batch]) -> None:
     # Heartbeats alone are no news to followers, and need none of the locks that appends take.
     if any(batch.blobs or not batch.is_heartbeat for batch in batches):
-        _append_records(connection, batches)
+        _append_records(sql, batches)
     if beats := [batch for batch in batches if batch.is_heartbeat]:
         columns = {
             "runs": [beat.run.id for beat in beats],
             "lasts": [beat.last_seq for beat in beats],
             "times": [beat.time for beat in beats],
         }
-        portable.query(connection, _HEARTBEATS, columns)
+        sql.rows(_HEARTBEATS, **columns)
 
 
-def _append_records(connection: Connection, batches: Sequence[Batch]) -> None:
+def _append_records(sql: PostgresSql, batches: Sequence[Batch]) -> None:
     if digests := list({digest for batch in batches for digest in batch.blobs}):
         # Each run brings all pages of the memory, and few of them are new.
-        sql = "SELECT hash FROM blobs WHERE hash IN :digests"
-        known = {row["hash"] for row in portable.query(connection, sql, {"digests": digests})}
+        known = {h for (h,) in sql.rows("SELECT hash FROM blobs WHERE hash IN :all", all=digests)}
         with suppress(MissingReference):  # A prune has taken one since.
-            return _send(connection, batches, known)
-    return _send(connection, batches, set())
+            return _send(sql, batches, known)
+    return _send(sql, batches, set())
 
 
-def _send(connection: Connection, batches: Sequence[Batch], known: set[str]) -> None:
+def _send(sql: PostgresSql, batches: Sequence[Batch], known: set[str]) -> None:
     blobs: dict[str, _Blob] = {}
     for batch in batches:
         for digest, data in batch.blobs.items():
@@ -69,12 +68,12 @@ def _send(connection: Connection, batches: Sequence[Batch], known: set[str]) -> 
     *earlier, last = in_parts(contents, lambda each: len(each.data or b""), _STATEMENT_BYTES)
     runs = _runs(batches)
     if not earlier:
-        portable.query(connection, _APPEND, runs | _columns(last) | {"announced": True})
+        sql.rows(_APPEND, **runs | _columns(last) | {"announced": True})
         return
-    with connection.transaction():
-        limit_idling(connection)
+    with sql.connection.transaction():
+        sql.limit_idling()
         for part in (*earlier, last):
-            portable.query(connection, _APPEND, runs | _columns(part) | {"announced": part is last})
+            sql.rows(_APPEND, **runs | _columns(part) | {"announced": part is last})
 
 
 def _runs(batches: Sequence[Batch]) -> dict[str, Any]:

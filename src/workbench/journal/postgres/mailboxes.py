@@ -11,8 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Self
 
-from workbench.journal.errors import StoreError
-from workbench.journal.postgres.portable import query
+from workbench.db.errors import StoreError
 from workbench.journal.postgres.schema import COMMANDS_CHANNEL
 from workbench.journal.postgres.store import PostgresStore
 
@@ -45,22 +44,22 @@ class PostgresMailbox:
     @classmethod
     def of_owner(cls, store: PostgresStore, run_id: str) -> Self | None:
         sql = "SELECT owner FROM owners WHERE run = :run AND login = session_user"
-        owners = [row["owner"] for row in cls(store)._query(sql, run=run_id)]
-        return next((cls(store, name) for name in store.presence.claimed(owners)), None)
+        owners = [row["owner"] for row in cls(store).query(sql, run=run_id)]
+        return next((cls(store, name) for name in store.locks.claimed(owners)), None)
 
     @property
     def attended(self) -> bool:
         return not self._lost and self._store.is_claimed(self._name)
 
     def open(self) -> None:
-        presence = self._store.presence
-        presence.claim(self._name)
+        locks = self._store.locks
+        locks.claim(self._name)
         if not self._listening:
-            presence.listen(COMMANDS_CHANNEL, self._hear)
+            locks.listen(COMMANDS_CHANNEL, self._hear)
             self._listening = True
         sql = "SELECT owner FROM owners UNION SELECT owner FROM commands"
-        owners = {row["owner"] for row in self._query(sql)}
-        self._remove(owners - presence.claimed(owners))
+        owners = {row["owner"] for row in self.query(sql)}
+        self._remove(owners - locks.claimed(owners))
         self._rung.set()
 
     def close(self) -> None:
@@ -73,16 +72,16 @@ class PostgresMailbox:
     def own(self, run_ids: Iterable[str]) -> None:
         self._runs.update(runs := list(run_ids))
         sql = "INSERT INTO owners SELECT unnest(:runs::text[]), :owner ON CONFLICT DO NOTHING"
-        self._query(sql, runs=runs)
+        self.query(sql, runs=runs)
 
     def post(self, command: bytes) -> str:
         key = secrets.token_hex(8)
-        self._query(_POST, key=key, command=command)
+        self.query(_POST, key=key, command=command)
         return key
 
     def withdraw(self, key: str) -> bool:
         sql = "DELETE FROM commands WHERE key = :key RETURNING taken"
-        return any(not row["taken"] for row in self._query(sql, key=key))
+        return any(not row["taken"] for row in self.query(sql, key=key))
 
     def take(self) -> Iterator[tuple[str, bytes]]:
         if not self._rung.is_set():
@@ -94,7 +93,7 @@ class PostgresMailbox:
             self.own(self._runs.copy())
         for key, outcome in self._unsent.copy().items():
             self.answer(key, outcome)
-        for row in self._query(_TAKE):
+        for row in self.query(_TAKE):
             if row["key"] not in self._taken:
                 self._taken.add(row["key"])
                 yield row["key"], row["command"]
@@ -103,14 +102,14 @@ class PostgresMailbox:
         self._unsent[key] = outcome
         try:
             sql = "UPDATE commands SET outcome = :outcome WHERE key = :key"
-            self._query(sql, key=key, outcome=outcome)
+            self.query(sql, key=key, outcome=outcome)
         except StoreError:
             self._rung.set()
         else:
             self._unsent.pop(key, None)
 
     def collect(self, key: str) -> bytes | None:
-        rows = self._query("SELECT outcome FROM commands WHERE key = :key", key=key)
+        rows = self.query("SELECT outcome FROM commands WHERE key = :key", key=key)
         self._lost = not rows
         if outcome := rows[0]["outcome"] if rows else None:
             with suppress(StoreError):
@@ -125,8 +124,8 @@ class PostgresMailbox:
     def _remove(self, owners: Iterable[str]) -> None:
         if gone := list(owners):
             for table in ("owners", "commands"):
-                self._query(f"DELETE FROM {table} WHERE owner IN :gone", gone=gone)
+                self.query(f"DELETE FROM {table} WHERE owner IN :gone", gone=gone)
 
-    def _query(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
-        with self._store.database.use("pass on a command") as connection:
-            return query(connection, sql, {"owner": self._name, **parameters})
+    def query(self, statement: str, /, **named: object) -> list[Any]:
+        with self._store.database.use("pass on a command") as sql:
+            return sql.rows(statement, **{"owner": self._name, **named})

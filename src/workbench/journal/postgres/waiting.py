@@ -7,14 +7,15 @@ from pathlib import Path
 import msgspec
 from platformdirs import user_data_path
 
+from workbench.db.errors import store_errors
 from workbench.journal.spool import adopting, orphans_in
-from workbench.journal.stores.base import AnnotationRow, Store
-from workbench.journal.stores.connection import store_errors
+from workbench.journal.stores.annotation_table import StoredAnnotation
+from workbench.journal.stores.base import Store
 from workbench.journal.stores.run_locks import RunLocks
 
 logger = logging.getLogger(__name__)
 
-# The number is the format's version: a list of `AnnotationRow` as MessagePack.
+# The number is the format's version: a list of `StoredAnnotation` as MessagePack.
 ANNOTATIONS_SUFFIX = ".annotations1"
 ADDRESS_FILE = "address"
 
@@ -34,10 +35,10 @@ def bring_in(folder: Path, store: Store) -> None:
     deliver_annotations(folder, store.annotations.insert)
 
 
-def deliver_annotations(folder: Path, insert: Callable[[Sequence[AnnotationRow]], None]) -> None:
+def deliver_annotations(folder: Path, insert: Callable[[Sequence[StoredAnnotation]], None]) -> None:
     for path in sorted(folder.glob(f"annotations/*{ANNOTATIONS_SUFFIX}")):
         try:
-            rows = msgspec.msgpack.decode(path.read_bytes(), type=list[AnnotationRow])
+            rows = msgspec.msgpack.decode(path.read_bytes(), type=list[StoredAnnotation])
         except FileNotFoundError:
             continue
         except (OSError, ValueError) as error:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
 from workbench.journal.batch import Batch
+from workbench.journal.stores.annotation_table import AnnotationTable
 
 RunStatus = Literal["running", "finished", "interrupted"]
 
@@ -70,30 +71,6 @@ class Rewriter(Protocol):
         """For a run's name."""
 
 
-class AnnotationRow(NamedTuple):
-    run: str
-    id: str
-    slot: bytes
-    """What a later annotation has to share with this one to replace it."""
-    data: bytes
-
-
-class AnnotationRows(Protocol):
-    def insert(self, rows: Sequence[AnnotationRow]) -> None:
-        """Each replaces any of its run with the same id or slot."""
-
-    def data(self, run_id: str) -> list[bytes]:
-        """Oldest first."""
-
-    def revision(self, run_id: str) -> str: ...
-
-    def remove(self, run_id: str, annotation_id: str | None) -> bool:
-        """None removes all of the run's. Returns whether there was any."""
-
-    def rewrite(self, change: Callable[[str, bytes], AnnotationRow | None]) -> None:
-        """`change` gets the run and data of each, and gives what replaces it, if anything does."""
-
-
 class Store(Protocol):
     @property
     def location(self) -> Path | str | None:
@@ -108,7 +85,7 @@ class Store(Protocol):
         """For what stays on this machine. It may not exist yet."""
 
     @property
-    def annotations(self) -> AnnotationRows: ...
+    def annotations(self) -> AnnotationTable: ...
 
     @property
     def spool_folder(self) -> Path | None:

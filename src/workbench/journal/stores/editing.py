@@ -1,7 +1,7 @@
 """What every store checks before it renames or deletes a run."""
 
+from workbench.db.errors import RunNotFoundError
 from workbench.errors import WorkbenchError
-from workbench.journal.errors import RunNotFoundError
 from workbench.journal.stores.base import RunInfo
 from workbench.values.snapshot import valid_text
 

@@ -12,8 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from workbench.journal.stores.run_locks import ProcessLock
-from workbench.permissions import make_private_folder, write_private
+from workbench.db.locks import ProcessLock
+from workbench.util.permissions import make_private_folder
+from workbench.util.syncing import atomic_write
 
 # A new format gets a new name, so that two releases on one store pass each other by.
 _FOLDER = "commands-v1"
@@ -97,6 +98,5 @@ class Mailbox:
         return outcome
 
     def _write(self, path: Path, data: bytes) -> None:
-        draft = self._folder / f"{path.name}.draft"
-        write_private(draft, data)
-        draft.replace(path)
+        with atomic_write(path, draft=self._folder / f"{path.name}.draft") as file:
+            file.write(data)

@@ -3,8 +3,8 @@
 import os
 import re
 
-from workbench.journal.errors import StoreError
-from workbench.journal.postgres.address import is_postgres_url
+from workbench.db.address import is_postgres_url
+from workbench.db.errors import StoreError
 from workbench.journal.stores.base import LastingStore
 from workbench.journal.stores.sqlite import SqliteStore
 from workbench.values.paths import expanded

@@ -10,6 +10,7 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from workbench.journal.batch import Batch, RunHeader
+from workbench.journal.stores.annotation_table import AnnotationTable
 from workbench.journal.stores.base import (
     CachedSummary,
     Changes,
@@ -20,13 +21,12 @@ from workbench.journal.stores.base import (
     RunStatus,
 )
 from workbench.journal.stores.editing import check_deletable, checked_name, no_such_run
-from workbench.journal.stores.sqlite_annotations import SqliteAnnotations
 
 _last_seq = attrgetter("last_seq")
 
 
 @dataclass
-class _Run:
+class _RamRun:
     header: RunHeader
     batches: list[Batch] = field(default_factory=list)
     finished_at: int | None = None
@@ -40,9 +40,9 @@ class RamStore:
     shown = "RAM"
 
     def __init__(self) -> None:
-        self.annotations = SqliteAnnotations(None)
+        self.annotations = AnnotationTable(None)
         self._lock = threading.Lock()
-        self._runs: dict[str, _Run] = {}
+        self._runs: dict[str, _RamRun] = {}
         self._blobs: dict[str, bytes] = {}
         self._held: dict[str, set[str]] = {}
         """Blobs, by the run that gets them with its next batch."""
@@ -71,7 +71,7 @@ class RamStore:
             for batch in batches:
                 if batch.run.id in self._deleted:
                     continue
-                run = self._runs.setdefault(batch.run.id, _Run(batch.run))
+                run = self._runs.setdefault(batch.run.id, _RamRun(batch.run))
                 run.blobs.update(batch.blobs, self._held.pop(batch.run.id, ()))
                 # Later batches then share the first copy of equal content.
                 batch.blobs.update(
@@ -108,7 +108,7 @@ class RamStore:
         with self._lock:
             return self._info(self._runs[run_id]) if run_id in self._runs else None
 
-    def _info(self, run: _Run) -> RunInfo:
+    def _info(self, run: _RamRun) -> RunInfo:
         header = run.header
         status: RunStatus = "running" if header.id in self._claimed else "interrupted"
         last = run.batches[-1] if run.batches else None

@@ -1,72 +1,17 @@
-"""Tells a live writer's runs from a dead one's, by one OS lock however many runs it has.
+"""Tells a live writer's runs from a dead one's, by one OS lock however many runs it has."""
 
-A lock is an empty SQLite file in an exclusive transaction. SQLite locks the same way on every
-platform and between the threads of one process, and a forked child does not inherit the lock.
-"""
-
-import os
 import secrets
 import shutil
-import sqlite3
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
-from workbench.db.sqlite import connect, is_busy
-from workbench.journal.errors import StoreBusyError
-from workbench.journal.forking import between_forks, freed_in_child
-from workbench.permissions import make_private_folder, write_private
+from workbench.db.errors import StoreBusyError
+from workbench.db.locks import ProcessLock
+from workbench.util.forking import freed_in_child
+from workbench.util.permissions import make_private_folder, write_private
 
 _RUNS = ".runs"
-
-
-class ProcessLock:
-    """The OS frees it when its holder dies."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._connection: sqlite3.Connection | None = None
-
-    def acquire(self) -> None:
-        """Again, if its file was deleted."""
-        if self._connection and self.path.exists():
-            return
-        self.disown()
-        make_private_folder(self.path.parent)
-        with between_forks():
-            lock = connect(self.path)
-            try:
-                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-                self._connection = lock
-            except BaseException:
-                # After a kernel interrupt too, or it would be locked against its own holder.
-                lock.close()
-                raise
-
-    def release(self) -> None:
-        self.disown()
-        # A leftover file does no harm: only its lock has a meaning.
-        with suppress(OSError):
-            self.path.unlink()
-
-    def disown(self) -> None:
-        with between_forks():
-            connection, self._connection = self._connection, None
-            if connection:
-                connection.close()
-
-    @property
-    def is_held(self) -> bool:
-        """By any process. One that has no descriptor left to find out takes nobody for dead."""
-        if not os.access(self.path, os.R_OK):
-            return False
-        try:
-            with between_forks(), closing(connect(self.path, "read", busy_seconds=0)) as probe:
-                probe.execute("PRAGMA user_version")
-        except sqlite3.Error as error:
-            unopened = error.sqlite_errorcode == sqlite3.SQLITE_CANTOPEN
-            return is_busy(error) or (unopened and self.path.exists())
-        return False
 
 
 class RunLocks:

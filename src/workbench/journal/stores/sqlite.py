@@ -5,60 +5,58 @@ import logging
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from workbench.db.errors import (
+    BUSY_SECONDS,
+    NoStoreError,
+    StoreBusyError,
+    StoreError,
+    retry_while_busy,
+    store_errors,
+)
+from workbench.db.locks import ProcessLock
+from workbench.db.migrations import format_version, migrate, read_migrations
+from workbench.db.sql import Sql, SqliteSql
 from workbench.db.sqlite import connect, prefer_wal
+from workbench.db.sqlite_files import SharedConnection, is_sealed, remove_stray_logs
 from workbench.journal.batch import Batch, size_of
-from workbench.journal.errors import BUSY_SECONDS, NoStoreError, StoreError, retry_while_busy
-from workbench.journal.forking import between_forks
 from workbench.journal.parts import in_parts
 from workbench.journal.spool import discard_orphans
-from workbench.journal.stores import sqlite_rewriting, sqlite_upkeep
+from workbench.journal.stores.annotation_table import AnnotationTable
 from workbench.journal.stores.base import (
-    CachedSummary,
     Changes,
     Cursor,
-    Footprint,
-    Rewriter,
-    RunInfo,
-    RunStatus,
 )
-from workbench.journal.stores.connection import SharedConnection, is_sealed, store_errors
-from workbench.journal.stores.editing import check_deletable, checked_name, no_such_run
-from workbench.journal.stores.migrations import MIGRATIONS
-from workbench.journal.stores.run_locks import ProcessLock, RunLocks
-from workbench.journal.stores.sqlite_annotations import SqliteAnnotations
-from workbench.journal.stores.sqlite_rescue import batches_of, remove_stray_logs
-from workbench.journal.stores.sqlite_schema import format_version, migrate
-from workbench.permissions import make_private_folder, write_private
+from workbench.journal.stores.run_locks import RunLocks
+from workbench.journal.stores.sql_store import PAUSE_SECONDS, SqlStore
+from workbench.journal.stores.sqlite_rescue import batches_of
+from workbench.util.forking import between_forks
+from workbench.util.permissions import make_private_folder, write_private
 
 logger = logging.getLogger(__name__)
 
 JOURNAL_FILE = "journal.db"
+MIGRATIONS = read_migrations(__file__, "journal.sql")
 
 # Short, so that a writer that is locked out soon turns to its spool.
 _WRITE_SECONDS = 0.05
 _ROWS_PER_STATEMENT = 100
-_SEGMENTS_PER_READ = 64
+_PAGES_PER_STEP = 512
 _RESCUE_BYTES = 4 * 1024 * 1024
-
-_RUNS = """
-    SELECT id, name, origin, started_at, finished_at, last.time, last.last_seq FROM runs
-    LEFT JOIN segments AS last ON last.position =
-        (SELECT position FROM segments WHERE run = runs.id ORDER BY last_seq DESC LIMIT 1)
-"""
 
 _CURSOR = """
     SELECT coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'segments'), 0),
            coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'edits'), 0)
 """
 _CHANGED_RUNS = """
-    SELECT run FROM segments NOT INDEXED WHERE position > ?1 AND position <= ?3
-    UNION SELECT run FROM edits WHERE position > ?2 AND position <= ?4
+    SELECT run FROM segments NOT INDEXED WHERE position > :first AND position <= :last
+    UNION SELECT run FROM edits WHERE position > :first_edit AND position <= :last_edit
 """
 _NEW_BLOBS = """
     SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM blob_uses WHERE hash = value)
@@ -74,15 +72,17 @@ _NOT_DELETED = "column1 NOT IN deleted_runs"
 Statement = tuple[str, Sequence[Any]]
 
 
-class SqliteStore:
+class SqliteStore(SqlStore):
+    _order = "rowid"
+
     def __init__(self, folder: Path, *, create: bool) -> None:
         self.folder = self.location = self.local_folder = folder
         self.shown = str(folder)
-        self.annotations = SqliteAnnotations(folder)
+        self.annotations = AnnotationTable(folder)
         self.spool_folder = folder / "spool"
         path = folder / JOURNAL_FILE
         _prepare(path, create=create)
-        self._reading = SharedConnection(
+        self._reader = SharedConnection(
             path, action=f"read the store {folder}", busy_seconds=BUSY_SECONDS
         )
         self._write_action = f"write to the store {folder}"
@@ -110,11 +110,11 @@ class SqliteStore:
         self._created_runs.discard(run_id)
         self._locks.release(run_id)
 
-    def is_claimed(self, run_id: str) -> bool:
+    def _claimed(self, run_ids: Collection[str]) -> set[str]:
         with store_errors(f"read the store {self.folder}"):
-            return self._locks.is_claimed(run_id)
+            return set(filter(self._locks.is_claimed, run_ids))
 
-    claim_spool, is_spool_claimed = claim, is_claimed
+    claim_spool, is_spool_claimed = claim, SqlStore.is_claimed
 
     def disown(self) -> None:
         self._locks.disown()
@@ -196,14 +196,7 @@ class SqliteStore:
         self.claim(run_id)
         with store_errors(self._write_action):
             self._recreate_if_deleted(())
-        with self._writing.use() as db, db:
-            db.execute("BEGIN IMMEDIATE")
-            uses = [(run_id, digest) for digest in digests]
-            there = f"{_NOT_DELETED} AND EXISTS (SELECT 1 FROM blobs WHERE hash = column2)"
-            for sql, parameters in _inserts("blob_uses", uses, where=there):
-                db.execute(sql, parameters)
-            held = db.execute("SELECT hash FROM blob_uses WHERE run = ?", (run_id,))
-            return {digest for (digest,) in held}.intersection(digests)
+        return self._hold(run_id, digests)
 
     def _statements(self, batches: Sequence[Batch]) -> Iterator[Statement]:
         new_runs = {b.run.id: b.run for b in batches if b.run.id not in self._created_runs}
@@ -220,106 +213,61 @@ class SqliteStore:
         beats = [(b.run.id, b.last_seq, b.time) for b in batches if b.is_heartbeat]
         yield from _with_rows(_HEARTBEAT, beats)
 
-    def _query(self, sql: str, *parameters: object) -> list[Any]:
-        with self._reading.use() as db:
-            return db.execute(sql, parameters).fetchall()
+    @contextmanager
+    def _reading(self) -> Iterator[Sql]:
+        with self._reader.use() as db:
+            yield SqliteSql(db)
 
-    def runs(self) -> list[RunInfo]:
-        rows = self._query(f"{_RUNS} ORDER BY started_at DESC, runs.rowid DESC")
-        return [self._info(row) for row in rows]
+    @contextmanager
+    def _changing(self, action: str, *, alone: bool) -> Iterator[Sql]:
+        with self._writing.use() as db, (sql := SqliteSql(db)).transaction():
+            yield sql
 
-    def info(self, run_id: str) -> RunInfo | None:
-        rows = self._query(f"{_RUNS} WHERE id = ?", run_id)
-        return self._info(rows[0]) if rows else None
+    def _announce(self, sql: Sql, run_ids: list[str]) -> None:
+        """Triggers do."""
 
-    def _info(self, row: Sequence[Any]) -> RunInfo:
-        run_id, finished_at = row[0], row[4]
-        status: RunStatus = "finished" if finished_at else "running"
-        if not finished_at and not self.is_claimed(run_id):
-            # Its writer may have finished it and let go since the row was read.
-            (row,) = self._query(f"{_RUNS} WHERE id = ?", run_id) or [row]
-            status = "finished" if row[4] else "interrupted"
-        run_id, name, origin, started_at, finished_at, last_time, last_seq = row
-        alive_at = last_time or started_at
-        return RunInfo(
-            run_id,
-            name,
-            origin,
-            started_at,
-            finished_at or alive_at,
-            status,
-            last_seq or 0,
-            alive_at,
+    def _compact(self) -> None:
+        self._maintain("VACUUM")
+        retry_while_busy(self._empty_log)
+
+    def _maintain(self, script: str) -> None:
+        def attempt() -> None:
+            with self._writing.use() as db:
+                db.executescript(script)
+
+        retry_while_busy(attempt)
+
+    def _empty_log(self) -> None:
+        with self._writing.use() as db:
+            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise StoreBusyError("Another process is using the write-ahead log.")
+
+    def _sizes(self, sql: Sql, content: int) -> tuple[int, int]:
+        pages, free, size = (
+            sql.value(f"PRAGMA {n}") for n in ("page_count", "freelist_count", "page_size")
         )
-
-    def segments(self, run_id: str, after: int, until: int | None) -> Iterator[bytes]:
-        while True:
-            rows = self._query(
-                "SELECT last_seq, records FROM segments"
-                " WHERE run = ?1 AND last_seq > ?2 AND (?3 IS NULL OR last_seq <= coalesce("
-                "   (SELECT min(last_seq) FROM segments WHERE run = ?1 AND last_seq >= ?3), ?3))"
-                " ORDER BY last_seq LIMIT ?4",
-                *(run_id, after, until, _SEGMENTS_PER_READ),
-            )
-            yield from (records for _, records in rows)
-            if len(rows) < _SEGMENTS_PER_READ:
-                return
-            after = rows[-1][0]
-
-    def blob(self, digest: str) -> bytes | None:
-        rows = self._query("SELECT data FROM blobs WHERE hash = ?", digest)
-        return rows[0][0] if rows else None
+        # The schema, the pointer map, and each table and index take a page even when empty.
+        trees = sql.value("SELECT count(*) FROM sqlite_master WHERE rootpage")
+        return (pages - free) * size, (2 + trees) * size
 
     def changes(self, since: Cursor | None = None) -> Changes:
-        (cursor,) = self._query(_CURSOR)
-        if since is None or since == cursor:
-            return Changes(cursor, [])
-        return Changes(cursor, [run for (run,) in self._query(_CHANGED_RUNS, *since, *cursor)])
+        [(last, last_edit)] = self._query(_CURSOR)
+        if since is None or since == (last, last_edit):
+            return Changes((last, last_edit), [])
+        bounds = {"first": since[0], "first_edit": since[1], "last": last, "last_edit": last_edit}
+        return Changes((last, last_edit), [run for (run,) in self._query(_CHANGED_RUNS, **bounds)])
 
     def watch(self, wake: Callable[[], None]) -> bool:
         return False
 
-    def rename(self, run_id: str, name: str) -> None:
-        def attempt() -> int:
-            with self._writing.use() as db:
-                return db.execute("UPDATE runs SET name = ? WHERE id = ?", (name, run_id)).rowcount
-
-        name = checked_name(name)
-        if not retry_while_busy(attempt):
-            raise no_such_run(run_id)
-
     def delete(self, run_id: str) -> None:
-        check_deletable(run_id, self.info(run_id))
-        sqlite_upkeep.delete_run(self._writing, run_id)
+        super().delete(run_id)
         with store_errors(self._write_action):
             discard_orphans(self, run_id)
             self._locks.sweep()
             # The first release locked a file for each run.
             if not (lock := ProcessLock(self.folder / "locks" / run_id)).is_held:
                 lock.release()
-
-    def rewrite(self, rewriter: Rewriter) -> list[str]:
-        return sqlite_rewriting.rewrite(self._writing, rewriter)
-
-    def rewrites(self, run_id: str) -> int:
-        rows = self._query("SELECT rewrites FROM runs WHERE id = ?", run_id)
-        return int(rows[0][0]) if rows else 0
-
-    def summaries(self) -> list[CachedSummary]:
-        rows = self._query("SELECT run, last_seq, status, data FROM summaries")
-        return [CachedSummary(*row) for row in rows]
-
-    def keep_summaries(self, summaries: Sequence[CachedSummary]) -> None:
-        with suppress(StoreError), self._writing.use() as db, db:
-            db.execute("BEGIN IMMEDIATE")
-            db.executemany(
-                "INSERT OR REPLACE INTO summaries SELECT id, ?2, ?3, ?4 FROM runs WHERE id = ?1",
-                [(s.run_id, s.last_seq, s.status, s.data) for s in summaries],
-            )
-
-    def footprint(self) -> Footprint:
-        with self._reading.use() as db:
-            return sqlite_upkeep.measure(db)
 
     def disk_bytes(self) -> int:
         total = 0
@@ -329,14 +277,18 @@ class SqliteStore:
         return total
 
     def shrink(self) -> Iterator[float]:
-        for (run_id,) in self._query("SELECT run FROM blob_uses EXCEPT SELECT id FROM runs"):
-            # It held blobs, and its writer left before it began.
-            if not self.is_claimed(run_id) and self.info(run_id) is None:
-                sqlite_upkeep.release_blobs(self._writing, run_id)
-        return sqlite_upkeep.shrink(self._writing)
+        yield from (0.0 for _ in super().shrink())
+        [(free_pages,)] = self._query("PRAGMA freelist_count")
+        for done in range(0, free_pages, _PAGES_PER_STEP):
+            yield done / free_pages
+            self._maintain(f"PRAGMA incremental_vacuum({_PAGES_PER_STEP})")
+            time.sleep(PAUSE_SECONDS)
+        # If a reader never lets go, the files shrink at a later checkpoint.
+        with suppress(StoreBusyError):
+            retry_while_busy(self._empty_log)
 
     def close(self) -> None:
-        self._reading.close()
+        self._reader.close()
         self._writing.close()
         self._locks.release_all()
         with between_forks(), self._appending:
@@ -385,9 +337,9 @@ def _upgrade(path: Path, action: str, *, create: bool) -> None:
         store_errors(action),
         closing(connect(path, "immutable" if is_sealed(path) else "create")) as db,
     ):
-        if format_version(db, MIGRATIONS, what=what) == 0:
+        if format_version(SqliteSql(db), MIGRATIONS, what=what) == 0:
             if not create:
                 raise NoStoreError(f"There is no store at {path.parent}.")
             db.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")
             prefer_wal(db)
-        migrate(db, MIGRATIONS, what=what)
+        migrate(SqliteSql(db), MIGRATIONS, what=what)

@@ -2,29 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterator
-from pathlib import Path
 
 from workbench.journal.batch import Batch, RunHeader
-
-FileIdentity = tuple[int, int]
-
-
-def identity(path: Path) -> FileIdentity | None:
-    """No other file gets that of one which is still open. None if there is no file."""
-    try:
-        status = path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return status.st_dev, status.st_ino
-
-
-def remove_stray_logs(path: Path) -> None:
-    """Those of a file that was deleted without them, which its successor would take for its own."""
-    # Listed first, so that none belongs to a file that another process has just made.
-    logs = [log for kind in ("wal", "shm") if (log := Path(f"{path}-{kind}")).exists()]
-    if not path.exists():
-        for log in logs:
-            log.unlink(missing_ok=True)
 
 
 def batches_of(deleted: sqlite3.Connection, run_id: str) -> Iterator[Batch]:

@@ -9,18 +9,20 @@ from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from workbench.journal.errors import NewerFormatError, StoreError
-from workbench.journal.postgres import portable
-from workbench.journal.postgres.connection import Connection, Database
-from workbench.memory.backend import Row, Session
+from workbench.db.errors import NewerFormatError, StoreError
+from workbench.db.migrations import read_migrations
+from workbench.db.postgres import PostgresDatabase
+from workbench.db.postgres_sql import PostgresSql
+from workbench.db.sql import Row
+from workbench.memory.backend import MemorySession
 from workbench.memory.conditions import Conditions
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.postgres.derived import DERIVED, MOST_DIMENSIONS, Stemmer
-from workbench.memory.postgres.schema import MIGRATIONS
 
 if TYPE_CHECKING:
     from workbench.memory.ranking import Cosines, Integers
 
+_MIGRATIONS = read_migrations(__file__, "memory.sql")
 _ROWS_PER_STEP = 1024
 _RESPELLINGS = (
     (r"INSERT OR REPLACE", "INSERT"),
@@ -36,38 +38,35 @@ _HOLDERS = """
 """
 
 
-class PostgresSession(Session):
-    def __init__(self, connection: Connection, lock_key: int) -> None:
-        self.connection = connection
+class PostgresSession(MemorySession):
+    def __init__(self, sql: PostgresSql) -> None:
+        self.sql, self.connection = sql, sql.connection
         self.durable = True
         self.derived_columns = {
             "entries": ["stems", *(name for name in DERIVED if name != "direction")],
             "vectors": ["direction"],
         }
-        self._lock_key = lock_key
+        self._lock_key = sql.lock_key
         self._stemmer = Stemmer()
         # The planner takes the word index for slow while rows are few, and keeps that plan.
         # Compiling costs more than any of these statements.
-        connection.execute("SET enable_seqscan = off; SET jit = off")
+        self.connection.execute("SET enable_seqscan = off; SET jit = off")
 
     def rows(self, sql: str, parameters: Row | None = None) -> list[Row]:
         [completed] = self._completed(sql := _respelled(sql), [parameters or {}])
-        return list(portable.query(self.connection, sql, completed))
+        return super().rows(sql, completed)
 
     def for_each(self, sql: str, rows: Sequence[Row]) -> None:
         sql = _respelled(sql)
         for start in range(0, len(rows), _ROWS_PER_STEP):
             step = self._completed(sql, rows[start : start + _ROWS_PER_STEP])
-            portable.for_each(self.connection, sql, step)
+            self.sql.for_each(sql, step)
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
-        with self.connection.transaction():
-            if not write:
-                self.connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            else:
-                hurry = "" if self.durable else ", set_config('synchronous_commit', 'off', true)"
-                self.connection.execute(f"SELECT pg_advisory_xact_lock({self._lock_key}){hurry}")
+        with self.sql.transaction(write=write):
+            if write and not self.durable:
+                self.connection.execute("SET LOCAL synchronous_commit = off")
             yield
 
     def holders(self, words: list[str]) -> list[str | None]:
@@ -83,7 +82,7 @@ class PostgresSession(Session):
         if not usable or (schema := self._pgvector) is None:
             return None
         [values] = self._completed(where := _respelled(conditions.where), [conditions.parameters])
-        return pgvector.cosines(self.connection, schema, where, values, model, direction)
+        return pgvector.cosines(self.sql, schema, where, values, model, direction)
 
     def resume_numbering(self) -> None:
         self.rows("SELECT setval(pg_get_serial_sequence('entries', 'seq'), max(seq)) FROM entries")
@@ -109,7 +108,7 @@ class PostgresSession(Session):
 
 class PostgresBackend:
     def __init__(self, url: str) -> None:
-        self._database = Database(url, "memory", MIGRATIONS, waits=True)
+        self._database = PostgresDatabase(url, "memory", _MIGRATIONS, waits=True)
         self._session: PostgresSession | None = None
         self.location = url
         self.shown = self._database.shown
@@ -119,11 +118,11 @@ class PostgresBackend:
             return self._database.exists()
 
     @contextmanager
-    def session(self, *, durable: bool | None) -> Iterator[Session]:
-        with _as_memory_error(), self._database.use("use the memory") as connection:
+    def session(self, *, durable: bool | None) -> Iterator[MemorySession]:
+        with _as_memory_error(), self._database.use("use the memory") as sql:
             # What was cached may not hold after a restart: the server may be another one.
-            if self._session is None or self._session.connection is not connection:
-                self._session = PostgresSession(connection, self._database.lock_key)
+            if self._session is None or self._session.connection is not sql.connection:
+                self._session = PostgresSession(sql)
             self._session.durable = durable is not False
             yield self._session
 

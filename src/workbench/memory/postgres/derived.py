@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from hashlib import sha256
 from typing import Any
 
+from workbench.db.sql import Row
 from workbench.db.sqlite import connect
-from workbench.memory.backend import Row
 from workbench.memory.errors import MemoryStoreError
 from workbench.memory.schema import WORD_INDEX_OPTIONS, has_fts5
 from workbench.memory.terms import fold

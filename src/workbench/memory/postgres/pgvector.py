@@ -9,9 +9,8 @@ import logging
 import numpy as np
 import psycopg
 
-from workbench.journal.postgres import portable
-from workbench.journal.postgres.connection import Connection
-from workbench.memory.backend import Row
+from workbench.db.postgres import Connection
+from workbench.db.sql import Row, Sql
 from workbench.memory.ranking import Cosines, Integers
 
 logger = logging.getLogger(__name__)
@@ -48,18 +47,17 @@ def enable(connection: Connection, lock_key: int) -> str | None:
 
 
 def cosines(
-    connection: Connection, schema: str, where: str, parameters: Row, model: str, towards: Cosines
+    sql: Sql, schema: str, where: str, parameters: Row, model: str, towards: Cosines
 ) -> tuple[Integers, Cosines]:
     """For the entries that pass `where`."""
     product = f"{schema}.inner_product(direction, (SELECT CAST(:towards AS {schema}.vector)))"
-    [row] = portable.query(
-        connection,
+    [row] = sql.rows(
         f"""
         SELECT string_agg(int8send(seq) || float8send({product}), '') AS pairs FROM vectors
         WHERE model = :model AND dimensions = :length AND direction IS NOT NULL
             AND seq IN (SELECT seq FROM entries WHERE {where})
         """,
-        {**parameters, "model": model, "length": len(towards), "towards": towards.tolist()},
+        **{**parameters, "model": model, "length": len(towards), "towards": towards.tolist()},
     )
     pairs = np.frombuffer(row["pairs"] or b"", _PAIR)
     pairs = pairs[np.argsort(pairs["seq"], kind="stable")]

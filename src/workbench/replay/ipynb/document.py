@@ -21,7 +21,7 @@ def quoted(text: str) -> str:
     return f"`{shown or ' '}{'…' if len(line) > _LONGEST_QUOTE else ''}`"
 
 
-class Document:
+class NotebookDocument:
     def __init__(self, redactor: Redactor) -> None:
         self.redactor = redactor
         self._cells: dict[str, dict[str, Any]] = {}

@@ -11,14 +11,14 @@ _ALWAYS_DEFINED = frozenset({*dir(builtins), "wb", "display", "get_ipython", "In
 
 
 @dataclass
-class Selection:
+class CellSelection:
     cells: list[tuple[PastCell, str]]
     """Each with the code to run, oldest first."""
     undefined: list[str]
     """The names that they use and none of them defines."""
 
 
-def select(history: list[PastCell]) -> Selection:
+def select(history: list[PastCell]) -> CellSelection:
     candidates = []
     for cell in history:
         code = own_code(cell.source, whole=not cell.is_own)
@@ -37,7 +37,7 @@ def select(history: list[PastCell]) -> Selection:
         late |= found
     used = {name for *_, names in chosen for name in names.reads}
     defined = {name for *_, names in chosen for name in names.binds}
-    return Selection([each[:2] for each in chosen], sorted(used - defined - _ALWAYS_DEFINED))
+    return CellSelection([each[:2] for each in chosen], sorted(used - defined - _ALWAYS_DEFINED))
 
 
 def _needed(

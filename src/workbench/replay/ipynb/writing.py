@@ -5,9 +5,9 @@ from typing import IO
 
 from workbench.interop.excerpt import Excerpt
 from workbench.replay.ipynb.cut import CellsExcerpt
-from workbench.replay.ipynb.document import Document, quoted
+from workbench.replay.ipynb.document import NotebookDocument, quoted
 from workbench.replay.ipynb.history import PastCell, kernel_history
-from workbench.replay.ipynb.needs import Selection, select
+from workbench.replay.ipynb.needs import CellSelection, select
 from workbench.replay.steps.splitting import cell_steps, span_steps
 from workbench.replay.tape import Tape
 from workbench.values.redaction import REDACTED
@@ -36,7 +36,7 @@ To run your own code against a step's recorded calls, remove `--play` and add th
 
 
 def write_notebook(excerpt: Excerpt, stream: IO[bytes]) -> None:
-    tape, document = Tape(excerpt.reader, excerpt.info.id), Document(excerpt.redactor)
+    tape, document = Tape(excerpt.reader, excerpt.info.id), NotebookDocument(excerpt.redactor)
     by_cell = bool(cell_steps(tape))
     document.text(f"# Replay of {quoted(excerpt.info.name)}\n\n{_CELLS if by_cell else _STEPS}")
     document.code("%load_ext workbench\n_ = wb.instrument()")
@@ -50,7 +50,7 @@ def write_notebook(excerpt: Excerpt, stream: IO[bytes]) -> None:
     document.write(stream)
 
 
-def _add_steps(document: Document, tape: Tape) -> None:
+def _add_steps(document: NotebookDocument, tape: Tape) -> None:
     document.code(f"{_BEGIN}\nreplayed_run.show()", tags=[_HOLDS_TIMES])
     for step in span_steps(tape):
         heading = f"## Step {step.number}: {quoted(document.redactor.text(step.name))}"
@@ -59,7 +59,7 @@ def _add_steps(document: Document, tape: Tape) -> None:
         document.code(f"%workbench step {step.number} --play")
 
 
-def _add_cells(document: Document, excerpt: Excerpt, selection: Selection) -> None:
+def _add_cells(document: NotebookDocument, excerpt: Excerpt, selection: CellSelection) -> None:
     cells = selection.cells
     first = next((index for index, (cell, _) in enumerate(cells) if cell.is_own), len(cells))
     if first or selection.undefined:
@@ -76,7 +76,9 @@ def _add_cells(document: Document, excerpt: Excerpt, selection: Selection) -> No
         _add_cell(document, cell, code)
 
 
-def _add_set_up(document: Document, excerpt: Excerpt, cells: list[tuple[PastCell, str]]) -> None:
+def _add_set_up(
+    document: NotebookDocument, excerpt: Excerpt, cells: list[tuple[PastCell, str]]
+) -> None:
     holders = [cell.effects_in for cell, _ in cells]
     holder = next(filter(None, holders), None)
     paired = [(holder := own or holder, each) for own, each in zip(holders, cells, strict=True)]
@@ -90,7 +92,7 @@ def _add_set_up(document: Document, excerpt: Excerpt, cells: list[tuple[PastCell
             _add_cell(document, cell, code)
 
 
-def _add_cell(document: Document, cell: PastCell, code: str) -> None:
+def _add_cell(document: NotebookDocument, cell: PastCell, code: str) -> None:
     code = document.redactor.text(code)
     if REDACTED in code:
         document.text(

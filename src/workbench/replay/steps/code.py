@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from workbench.replay.steps.step import Step
+from workbench.replay.steps.step import ReplayStep
 
 _CONTROL = re.compile(
     r"(?P<indent>\s*)%(?:workbench\s+(?P<verb>record|replay|fork|step|stop)"
@@ -32,7 +32,9 @@ def own_code(source: str, *, whole: bool = False) -> str:
     return "\n".join(lines).strip("\n").rstrip()
 
 
-def recognise(steps: Sequence[Step], code: str, cell_id: str | None, last: int) -> Step | None:
+def recognise(
+    steps: Sequence[ReplayStep], code: str, cell_id: str | None, last: int
+) -> ReplayStep | None:
     """By its code, else by its id, else by likeness. `last` is the number of the step run last."""
     same_id = [step for step in steps if cell_id in step.cell_ids]
     same_code = [step for step in steps if step.code == code]
@@ -48,7 +50,7 @@ def recognise(steps: Sequence[Step], code: str, cell_id: str | None, last: int) 
     return next(iter(later or again or equals), None)
 
 
-def _most_alike(steps: Sequence[Step], code: str, least: float) -> list[Step]:
+def _most_alike(steps: Sequence[ReplayStep], code: str, least: float) -> list[ReplayStep]:
     comparer = SequenceMatcher(b=_words(code), autojunk=False)
     likeness = {}
     for step in steps:

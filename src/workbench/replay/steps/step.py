@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass, field
 
-from workbench.replay.tape import Take
+from workbench.replay.tape import RecordedCall
 
 
 @dataclass(eq=False)
-class Step:
+class ReplayStep:
     """One execution of a cell or, in a run without cells, one top-level span."""
 
     number: int
     """From 1."""
     first_seq: int
     last_seq: int
-    takes: list[Take] = field(default_factory=list)
+    takes: list[RecordedCall] = field(default_factory=list)
     cell: int | None = None
     code: str = ""
     cell_ids: set[str] = field(default_factory=set)

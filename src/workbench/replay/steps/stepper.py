@@ -11,14 +11,13 @@ from workbench.journal.records import (
     SpanStarted,
     StateChange,
 )
-from workbench.replay.echo import Place
 from workbench.replay.errors import ReplayError
 from workbench.replay.replayer import Replayer
 from workbench.replay.report import EffectCall, ReplayReport
 from workbench.replay.steps.code import recognise
 from workbench.replay.steps.splitting import cell_steps, span_steps
-from workbench.replay.steps.step import Step
-from workbench.replay.tape import Stretch, Take
+from workbench.replay.steps.step import ReplayStep
+from workbench.replay.tape import RecordedCall, ReplayRange
 
 
 class Stepper:
@@ -34,28 +33,28 @@ class Stepper:
         cells = cell_steps(tape)
         self.by_cell = bool(cells)
         self.steps = cells or span_steps(tape)
-        self.step: Step | None = None
+        self.step: ReplayStep | None = None
         """The one being served."""
         self._known = cells.copy()
         self._untaken = [] if cells else list(tape.takes.values())
         self._background = {take.id for step in cells if step.outlived for take in step.takes}
         self._played: list[EffectCall] = []
         self._running: tuple[str, str | None] = ("", None)
-        self._last = self._position = 0
-        replayer.serve(Stretch([], 0, 0))
+        self.last = self.position = 0
+        replayer.serve(ReplayRange([], 0, 0))
 
     def go_on_from(self, other: "Stepper") -> None:
         """Take up the place of another replay of the same run."""
-        self._last, self._position = other._last, other._position
+        self.last, self.position = other.last, other.position
         for mine, theirs in zip(self.steps, other.steps, strict=False):
             mine.cell_ids |= theirs.cell_ids
         self._serve(None)
 
     def begin_cell(self, code: str, cell_id: str | None) -> None:
         self._running = code, cell_id
-        self._serve(recognise(self._known, code, cell_id, self._last) if code else None)
+        self._serve(recognise(self._known, code, cell_id, self.last) if code else None)
 
-    def choose(self, number: int) -> Step:
+    def choose(self, number: int) -> ReplayStep:
         if not 1 <= number <= len(self.steps):
             parts = "cells" if self.by_cell else "top-level steps"
             raise ReplayError(
@@ -65,33 +64,28 @@ class Stepper:
         self._serve(step := self.steps[number - 1])
         return step
 
-    def _serve(self, step: Step | None) -> None:
+    def _serve(self, step: ReplayStep | None) -> None:
         replayer = self._replayer
         # Or a background call could be served between reading what is unused and offering it again.
-        with replayer._lock:
-            owed = [take for take in replayer._matcher._unused if take.id in self._background]
+        with replayer.lock:
+            owed = [take for take in replayer.offered() if take.id in self._background]
             if step:
                 takes = sorted({*owed, *step.takes}, key=lambda take: take.start.seq)
-                replayer.serve(Stretch(takes, step.first_seq, step.last_seq))
-                self._last, self._position = step.number, step.last_seq
+                replayer.serve(ReplayRange(takes, step.first_seq, step.last_seq))
+                self.last, self.position = step.number, step.last_seq
             else:
-                last_seq = self._tape.last_seq if self._untaken else self._position
-                replayer.serve(Stretch(owed + self._untaken, self._position + 1, last_seq))
+                last_seq = self._tape.last_seq if self._untaken else self.position
+                replayer.serve(ReplayRange(owed + self._untaken, self.position + 1, last_seq))
         self.step, self._played = step, []
 
-    def play(self, step: Step) -> None:
+    def play(self, step: ReplayStep) -> None:
         """Do again all that the chosen step recorded, without its code."""
         records = self._tape.reader.read(self._tape.run_id, step.first_seq - 1, step.last_seq)
         inside = [record for record in records if _belongs(record, step)]
         # An effect in no span, so that each span inside it gets a new id.
-        whole = Take(EffectStarted("", "", "function", "", time=0), None, inside=inside)
+        whole = RecordedCall(EffectStarted("", "", "function", "", time=0), None, inside=inside)
         traces = any(isinstance(record, SpanStarted) for record in inside)
-        replayer = self._replayer
-        with replayer._lock:
-            place = Place(replayer.log, "", new_trace_id() if traces else None, None)
-            replayer._echo.expect(whole, place)
-            replayer.play_until(step.last_seq)
-            replayer._cue(Stretch([], step.last_seq + 1, step.last_seq))
+        self._replayer.play(whole, new_trace_id() if traces else None, step.last_seq)
         self._played = [EffectCall.of(take.start) for take in step.takes if not take.parent]
 
     def end_cell(self) -> ReplayReport:
@@ -118,14 +112,16 @@ class Stepper:
             last = max([taken[-1].start.seq, *(step.last_seq for step in around)])
             code, cell_id = self._running
             ids = {cell_id} if cell_id else set()
-            self._known.append(Step(len(self._known) + 1, first, last, taken, None, code, ids))
+            self._known.append(
+                ReplayStep(len(self._known) + 1, first, last, taken, None, code, ids)
+            )
             gone = set(taken)
             self._untaken = [take for take in self._untaken if take not in gone]
-            self._last, self._position = len(self._known), last
-        self._replayer._position = self._position
+            self.last, self.position = len(self._known), last
+        self._replayer.position = self.position
 
 
-def _belongs(record: Record, step: Step) -> bool:
+def _belongs(record: Record, step: ReplayStep) -> bool:
     if isinstance(record, CellStarted | CellEnded):
         return False
     if isinstance(record, StateChange) and record.external:

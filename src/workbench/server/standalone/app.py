@@ -28,7 +28,7 @@ from workbench.journal.stores.open import StoreLocation, open_store
 from workbench.server import shared_routes as shared
 from workbench.server.standalone import harness
 from workbench.server.standalone.guard import Guarded
-from workbench.server.standalone.otlp import Intake, OtlpHandler
+from workbench.server.standalone.otlp import OtlpHandler, OtlpIntake
 from workbench.server.target import Target
 from workbench.values.limits import DEFAULT_LIMITS, MIB, Limits
 from workbench.values.redaction import DEFAULT_REDACTOR, Redactor
@@ -36,7 +36,7 @@ from workbench.widgets import page
 
 if TYPE_CHECKING:
     from workbench.harness.site.loading import Site
-    from workbench.harness.web.desk import Desk
+    from workbench.harness.web.service import HarnessService
 
 LOOPBACK = "127.0.0.1"
 
@@ -57,7 +57,7 @@ class PageHandler(Guarded):
     def get(self) -> None:
         self.write(page.opening("Workbench", page.policy("served", figures=True)))
         self.write("<noscript>The cockpit needs JavaScript.</noscript>\n")
-        if self.settings["desk"]:
+        if self.settings["service"]:
             self.write('<template id="wb-has-viewer"></template>\n')
         self.write(page.ending("served"))
 
@@ -68,7 +68,7 @@ class NotFound(Guarded):
         raise web.HTTPError(404)
 
 
-class Socket(Served, shared.Socket):
+class StandaloneSocket(Served, shared.Socket):
     may_act = True
 
     def open(self, *args: str, **kwargs: str) -> None:
@@ -76,19 +76,19 @@ class Socket(Served, shared.Socket):
         super().open(*args, **kwargs)
 
 
-class FeedSocket(Socket, shared.FeedSocket):
+class StandaloneFeedSocket(StandaloneSocket, shared.FeedSocket):
     pass
 
 
-class RunsSocket(Socket, shared.RunsSocket):
+class StandaloneRunsSocket(StandaloneSocket, shared.RunsSocket):
     pass
 
 
-class ImportSocket(Socket, shared.ImportSocket):
+class StandaloneImportSocket(StandaloneSocket, shared.ImportSocket):
     pass
 
 
-class RunHandler(Served, shared.Acting):
+class StandaloneRunHandler(Served, shared.Acting):
     async def patch(self, run_id: str) -> None:
         name = self.text("name")
         await self.act(lambda actions: actions.rename(run_id, name))
@@ -97,13 +97,13 @@ class RunHandler(Served, shared.Acting):
         await self.act(lambda actions: actions.delete(run_id))
 
 
-def routes(intake: Intake) -> list[Any]:
+def routes(intake: OtlpIntake) -> list[Any]:
     return [
         ("/", PageHandler),
-        ("/sockets/feed", FeedSocket),
-        ("/sockets/runs", RunsSocket),
-        ("/sockets/import", ImportSocket),
-        (r"/runs/(\w+)", RunHandler),
+        ("/sockets/feed", StandaloneFeedSocket),
+        ("/sockets/runs", StandaloneRunsSocket),
+        ("/sockets/import", StandaloneImportSocket),
+        (r"/runs/(\w+)", StandaloneRunHandler),
         (r"/v1/\w+", OtlpHandler, {"intake": intake}),
     ]
 
@@ -144,22 +144,24 @@ class Server:
                     source.note,
                 )
                 cleanup.callback(self.forwarding.close)
-            intake = Intake(Receiver(self.store, redactor, limits, stored), limits.request_bytes)
+            intake = OtlpIntake(
+                Receiver(self.store, redactor, limits, stored), limits.request_bytes
+            )
             cleanup.callback(intake.close)
-            self.desk: Desk | None = None
+            self.service: HarnessService | None = None
             self._site = cleanup.enter_context(ExitStack())
             if site:
                 from workbench.server.standalone.site import open_site
 
                 journal = Journal(open_store(store), redactor=redactor, limits=limits)
-                self.desk = self._site.enter_context(open_site(site, journal, self.address))
+                self.service = self._site.enter_context(open_site(site, journal, self.address))
             self.app = web.Application(
                 routes(intake) + (harness.routes() if site else []),
                 default_handler_class=NotFound,
                 # The access log would show the token.
                 log_function=lambda handler: None,
                 token=self.token,
-                desk=self.desk,
+                service=self.service,
                 sockets=WeakSet(),
                 target=Target.of_store(self.store.location),
                 workbench_redactor=redactor,

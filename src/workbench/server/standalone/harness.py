@@ -16,16 +16,16 @@ from workbench.values.limits import MIB
 from workbench.widgets import page
 
 if TYPE_CHECKING:
-    from workbench.harness.web.desk import Desk
+    from workbench.harness.web.service import HarnessService
 
 _EVENT_STREAM = "text/event-stream"
 
 
 class AtDesk(Answering):
     @property
-    def desk(self) -> Desk:
-        desk: Desk = self.settings["desk"]
-        return desk
+    def service(self) -> HarnessService:
+        service: HarnessService = self.settings["service"]
+        return service
 
     @contextmanager
     def refusing(self, status: int | None = None) -> Iterator[None]:
@@ -55,14 +55,14 @@ class AtDesk(Answering):
 class CardHandler(AtDesk):
     async def get(self) -> None:
         with self.refusing():
-            self.reply(await self.desk.a2a.card(f"http://{self.request.host}"))
+            self.reply(await self.service.a2a.card(f"http://{self.request.host}"))
 
 
 class A2aHandler(AtDesk, Posted):
     """A running agent calls back with a token of its own: as the bearer, or in the metadata."""
 
     def _has_bearer(self) -> bool:
-        return self.has_token() or self.desk.conductor.knows_token(self.bearer())
+        return self.has_token() or self.service.conductor.knows_token(self.bearer())
 
     def allowance(self) -> int:
         # Only the body can show the metadata, so a little of it is read on trust.
@@ -78,10 +78,10 @@ class A2aHandler(AtDesk, Posted):
         return self._has_bearer() or self.request.method == "POST"
 
     async def take(self, body: bytes, *args: str) -> None:
-        if not (self._has_bearer() or self.desk.a2a.holds_grant(body)):
+        if not (self._has_bearer() or self.service.a2a.holds_grant(body)):
             self.refuse_stranger()
             return
-        status, kind, answer = await self.desk.a2a.post(
+        status, kind, answer = await self.service.a2a.post(
             body, self.request.headers.get_all(), from_agent=not self.has_token()
         )
         self.set_status(status)
@@ -96,7 +96,7 @@ class AguiHandler(AtDesk, Posted):
         with self.refusing(400):
             asked = agui.read_run_input(body)
         self.set_header("Content-Type", _EVENT_STREAM)
-        async for event in agui.run(self.desk.conductor, asked):
+        async for event in agui.run(self.service.conductor, asked):
             self.write(event)
             # Not awaited, so that the invocation goes on if the client has left.
             self.flush()
@@ -105,69 +105,69 @@ class AguiHandler(AtDesk, Posted):
 class ReplayHandler(AtDesk):
     async def get(self, invocation_id: str) -> None:
         with self.refusing():
-            self.write(await asyncio.to_thread(self.desk.replay, invocation_id))
+            self.write(await asyncio.to_thread(self.service.replay, invocation_id))
         self.set_header("Content-Type", _EVENT_STREAM)
 
 
 class SiteHandler(AtDesk):
     def get(self) -> None:
-        self.reply(self.desk.site())
+        self.reply(self.service.site())
 
 
 class AgentsHandler(AtDesk):
     async def get(self) -> None:
         with self.refusing():
-            self.reply(await self.desk.conductor.agents())
+            self.reply(await self.service.conductor.agents())
 
 
 class IndexHandler(AtDesk):
     async def get(self) -> None:
         waiting = self.get_query_argument("waiting", "false").lower()
         if waiting in ("true", "false"):
-            await self.read_some(lambda: self.desk.runs(waiting=waiting == "true"))
+            await self.read_some(lambda: self.service.runs(waiting=waiting == "true"))
         else:
             self.reply({"message": "`waiting` must be true or false."}, 400)
 
 
 class InvocationHandler(AtDesk):
     async def get(self, invocation_id: str) -> None:
-        await self.read(self.desk.invocation, invocation_id)
+        await self.read(self.service.invocation, invocation_id)
 
 
 class DecisionHandler(AtDesk, Posted):
     async def take(self, body: bytes, *args: str) -> None:
-        from workbench.harness.web.desk import read_reason
+        from workbench.harness.web.service import read_reason
 
         invocation_id, verb = args
         with self.refusing(400):
             reason = read_reason(body)
         with self.refusing():
-            self.reply(await self.desk.decide(invocation_id, reason, approve=verb == "approve"))
+            self.reply(await self.service.decide(invocation_id, reason, approve=verb == "approve"))
 
 
 class ConversationsHandler(AtDesk):
     async def get(self) -> None:
-        await self.read_some(self.desk.conversations)
+        await self.read_some(self.service.conversations)
 
 
 class ConversationHandler(AtDesk):
     async def get(self, conversation_id: str) -> None:
-        await self.read(self.desk.conversation, conversation_id)
+        await self.read(self.service.conversation, conversation_id)
 
 
 class SamplesHandler(AtDesk):
     async def get(self) -> None:
-        await self.read(self.desk.samples)
+        await self.read(self.service.samples)
 
 
 class SampleHandler(AtDesk):
     async def get(self, name: str) -> None:
-        await self.read(self.desk.sample, name)
+        await self.read(self.service.sample, name)
 
 
 class SchemaHandler(AtDesk):
     async def get(self, digest: str) -> None:
-        await self.read(self.desk.schema, digest)
+        await self.read(self.service.schema, digest)
 
 
 class ViewerHandler(Guarded):

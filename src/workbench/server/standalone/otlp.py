@@ -9,11 +9,11 @@ from typing import Any
 
 from tornado import web
 
+from workbench.db.errors import StoreError
 from workbench.interop.formats.otlp_request import decode_request
 from workbench.interop.formats.source import TooLargeError, read_stream
 from workbench.interop.otlp_http import JSON, PROTOBUF, TRACES_PATH, status_body
 from workbench.interop.receiver import Receiver
-from workbench.journal.errors import StoreError
 from workbench.server.standalone.guard import NO_TOKEN, Guarded
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ BODIES_HELD = 4
 Refusal = tuple[int, str]
 
 
-class Intake:
+class OtlpIntake:
     """Decodes and stores one request at a time, off the event loop."""
 
     def __init__(self, receiver: Receiver, limit: int) -> None:
@@ -71,7 +71,7 @@ class Intake:
 class OtlpHandler(Guarded):
     """It answers for all of `/v1/`, so that exporters of logs and metrics learn why they fail."""
 
-    def initialize(self, intake: Intake) -> None:
+    def initialize(self, intake: OtlpIntake) -> None:
         self._intake = intake
         self._body = BytesIO()
         self._held = 0

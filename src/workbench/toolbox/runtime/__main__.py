@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workbench.sandbox import SandboxError
 from workbench.sandbox.local import LocalProvider
-from workbench.toolbox.runtime.session import Session
+from workbench.toolbox.runtime.session import ToolSession
 from workbench.toolbox.settings import Settings, listed
 
 
@@ -16,7 +16,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=env.get("WORKBENCH_WORK_DIR")) as work:
         try:
             library = Path(env.get("WORKBENCH_TOOLS_DB", "/data/tools.db"))
-            session = Session(Settings.from_environment(env), LocalProvider(), library, Path(work))
+            session = ToolSession(
+                Settings.from_environment(env), LocalProvider(), library, Path(work)
+            )
             port = int(env.get("WORKBENCH_PORT", "8000"))
         except (ValueError, SandboxError, OSError) as error:
             sys.exit(f"The tool server can't start: {error}")

@@ -16,7 +16,7 @@ class Promotions:
     """Its methods block on the library, and may be called from any thread."""
 
     def __init__(self, library: Library, settings: Settings) -> None:
-        self._library = library
+        self.operator = library
         self._policy = settings.promotion_policy
         self._needed = 1 if self._policy == "eager" else settings.promotion_threshold
         self._successes: Counter[Key] = Counter()
@@ -28,7 +28,7 @@ class Promotions:
     def succeeded(self, spec: GeneratedToolSpec, agent_id: str, events: Events) -> None:
         key = spec.name, spec.implementation_hash
         with self._lock:
-            if self._library.count_call(spec) or key in self._saved:
+            if self.operator.count_call(spec) or key in self._saved:
                 return
             self._successes[key] += 1
             if self._policy == "operator_approval":
@@ -45,7 +45,7 @@ class Promotions:
         with self._lock:
             if key in self._pending:
                 agent_id = self._pending[key][1]
-            tool, added = self._library.save(spec, agent_id, self._successes[key])
+            tool, added = self.operator.save(spec, agent_id, self._successes[key])
             self._pending.pop(key, None)
             self._saved.add(key)
         if added:
@@ -64,7 +64,7 @@ class Promotions:
         if version is not None and not 0 < version < 2**63:
             raise ToolSandboxError(f"There is no version {version}: they count from 1")
         with self._lock:
-            deleted = self._library.forget(name, version)
+            deleted = self.operator.forget(name, version)
             for key in [key for key in self._saved if deleted and key[0] == name]:
                 self._saved.remove(key)
                 del self._successes[key]

@@ -22,7 +22,7 @@ from workbench.toolbox.models import (
     UNENFORCED_URI,
 )
 from workbench.toolbox.runtime import tools
-from workbench.toolbox.runtime.session import Session
+from workbench.toolbox.runtime.session import ToolSession
 from workbench.toolbox.tokens import Scope, scope_of
 
 LOOPBACK_ORIGINS = [
@@ -37,7 +37,7 @@ Context = ServerRequestContext[Any, Any]
 
 
 class ToolServer(Server[Any]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: ToolSession) -> None:
         self._session = session
         self._changes = InMemorySubscriptionBus()
         self._listen_to_changes = ListenHandler(self._changes)

@@ -26,7 +26,7 @@ from workbench.toolbox.validation import validate_arguments, validate_code, vali
 MAX_CONCURRENT_CALLS = 16
 
 
-class Session:
+class ToolSession:
     """Methods add what they cause to `events`, which travel back with the call's result."""
 
     def __init__(self, settings: Settings, provider: Provider, library: Path, work: Path) -> None:

@@ -16,7 +16,7 @@ from workbench.toolbox.models import (
     Megabytes,
     Seconds,
 )
-from workbench.toolbox.runtime.session import Session
+from workbench.toolbox.runtime.session import ToolSession
 from workbench.toolbox.tokens import Scope
 
 
@@ -62,7 +62,7 @@ _BUILT_IN: dict[str, type[BaseModel]] = {
 }
 
 
-async def list_tools(session: Session, scope: Scope) -> list[types.Tool]:
+async def list_tools(session: ToolSession, scope: Scope) -> list[types.Tool]:
     built_in = [
         types.Tool(
             name=name,
@@ -78,7 +78,7 @@ async def list_tools(session: Session, scope: Scope) -> list[types.Tool]:
 
 
 async def call_tool(
-    session: Session, scope: Scope, name: str, arguments: dict[str, Any], agent_id: str
+    session: ToolSession, scope: Scope, name: str, arguments: dict[str, Any], agent_id: str
 ) -> types.CallToolResult:
     events: Events = []
     try:
@@ -97,7 +97,9 @@ async def call_tool(
     return result
 
 
-async def _call_built_in(session: Session, request: BaseModel, events: Events) -> dict[str, Any]:
+async def _call_built_in(
+    session: ToolSession, request: BaseModel, events: Events
+) -> dict[str, Any]:
     match request:
         case ExecutePython():
             spec = GeneratedToolSpec.model_validate(
@@ -120,7 +122,7 @@ async def _call_built_in(session: Session, request: BaseModel, events: Events) -
 
 
 async def _call_saved(
-    session: Session, name: str, args: dict[str, Any], agent_id: str, events: Events
+    session: ToolSession, name: str, args: dict[str, Any], agent_id: str, events: Events
 ) -> types.CallToolResult:
     saved = await asyncio.to_thread(session.library.find, name)
     if saved is None:

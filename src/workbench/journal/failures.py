@@ -1,0 +1,21 @@
+"""An error, as a record holds it."""
+
+import traceback
+
+from workbench.journal.records import Failure
+from workbench.values.limits import Limits
+from workbench.values.snapshot import cut_text
+
+
+def describe_failure(error: BaseException, limits: Limits) -> Failure:
+    """Never raises: that would replace the error that it describes."""
+    # Each of the hundreds of spans in a runaway recursion would format the frames of all below it.
+    limit = -10 if isinstance(error, RecursionError) else None
+    message = lines = ""
+    try:
+        described = traceback.TracebackException.from_exception(error, limit=limit)
+        message = cut_text(str(described), limits)
+        lines = cut_text("".join(described.format()), limits)
+    except Exception as problem:
+        lines = f"<formatting the traceback raised {type(problem).__name__}>"
+    return Failure(type(error).__qualname__, message, lines)

@@ -1,0 +1,1 @@
+"""One helper for each thing that any program needs."""

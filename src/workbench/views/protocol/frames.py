@@ -1,0 +1,163 @@
+"""What a feed sends unasked: frames, and the details that travel with them."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from workbench.journal.commands import Outcome
+from workbench.views.protocol.rows import Columns
+
+
+class ChatPart(Struct):
+    """A piece of a chat message."""
+
+    type: str
+    """`text`, `thinking`, `tool_call`, `tool_result`, or another that is shown as data."""
+    name: str | None
+    content: Any
+
+
+class ChatMessage(Struct):
+    role: str
+    parts: list[ChatPart]
+    answer: bool
+    """The call produced it, rather than being given it."""
+
+
+class SpanError(Struct):
+    type: str
+    message: str
+    traceback: str
+
+
+class SpanEventRow(Struct):
+    """An event inside one span, as in OpenTelemetry."""
+
+    name: str
+    time: float
+    attributes: Any
+    seq: int
+
+
+class SpanDetail(Struct, tag="span"):
+    id: str
+    changed_seq: int
+    trace: str
+    messages: list[ChatMessage]
+    input: Any
+    output: Any
+    attributes: Any
+    moments: list[SpanEventRow]
+    error: SpanError | None
+    cut: bool
+    """Something was shortened."""
+    full: bool
+    """No request gives more than this."""
+    input_seq: int
+    """The record from which it had this input."""
+    late: dict[str, int]
+    """For each attribute that was set after its start, the last record to do so."""
+
+
+class Text(Struct, tag="text"):
+    """The content of an artifact version."""
+
+    hash: str
+    size: int
+    text: str | None
+    """None if the content is binary or gone."""
+    cut: bool
+    gone: bool
+    picture: str | None = None
+    """A raster image, as a `data:` address."""
+    transcoded: bool = False
+    """The stored bytes are not this text in UTF-8."""
+
+
+class File(Struct, tag="file"):
+    data: bytes
+
+
+class RunRow(Struct):
+    id: str
+    name: str
+    """Empty until the run has a record."""
+    status: str
+    started: float
+
+
+class Totals(Struct):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    unpriced: int = 0
+    """How many calls `cost_usd` leaves out, because their price is unknown."""
+
+
+class RunSource(Struct):
+    """The run that a replay, a fork or a resend came from."""
+
+    run: str
+    name: str
+    how: Literal["replay", "fork", "resend"]
+
+
+class Whole(Struct):
+    """The totals of a run that has been read to its end before."""
+
+    spans: int
+    errors: int
+    totals: Totals
+
+
+class Loading(Struct):
+    """A large run is being opened. The rows and totals are those of its first records."""
+
+    records: int
+    """How many it has."""
+    whole: Whole | None
+
+
+class Head(Struct):
+    """What a frame says of the run as a whole."""
+
+    run: RunRow | None
+    following: bool
+    """The feed moves on to each new run."""
+    last_seq: int
+    last_time: float
+    events: int
+    """How many the run has had. The oldest of very many are not sent."""
+    totals: Totals
+    problem: str | None
+    runs: list[RunRow]
+    source: RunSource | None = None
+    replayable: bool = False
+    """It has recorded effects."""
+    annotations: str = ""
+    """Changes with its scores and notes. Empty if it has none."""
+    loading: Loading | None = None
+
+
+class Frame(Struct, tag="frame"):
+    """What changed after frame `after`, up to frame `number`. With `after` 0, a keyframe.
+
+    A front end at frame n can apply any frame with `after <= n < number`.
+    """
+
+    after: int
+    number: int
+    now: float
+    """The sender's clock, against which open spans grow."""
+    head: Head
+    spans: Columns
+    events: Columns
+    memory: Columns
+    recalls: Columns
+    versions: Columns
+    cells: Columns
+    details: list[SpanDetail]
+    texts: list[Text]
+    ui: Columns = {}
+    outcomes: dict[str, Outcome] = {}
+    """Of commands, by the id of their request. They follow the rows that the commands caused."""
