@@ -23,7 +23,7 @@ test("JSON text is parsed, unless that would change a number", () => {
 });
 
 test("figures never round into the wrong unit, or to zero", () => {
-  expect([0.5, 999.7, 59_990, 3_600_000].map(duration)).toEqual([
+  expect([0.5, 999.7, 59_990, 3_600_000].map((ms) => duration(ms))).toEqual([
     "0.50 ms",
     "1.0 s",
     "1 min 0 s",

@@ -100,7 +100,7 @@ class Observer(Generic[C]):
         try:
             result = await proceed()
         except BaseException as error:
-            self.end(self.call.so_far(), as_raised(error) if self.call.is_blocking else error)
+            self.end(self.call.so_far(), _as_seen(self.call, error))
             raise
         self.end(result)
         return result
@@ -109,7 +109,14 @@ class Observer(Generic[C]):
 def abandon(call: BaseCall, reason: BaseException | None = None) -> None:
     """End it for all observers now, though its stream or its thread may go on."""
     for observer in reversed(call.observers):
-        observer.end(call.so_far(), reason or StreamClosed())
+        observer.end(call.so_far(), StreamClosed() if reason is None else reason)
+
+
+def _as_seen(call: BaseCall, error: BaseException) -> BaseException:
+    if not call.is_blocking:
+        return error
+    was_collected = isinstance(error, GeneratorExit) and not call.deferred_as
+    return StreamClosed() if was_collected else as_raised(error)
 
 
 def as_raised(error: BaseException) -> BaseException:

@@ -48,11 +48,21 @@ class _Function:
         if self.signature and not self.rest and (unknown := self.ignored - parameters.keys()):
             raise ValueError(f"ignore names {min(unknown)!r}, which is no parameter of {self.name}")
 
+    def _bound(self, args: Any, kwargs: Any) -> inspect.BoundArguments | None:
+        try:
+            bound = self.signature.bind(*args, **kwargs) if self.signature else None
+        except TypeError:
+            # A decorator may supply an argument, and still show the signature of what it wraps.
+            if hasattr(self.inner, "__wrapped__"):
+                return None
+            raise
+        if bound is not None:
+            bound.apply_defaults()
+        return bound
+
     def by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         given: dict[str, Any] = {"args": args, **kwargs}
-        if self.signature:
-            bound = self.signature.bind(*args, **kwargs)
-            bound.apply_defaults()
+        if (bound := self._bound(args, kwargs)) is not None:
             given = {k: v for k, v in bound.arguments.items() if k not in ("self", "cls")}
             given = {**given.pop(self.rest, {}), **given}
         if isinstance(self.function, functools.partial):
@@ -61,10 +71,8 @@ class _Function:
 
     def call_with(self, args: Any, kwargs: Any, changed: dict[str, Any]) -> Any:
         changed = {key: value for key, value in changed.items() if key != "partial"}
-        if self.signature is None:
-            return self.function(*changed.pop("args", args), **changed)
-        bound = self.signature.bind(*args, **kwargs)
-        bound.apply_defaults()
+        if (bound := self._bound(args, kwargs)) is None:
+            return self.function(*changed.pop("args", args), **kwargs | changed)
         for key, value in changed.items():
             named = key in bound.arguments and key != self.rest
             (bound.arguments if named else bound.arguments[self.rest])[key] = value
@@ -135,8 +143,8 @@ def intercepted(function: F, options: FunctionOptions) -> F:
         call = FunctionCall(known, args, kwargs, is_stream=True)
         return CallRunner(call, lambda: arelay(call, call.real()))
 
-    # SDKs put their async methods behind plain wrappers.
-    is_async = inspect.iscoroutinefunction(inspect.unwrap(function))
+    # SDKs put their async methods behind plain wrappers, and a recording has to be awaited alike.
+    is_async = options.recording and inspect.iscoroutinefunction(inspect.unwrap(function))
     wrapper: Any = pick_wrapper(
         function, coroutine if is_async else plain, coroutine, generator, async_generator
     )

@@ -10,6 +10,7 @@ from __future__ import annotations
 import functools
 import inspect
 import types
+import weakref
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
@@ -128,16 +129,17 @@ class CallRunner:
         self.call = call
         self.result: Any = None
         self._is_waiting = False
+        self._keeper: weakref.finalize[..., CallRunner] | None = None
         self._steps: Any = _chain(call, real) if real else _awaited(rest)
         self._context = set_value(CALL_KEY, call)
 
     def step(self, value: Any = None, error: BaseException | None = None) -> Pause | None:
-        self.call.is_blocking = True
+        self.call.is_blocking, steps = True, self._steps
         outer = get_current()
         try:
             attach(self._context)
             while True:
-                request = self._steps.throw(error) if error else self._steps.send(value)
+                request = steps.send(value) if error is None else steps.throw(error)
                 if isinstance(request, Pause):
                     return request
                 try:
@@ -165,12 +167,12 @@ class CallRunner:
     def astep(
         self, value: Any = None, error: BaseException | None = None
     ) -> Generator[Any, Any, Pause | None]:
-        self.call.is_blocking = False
+        self.call.is_blocking, steps = False, self._steps
         while True:
             outer = get_current()
             try:
                 attach(self._context)
-                request = self._steps.throw(error) if error else self._steps.send(value)
+                request = steps.send(value) if error is None else steps.throw(error)
             except StopIteration as stop:
                 self.result = stop.value
                 return None
@@ -178,6 +180,7 @@ class CallRunner:
                 self._context, error = get_current(), None
                 attach(outer)
             if isinstance(request, Pause):
+                self._outlive_reader()
                 return request
             try:
                 self._is_waiting = True
@@ -185,6 +188,12 @@ class CallRunner:
             except BaseException as raised:
                 error = raised
             self._is_waiting = False
+
+    def _outlive_reader(self) -> None:
+        """If collected along with its reader, the chain would be closed where it can't await."""
+        if self._keeper is None:
+            self._keeper = weakref.finalize(self, id, self._steps)
+            self._keeper.atexit = False
 
     def items(self) -> Generator[Any, Any, Any]:
         """Nothing runs until the first is asked for."""

@@ -127,10 +127,12 @@ class _WatchedCall(Observer[ToolCall]):
         seen, refused = self.seen, self._refused
         seen.cancel = None
         if not refused and isinstance(error, Exception | None):
-            seen.result_hash = hash_of_result(error or result)
+            seen.result_hash = hash_of_result(result if error is None else error)
         data = {"refused": True} if refused else {}
         hand_over(
-            self._gate.tracker.end("gate", seen, ERROR if error or refused else AFTER, None, **data)
+            self._gate.tracker.end(
+                "gate", seen, AFTER if error is None and not refused else ERROR, None, **data
+            )
         )
 
 

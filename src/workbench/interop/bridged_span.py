@@ -28,7 +28,7 @@ _UNSET = object()
 class BridgedSpan:
     def __init__(self, span: Span, logs: Sequence[RunLog], limits: Limits) -> None:
         self._span = span
-        self.has_call = False
+        self.has_call = self.has_request = False
         """Whether a `Call` has taken it as its span."""
         self.keeps_content = True
         self._texts: list[StreamedText] = []

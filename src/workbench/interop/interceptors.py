@@ -41,7 +41,7 @@ class CallSpan(Observer[Call]):
         call, around = self.call, BRIDGE.current() if self.call.operation else None
         if around and _is_of(around, call):
             # A span holds one call. A retry within it gets a span of its own.
-            around.has_call, self.bridged = True, around
+            self._take(around)
             shown = BRIDGE.shown(trace.get_current_span())
             attach(trace.set_span_in_context(shown))
             if call.title and around.scope == OWN_SCOPE and not around.has("gen_ai.request.model"):
@@ -51,10 +51,13 @@ class CallSpan(Observer[Call]):
         elif call.is_always_traced and _is_instrumented_for(call):
             attributes, content = _apart({OPERATION: call.operation, **call.describe()})
             self._exported = LiveSpan(call.title or call.name, attributes, content)
-            self.bridged = self._exported.recorded
             attach(self._exported.context)
-            if self.bridged:
-                self.bridged.has_call = True
+            if self._exported.recorded:
+                self._take(self._exported.recorded)
+
+    def _take(self, span: BridgedSpan) -> None:
+        self.bridged, span.has_call = span, True
+        span.has_request |= self.call.kind == "http"
 
     def open_in_journal(self) -> None:
         call, outer = self.call, get_current()
@@ -88,13 +91,13 @@ class CallSpan(Observer[Call]):
         if error is None:
             self._describe(result)
         if self._exported:
-            if error:
+            if error is not None:
                 guarded(self._exported.fail)(error)
             self._exported.end()
         if self._own and (recording := self.call.recording):
-            if error:
+            if error is not None:
                 self._own.span.status = "error"
-            failure = describe_failure(error, recording.journal.limits) if error else None
+            failure = None if error is None else describe_failure(error, recording.journal.limits)
             recording.opener.close(self._own, failure)
 
     @guarded
@@ -116,10 +119,11 @@ class CallSpan(Observer[Call]):
 
 
 def _is_of(span: BridgedSpan, call: Call) -> bool:
-    if span.has_call:
-        return False
-    # A request is the model call's around it, whichever convention that one's span follows.
-    return span.is_model_call if call.kind == "http" else span.get(OPERATION) == call.operation
+    if call.kind != "http":
+        return not span.has_call and span.get(OPERATION) == call.operation
+    # A request is the model call's around it, whichever convention that one's span follows. But
+    # an effect is known by its span's id, so it shares none.
+    return span.is_model_call and not (span.has_call if call.recording else span.has_request)
 
 
 def _is_instrumented_for(call: Call) -> bool:

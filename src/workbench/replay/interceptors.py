@@ -6,6 +6,7 @@ from workbench.calls.call import Call
 from workbench.calls.chain import Observer, Proceed, interceptor
 from workbench.calls.errors import StreamClosed
 from workbench.replay.effect import Effect
+from workbench.util.patching import guarded
 
 
 @interceptor("replay", lambda call: call.recording and call.session and call.session.replayer)
@@ -32,7 +33,8 @@ class _Meter(Observer[Call]):
         self.budgets = call.session.budgets if call.session else []
 
     def on_end(self, result: Any, error: BaseException | None) -> None:
-        if (error is None or isinstance(error, StreamClosed)) and not self.call.is_metered(result):
+        was_answered = error is None or isinstance(error, StreamClosed)
+        if was_answered and not guarded(self.call.is_metered)(result):
             for budget in self.budgets:
                 budget.note_unmetered(self.call.name)
 

@@ -106,7 +106,8 @@ class Session:
         """Repeatable, and right after any part of `enter`."""
         # One that a loop broke out of is closed only when it is collected.
         for stream in list(self.open_streams):
-            abandon(stream)
+            if stream.is_stream or stream.has_begun:
+                abandon(stream)
         if self._outer_context is not None:
             attach(self._outer_context)
             self._outer_context = None

@@ -3,9 +3,10 @@
 import functools
 import inspect
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any, ParamSpec, TypeVar
+from weakref import WeakSet
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -44,16 +45,36 @@ def patch(owner: object, name: str, around: Around, until: ExitStack | None = No
 
 
 def patch_subclasses(
-    base: type, methods: Mapping[str, Around], until: ExitStack | None = None
+    base: type,
+    methods: Mapping[str, Around],
+    until: ExitStack | None = None,
+    callers: Iterable[str] = (),
 ) -> None:
-    """Wrap those methods in each subclass that implements them, also in those yet to come."""
+    """Wrap those methods in each subclass that implements them, also in those yet to come.
+
+    One that is assigned to a class later is wrapped once any of the base's `callers` is called.
+    """
+    wrappers: WeakSet[Callable[..., Any]] = WeakSet()
+
+    def needs_wrapping(method: Any) -> bool:
+        is_wrapper = wrappers.__contains__
+        return inspect.isfunction(method) and not is_wrapper(
+            inspect.unwrap(method, stop=is_wrapper)
+        )
 
     def wrap(kind: type) -> None:
         for name, around in methods.items():
             owner = next(each for each in kind.__mro__ if name in vars(each))
             is_own = owner is kind or not issubclass(owner, base)
-            if is_own and inspect.isfunction(vars(owner)[name]):
+            if is_own and needs_wrapping(vars(owner)[name]):
                 patch(kind, name, around, until)
+                wrappers.add(vars(kind)[name])
+
+    def on_call(caller: Callable[..., T], instance: object, /, *args: Any, **kwargs: Any) -> T:
+        for kind in type(instance).__mro__:
+            if kind is not base and issubclass(kind, base):
+                guarded(wrap)(kind)
+        return caller(instance, *args, **kwargs)
 
     def on_subclass(hook: Callable[..., None], kind: type, /, **options: Any) -> None:
         hook(kind, **options)
@@ -65,6 +86,8 @@ def patch_subclasses(
     if "__init_subclass__" not in vars(base):
         base.__init_subclass__ = classmethod(inherited)  # type: ignore[assignment]
     patch(base, "__init_subclass__", on_subclass, until)
+    for name in callers:
+        patch(base, name, on_call, until)
     known: list[type] = base.__subclasses__()
     for kind in known:
         below: list[type] = type.__subclasses__(kind)

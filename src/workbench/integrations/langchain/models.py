@@ -3,7 +3,6 @@
 One that talks through the OpenAI or Anthropic SDK is a call there instead, and so can be resent.
 """
 
-import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -14,7 +13,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from workbench.calls.kinds import ChatCall
 from workbench.calls.runner import CallRunner, arelay, relay
 from workbench.calls.usage import Usage
-from workbench.integrations.langchain.tools import is_within
+from workbench.integrations.langchain.tools import is_within, sync_and_async
 from workbench.util.patching import guarded, patch_subclasses
 from workbench.values.canonical import canonical
 
@@ -23,12 +22,11 @@ _SDK_PACKAGES = ("langchain_openai.", "langchain_anthropic.")
 
 def install() -> None:
     methods = {
-        "_generate": _generate,
-        "_agenerate": _generate,
+        **sync_and_async(_generate, "_generate", "_agenerate"),
         "_stream": _stream,
         "_astream": _astream,
     }
-    patch_subclasses(BaseChatModel, methods)
+    patch_subclasses(BaseChatModel, methods, callers=("generate", "agenerate", "stream", "astream"))
 
 
 def usage_of(message: Any) -> Usage | None:
@@ -48,10 +46,12 @@ class _Generation(ChatCall):
         given = dict(zip(("messages", "stop", "run_manager"), args, strict=False)) | kwargs
         self._handles = {name: given.pop(name) for name in ("run_manager",) if name in given}
         super().__init__(name, given, provider=self._settings.get("ls_provider"))
-        self.owner = model
+        self.owner, self._given = model, (args, kwargs)
         self._chunks: list[Any] = []
 
     def send(self, method: Callable[..., Any]) -> Any:
+        if not self.is_changed:
+            return method(self.owner, *self._given[0], **self._given[1])
         options = {**self.arguments, **self._handles}
         return method(self.owner, options.pop("messages"), **options)
 
@@ -107,14 +107,16 @@ def _call_of(model: Any, args: Any, kwargs: Any, is_stream: bool = False) -> _Ge
     return call if call.is_intercepted else None
 
 
-def _generate(method: Callable[..., Any], model: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _generate(
+    is_async: bool, method: Callable[..., Any], model: Any, /, *args: Any, **kwargs: Any
+) -> Any:
     if (call := _call_of(model, args, kwargs)) is None:
         return method(model, *args, **kwargs)
 
     async def real() -> Any:
         return _storable(await call.send(method))
 
-    if inspect.iscoroutinefunction(method):
+    if is_async:
         return call.arun(real)
     return call.run(lambda: _storable(call.send(method)))
 

@@ -4,7 +4,6 @@ The methods that subclasses implement are wrapped, so that callbacks and validat
 """
 
 import functools
-import inspect
 import threading
 import typing
 from collections.abc import Callable
@@ -21,16 +20,22 @@ from workbench.calls.errors import ToolStalledError
 from workbench.calls.kinds import ToolCall
 from workbench.interop.live_span import OPERATION
 from workbench.journal.context import current_span
-from workbench.util.patching import guarded, patch_subclasses
+from workbench.util.patching import Around, guarded, patch_subclasses
 from workbench.values.canonical import canonical
 
 _SEARCH_SETTINGS = ("search_type", "search_kwargs", "k", "top_k")
 
 
 def install() -> None:
-    patch_subclasses(BaseTool, {"_run": _use, "_arun": _use})
-    searches = dict.fromkeys(("_get_relevant_documents", "_aget_relevant_documents"), _retrieve)
-    patch_subclasses(BaseRetriever, searches)
+    uses = sync_and_async(_use, "_run", "_arun")
+    patch_subclasses(BaseTool, uses, callers=("run", "arun"))
+    searches = sync_and_async(_retrieve, "_get_relevant_documents", "_aget_relevant_documents")
+    patch_subclasses(BaseRetriever, searches, callers=("invoke", "ainvoke"))
+
+
+def sync_and_async(around: Around, plain: str, awaited: str) -> dict[str, Around]:
+    """The name tells which a method is. Under a decorator, an async one may look plain."""
+    return {plain: functools.partial(around, False), awaited: functools.partial(around, True)}
 
 
 def is_within(owner: object) -> bool:
@@ -81,7 +86,9 @@ def _config_parameter(function: Any) -> str | None:
     return None
 
 
-def _use(method: Callable[..., Any], tool: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _use(
+    is_async: bool, method: Callable[..., Any], tool: Any, /, *args: Any, **kwargs: Any
+) -> Any:
     call = None if is_within(tool) else guarded(_ToolUse)(tool, method, args, kwargs)
     if call is None or not call.is_intercepted:
         return method(tool, *args, **kwargs)
@@ -99,7 +106,7 @@ def _use(method: Callable[..., Any], tool: Any, /, *args: Any, **kwargs: Any) ->
         except ToolStalledError as error:
             return call.stalled(error)
 
-    if inspect.iscoroutinefunction(method):
+    if is_async:
         return awaited()
     try:
         return call.run(lambda: _storable(real()))
@@ -119,7 +126,9 @@ class _Retrieval(Call):
         return {"input": self.arguments.get("query")}
 
 
-def _retrieve(method: Callable[..., Any], retriever: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _retrieve(
+    is_async: bool, method: Callable[..., Any], retriever: Any, /, *args: Any, **kwargs: Any
+) -> Any:
     if is_within(retriever):
         return method(retriever, *args, **kwargs)
     given = dict(zip(("query",), args, strict=False)) | kwargs
@@ -129,6 +138,7 @@ def _retrieve(method: Callable[..., Any], retriever: Any, /, *args: Any, **kwarg
 
     def real() -> Any:
         rest = dict(call.arguments)
-        return method(retriever, *[rest.pop("query") for _ in args[:1]], **rest, **handles)
+        query = [rest.pop("query") for _ in args[:1]]
+        return method(retriever, *query, *args[1:], **rest, **handles)
 
-    return call.arun(real) if inspect.iscoroutinefunction(method) else call.run(real)
+    return call.arun(real) if is_async else call.run(real)
