@@ -206,3 +206,25 @@ def test_unloading_ends_the_replay_of_a_workbench_that_stays(kernel):
     assert (rolled.result, rolled.stdout) == ("1", "")
     assert kernel.evaluate("again.status") == "finished"
     kernel.run("del wb")
+
+
+def test_the_magic_ignores_text_retries_errors_and_says_what_was_not_exact(kernel):
+    kernel.run("flaky = wb.effect('flaky')(lambda: 1 / len(live))")
+    failing = "try: flaky()\nexcept ZeroDivisionError: pass\nask('ticket 1 of 2026-03-01');"
+    kernel.run_all("%workbench record tickets", failing, "%workbench stop")
+    changed = failing.replace("ticket 1", "ticket 2").replace("03-01", "03-02")
+    endings = {
+        r"--ignore dates --ignore 'ticket \d'": "matched: 2 served",
+        "--on-miss next": "was not exact: 2 served, 1 approximate (ask)",
+        r"--ignore \d --retry-errors": "went live: 1 served, 1 live (flaky)",
+    }
+    for options, ending in endings.items():
+        _, cell = kernel.run_all(f"%workbench replay tickets {options}", changed)
+        assert cell.stdout.endswith(f"{ending}\n")
+
+
+def test_a_notebooks_name_means_its_earlier_run_while_this_one_is_empty(kernel):
+    kernel.run_all(PLAN, "%unload_ext workbench", SET_UP)
+    name = kernel.evaluate("wb.run.name")
+    _, plan = kernel.run_all(f"%workbench replay {name}", PLAN)
+    assert plan.stdout.endswith("matched: 1 served\n")

@@ -188,3 +188,28 @@ def test_the_tutorials_test_passes_and_catches_its_bug(pytester, run):
     result = run()
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(['*recorded: *"handbook"*', "FAILED test_unfixed.py*"])
+
+
+def test_only_new_calls_are_paid_for_and_ignored_text_needs_none(pytester, run, server):
+    source = """
+        import datetime, os
+        import openai, pytest
+
+        @pytest.mark.workbench_replay(ignore="dates")
+        def test_topics():
+            client = openai.OpenAI(base_url=os.environ["MODEL_URL"], api_key="made-up")
+            for topic in {}:
+                content = f"{{topic}}, at {{datetime.datetime.now()}}"
+                messages = [{{"role": "user", "content": content}}]
+                client.chat.completions.create(model="gpt-4o", messages=messages)
+    """
+    pytester.makepyfile(test_agent=source.format(["owls", "bats", "cats"]))
+    run("--workbench-record").assert_outcomes(passed=1)
+    server.requests.clear()
+
+    pytester.makepyfile(test_agent=source.format(["owls", "foxes", "cats"]))
+    run("--workbench-record-missing").assert_outcomes(passed=1)
+    saved = recordings(pytester.path)
+    run("--workbench-record-missing").assert_outcomes(passed=1)
+    assert recordings(pytester.path) == saved
+    assert [body["messages"][0]["content"][:5] for body in server.requests] == ["foxes"]

@@ -16,8 +16,9 @@ from workbench.replay.errors import ReplayError
 from workbench.replay.session import ReplaySession, Session
 
 if TYPE_CHECKING:
-    from workbench.replay.matching import OnMiss
+    from workbench.replay.ignored import Patterns
     from workbench.replay.model_calls import ModelCall
+    from workbench.replay.plan import OnMiss
     from workbench.replay.replayer import Replayer
     from workbench.replay.report import ReplayReport
 
@@ -145,16 +146,25 @@ class Replay(_RunBlock[ReplayedRun]):
         fork_at: str | None,
         overrides: Mapping[str, Any] | None,
         on_miss: OnMiss,
+        ignore: Patterns,
+        retry_errors: bool,
         cell: int | None,
         span: str | None,
         max_cost_usd: float | None,
     ) -> None:
-        from workbench.replay.matching import ReplayPlan
+        from workbench.replay.plan import ReplayPlan
         from workbench.replay.tape import Tape
 
         self.source = source
         self._tape = Tape(source.reader, source.id)
-        self._plan = ReplayPlan(self._tape, fork_at, overrides or {}, on_miss)
+        self._plan = ReplayPlan(
+            self._tape,
+            fork_at=fork_at,
+            overrides=overrides or {},
+            on_miss=on_miss,
+            ignore=ignore,
+            retry_errors=retry_errors,
+        )
         self._range = self._tape.stretch(cell, span)
         word = "fork" if fork_at or overrides else "replay"
         super().__init__(recording, name or f"{self._tape.name} ({word})", max_cost_usd)

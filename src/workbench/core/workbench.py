@@ -55,8 +55,9 @@ if TYPE_CHECKING:
     from workbench.integrations.instrument import Instrumentation
     from workbench.interop.forwarding.live import Forwarding
     from workbench.memory.protocol import MemoryStore
-    from workbench.replay.matching import OnMiss
+    from workbench.replay.ignored import Patterns
     from workbench.replay.model_calls import ModelCall
+    from workbench.replay.plan import OnMiss
     from workbench.sandbox import Provider
     from workbench.toolbox.bubblewrap_sandbox import BubblewrapSandbox
     from workbench.toolbox.docker_sandbox import DockerSandbox
@@ -403,6 +404,8 @@ class Workbench:
         fork_at: str | None = None,
         overrides: Mapping[str, Any] | None = None,
         on_miss: OnMiss = "raise",
+        ignore: Patterns = (),
+        retry_errors: bool = False,
         cell: int | None = None,
         span: str | None = None,
         name: str | None = None,
@@ -410,9 +413,30 @@ class Workbench:
     ) -> Replay:
         """A `with` or `async with` block, itself a new `Run`, that is served a run's effects.
 
-        Calls run live from the span `fork_at` on, and `overrides` maps span ids to results to
-        serve instead. An unmatched call raises `ReplayMiss`, unless `on_miss` is "live" (run it)
-        or "next" (serve the next recorded call like it). `cell` or `span` serves only that part.
+        Args:
+            run: The recorded run, or its name or id.
+            fork_at: The id of the span from which calls run live.
+            overrides: Results to serve in place of the recorded ones, by span id.
+            on_miss: For a call that was not recorded: "raise" `ReplayMiss`, run it "live", or
+                serve the nearest of the "next" calls like it.
+            ignore: Text that is left out when calls are compared: "dates", "uuids", or regular
+                expressions.
+            retry_errors: Whether the calls that had failed run again.
+            cell: Serve only the cell with this execution count.
+            span: Serve only the span with this id.
+            name: Of the new run.
+            max_cost_usd: A budget for the calls that run live.
+
+        Example:
+            from workbench import Workbench
+
+            wb = Workbench()
+            ask = wb.effect("ask")(lambda prompt: "Sunny")
+            with wb.record("forecast") as run:
+                ask("The weather on 2026-03-01?")
+            with wb.replay(run, ignore="dates") as again:
+                assert ask("The weather on 2026-03-02?") == "Sunny"
+            assert again.report().matched
         """
         self._state.check_replayable()
         replay = Replay(
@@ -422,6 +446,8 @@ class Workbench:
             fork_at=fork_at,
             overrides=overrides,
             on_miss=on_miss,
+            ignore=ignore,
+            retry_errors=retry_errors,
             cell=cell,
             span=span,
             max_cost_usd=max_cost_usd,

@@ -69,7 +69,7 @@ class OpenReplay(OpenRun):
         self.source, self.name = replay.source, replay.source.name
         self.strict, self.max_cost_usd = strict, max_cost_usd
         assert self._session.replayer is not None
-        self.on_miss = self._session.replayer.plan.on_miss
+        self.plan = self._session.replayer.plan
         self.stepper = Stepper(self._session.replayer)
 
     def begin_cell(self, cell: Cell) -> None:

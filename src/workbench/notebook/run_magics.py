@@ -3,6 +3,7 @@
 import base64
 import keyword
 import math
+import re
 import tempfile
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from workbench.core.run import Run
 from workbench.core.workbench import Workbench
 from workbench.errors import WorkbenchError
+from workbench.journal.records import SpanStarted
 from workbench.notebook.open_run import OpenRecording, OpenReplay
 from workbench.notebook.run_control import RunControl, run_control
 from workbench.widgets.wording import counted
@@ -41,6 +43,15 @@ def replay_arguments(parser: ArgumentParser) -> None:
         help="what becomes of a call that was not recorded",
     )
     parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        type=_pattern,
+        metavar="PATTERN",
+        help="dates, uuids or a regular expression: text to leave out when calls are compared",
+    )
+    parser.add_argument("--retry-errors", action="store_true", help="run the failed calls again")
+    parser.add_argument(
         "--strict", action="store_true", help="fail a cell that leaves calls unused"
     )
     _add_run_options(parser)
@@ -51,7 +62,12 @@ def replay(wb: Workbench, arguments: Namespace) -> None:
     source = _find(wb, control, " ".join(arguments.run))
     budget = arguments.max_cost_usd
     new = wb.replay(
-        source, fork_at=arguments.fork_at, on_miss=arguments.on_miss, max_cost_usd=budget
+        source,
+        fork_at=arguments.fork_at,
+        on_miss=arguments.on_miss,
+        ignore=arguments.ignore,
+        retry_errors=arguments.retry_errors,
+        max_cost_usd=budget,
     )
     opened = control.start(
         lambda: OpenReplay(wb, new, strict=arguments.strict, max_cost_usd=budget)
@@ -75,7 +91,9 @@ def fork(_: Workbench, arguments: Namespace) -> None:
         old.source,
         name=f"{old.name} (fork)",
         fork_at=arguments.span_id,
-        on_miss=old.on_miss if arguments.span_id else "live",
+        on_miss=old.plan.on_miss if arguments.span_id else "live",
+        ignore=old.plan.ignored.patterns,
+        retry_errors=old.plan.retry_errors,
         max_cost_usd=budget,
     )
     opened = control.start(lambda: OpenReplay(old.wb, new, strict=False, max_cost_usd=budget))
@@ -142,7 +160,13 @@ def _load_text(wb: Workbench, text: object, variable: str) -> Run:
 def _find(wb: Workbench, control: RunControl, given: str) -> Run:
     if isinstance(held := control.shell.user_ns.get(given), Run):
         return held
-    return wb.load(given) if given.lower().endswith(".wbrun") else wb.get_run(given)
+    if given.lower().endswith(".wbrun"):
+        return wb.load(given)
+    # Each kernel's run is named after the notebook, this one's too, also if it has done nothing.
+    for info in wb.journal.runs():
+        if info.name == given and any(isinstance(r, SpanStarted) for r in wb.journal.read(info.id)):
+            return wb.get_run(info.id)
+    return wb.get_run(given)
 
 
 def _follow(control: RunControl, run: Run, arguments: Namespace) -> None:
@@ -170,6 +194,14 @@ def _dollars(text: str) -> float:
     if not 0 <= amount < math.inf:
         raise ArgumentTypeError(f"{text!r} is not a number of dollars, such as 0.5")
     return amount
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ArgumentTypeError(f"{text!r} is not a regular expression: {error}") from None
+    return text
 
 
 def _variable(text: str) -> str:

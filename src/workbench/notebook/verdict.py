@@ -24,8 +24,10 @@ def verdict(name: str, stepper: Stepper, report: ReplayReport) -> str:
         mark, outcome = "✓", "matched"
     elif report.missed or report.unused:
         mark, outcome = "✗", "did not match"
-    else:
+    elif report.live or report.overridden:
         mark, outcome = "→", "went live"
+    else:
+        mark, outcome = "≈", "was not exact"
     # Concurrent calls come in any order.
     calls = {word: sorted(each, key=lambda c: c.name) for word, each in vars(report).items()}
     counts = " ".join(str(dataclasses.replace(report, **calls)).split())

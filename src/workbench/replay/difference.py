@@ -1,11 +1,15 @@
 """How two calls' canonical arguments differ, in words."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice, zip_longest
 from typing import Any
 
+from msgspec.json import encode
+
 _ABSENT = object()
+_WORD = re.compile(r"\w+")
 _SHOWN = 5
 _WIDTH = 120
 _LEAD = 40
@@ -13,24 +17,28 @@ _COUNTED = 200
 
 
 def _changes(old: Any, new: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+    # As JSON, in which 1 is not True. It also spares a walk through a long, unchanged history.
+    if _ABSENT is not old and _ABSENT is not new and encode(old) == encode(new):
+        return
     if isinstance(old, dict) and isinstance(new, dict):
         for key in {**old, **new}:
             yield from _changes(old.get(key, _ABSENT), new.get(key, _ABSENT), f"{path}.{key}")
     elif isinstance(old, list) and isinstance(new, list):
         for index, (before, after) in enumerate(zip_longest(old, new, fillvalue=_ABSENT)):
             yield from _changes(before, after, f"{path}[{index}]")
-    elif old != new or type(old) is not type(new):
+    else:
         yield path.removeprefix(".") or "arguments", old, new
 
 
 def distance(old: Any, new: Any) -> float:
-    """About the number of values that differ. Texts that begin alike count for less."""
+    """About the number of values that differ. Texts that share words count for less."""
     total = 0.0
     for _, before, after in islice(_changes(old, new, ""), _COUNTED):
         if isinstance(before, str) and isinstance(after, str):
-            total += 1 - _shared_start(before, after) / max(len(before), len(after)) / 2
+            ours, theirs = (set(_WORD.findall(text)) for text in (before, after))
+            total += 1 - len(ours & theirs) / max(len(ours | theirs), 1) / 2
         else:
-            total += 2 if _ABSENT in (before, after) else 1
+            total += 1 if type(before) is type(after) else 2
     return total
 
 

@@ -64,7 +64,8 @@ class Effect(Observer[Call]):
         return await self._serving.serve()
 
     def record(self, proceed: Proceed) -> Any:
-        call, limits, (mode, take, _) = self.call, self._journal.limits, self.verdict
+        call, limits, verdict = self.call, self._journal.limits, self.verdict
+        mode, take = verdict.mode, verdict.take
         if span := call.observer(CallSpan):
             marks: dict[str, Any] = {EFFECT_ATTRIBUTE: mode}
             marks |= {SERVED_ATTRIBUTE: True} if mode in ("served", "overridden") else {}
@@ -89,7 +90,7 @@ class Effect(Observer[Call]):
         )
         self._log.append(start)
         if self._replayer:
-            self._replayer.began(start, take, self._log, where.trace_id if where else None)
+            self._replayer.began(start, verdict, self._log, where.trace_id if where else None)
         if call.session and (call.is_stream or call.may_stream):
             call.session.open_streams[call] = None
         attach(set_value(EFFECT_KEY, self))
@@ -136,5 +137,5 @@ def _outcome(
     error: BaseException | None,
 ) -> Literal["returned", "raised", "abandoned", "cancelled"]:
     if error is None or isinstance(error, StreamClosed):
-        return "abandoned" if error else "returned"
+        return "returned" if error is None else "abandoned"
     return "raised" if isinstance(error, Exception) and not halt_in(error) else "cancelled"

@@ -2,22 +2,24 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, get_args
+from itertools import islice
+from typing import Any, NamedTuple
 
 from msgspec import json
 
 from workbench.journal.records import EffectKind, EffectMode
 from workbench.journal.secrets import effect_key
 from workbench.replay import difference
-from workbench.replay.errors import ReplayError, ReplayMiss
+from workbench.replay.errors import ReplayMiss
+from workbench.replay.plan import ReplayPlan
 from workbench.replay.tape import RecordedCall, ReplayRange, Tape
 from workbench.values.redaction import REDACTED
 
-OnMiss = Literal["raise", "live", "next"]
-
 _MOST_COMPARED = 200
+# For `on_miss="next"`, which compares at every call, and not only at the first miss.
+_MOST_AHEAD = 50
 
 
 class Lookup(NamedTuple):
@@ -38,44 +40,8 @@ class Verdict(NamedTuple):
     mode: EffectMode
     take: RecordedCall | None = None
     miss: ReplayMiss | None = None
-
-
-class ReplayPlan:
-    """Where a replay departs from the recorded run."""
-
-    def __init__(
-        self, tape: Tape, fork_at: str | None, overrides: Mapping[str, Any], on_miss: OnMiss
-    ) -> None:
-        if on_miss not in get_args(OnMiss):
-            raise ValueError(f"on_miss is one of {', '.join(get_args(OnMiss))}; not {on_miss!r}")
-        self.on_miss = on_miss
-        self.fork_at = None if fork_at is None else tape.locate(fork_at, "fork_at")
-        self.overrides: dict[RecordedCall, Any] = {}
-        for given, value in overrides.items():
-            if (found := tape.locate(given, "overrides")) not in tape.takes:
-                raise ReplayError(
-                    f"overrides names the span {tape.spans[found].name!r}, which is not an "
-                    "effect. wb.effects(run) lists the effects."
-                )
-            self.overrides[tape.takes[found]] = value
-        self.entered = {outer for take in self.overrides for outer in take.lineage()}
-        """The effects that have to run, for the replay to get to something inside them."""
-        self.fork_seq: int | None = None
-        if self.fork_at in tape.takes:
-            self.fork_seq = tape.takes[self.fork_at].start.seq
-            self.entered.update(tape.takes[self.fork_at].lineage())
-        elif self.fork_at is not None:
-            span = tape.spans[self.fork_at]
-            self.fork_seq = span.seq
-            self.entered.update(take for take in tape.takes.values() if span in take.inside)
-
-    def is_past_fork(self, take: RecordedCall) -> bool:
-        return self.fork_seq is not None and take.start.seq >= self.fork_seq
-
-    def mode_of(self, take: RecordedCall) -> EffectMode:
-        if take in self.overrides:
-            return "overridden"
-        return "live" if take in self.entered or self.is_past_fork(take) else "served"
+    approximate: bool = False
+    """Whether it is served another call's result, or a redacted one."""
 
 
 class Matcher:
@@ -93,6 +59,7 @@ class Matcher:
         )
         for take in stretch.takes:
             self._by_key[self._parent(take), take.start.key].append(take)
+        self._has_retried = False
         self._members = frozenset(stretch.takes)
 
     def _parent(self, take: RecordedCall) -> RecordedCall | None:
@@ -141,6 +108,20 @@ class Matcher:
             alike = take in self._unused and take.start.name == request.name
             if alike and _fits(self._arguments(take), request.unredacted):
                 yield take.start.key
+        if self._plan.ignored.patterns:
+            loose = self._loose_key(request.name, request.arguments)
+            similar = self._by_loose_key.get(loose, ())
+            yield from (take.start.key for take in similar if take in self._unused)
+
+    def _loose_key(self, name: str, arguments: Any) -> str:
+        return effect_key(name, self._plan.ignored.removed_from(arguments))
+
+    @cached_property
+    def _by_loose_key(self) -> dict[str, list[RecordedCall]]:
+        found = defaultdict(list)
+        for take in self._takes:
+            found[self._loose_key(take.start.name, self._arguments(take))].append(take)
+        return found
 
     @cached_property
     def _otherwise_redacted(self) -> list[RecordedCall]:
@@ -151,6 +132,7 @@ class Matcher:
         mode = self._plan.mode_of(take)
         del self._unused[take]
         self.forked |= self._plan.is_past_fork(take)
+        self._has_retried |= take in self._plan.retried
         if mode != "live":
             for nested in take.nested:
                 self._unused.pop(nested, None)
@@ -163,7 +145,8 @@ class Matcher:
                     nearest=take.id,
                 )
             )
-        return Verdict(mode, take)
+        is_redacted = take.end is not None and take.end.altered == "redacted"
+        return Verdict(mode, take, approximate=mode == "served" and is_redacted)
 
     def _unmatched(self, request: Lookup) -> Verdict:
         plan = self._plan
@@ -171,17 +154,19 @@ class Matcher:
         if self.forked or request.unrecorded or bare_recall:
             return Verdict("live")
         if plan.on_miss == "next":
-            for take in self._unused:
-                if _is_alike(take, request) and take.parent not in self._unused:
-                    return self._use(take, request)
+            due = (take for take in self._unused if take.parent not in self._unused)
+            alike = list(islice((take for take in due if _is_alike(take, request)), _MOST_AHEAD))
+            if nearest := self._nearest_of(alike, request):
+                verdict = self._use(nearest, request)
+                return verdict._replace(approximate=verdict.mode == "served")
         if plan.fork_seq is None and plan.on_miss == "live":
             return Verdict("live")
         nearest = self._nearest(request)
         if nearest in self._unused and nearest in plan.overrides and plan.is_past_fork(nearest):
             return self._use(nearest, request)
         if plan.fork_seq is not None:
-            due = any(take.end and take.end.seq < plan.fork_seq for take in self.unused())
-            if not due or (nearest and plan.is_past_fork(nearest)):
+            is_early = any(take.end and take.end.seq < plan.fork_seq for take in self.unused())
+            if not is_early or (nearest and plan.is_past_fork(nearest)):
                 self.forked = True
                 return Verdict("live")
         return self._go_live_or_miss(self._miss(request, nearest))
@@ -193,9 +178,15 @@ class Matcher:
         of_kind = [take for take in self._takes if take.start.kind == request.kind]
         alike = [take for take in of_kind if _is_alike(take, request)]
         unused = [take for take in alike if take in self._unused]
+        return self._nearest_of((unused or alike or of_kind)[:_MOST_COMPARED], request)
+
+    def _nearest_of(self, takes: list[RecordedCall], request: Lookup) -> RecordedCall | None:
+        """Of several that are as near, the first."""
+        bare = self._plan.ignored.removed_from
+        given = bare(request.arguments)
         return min(
-            (unused or alike or of_kind)[:_MOST_COMPARED],
-            key=lambda take: difference.distance(self._arguments(take), request.arguments),
+            takes,
+            key=lambda take: difference.distance(bare(self._arguments(take)), given),
             default=None,
         )
 
@@ -221,12 +212,15 @@ class Matcher:
             if request.kind == "http":
                 reason += " SDK requests are recorded by wb.record(name, http=True)."
         else:
-            changes = difference.describe(self._arguments(nearest), request.arguments)
+            compared = (self._arguments(nearest), request.arguments)
+            changes = difference.describe(*map(self._plan.ignored.removed_from, compared))
             reason = (
                 f"The nearest call in {run} is {nearest.start.name!r} ({nearest.id}), which "
                 + (f"differs in:\n{changes}" if changes else "has the same arguments.")
             )
             advice = f"To go live from there, replay with fork_at={nearest.id!r}."
+        if self._has_retried:
+            advice = "Replay with on_miss='live' as well, to go on from a call that was retried."
         message = f"No recorded result for {request.name!r}. {reason}\n{advice}"
         return ReplayMiss(message, name=request.name, nearest=nearest.id if nearest else None)
 

@@ -23,7 +23,8 @@ from workbench.journal.runlog import RunLog
 from workbench.journal.subscribers import MakeRecord, Subscribers
 from workbench.replay.copies import StateCopies
 from workbench.replay.errors import ReplayError, ReplayMiss
-from workbench.replay.matching import Lookup, Matcher, ReplayPlan, Verdict
+from workbench.replay.matching import Lookup, Matcher, Verdict
+from workbench.replay.plan import ReplayPlan
 from workbench.replay.report import EffectCall, ReplayReport
 from workbench.replay.side_effects import Place, SideEffectReplayer
 from workbench.replay.tape import RecordedCall, ReplayRange, Tape
@@ -143,6 +144,7 @@ class Replayer:
         tape, fork_seq = self.tape, self.plan.fork_seq
         self._matcher = Matcher(tape, self.plan, stretch)
         self._calls: dict[EffectMode, list[EffectCall]] = defaultdict(list)
+        self._approximate: list[EffectCall] = []
         self._answered: dict[RecordedCall, Future[None]] = defaultdict(Future)
         self.failure: ReplayError | None = None
         """The first thing that went wrong since `serve`."""
@@ -195,13 +197,13 @@ class Replayer:
             if isinstance(error, ReplayMiss):
                 self._matcher.misses.append(error)
 
-    def began(
-        self, start: EffectStarted, take: RecordedCall | None, log: RunLog, trace: str | None
-    ) -> None:
+    def began(self, start: EffectStarted, verdict: Verdict, log: RunLog, trace: str | None) -> None:
         with self.lock:
             self._calls[start.mode].append(EffectCall.of(start))
-            if take and start.mode == "served":
-                self._side_effects.expect(take, Place(log, start.id, trace, start.span))
+            if verdict.approximate:
+                self._approximate.append(EffectCall.of(start))
+            if verdict.take and start.mode == "served":
+                self._side_effects.expect(verdict.take, Place(log, start.id, trace, start.span))
 
     def play_until(self, seq: int) -> None:
         with self.lock:
@@ -237,4 +239,5 @@ class Replayer:
                 calls["live"].copy(),
                 calls["missed"].copy(),
                 [EffectCall.of(take.start) for take in self._matcher.unused()],
+                self._approximate.copy(),
             )

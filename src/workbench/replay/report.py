@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _NAMED = 3
+_DEPARTURES = ("approximate", "overridden", "live", "missed", "unused")
 _COLUMNS = ("span_id", "name", "kind", "mode", "outcome", "altered", "cell", "parent", "source")
 
 
@@ -45,15 +46,17 @@ class ReplayReport:
     missed: list[EffectCall]
     unused: list[EffectCall]
     """Recorded effects that nothing asked for. Those from a fork on are not expected."""
+    approximate: list[EffectCall]
+    """Those of `served` that got the result of the nearest call, or a redacted one."""
 
     @property
     def matched(self) -> bool:
-        """Whether the code made just the recorded calls, and all were served."""
-        return not (self.overridden or self.live or self.missed or self.unused)
+        """Whether the code made just the recorded calls, and each got the result that it had."""
+        return not any(getattr(self, word) for word in _DEPARTURES)
 
     def __str__(self) -> str:
         parts = [f"{len(self.served)} served"]
-        for word in ("overridden", "live", "missed", "unused"):
+        for word in _DEPARTURES:
             if calls := getattr(self, word):
                 names = list(dict.fromkeys(call.name for call in calls))
                 listed = ", ".join(names[:_NAMED]) + (", …" if len(names) > _NAMED else "")

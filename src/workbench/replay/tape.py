@@ -11,6 +11,7 @@ from workbench.journal.records import (
     MemoryRecalled,
     MemoryStored,
     Record,
+    SpanEnded,
     SpanStarted,
     StartingState,
     StateChange,
@@ -34,6 +35,8 @@ class RecordedCall:
     """At any depth."""
     follows: "RecordedCall | None" = None
     """The concurrent effect that ended last before it."""
+    has_failed: bool = False
+    """Whether it raised an error, or returned one, as an HTTP request may."""
 
     @property
     def id(self) -> str:
@@ -95,6 +98,10 @@ class Tape:
             case SpanStarted(span=str(span)):
                 self.spans[span] = record
                 owner = self._around[span] = self._owner(record.parent) if record.parent else None
+            case SpanEnded(span=str(span)) if span in self.takes:
+                ended = self.takes[span].end
+                returned = ended is not None and ended.outcome == "returned"
+                self.takes[span].has_failed |= returned and record.status == "error"
             case EffectStarted(mode="missed"):
                 return
             case EffectStarted():
@@ -141,6 +148,7 @@ class Tape:
     def _end(self, record: EffectEnded) -> RecordedCall:
         take = self.takes[record.id]
         take.end, self._last_step = record, record.seq
+        take.has_failed = record.outcome == "raised"
         self._open.pop(record.id, None)
         if take in self._recalls.get(record.span, ()):
             self._recalls[record.span].remove(take)

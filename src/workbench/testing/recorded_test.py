@@ -17,6 +17,8 @@ from workbench.core.workbench import Workbench
 from workbench.errors import WorkbenchError
 from workbench.journal.records import EffectStarted, EventEmitted
 from workbench.replay.errors import ReplayError, ReplayWarning
+from workbench.replay.ignored import Patterns
+from workbench.replay.plan import OnMiss
 from workbench.testing.paths import recording_path
 
 _BODY_ENDED = "pytest.teardown"
@@ -30,6 +32,9 @@ class Options:
     allow_unused: bool = False
     everything: bool = False
     max_cost_usd: float | None = None
+    on_miss: OnMiss = "raise"
+    ignore: Patterns = ()
+    retry_errors: bool = False
 
 
 def begin(item: pytest.Item, marker: pytest.Mark | None, wb: object) -> "RecordedTest":
@@ -40,17 +45,29 @@ def begin(item: pytest.Item, marker: pytest.Mark | None, wb: object) -> "Recorde
     except TypeError as error:
         _fail(str(error).replace("Options.__init__", "workbench_replay"))
     path, asked = recording_path(item, marker, options.path), item.config.getoption
-    if asked("workbench_record") or (asked("workbench_record_missing") and not path.exists()):
+    adds_calls = asked("workbench_record_missing")
+    if asked("workbench_record") or (adds_calls and not path.exists()):
         recording = wb.record(item.name, http=True, max_cost_usd=options.max_cost_usd)
         return _Recorded(item, options, path, wb, recording)
     if not path.exists():
         _fail(f"There is no recording at {_shown(item, path)}.\n{_advice(item, 'make it')}")
     try:
         # Into a workbench of its own, so that the test's store gets no copy on each run.
-        replay = wb.replay(Workbench().load(path))
+        source = Workbench().load(path)
     except WorkbenchError as error:
         _fail(f"{error}\n{_advice(item, 'record it again')}")
-    return _Replayed(item, options, path, wb, replay)
+    try:
+        replay = wb.replay(
+            source,
+            name=item.name if adds_calls else None,
+            on_miss="live" if adds_calls else options.on_miss,
+            ignore=options.ignore,
+            retry_errors=options.retry_errors,
+            max_cost_usd=options.max_cost_usd,
+        )
+    except (WorkbenchError, ValueError) as error:
+        _fail(str(error))
+    return (_Extended if adds_calls else _Replayed)(item, options, path, wb, replay)
 
 
 class RecordedTest:
@@ -95,6 +112,10 @@ class RecordedTest:
             + _advice(self._item, "accept the change")
         )
 
+    def _save(self) -> str:
+        self.run.export(self._path, everything=self._options.everything)
+        return _shown(self._item, self._path)
+
 
 class _Recorded(RecordedTest):
     def check(self) -> None:
@@ -102,10 +123,7 @@ class _Recorded(RecordedTest):
 
     def end(self) -> str | None:
         super().end()
-        if not self.passed:
-            return None
-        self.run.export(self._path, everything=self._options.everything)
-        return _shown(self._item, self._path)
+        return self._save() if self.passed else None
 
 
 class _Replayed(RecordedTest):
@@ -128,6 +146,19 @@ class _Replayed(RecordedTest):
         if not self._options.allow_unused:
             self._fail_as_changed(problem)
         warnings.warn(problem, ReplayWarning, stacklevel=1)
+
+
+class _Extended(_Replayed):
+    """Runs the new calls live. If there are any, this run becomes the recording."""
+
+    def check(self) -> None:
+        self._wb.emit(_BODY_ENDED)
+        if not self._opening.report().live:
+            super().check()
+
+    def end(self) -> str | None:
+        super().end()
+        return self._save() if self.passed and self._opening.report().live else None
 
 
 def _cut(text: str) -> str:
