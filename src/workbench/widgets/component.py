@@ -83,9 +83,10 @@ class ComponentView(BundledWidget, Watcher):
             match request.ask:
                 case RendererRequest(name=name):
                     answer = renderer_script(name)
-                case CommandRequest(command=Interact() as act):
+                case CommandRequest(command={"type": "ui.interact"} as command):
+                    act = msgspec.convert(command, Interact)
                     self._surface.act(self._live, act.path, act.control, act.value)
                     answer = Done()
-        except (WorkbenchError, OSError) as error:
+        except (WorkbenchError, OSError, msgspec.ValidationError) as error:
             answer = Refusal(self._surface.journal.redactor.text(str(error)))
         self.send({"type": "reply"}, [msgspec.json.encode(Reply(request.id, answer))])
