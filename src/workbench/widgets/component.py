@@ -58,7 +58,7 @@ class ComponentView(BundledWidget, Watcher):
             self._due = False
             self._shown = self._copy()
             self._component = data = msgspec.json.encode(self._shown)
-            size = len(data) + self._saved.update()
+            size = len(data) + self.saved.update()
             self._quiet_until = time.monotonic() + max(_PAUSE_SECONDS, size / _BYTES_PER_SECOND)
 
     def _copy(self) -> Shown:
