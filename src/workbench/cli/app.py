@@ -15,6 +15,7 @@ from workbench.cli.forward import forward
 from workbench.cli.harness.commands import add_harness_commands
 from workbench.cli.import_ import import_
 from workbench.cli.prune import prune
+from workbench.cli.run import run
 from workbench.cli.runs import runs
 from workbench.cli.serve import serve
 from workbench.cli.show import show
@@ -25,6 +26,7 @@ from workbench.errors import WorkbenchError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
+app.command()(run)
 app.command()(runs)
 app.command()(show)
 app.command("import")(import_)

@@ -78,6 +78,11 @@ class Session:
         if outer and outer.replayer:
             self.replayer = outer.replayer
             self.replayer.adopt(self.log)
+        elif (other := session_here()) and other.replayer and not other.log.finished:
+            raise ReplayError(
+                "Another workbench is replaying, and the calls of this recording would run live. "
+                "Record with that workbench, or outside its replay."
+            )
 
     def for_worker(self) -> Callable[..., "Session"]:
         from workbench.replay.workers import WorkerSession
