@@ -5,10 +5,13 @@ import asyncio
 import inspect
 import re
 import textwrap
+from unittest import mock
 
 import pytest
 
 import workbench
+from workbench.integrations.base import integrations
+from workbench.integrations.catalog import install_integrations
 
 EXAMPLE = re.compile(r"^Example:\n((?:(?: {4}.*)?\n?)+)", re.MULTILINE)
 
@@ -38,7 +41,8 @@ EXAMPLES = {
 def test_the_example_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = compile(EXAMPLES[name], name, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-    with workbench.Workbench(store=".workbench") as wb:
+    install_integrations()
+    with mock.patch.dict(integrations), workbench.Workbench(store=".workbench") as wb:
         if inspect.iscoroutine(outcome := eval(code, {"__name__": "example", "wb": wb})):
             asyncio.run(outcome)
 

@@ -48,7 +48,7 @@ def test_questions_are_answered_in_mid_cell_inline_in_the_panel_and_in_the_widge
     # Keys that would otherwise delete the cell.
     form.get_by_label("Name").press_sequentially("Edda")
     # And keys that JupyterLab cancels inside a cell.
-    form.get_by_label("Note").press_sequentially("undone")
+    form.get_by_label("Note").press("x")  # One, since a busy browser undoes a word in parts.
     form.get_by_label("Note").press("ControlOrMeta+z")
     form.get_by_label("Note").press_sequentially("two\nlines")
     form.get_by_label("Seats").fill("2.5")

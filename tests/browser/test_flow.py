@@ -153,7 +153,7 @@ def test_a_person_answers_an_escalation_and_it_is_marked_and_replayed(watching, 
         assert pool.submit(asyncio.run, replayed()).result(TIMEOUT) == done.result()
 
     page.get_by_role("tab", name="Spans").click()
-    page.get_by_role("treeitem").filter(has_text="loop → escalate").click()
+    page.get_by_role("treeitem").filter(has_text="loop → escalate").first.click()
     note = page.get_by_label("Span details").get_by_role("note").first
     expect(note).to_contain_text("search was called 2 times with the same arguments")
     expect(page.locator(".wb-mark-healing")).to_have_count(2)

@@ -11,6 +11,7 @@ from workbench.harness import view_commands as harness_commands
 from workbench.harness.records.record import Decision
 from workbench.harness.view_commands import DecideReferral
 from workbench.journal.annotation_store import AnnotationStore
+from workbench.views.commands import CommandContext
 
 AGENT = "stranger.retrieval"
 GATED = {"actions_requiring_approval": ["advise"]}
@@ -108,8 +109,10 @@ async def test_a_view_decides_under_the_profile_that_referred(harness_with):
         other = await harness_with(options={"workbench": wb}).invoke(AGENT, QUESTION)
         order = DecideReferral(invocation=referred.id, approve=True, reason="")
         with pytest.raises(HarnessError, match="workbench approve"):
-            await harness_commands.decide(wb, wb.get_run(other.run_id), order)
-        await harness_commands.decide(wb, wb.get_run(referred.run_id), order)
+            await harness_commands.decide(
+                CommandContext(wb.journal, other.run_id, wb._state), order
+            )
+        await harness_commands.decide(CommandContext(wb.journal, referred.run_id, wb._state), order)
     resumed = strict.get(referred.decision.resumed_as)
     assert resumed.envelope["policy_digest"] == referred.envelope["policy_digest"]
 

@@ -26,13 +26,16 @@ class Integration:
         private_names: Each that this needs, as `module:Class._name`.
 
     Example:
+        import colorsys
+
         from workbench import Integration, Workbench
 
         class Colours(Integration):
             name, module = "Colours", "colorsys"
 
         Colours.register()
-        assert Workbench().instrument().frameworks["Colours"].startswith("on")
+        with Workbench() as wb:
+            assert wb.instrument().frameworks["Colours"] == "on"
     """
 
     name: ClassVar[str]
