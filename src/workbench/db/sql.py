@@ -98,11 +98,11 @@ class SqliteSql(Sql):
 
 
 def _quoted(value: object) -> object:
-    """Once more than JSON needs, since SQLite's would cut a text at a NUL."""
-    return json.dumps(value) if isinstance(value, str) else value
+    """SQLite's JSON would cut a text at a NUL, so such a one is left for Python to read."""
+    return [value] if isinstance(value, str) and "\0" in value else value
 
 
 @lru_cache(512)
 def _translated(statement: str) -> tuple[str, set[str]]:
-    items = r"IN (SELECT iif(type = 'text', unquoted(value), value) FROM json_each(:\1))"
+    items = r"IN (SELECT iif(type = 'array', unquoted(value), value) FROM json_each(:\1))"
     return _LIST.sub(items, statement).replace("{now}", "now()"), set(_LIST.findall(statement))

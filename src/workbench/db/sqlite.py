@@ -90,7 +90,7 @@ def _open(path: Path | None, access: Access, busy_seconds: float) -> sqlite3.Con
         factory=sqlite3.Connection if path else _RamConnection,
     )
     # For `SqliteSql`.
-    connection.create_function("unquoted", 1, json.loads, deterministic=True)
+    connection.create_function("unquoted", 1, lambda item: json.loads(item)[0], deterministic=True)
     connection.create_function("now", 0, time.time)
     return connection
 
