@@ -10,7 +10,7 @@ from tests.support.model_server import ModelServer
 from workbench import Workbench
 
 AGENT = """
-import sys, threading, time
+import atexit, sys, threading, time
 from openai import OpenAI
 from pydantic_ai import Agent
 from neighbour import MODEL
@@ -35,6 +35,7 @@ if __name__ == "__main__":
         print("Swallowed")
     else:
         threading.Thread(target=late).start()
+        atexit.register(late)
 """
 
 
@@ -66,24 +67,48 @@ def test_a_script_is_recorded_and_then_replayed_with_no_request_or_tool(run, ser
 
     again = run(AGENT, "--replay", "bot.py", "--", "--topic", "owls")
     assert (again.returncode, again.stdout) == (0, first.stdout)
-    assert again.stderr.endswith("): 4 served.\n")
+    assert again.stderr.endswith("): 5 served.\n")
 
     changed = run(AGENT, "--replay", "bot.py", "--", "--topic", "bats")
     assert (changed.returncode, changed.stdout) == (1, "Swallowed\n")
     assert 'now:      "bats"' in changed.stderr
-    assert (len(server.requests), (tmp_path / "sent.txt").read_text()) == (3, "sent")
+    assert (len(server.requests), (tmp_path / "sent.txt").read_text()) == (4, "sent")
 
     wb = Workbench(store=tmp_path / "store")
-    assert wb.get_run("bot.py").summary().input_tokens == 3000
+    assert wb.get_run("bot.py").summary().input_tokens == 4000
     wb.close()
 
 
-def test_the_scripts_status_and_traceback_are_its_own(run):
+def test_the_scripts_status_and_traceback_are_its_own(run, tmp_path):
     assert run("raise SystemExit(7)").returncode == 7
     failed = run("open('absent.txt')")
     assert failed.returncode == 1
-    assert failed.stderr.startswith('Traceback (most recent call last):\n  File "code/bot.py"')
+    assert failed.stderr.splitlines()[1].endswith('bot.py", line 1, in <module>')
     assert "FileNotFoundError" in failed.stderr
+    with Workbench(store=tmp_path / "store") as wb:
+        assert list(wb.get_run("bot.py").spans().status) == ["error"]
+
+
+def test_a_script_keeps_its_file_its_module_and_its_exporter(run, tmp_path):
+    source = """
+import atexit, os, pickle
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider, export
+
+class Note: pass
+
+provider = TracerProvider()
+exporter = export.ConsoleSpanExporter(formatter=lambda span: span.name)
+provider.add_span_processor(export.SimpleSpanProcessor(exporter))
+trace.set_tracer_provider(provider)
+os.chdir("code")
+with trace.get_tracer("own").start_as_current_span("work"), open(__file__):
+    atexit.register(pickle.dumps, Note())
+"""
+    done = run(source)
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (0, "work", 1)
+    with Workbench(store=tmp_path / "store") as wb:
+        assert list(wb.get_run("bot.py").spans().name) == ["work"]
 
 
 @pytest.mark.parametrize(

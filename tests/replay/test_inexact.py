@@ -48,6 +48,7 @@ def ask(wb):
 )
 def test_a_date_is_left_out_whole_however_it_is_spelt(moment, spelling):
     assert Ignored("dates").removed_from(f"Now: {moment:{spelling}}. Go") == "Now: . Go"
+    assert Ignored("dates").removed_from(f"log_{moment:{spelling}}.csv") == "log_.csv"
 
 
 @pytest.mark.parametrize(
@@ -80,7 +81,7 @@ def test_an_equal_call_goes_before_one_that_is_equal_but_for_ignored_text(wb, as
         assert [ask("2026-03-02"), ask("2026-03-09")] == [second, first]
 
 
-@pytest.mark.parametrize("ignore", ["(", [3]])
+@pytest.mark.parametrize("ignore", ["(", [3], None, re.compile(b"x")])
 def test_a_bad_pattern_is_refused_before_the_replay_begins(wb, ignore):
     with wb.record("empty") as run:
         pass
@@ -167,6 +168,45 @@ def test_what_had_worked_inside_a_failed_call_is_still_served(wb, send):
     with wb.replay(run, retry_errors=True):
         assert mail() == ["sent to ana", "sent to bo"]
     assert send.tried == ["ana", "bo", "bo"]
+
+
+def test_a_call_that_is_only_like_a_failed_one_does_not_run(wb, send):
+    send.down.append("bo")
+    with suppress(ConnectionError), wb.record("mail") as run:
+        send("ana"), send("bo")
+    with pytest.raises(ReplayMiss), wb.replay(run, retry_errors=True, on_miss="next"):
+        send("ana"), send("ana")
+    assert send.tried == ["ana", "bo"]
+
+
+def test_a_failure_that_was_made_good_at_another_time_is_not_done_twice(wb, send):
+    def mail():
+        with suppress(ConnectionError):
+            return send("ana 2026-03-01 10:00:01")
+        return send("ana 2026-03-01 10:00:02")
+
+    send.down.append("ana 2026-03-01 10:00:01")
+    with wb.record("mail") as run:
+        mail()
+    with wb.replay(run, retry_errors=True, ignore="dates"):
+        mail()
+    assert len(send.tried) == 2
+
+
+def test_a_likeness_to_a_call_after_the_fork_does_not_bring_the_fork_forward(wb, ask, ids):
+    with wb.record("weather") as run:
+        first, _ = ask("Oslo"), ask("the weather in Oslo today, please")
+    with wb.replay(run, on_miss="next", fork_at=ids(run)[1]):
+        assert [ask("the weather in Oslo today"), ask("and tomorrow")] == [first, "answer 3"]
+
+
+def test_the_date_in_a_models_name_is_not_ignored(wb, server):
+    client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="made-up")
+    messages = [{"role": "user", "content": "Hi"}]
+    with wb.record("dated", http=True) as run:
+        client.chat.completions.create(model="gpt-4o-2024-08-06", messages=messages)
+    with pytest.raises(ReplayMiss, match="2024-11-20"), wb.replay(run, ignore="dates"):
+        client.chat.completions.create(model="gpt-4o-2024-11-20", messages=messages)
 
 
 def test_a_request_that_the_server_refused_is_sent_again(wb, server):

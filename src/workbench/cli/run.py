@@ -1,11 +1,11 @@
 """`workbench run`."""
 
-import runpy
+import atexit
+import os
 import sys
-import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -15,6 +15,10 @@ from workbench.cli.store_option import StoreOption
 from workbench.errors import WorkbenchError
 from workbench.journal.stores.open import default_store
 from workbench.widgets.wording import one_line
+
+if TYPE_CHECKING:
+    from workbench.core.recording import Recording, Replay
+    from workbench.core.workbench import Workbench
 
 
 def run(
@@ -51,57 +55,52 @@ def run(
 
     The exit status is the script's, or 1 if it met a miss or its budget.
     """
-    from workbench.core.recording import Recording, Replay
+    from workbench.cli.script import become, execute
     from workbench.core.workbench import Workbench
 
     if replay is None and (fork_at or ignore or retry_errors or on_miss != "raise"):
         raise typer.BadParameter("--fork-at, --on-miss, --ignore and --retry-errors need --replay.")
-    with closing(Workbench(store=default_store() if store is None else store)) as wb:
-        block: Recording | Replay
-        try:
-            if replay is None:
-                block = wb.record(name or script.name, max_cost_usd=max_cost_usd)
-            else:
-                block = wb.replay(
-                    Workbench().load(replay) if replay.lower().endswith(".wbrun") else replay,
-                    name=name,
-                    fork_at=fork_at,
-                    on_miss=on_miss,
-                    ignore=ignore or (),
-                    retry_errors=retry_errors,
-                    max_cost_usd=max_cost_usd,
-                )
-        except ValueError as error:
-            raise WorkbenchError(str(error)) from None
-        # As Python would have them. The new run takes its origin from these.
-        sys.argv, sys.path[0] = [str(script), *(arguments or ())], str(script.resolve().parent)
-        wb.instrument()
-        with closing(block):
-            made = block.open()
-            status, failure = _execute(script)
-        told = f"{one_line(made.name)} ({made.id[:SHORT_ID]})"
+    wb = Workbench(store=default_store() if store is None else store)
+    block: Recording | Replay
+    try:
+        if replay is None:
+            block = wb.record(name or script.name, max_cost_usd=max_cost_usd)
+        else:
+            block = wb.replay(
+                Workbench().load(replay) if replay.lower().endswith(".wbrun") else replay,
+                name=name,
+                fork_at=fork_at,
+                on_miss=on_miss,
+                ignore=ignore or (),
+                retry_errors=retry_errors,
+                max_cost_usd=max_cost_usd,
+            )
+    except ValueError as error:
+        raise WorkbenchError(str(error)) from None
+    become(script, arguments or [])  # First, since the new run takes its origin from that.
+    wb.instrument()
+    block.open()
+    # By then the script's threads have ended, and its own handlers have run.
+    atexit.register(_finish, wb, block)
+    if (failure := execute(script)) is not None:
+        with suppress(Exception), wb.span(script.name):
+            raise failure
+        raise typer.Exit(1)
+
+
+def _finish(wb: "Workbench", block: "Recording | Replay") -> None:
+    from workbench.core.recording import Replay
+
+    told = f"{one_line(block.run.name)} ({block.run.id[:SHORT_ID]})"
+    try:
+        with closing(wb):
+            block.close()
         if isinstance(block, Replay):
             err.print(f"Replayed as {told}: {one_line(str(block.report()), 500)}.")
         else:
             err.print(f"Recorded {told}.")
-        if failure is None:
-            block.check()
-    raise SystemExit(status)
-
-
-def _execute(script: Path) -> tuple[str | int | None, BaseException | None]:
-    """The exit status, and the error that ended it, which has been printed."""
-    try:
-        runpy.run_path(str(script), run_name="__main__")
-    except SystemExit as ended:
-        return ended.code, None
-    except Exception as error:
-        frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename != str(script):
-            frames = frames.tb_next
-        sys.excepthook(type(error), error.with_traceback(frames), frames)
-        return 1, error
-    finally:
-        # As at Python's exit, so that no thread outlasts the replay. `join` would hang on a pool.
-        threading._shutdown()  # type: ignore[attr-defined]  # noqa: SLF001
-    return 0, None
+        block.check()
+    except WorkbenchError as error:
+        err.print(f"Error: {error}", style="red")
+        sys.stdout.flush()
+        os._exit(1)  # The only way in which a handler can change the exit status.

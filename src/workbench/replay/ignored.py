@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from workbench.journal.secrets import effect_key
+
 Patterns = str | re.Pattern[str] | Iterable[str | re.Pattern[str]]
 
 _WEEKDAY = r"(?:Mon|Tue(?:s)?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?"
@@ -22,19 +24,24 @@ _DATES = (
     rf"{_DAY} (?:of )?{_MONTH},? \d{{4}}",
     rf"{_MONTH} {{1,2}}{_DAY},?(?: {_TIME})? \d{{4}}",
 )
+_DATE = "|".join(_DATES)
 _READY = {
-    "dates": rf"\b(?:{_WEEKDAY},? )?(?:{'|'.join(_DATES)})(?:(?:T|,? | at ){_TIME})?(?!\d)",
+    "dates": rf"(?<![^\W_])(?:{_WEEKDAY},? )?(?:{_DATE})(?:(?:T|,? | at ){_TIME})?(?!\d)",
     "uuids": r"(?i)(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?![0-9a-f])",
 }
 
 
 class Ignored:
     def __init__(self, patterns: Patterns) -> None:
-        given = [patterns] if isinstance(patterns, str | re.Pattern) else patterns
-        self.patterns = [_compiled(each) for each in given]
+        if isinstance(patterns, str) or not isinstance(patterns, Iterable):
+            patterns = [patterns]
+        self.patterns = list(map(_compiled, patterns))
+
+    def key(self, name: str, arguments: Any) -> str:
+        return effect_key(name, self.removed_from(arguments))
 
     def removed_from(self, value: Any) -> Any:
-        """Of canonical arguments."""
+        """Of canonical arguments. The date in a model's name tells which model it is, and stays."""
         if not self.patterns:
             return value
         if isinstance(value, str):
@@ -43,14 +50,16 @@ class Ignored:
         elif isinstance(value, list):
             return [self.removed_from(each) for each in value]
         elif isinstance(value, dict):
-            return {key: self.removed_from(each) for key, each in value.items()}
+            return {k: v if k == "model" else self.removed_from(v) for k, v in value.items()}
         return value
 
 
-def _compiled(given: str | re.Pattern[str]) -> re.Pattern[str]:
+def _compiled(given: Any) -> re.Pattern[str]:
     try:
-        return re.compile(_READY.get(given, given) if isinstance(given, str) else given)
+        pattern = re.compile(_READY.get(given, given))
+        pattern.search("")  # One for bytes fails here.
     except (re.error, TypeError) as error:
         raise ValueError(
             f"ignore takes 'dates', 'uuids' and regular expressions, and {given!r} is none: {error}"
         ) from None
+    return pattern

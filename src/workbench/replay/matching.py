@@ -109,18 +109,15 @@ class Matcher:
             if alike and _fits(self._arguments(take), request.unredacted):
                 yield take.start.key
         if self._plan.ignored.patterns:
-            loose = self._loose_key(request.name, request.arguments)
+            loose = self._plan.ignored.key(request.name, request.arguments)
             similar = self._by_loose_key.get(loose, ())
             yield from (take.start.key for take in similar if take in self._unused)
-
-    def _loose_key(self, name: str, arguments: Any) -> str:
-        return effect_key(name, self._plan.ignored.removed_from(arguments))
 
     @cached_property
     def _by_loose_key(self) -> dict[str, list[RecordedCall]]:
         found = defaultdict(list)
         for take in self._takes:
-            found[self._loose_key(take.start.name, self._arguments(take))].append(take)
+            found[self._plan.ignored.key(take.start.name, self._arguments(take))].append(take)
         return found
 
     @cached_property
@@ -153,12 +150,10 @@ class Matcher:
         bare_recall = request.kind == "recall" and self._tape.has_bare_recalls
         if self.forked or request.unrecorded or bare_recall:
             return Verdict("live")
-        if plan.on_miss == "next":
-            due = (take for take in self._unused if take.parent not in self._unused)
-            alike = list(islice((take for take in due if _is_alike(take, request)), _MOST_AHEAD))
-            if nearest := self._nearest_of(alike, request):
-                verdict = self._use(nearest, request)
-                return verdict._replace(approximate=verdict.mode == "served")
+        alike = self._next_alike(request) if plan.on_miss == "next" else []
+        if nearest := self._nearest_of(alike, request):
+            verdict = self._use(nearest, request)
+            return verdict._replace(approximate=verdict.mode == "served")
         if plan.fork_seq is None and plan.on_miss == "live":
             return Verdict("live")
         nearest = self._nearest(request)
@@ -170,6 +165,13 @@ class Matcher:
                 self.forked = True
                 return Verdict("live")
         return self._go_live_or_miss(self._miss(request, nearest))
+
+    def _next_alike(self, request: Lookup) -> list[RecordedCall]:
+        """A mere likeness must not be what makes a call run again, or run before the fork."""
+        plan = self._plan
+        due = (t for t in self._unused if t.parent not in self._unused and t not in plan.retried)
+        alike = list(islice((take for take in due if _is_alike(take, request)), _MOST_AHEAD))
+        return [take for take in alike if not plan.is_past_fork(take)] or alike
 
     def _go_live_or_miss(self, miss: ReplayMiss) -> Verdict:
         return Verdict("live") if self._plan.on_miss == "live" else Verdict("missed", miss=miss)

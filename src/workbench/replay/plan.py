@@ -38,7 +38,7 @@ class ReplayPlan:
             self.overrides[tape.takes[found]] = value
         self._entered = {outer for take in self.overrides for outer in take.lineage()}
         """The effects that have to run, for the replay to get to something inside them."""
-        self.retried = _lasting_failures(tape) if retry_errors else set()
+        self.retried = _lasting_failures(tape, self.ignored) if retry_errors else set()
         self.fork_seq: int | None = None
         if self.fork_at in tape.takes:
             self.fork_seq = tape.takes[self.fork_at].start.seq
@@ -58,12 +58,15 @@ class ReplayPlan:
         return "live" if runs else "served"
 
 
-def _lasting_failures(tape: Tape) -> set[RecordedCall]:
+def _lasting_failures(tape: Tape, ignored: Ignored) -> set[RecordedCall]:
     """Without those that the run itself made again with success, which would so be done twice."""
     failed: dict[tuple[RecordedCall | None, str], list[RecordedCall]] = {}
     for take in tape.takes.values():
+        name, key = take.start.name, take.start.key
+        if ignored.patterns:
+            key = ignored.key(name, tape.reader.resolve(take.start.arguments))
         if take.has_failed:
-            failed.setdefault((take.parent, take.start.key), []).append(take)
+            failed.setdefault((take.parent, key), []).append(take)
         elif take.end and take.end.outcome == "returned":
-            failed.pop((take.parent, take.start.key), None)
+            failed.pop((take.parent, key), None)
     return {take for takes in failed.values() for take in takes}
