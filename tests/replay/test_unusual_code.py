@@ -14,21 +14,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.tools import BaseTool
 
-from tests.support.model_server import ModelServer
-from workbench import BudgetExceeded, Workbench
-
-
-@pytest.fixture
-def wb():
-    workbench = Workbench()
-    yield workbench
-    workbench.close()
-
-
-@pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
+from workbench import BudgetExceeded
 
 
 def ask(server, kind=openai.AsyncOpenAI, **options):
