@@ -8,9 +8,10 @@ from typing import Any
 from opentelemetry.context import attach, create_key, set_value
 from pydantic_ai import Agent, Embedder
 from pydantic_ai.capabilities import Instrumentation
-from pydantic_ai.models.instrumented import InstrumentedModel
+from pydantic_ai.models.instrumented import InstrumentationSettings, InstrumentedModel
 
 from workbench.interop.bridge import BRIDGE, SpanSource
+from workbench.interop.without_content import without_content
 from workbench.util.patching import patch
 
 SETTINGS_KEY = create_key("workbench-pydantic-ai-settings")
@@ -20,8 +21,10 @@ SETTINGS_KEY = create_key("workbench-pydantic-ai-settings")
 def trace(until: ExitStack) -> None:
     for traced in (Agent, Embedder):
         if (settings := _default_of(traced)) is False:
-            traced.instrument_all(True)
-            until.callback(_stop_tracing, traced)
+            ours = InstrumentationSettings()
+            ours.tracer = without_content(ours.tracer)
+            traced.instrument_all(ours)
+            until.callback(_stop_tracing, traced, ours)
         elif settings is not True:
             # The user's settings stand. They may name a provider other than the global one.
             source = getattr(settings.tracer, "span_processor", None)
@@ -36,8 +39,8 @@ def _default_of(traced: Any) -> Any:
     return traced._instrument_default  # There is a public way to set it, but none to read it.  # noqa: SLF001
 
 
-def _stop_tracing(traced: Any) -> None:
-    if _default_of(traced) is True:
+def _stop_tracing(traced: Any, ours: InstrumentationSettings) -> None:
+    if _default_of(traced) is ours:
         traced.instrument_all(False)
 
 
