@@ -66,7 +66,7 @@ def test_other_spellings_of_an_answer(message, text):
 @pytest.mark.parametrize(
     "counts",
     [
-        {"inputTokens": 9, "outputTokens": 2, "cacheReadInputTokens": 4},
+        {"inputTokens": 5, "outputTokens": 2, "cacheReadInputTokens": 4},
         {"prompt_token_count": 9, "candidates_token_count": 2, "cached_content_token_count": 4},
         {"input_tokens": 9, "output_tokens": 2, "input_token_details": {"cache_read": 4}},
     ],

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 from genai_prices.data_snapshot import get_snapshot
 
-from workbench.analysis.list_prices import calculated, list_cost
+from workbench.analysis.list_prices import calculated, linear_cost
 
 
 def test_the_rates_give_what_the_library_does():
@@ -13,4 +13,4 @@ def test_the_rates_give_what_the_library_does():
     assert len(shapes) > 10
     for prices in shapes.values():
         for counts in [(1234, 0, 0, 56), (7, 800, 90, 0), (199_000, 999, 1, 5), (10**6, 9, 9, 9)]:
-            assert list_cost(prices, *counts) == calculated(prices, *counts), prices
+            assert linear_cost(prices, *counts) == calculated(prices, *counts), prices

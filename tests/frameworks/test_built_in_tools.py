@@ -97,12 +97,11 @@ async def test_a_retriever_replays(wb, library):
         library.as_retriever(search_kwargs={"k": 1}).invoke("rain")
 
 
-def test_a_run_that_recorded_no_retriever_still_replays(wb, library):
+def test_a_retriever_that_was_not_recorded_is_a_miss(wb, library):
     with wb.record("earlier") as run:
         wb.emit("searched")
-    with wb.replay(run) as again:
-        assert len(library.as_retriever().invoke("rain")) == 1
-    assert len(again.report().live) == 1
+    with pytest.raises(ReplayMiss), wb.replay(run):
+        library.as_retriever().invoke("rain")
 
 
 async def test_what_a_retriever_does_nests_in_its_span(wb):

@@ -92,7 +92,7 @@ async def test_a_key_that_is_split_over_chunks_is_stored_nowhere(wb, server, nam
         assert await PROGRAMS[name](weather_tool(), True) == "".join(server.pieces)
     assert "Half" not in repr([wb.journal.resolve(each) for each in wb.journal.read(run.id)])
     assert "".join(spans_of(run, "llm")[-1].streamed) == "Use [REDACTED] today."
-    with wb.replay(run):
+    with wb.replay(run, tools=["weather"]):
         assert await PROGRAMS[name](weather_tool(), True) == "Use [REDACTED] today."
 
 
@@ -110,7 +110,7 @@ async def test_a_retry_counts_its_tokens_once_and_replays(wb, server, name):
     server.failures = [500]
     with wb.record("rough") as run:
         answer = await PROGRAMS[name](weather_tool(), False)
-    with wb.replay(run) as again:
+    with wb.replay(run, tools=["weather"]) as again:
         assert await PROGRAMS[name](weather_tool(), False) == answer
     assert totals(run)[2:] == totals(again)[2:] == (2 * INPUT_TOKENS, 2 * OUTPUT_TOKENS)
 

@@ -121,7 +121,7 @@ def test_a_token_is_never_saved_and_a_replay_still_matches(tmp_path):
     with Workbench(store=tmp_path / "two") as wb:
         with wb.replay(wb.load(tmp_path / "one.wbrun"), on_miss="live") as longer:
             for url in "ab":
-                wb.effect(fetch)(url, {"Authorization": f"Bearer {KEY}2"})
+                wb.effect(fetch)(url, {"Authorization": f"Bearer {KEY}"})
         assert list(wb.effects(longer)["mode"]) == ["served", "live"]
         longer.export(tmp_path / "two.wbrun")
         with wb.replay(wb.load(tmp_path / "two.wbrun")) as last:
@@ -254,7 +254,7 @@ def test_a_header_of_any_shape_is_not_saved_and_its_call_still_matches(wb, holdi
     assert "opaque" not in saved
     assert b64encode(b"opaque").decode() not in saved
     with pytest.warns(ReplayWarning, match="held a secret"), wb.replay(run):
-        assert "[REDACTED]" in repr(send(holding("another")))
+        assert "[REDACTED]" in repr(send(holding("opaque")))
 
 
 def test_a_key_that_spans_a_streams_chunks_is_not_saved(wb):

@@ -106,14 +106,10 @@ def test_errors_and_retries_replay_and_no_key_is_stored(tmp_path, server, sdk):
     assert not any(KEY.encode() in p.read_bytes() for p in tmp_path.rglob("*") if p.is_file())
 
 
-def test_other_traffic_and_plain_recordings_are_left_alone(wb, server):
-    body = {"model": "m", "messages": [{"role": "user", "content": "Hi"}]}
-    with wb.record("other", http=True) as other:
-        ask(client_of("openai", server))
-        httpx2.post(f"{server.url}/v1/chat/completions", json=body).raise_for_status()
+def test_a_plain_recording_without_instrument_holds_no_request(wb, server):
     with wb.record("plain") as plain:
         ask(client_of("openai", server))
-    assert (len(wb.effects(other)), len(wb.effects(plain))) == (1, 0)
+    assert len(wb.effects(plain)) == 0
     with pytest.raises(ReplayMiss, match="http=True"), wb.replay(plain):
         ask(client_of("openai", server))
 

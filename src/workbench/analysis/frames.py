@@ -117,7 +117,7 @@ def span_cells(
             facts.provider,
             usage.input_tokens if usage else None,
             usage.output_tokens if usage else None,
-            span.cost_usd(pricing) if usage else None,
+            span.cost_usd(pricing) if usage or facts.reported_cost_usd else None,
             ": ".join(filter(None, (error.type, error.message))) if error else None,
             msgspec.to_builtins(asked) if given is None and asked else given,
             msgspec.to_builtins(answered) if returned is None and answered else returned,

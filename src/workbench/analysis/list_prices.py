@@ -3,11 +3,15 @@
 Below its first tier a price is linear in the counts, so the library is asked for the rates once.
 """
 
+from datetime import UTC, datetime
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from genai_prices import Usage
+import genai_prices
 from genai_prices.types import ModelPrice, TieredPrices
+
+from workbench.analysis.sellers import find_listing
+from workbench.calls.usage import Usage
 
 
 class _Rates(NamedTuple):
@@ -25,7 +29,35 @@ class _Rates(NamedTuple):
 _rates_by_id: dict[int, _Rates] = {}
 
 
-def list_cost(prices: ModelPrice, fresh: int, read: int, written: int, output: int) -> Decimal:
+def list_cost(
+    usage: Usage, model: str, provider: str | None, host: str | None, time_ns: int
+) -> float | None:
+    if (listing := find_listing(model, provider, host)) is None:
+        return None
+    seller, listed = listing
+    try:
+        if usage.details or usage.context:
+            total = listed.calc_price(
+                _amounts(*usage.split(), **usage.details),
+                seller,
+                genai_request_timestamp=_moment(time_ns),
+                price_context=usage.context,
+            ).total_price
+        elif isinstance(listed.prices, list):
+            total = linear_cost(listed.get_prices(_moment(time_ns)), *usage.split())
+        else:
+            total = linear_cost(listed.prices, *usage.split())
+    except (ArithmeticError, OSError, TypeError, ValueError):
+        return None
+    # A model that is listed without prices comes out as zero.
+    return float(total) or None
+
+
+def _moment(time_ns: int) -> datetime:
+    return datetime.fromtimestamp(time_ns / 1e9, UTC)
+
+
+def linear_cost(prices: ModelPrice, fresh: int, read: int, written: int, output: int) -> Decimal:
     if (rates := _rates_by_id.get(id(prices))) is None:
         rates = _rates_by_id[id(prices)] = _rates(prices)
     if fresh + read + written > rates.up_to:
@@ -35,13 +67,18 @@ def list_cost(prices: ModelPrice, fresh: int, read: int, written: int, output: i
 
 
 def calculated(prices: ModelPrice, fresh: int, read: int, written: int, output: int) -> Decimal:
-    usage = Usage(
+    return prices.calc_price(_amounts(fresh, read, written, output))["total_price"]
+
+
+def _amounts(fresh: int, read: int, written: int, output: int, /, **details: float) -> Any:
+    whole = {unit: int(n) if n.is_integer() else n for unit, n in details.items()}
+    return genai_prices.Usage(
         input_tokens=fresh + read + written,
         output_tokens=output,
         cache_read_tokens=read or None,
         cache_write_tokens=written or None,
+        **whole,
     )
-    return prices.calc_price(usage)["total_price"]
 
 
 def _rates(prices: ModelPrice) -> _Rates:

@@ -50,6 +50,7 @@ class SpanState:
         "error",
         "events",
         "id",
+        "is_repeat",
         "name",
         "parent",
         "parent_id",
@@ -86,6 +87,8 @@ class SpanState:
         """Its facts when the totals last took note of them."""
         self.reporting_children = 0
         """How many children report usage, themselves or further down."""
+        self.is_repeat = False
+        """Whether it is an agent's, and the model calls that it sums up are its siblings."""
         self._declared_kind = start.kind
         self._declared_agent = start.agent
 
@@ -141,7 +144,12 @@ class SpanState:
     @property
     def counted_usage(self) -> Usage | None:
         """What it adds to a total: nothing if a descendant reports usage, as it may repeat that."""
-        return None if self.reporting_children else self.facts.usage
+        return None if self.reporting_children or self.is_repeat else self.facts.usage
+
+    @property
+    def is_unmetered(self) -> bool:
+        """A call whose tokens are unknown, as no span below it tells them either."""
+        return self.facts.is_unmetered and not self.reporting_children
 
     def status(self, *, live: bool = True) -> SpanStatus:
         """`live` tells whether the run is still being written, so that an open span may yet end."""
@@ -153,17 +161,22 @@ class SpanState:
         return max(end - self.started_at, 0) / 1e6
 
     def cost_usd(self, pricing: Pricing | None = None) -> float | None:
-        """The cost of `counted_usage`, if known. The first call loads the price list."""
-        return None if self.reporting_children else self.cost_by(self.facts, pricing)
+        """What it adds to a total, if known. The first call loads the price list."""
+        facts = self.facts
+        if facts.usage is None:
+            # A tool's fee is its own. Any other span's cost may be the sum of its children's.
+            repeats = self.children and self.kind not in ("tool", "retriever")
+            return None if repeats or not facts.reported_cost_usd else self.cost_by(facts)
+        return None if self.reporting_children or self.is_repeat else self.cost_by(facts, pricing)
 
     def cost_by(self, facts: Facts, pricing: Pricing | None = None) -> float | None:
         """What it cost by these facts, which may be earlier ones, whatever its children report."""
-        if facts.usage is None:
-            return None
-        if self.served:
+        if self.served and (facts.usage or facts.reported_cost_usd):
             return 0.0
-        return facts.reported_cost_usd or (pricing or Pricing()).price(
-            facts.usage, facts.model, facts.provider, self.started_at
+        if facts.reported_cost_usd or facts.usage is None:
+            return facts.reported_cost_usd
+        return (pricing or Pricing()).price(
+            facts.usage, facts.model, facts.provider, self.started_at, facts.host
         )
 
     def exchange(self, resolve: Resolve) -> Exchange:

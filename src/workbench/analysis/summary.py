@@ -16,16 +16,19 @@ class Summary:
     roots: int
     """Spans without a parent in the run."""
     errors: int
-    input_tokens: int
-    output_tokens: int
+    input_tokens: int | None
+    """None if models were called, and none said how many tokens it took. So is the next."""
+    output_tokens: int | None
     cost_usd: float | None
     """None if no call has a known price."""
     unpriced_calls: int
-    """The calls that `cost_usd` leaves out, because their price is unknown."""
+    """The calls that `cost_usd` leaves out, because their price or their usage is unknown."""
     duration_ms: float
     """From the first span's start to the last one's end."""
     served_calls: int = 0
     """The model calls that a replay served. Their tokens count, and they cost nothing."""
+    unmetered_calls: int = 0
+    """The model calls that the tokens leave out, because they reported none."""
 
     def __repr__(self) -> str:
         # Without the duration, so that a notebook's output is the same on each run.
@@ -33,10 +36,8 @@ class Summary:
         fields = [f"{name}={getattr(self, name)}" for name in counts]
         cost = "None" if self.cost_usd is None else f"{Decimal(f'{self.cost_usd:.6g}'):f}"
         fields.append(f"cost_usd={cost}")
-        if self.unpriced_calls:
-            fields.append(f"unpriced_calls={self.unpriced_calls}")
-        if self.served_calls:
-            fields.append(f"served_calls={self.served_calls}")
+        remarks = ("unpriced_calls", "unmetered_calls", "served_calls")
+        fields += [f"{name}={count}" for name in remarks if (count := getattr(self, name))]
         return f"Summary({', '.join(fields)})"
 
 
@@ -49,15 +50,17 @@ def summarize(reader: Reader, run_id: str) -> Summary:
 
 def summary_of(state: RunState, *, live: bool) -> Summary:
     totals, cost = state.totals, state.totals.cost()
+    is_unknown = totals.unmetered and not (totals.input_tokens or totals.output_tokens)
     return Summary(
         spans=len(state.spans),
         traces=len(totals.traces),
         roots=len(state.spans.roots),
         errors=totals.errors,
-        input_tokens=totals.input_tokens,
-        output_tokens=totals.output_tokens,
+        input_tokens=None if is_unknown else totals.input_tokens,
+        output_tokens=None if is_unknown else totals.output_tokens,
         cost_usd=cost.usd,
         unpriced_calls=cost.unpriced,
         duration_ms=totals.duration_ms(state.now(live=live)),
         served_calls=totals.served_calls(),
+        unmetered_calls=len(totals.unmetered),
     )

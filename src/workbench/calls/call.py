@@ -41,8 +41,8 @@ class Call(chain.BaseCall):
     is_always_traced = False
     """If not, it gets a span of its own only where it is recorded."""
     is_recorded = True
-    may_be_unrecorded = False
-    """Earlier releases did not record it, so it runs live if a run has no call of its name."""
+    reads_state = False
+    """It reads what its framework keeps between runs, so it is served also after a fork."""
     covers_requests = False
     """If so, the requests that it makes to get its answer are no calls of their own."""
     waits_for_person = False
@@ -141,6 +141,19 @@ class Call(chain.BaseCall):
     def key(self) -> Any:
         """What a replay matches it on, beside its name, as plain JSON."""
         return canonical(self.arguments)
+
+    def earlier_keys(self) -> Iterable[tuple[str, Any]]:
+        """Each name and key that an earlier release may have stored it under."""
+        return ()
+
+    def state(self) -> Mapping[str, Any]:
+        """What it may change, by name. Names like `self.size` also tell calls apart."""
+        return {}
+
+    @property
+    def has_all_items(self) -> bool:
+        """Whether its stream has said that it is over."""
+        return False
 
     def describe(self) -> Attributes:
         """The attributes of a span that is opened for it."""

@@ -20,7 +20,7 @@ class BaseCall:
     """What the chain itself needs of a `Call`."""
 
     is_incidental = False
-    """Traffic that is no model call, and so is recorded only under `http=True`."""
+    """Traffic that is no model's, and so is recorded only under `http=True`."""
     is_blocking = has_begun = has_ended = False
     deferred_as: str | None = None
     observers: list[Observer[Any]]

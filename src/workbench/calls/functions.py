@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import inspect
-from collections.abc import Awaitable, Callable, Collection, Generator
+from collections.abc import Awaitable, Callable, Collection, Generator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
@@ -14,6 +14,7 @@ from workbench.calls.recording import RecordingContext
 from workbench.calls.runner import CallRunner, arelay, async_stream, defer, invoke, relay
 from workbench.journal.records import EffectKind, SpanKind
 from workbench.tracing.decorator import STREAM_ITEMS, own_name, pick_wrapper
+from workbench.values.fingerprint import attributes_of
 from workbench.values.snapshot import snapshot
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -45,7 +46,8 @@ class _Function:
         self.ignored = {options.ignore} if isinstance(options.ignore, str) else set(options.ignore)
         parameters = self.signature.parameters if self.signature else {}
         self.rest = next((p.name for p in parameters.values() if p.kind is p.VAR_KEYWORD), "")
-        if self.signature and not self.rest and (unknown := self.ignored - parameters.keys()):
+        unknown = {name for name in self.ignored if name.partition(".")[0] != "self"}
+        if self.signature and not self.rest and (unknown := unknown - parameters.keys()):
             raise ValueError(f"ignore names {min(unknown)!r}, which is no parameter of {self.name}")
 
     def _bound(self, args: Any, kwargs: Any) -> inspect.BoundArguments | None:
@@ -68,6 +70,21 @@ class _Function:
         if isinstance(self.function, functools.partial):
             given["partial"] = self.function.args
         return {key: value for key, value in given.items() if key not in self.ignored}
+
+    def settings(self, args: tuple[Any, ...]) -> dict[str, Any]:
+        """Those of the object whose method it is."""
+        function = self.inner
+        if self.signature and next(iter(self.signature.parameters), "") == "self" and args:
+            owner = args[0]
+        elif inspect.ismethod(function):
+            owner = function.__self__
+        else:
+            owner = None if inspect.isroutine(function) else function
+        if owner is None or isinstance(owner, type) or "self" in self.ignored:
+            return {}
+        named = {f"self.{name}": value for name, value in attributes_of(owner).items()}
+        named["self.__class__"] = type(owner).__name__
+        return {name: value for name, value in named.items() if name not in self.ignored}
 
     def call_with(self, args: Any, kwargs: Any, changed: dict[str, Any]) -> Any:
         changed = {key: value for key, value in changed.items() if key != "partial"}
@@ -103,6 +120,9 @@ class FunctionCall(ToolCall):
 
     def describe(self) -> Attributes:
         return {"input": self.canonical}
+
+    def state(self) -> Mapping[str, Any]:
+        return {**self.arguments, **self._known.settings(self._given[0])}
 
     def note_item(self, item: Any) -> None:
         if len(self._shown) < STREAM_ITEMS:

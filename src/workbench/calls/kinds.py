@@ -1,7 +1,7 @@
 """Calls of tools and of chat models, in the form that most integrations need."""
 
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from workbench.calls.call import Attributes, Call
@@ -40,6 +40,8 @@ class ToolCall(Call):
     is_watched = True
     may_change_thread = False
     """Whether a sync one can run on another thread, and so be left behind if it stalls."""
+    deps: Any = None
+    """What its framework hands it beside the arguments, and it may change."""
 
     def __init__(
         self,
@@ -60,6 +62,10 @@ class ToolCall(Call):
 
     def describe(self) -> Attributes:
         return {"gen_ai.tool.name": self.tool, "input": Copied(self.canonical)}
+
+    def state(self) -> Mapping[str, Any]:
+        given = self.arguments if isinstance(self.arguments, dict) else {}
+        return given if self.deps is None else {**given, "deps": self.deps}
 
     def from_stub(self, stub: Any) -> Any:
         """Makes a result of what the model is to be told in place of one."""

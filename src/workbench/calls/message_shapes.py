@@ -52,13 +52,14 @@ def read_message(value: Any, role: str) -> Message:
     named = (first_text(value, "role") or role).lower()
     role = _ROLES.get(named, named)
     content = first(value, "parts", "content")
-    if call_id := first_text(value, "tool_call_id"):
-        parts: list[MessagePart] = [
-            ToolResultPart(plain_result(content), first_text(value, "name"), call_id)
-        ]
+    call_id, name = first_text(value, "tool_call_id"), first_text(value, "name", "tool_name")
+    if call_id or (named in ("tool", "function") and name and isinstance(content, str)):
+        parts: list[MessagePart] = [ToolResultPart(plain_result(content), name, call_id)]
     else:
-        parts = read_parts(content or first_text(value, "refusal") or content)
-    if thought := first_text(value, "reasoning_content"):
+        parts = read_parts(content) + read_parts(first_text(value, "refusal"))
+    images = (each for each in as_list(value.get("images")) if isinstance(each, str))
+    parts += [MediaPart("image", base64=image) for image in images]
+    if thought := first_text(value, "reasoning_content", "reasoning", "thinking"):
         parts.insert(0, ThinkingPart(thought))
     calls = as_list(decoded(first(value, "tool_calls", "function_call")))
     parts += [_tool_call(call) for call in calls if isinstance(call, dict)]
@@ -131,11 +132,20 @@ def _untyped_part(block: dict[str, Any]) -> MessagePart | None:
         return _tool_result(result)
     if media := as_dict(first(block, "inline_data", "inlineData", "file_data", "fileData")):
         return _media(media, None)
+    for modality in _MODALITIES.intersection(block):
+        if (source := as_dict(block[modality]).get("source")) is not None:
+            kind = f"{modality}/{first_text(block[modality], 'format')}"
+            return MediaPart(kind, base64=first_text(as_dict(source), "bytes"))
     if thought := as_dict(as_dict(block.get("reasoningContent")).get("reasoningText")):
         return ThinkingPart(as_text(thought.get("text")))
     text = block.get("text")
     fields = {key for key, value in block.items() if value is not None}
-    if isinstance(text, str) and fields <= {"text", "thought", "thought_signature"}:
+    if isinstance(text, str) and fields <= {
+        "text",
+        "thought",
+        "thought_signature",
+        "thoughtSignature",
+    }:
         return ThinkingPart(text) if block.get("thought") else TextPart(text)
     return None
 

@@ -92,6 +92,7 @@ class OpenSession(Protocol):
     recording: RecordingContext
     log: RunLog
     http: bool
+    sees_requests: bool
     replayer: Any
     budgets: list[Any]
     open_streams: dict[Any, None]

@@ -46,6 +46,19 @@ def run(
     retry_errors: Annotated[
         bool, typer.Option("--retry-errors", help="Run the calls that had failed again.")
     ] = False,
+    tools: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A tool that may run; or run for all, serve for none. Repeatable."
+        ),
+    ] = None,
+    allow_hosts: Annotated[
+        list[str] | None,
+        typer.Option(metavar="HOST", help="Where an unrecorded write may go. Repeatable."),
+    ] = None,
+    http: Annotated[
+        bool, typer.Option("--http", help="Record all HTTP requests, and not only models'.")
+    ] = False,
     max_cost_usd: Annotated[
         float | None, typer.Option(metavar="USD", help="Refuse model calls past this cost.")
     ] = None,
@@ -57,14 +70,20 @@ def run(
     """
     from workbench.cli.script import become, execute
     from workbench.core.workbench import Workbench
+    from workbench.replay.tools import tools_from
 
-    if replay is None and (fork_at or ignore or retry_errors or on_miss != "raise"):
-        raise typer.BadParameter("--fork-at, --on-miss, --ignore and --retry-errors need --replay.")
+    if replay is None and (
+        fork_at or ignore or retry_errors or tools or allow_hosts or on_miss != "raise"
+    ):
+        raise typer.BadParameter(
+            "--fork-at, --on-miss, --ignore, --retry-errors, --tools and --allow-hosts "
+            "need --replay."
+        )
     wb = Workbench(store=default_store() if store is None else store)
     block: Recording | Replay
     try:
         if replay is None:
-            block = wb.record(name or script.name, max_cost_usd=max_cost_usd)
+            block = wb.record(name or script.name, http=http, max_cost_usd=max_cost_usd)
         else:
             block = wb.replay(
                 Workbench().load(replay) if replay.lower().endswith(".wbrun") else replay,
@@ -73,6 +92,8 @@ def run(
                 on_miss=on_miss,
                 ignore=ignore or (),
                 retry_errors=retry_errors,
+                tools=tools_from(tools),
+                allow_hosts=allow_hosts or (),
                 max_cost_usd=max_cost_usd,
             )
     except ValueError as error:

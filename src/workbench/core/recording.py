@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.calls.errors import halt_in
 from workbench.calls.recording import RecordingContext
 from workbench.core.run import Run
+from workbench.integrations.catalog import install_integrations
 from workbench.journal.interrupts import InterruptSafeBlock
 from workbench.journal.reader import Reader
 from workbench.journal.runlog import RunLog
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from workbench.replay.plan import OnMiss
     from workbench.replay.replayer import Replayer
     from workbench.replay.report import ReplayReport
+    from workbench.replay.tools import Tools
 
 R = TypeVar("R", bound=Run)
 
@@ -128,9 +130,17 @@ class Recording(_RunBlock[Run]):
     ) -> None:
         super().__init__(recording, name, max_cost_usd)
         self._http = http
+        self.sees_requests = False
+        """Set it to record models' requests also without `instrument()`."""
 
     def _start(self, log: RunLog) -> tuple[Session, Run]:
-        session = Session(self._recording, log, self._http, self._max_cost_usd)
+        session = Session(
+            self._recording,
+            log,
+            self._max_cost_usd,
+            http=self._http,
+            sees_requests=self.sees_requests,
+        )
         return session, Run(self._recording.journal, session.log.id)
 
 
@@ -148,13 +158,17 @@ class Replay(_RunBlock[ReplayedRun]):
         on_miss: OnMiss,
         ignore: Patterns,
         retry_errors: bool,
+        tools: Tools,
+        allow_hosts: Collection[str],
         cell: int | None,
         span: str | None,
         max_cost_usd: float | None,
     ) -> None:
         from workbench.replay.plan import ReplayPlan
         from workbench.replay.tape import Tape
+        from workbench.replay.unserved import admit, find_unserved
 
+        install_integrations()
         self.source = source
         self._tape = Tape(source.reader, source.id)
         self._plan = ReplayPlan(
@@ -164,8 +178,12 @@ class Replay(_RunBlock[ReplayedRun]):
             on_miss=on_miss,
             ignore=ignore,
             retry_errors=retry_errors,
+            tools=tools,
+            allow_hosts=allow_hosts,
         )
         self._range = self._tape.stretch(cell, span)
+        self._unserved = find_unserved(self._tape)
+        admit(self._unserved, self._tape, self._plan, self._range)
         word = "fork" if fork_at or overrides else "replay"
         super().__init__(recording, name or f"{self._tape.name} ({word})", max_cost_usd)
 
@@ -177,7 +195,8 @@ class Replay(_RunBlock[ReplayedRun]):
             self._recording,
             log,
             self._max_cost_usd,
-            lambda log, here: Replayer(self._tape, self._plan, journal, log, here),
+            self._tape.has_traffic,
+            lambda log, here: Replayer(self._tape, self._plan, journal, self._unserved, log, here),
         )
         session.replayer.serve(self._range)
         return session, ReplayedRun(journal, session.log.id, session.replayer)

@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from workbench.replay.ignored import Patterns
     from workbench.replay.model_calls import ModelCall
     from workbench.replay.plan import OnMiss
+    from workbench.replay.tools import Tools
     from workbench.sandbox import Provider
     from workbench.toolbox.bubblewrap_sandbox import BubblewrapSandbox
     from workbench.toolbox.docker_sandbox import DockerSandbox
@@ -338,8 +339,18 @@ class Workbench:
     ) -> Recording:
         """A `with` or `async with` block that is a separate, named `Run`.
 
-        `http` makes the OpenAI and Anthropic SDKs' requests effects, as does a budget. Once the
-        run has spent `max_cost_usd`, the next model call raises `BudgetExceeded`.
+        Args:
+            name: By which `replay` and `get_run` find it.
+            http: Whether all HTTP requests are stored and replayed, and not only models'.
+            max_cost_usd: Once the run has spent this, a model call raises `BudgetExceeded`.
+
+        Example:
+            from workbench import Workbench
+
+            wb = Workbench()
+            with wb.record("forecast") as run:
+                wb.effect("ask")(lambda city: "Sunny")("Oslo")
+            assert list(wb.effects(run).name) == ["ask"]
         """
         block = Recording(self._recording, name, http, max_cost_usd)
         block.owner = self
@@ -358,7 +369,8 @@ class Workbench:
     ) -> Any:
         """Decorate a function, coroutine or generator, so that a replay serves its results.
 
-        A call matches on its name and arguments, apart from `self` and those in `ignore`.
+        A call matches on its name, its arguments and the attributes of `self`, apart from those
+        in `ignore`, such as `"client"`, `"self.started"` or `"self"`.
         """
         from workbench.calls.functions import FunctionOptions, intercepted
 
@@ -406,6 +418,8 @@ class Workbench:
         on_miss: OnMiss = "raise",
         ignore: Patterns = (),
         retry_errors: bool = False,
+        tools: Tools = None,
+        allow_hosts: Collection[str] = (),
         cell: int | None = None,
         span: str | None = None,
         name: str | None = None,
@@ -422,6 +436,10 @@ class Workbench:
             ignore: Text that is left out when calls are compared: "dates", "uuids", or regular
                 expressions.
             retry_errors: Whether the calls that had failed run again.
+            tools: "run", or a list of names, lets tools run for real. "serve" never runs one,
+                even after a fork.
+            allow_hosts: Where a request that writes may go though it was not recorded, such as
+                "localhost:6333" or "*.example.com".
             cell: Serve only the cell with this execution count.
             span: Serve only the span with this id.
             name: Of the new run.
@@ -448,6 +466,8 @@ class Workbench:
             on_miss=on_miss,
             ignore=ignore,
             retry_errors=retry_errors,
+            tools=tools,
+            allow_hosts=allow_hosts,
             cell=cell,
             span=span,
             max_cost_usd=max_cost_usd,

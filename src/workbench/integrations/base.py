@@ -12,6 +12,8 @@ from workbench.util.patching import Around, patch
 logger = logging.getLogger(__name__)
 
 ON = "on"
+OWN_LOOP_ATTRIBUTE = "workbench.own_loop"
+"""True on the span of an agent whose user, and not its framework, may call the tools."""
 
 integrations: dict[str, "Integration"] = {}
 
@@ -42,6 +44,11 @@ class Integration:
     module: ClassVar[str]
     requirement: ClassVar[str | None] = None
     private_names: ClassVar[tuple[str, ...]] = ()
+    covers: ClassVar[str] = ""
+    """What of it is traced and replayed, for `print(wb.instrument())`."""
+    scopes: ClassVar[tuple[str, ...]] = ()
+    """How the names of the tracers begin that make spans of its agents and tools."""
+    is_framework_of_agents: ClassVar[bool] = True
 
     def __init__(self) -> None:
         self.failure: str | None = None

@@ -4,6 +4,7 @@ import functools
 import logging
 
 from workbench.integrations.base import Integration, integrations
+from workbench.integrations.http import Aiohttp, Httpx, Httpx2, Urllib, Urllib3
 from workbench.integrations.langchain import LangChain
 from workbench.integrations.openai_agents import OpenAIAgents
 from workbench.integrations.pydantic_ai import PydanticAI
@@ -12,13 +13,17 @@ from workbench.integrations.sdks import AnthropicSdk, OpenAISdk
 logger = logging.getLogger(__name__)
 
 ENTRY_POINTS = "workbench.integrations"
+BUILT_IN = (
+    *(PydanticAI, OpenAIAgents, LangChain, OpenAISdk, AnthropicSdk),
+    *(Httpx, Httpx2, Aiohttp, Urllib3, Urllib),
+)
 
 
 @functools.cache
 def install_integrations() -> None:
     from importlib.metadata import entry_points
 
-    for built_in in (PydanticAI, OpenAIAgents, LangChain, OpenAISdk, AnthropicSdk):
+    for built_in in BUILT_IN:
         if built_in.name not in integrations:
             built_in.register()
     for point in entry_points(group=ENTRY_POINTS):

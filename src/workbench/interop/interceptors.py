@@ -10,11 +10,13 @@ from workbench.calls.call import Attributes, Call
 from workbench.calls.chain import Observer, Proceed, interceptor
 from workbench.calls.errors import StreamClosed
 from workbench.calls.recording import instrumented
-from workbench.interop.bridge import BRIDGE, OWN_SCOPE, WITHOUT_CONTENT_KEY
+from workbench.calls.usage import UNKNOWN, USAGE_ATTRIBUTE
+from workbench.interop.bridge import BRIDGE, OWN_SCOPE, PYDANTIC_AI_SCOPE, WITHOUT_CONTENT_KEY
 from workbench.interop.bridged_span import CONTENT, BridgedSpan
 from workbench.interop.live_span import OPERATION, LiveSpan
 from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, span_in
 from workbench.journal.failures import describe_failure
+from workbench.journal.records import CALL_ATTRIBUTE
 from workbench.tracing.open_span import OpenSpan
 from workbench.util.patching import guarded
 
@@ -57,6 +59,11 @@ class CallSpan(Observer[Call]):
 
     def _take(self, span: BridgedSpan) -> None:
         self.bridged, span.has_call = span, True
+        if self.call.kind == "http" and span.scope == PYDANTIC_AI_SCOPE:
+            # It tells all of a call itself, and has settings for what to leave out.
+            span.keeps_content = False
+        if not self.call.is_recorded:
+            self.mark({CALL_ATTRIBUTE: True})
         span.has_request |= self.call.kind == "http"
 
     def open_in_journal(self) -> None:
@@ -75,8 +82,10 @@ class CallSpan(Observer[Call]):
 
     @guarded
     def mark(self, attributes: Attributes) -> None:
-        """For later interceptors, to say what they did with the call."""
-        if self._own:
+        """For later interceptors, to say what they did with the call. Also after its end."""
+        if self._own and not self._own.is_recording():
+            self._own.update(self._allowed(attributes))
+        elif self._own:
             self._own.set_attributes(attributes)
         elif self.bridged:
             self.bridged.note(attributes.items())
@@ -88,8 +97,10 @@ class CallSpan(Observer[Call]):
 
     def on_end(self, result: Any, error: BaseException | None) -> None:
         error = None if isinstance(error, StreamClosed) else error
-        if error is None:
+        if error is None or (result is not None and self.call.kind == "http"):
             self._describe(result)
+            if self.call.span_kind == "llm" and not guarded(self.call.is_metered)(result):
+                self.mark({USAGE_ATTRIBUTE: UNKNOWN})
         if self._exported:
             if error is not None:
                 guarded(self._exported.fail)(error)

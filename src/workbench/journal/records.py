@@ -18,6 +18,8 @@ EffectMode = Literal["recorded", "served", "overridden", "live", "missed"]
 
 EFFECT_ATTRIBUTE = "workbench.effect"
 """On the span of an effect: its `EffectMode`."""
+CALL_ATTRIBUTE = "workbench.call"
+"""True on the span of a call that needs no effect, such as one that only steers its framework."""
 SERVED_ATTRIBUTE = "workbench.served"
 """True on each span that a replay did not execute, so that it cost nothing."""
 SOURCE_ATTRIBUTE = "workbench.source_span"
@@ -256,6 +258,10 @@ class EffectStarted(BaseRecord, frozen=True, tag="effect.start"):
 
     Any other `[REDACTED]` in them is of rules that a replay may not have, and stands for any word.
     """
+    secrets: str | None = None
+    """Tells apart calls that differ only in their secrets, for the user who recorded them."""
+    owner: dict[str, str] = {}
+    """For a method, a fingerprint of each attribute of its object."""
 
 
 class EffectEnded(BaseRecord, frozen=True, tag="effect.end"):
@@ -271,6 +277,8 @@ class EffectEnded(BaseRecord, frozen=True, tag="effect.end"):
     item_times: list[int] = []
     altered: Literal["redacted", "incomplete"] | None = None
     """Why what is stored is not all that the call gave."""
+    changed: list[str] = []
+    """The arguments, and attributes of its object, that it changed. Serving it does not."""
 
 
 class RunDerived(BaseRecord, frozen=True, tag="derived"):

@@ -14,12 +14,13 @@ from workbench.errors import WorkbenchError
 from workbench.journal.records import SpanStarted
 from workbench.notebook.open_run import OpenRecording, OpenReplay
 from workbench.notebook.run_control import RunControl, run_control
+from workbench.replay.tools import tools_from
 from workbench.widgets.wording import counted
 
 
 def record_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("name", nargs="+", help="of the new run")
-    parser.add_argument("--http", action="store_true", help="record the model SDKs' requests")
+    parser.add_argument("--http", action="store_true", help="record all HTTP requests")
     _add_run_options(parser)
 
 
@@ -52,6 +53,19 @@ def replay_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--retry-errors", action="store_true", help="run the failed calls again")
     parser.add_argument(
+        "--tools",
+        action="append",
+        metavar="NAME",
+        help="a tool that may run; or `run` for all, or `serve` for none even after a fork",
+    )
+    parser.add_argument(
+        "--allow-hosts",
+        action="append",
+        default=[],
+        metavar="HOST",
+        help="where a request that writes may go, though it was not recorded",
+    )
+    parser.add_argument(
         "--strict", action="store_true", help="fail a cell that leaves calls unused"
     )
     _add_run_options(parser)
@@ -67,6 +81,8 @@ def replay(wb: Workbench, arguments: Namespace) -> None:
         on_miss=arguments.on_miss,
         ignore=arguments.ignore,
         retry_errors=arguments.retry_errors,
+        tools=tools_from(arguments.tools),
+        allow_hosts=arguments.allow_hosts,
         max_cost_usd=budget,
     )
     opened = control.start(
@@ -94,6 +110,8 @@ def fork(_: Workbench, arguments: Namespace) -> None:
         on_miss=old.plan.on_miss if arguments.span_id else "live",
         ignore=old.plan.ignored.patterns,
         retry_errors=old.plan.retry_errors,
+        tools=old.plan.tools.given,
+        allow_hosts=old.plan.hosts.given,
         max_cost_usd=budget,
     )
     opened = control.start(lambda: OpenReplay(old.wb, new, strict=False, max_cost_usd=budget))

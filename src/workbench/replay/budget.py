@@ -21,15 +21,11 @@ class Budget:
         self.limit_usd = limit_usd
         self.refusal: BudgetExceeded | None = None
         self._runs: list[tuple[Reader, str, RunState]] = []
-        self._unmetered: str | None = None
         self._lock = threading.Lock()
 
     def cover(self, reader: Reader, run_id: str) -> None:
         """Count a run: the budget's own, or one recorded inside it."""
         self._runs.append((reader, run_id, RunState()))
-
-    def note_unmetered(self, name: str) -> None:
-        self._unmetered = name
 
     def admit(self, name: str) -> None:
         with self._lock:
@@ -42,19 +38,15 @@ class Budget:
         budget, spent = f"its budget of ${self.limit_usd:g}", 0.0
         for reader, run_id, state in self._runs:
             state.catch_up(reader, run_id)
-            cost = state.totals.cost()
-            spent += cost.usd or 0
-            if cost.unpriced:
-                spans = state.spans.by_id.values()
-                unpriced = (s for s in spans if s.counted_usage and s.cost_usd() is None)
-                model = next((span.facts.model or span.name for span in unpriced), "a model")
+            spent += state.totals.cost().usd or 0
+            if (span := state.totals.first_unpriced()) and span.is_unmetered:
                 return (
-                    f"the price of {model!r} is unknown, so the run can't be held to {budget}. "
-                    "Set gen_ai.usage.cost on its spans, or record without max_cost_usd."
+                    f"{span.name!r} reported no token usage, so the run can't be held to "
+                    f"{budget}. An OpenAI stream needs stream_options={{'include_usage': True}}."
                 )
-        if self._unmetered:
-            return (
-                f"{self._unmetered!r} reported no token usage, so the run can't be held to "
-                f"{budget}. An OpenAI stream needs stream_options={{'include_usage': True}}."
-            )
+            if span:
+                return (
+                    f"the price of {span.facts.model or span.name!r} is unknown, so the run can't "
+                    f"be held to {budget}. Give it one with workbench.set_price."
+                )
         return f"the run has spent ${spent:.6g} of {budget}." if spent >= self.limit_usd else None

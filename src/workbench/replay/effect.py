@@ -20,10 +20,13 @@ from workbench.journal.records import (
     EffectStarted,
 )
 from workbench.journal.secrets import key_of
-from workbench.replay.matching import Verdict
+from workbench.replay.matching import Lookup, Verdict
+from workbench.replay.secret_marks import mark_of
 from workbench.replay.serving import Serving
+from workbench.util.patching import guarded
 from workbench.values.classes import Classes
 from workbench.values.encoding import Encoder, tagged
+from workbench.values.fingerprint import fingerprint
 from workbench.values.snapshot import snapshot
 
 logger = logging.getLogger(__name__)
@@ -46,13 +49,18 @@ class Effect(Observer[Call]):
         outer = get_current().get(EFFECT_KEY)
         self._parent = outer if isinstance(outer, Effect) and outer.run_id == self.run_id else None
         self._key, self._arguments, self._size = key_of(call.name, call.canonical, journal.redactor)
+        is_masked = self._arguments is not call.canonical
+        self._secrets = mark_of(call.canonical, self._arguments) if is_masked else None
+        self._before = _fingerprints(call)
+        self._owner = {name: v for name, v in self._before.items() if name.startswith("self.")}
         self._replayer = call.session.replayer if call.session else None
         self.verdict = Verdict("recorded")
         self._serving: Serving | None = None
         if self._replayer:
             within = self._parent.verdict.take if self._parent else None
+            is_new = self._parent is not None and within is None
             self.verdict = self._replayer.decide(
-                call, self._key, self._arguments, within, self._parent is not None
+                Lookup(call, self._key, self._arguments, within, is_new, self._secrets, self._owner)
             )
 
     async def serve(self) -> Any:
@@ -84,7 +92,9 @@ class Effect(Observer[Call]):
             mode,
             self._parent.id if self._parent else None,
             take.id if take else None,
-            self._arguments is not call.canonical,
+            self._secrets is not None,
+            self._secrets,
+            self._owner,
             time=time.time_ns(),
             span=self._span_id,
         )
@@ -125,12 +135,27 @@ class Effect(Observer[Call]):
                 [tagged("awaitable", call.deferred_as)] if call.deferred_as else items,
                 self._item_times,
                 "incomplete" if encoder.lost else altered,
+                self._serving.changed if self._serving else self._changed(),
                 time=time.time_ns(),
                 span=self._span_id,
             )
         )
         if encoder.lost:
             logger.warning("%r can't be replayed: it gave %s", call.name, encoder.lost)
+
+    def _changed(self) -> list[str]:
+        after = _fingerprints(self.call)
+        names = after | self._before
+        return [name for name in names if after.get(name) != self._before.get(name)]
+
+
+def _fingerprints(call: Call) -> dict[str, str]:
+    state = guarded(call.state)() or {}
+    return {
+        str(name): fingerprint(value)
+        for name, value in state.items()
+        if str(name).startswith("self.") or not isinstance(value, str | int | float | None)
+    }
 
 
 def _outcome(

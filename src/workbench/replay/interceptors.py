@@ -3,10 +3,8 @@
 from typing import Any
 
 from workbench.calls.call import Call
-from workbench.calls.chain import Observer, Proceed, interceptor
-from workbench.calls.errors import StreamClosed
+from workbench.calls.chain import Proceed, interceptor
 from workbench.replay.effect import Effect
-from workbench.util.patching import guarded
 
 
 @interceptor("replay", lambda call: call.recording and call.session and call.session.replayer)
@@ -21,22 +19,9 @@ def _has_budget(call: Call) -> object:
 
 @interceptor("budget", _has_budget)
 def keep_budget(call: Call, proceed: Proceed) -> Any:
-    meter = _Meter(call)
-    for budget in meter.budgets:
+    for budget in call.session.budgets if call.session else ():
         budget.admit(call.name)
-    return meter.observe(proceed)
-
-
-class _Meter(Observer[Call]):
-    def __init__(self, call: Call) -> None:
-        super().__init__(call)
-        self.budgets = call.session.budgets if call.session else []
-
-    def on_end(self, result: Any, error: BaseException | None) -> None:
-        was_answered = error is None or isinstance(error, StreamClosed)
-        if was_answered and not guarded(self.call.is_metered)(result):
-            for budget in self.budgets:
-                budget.note_unmetered(self.call.name)
+    return proceed()
 
 
 @interceptor("record", lambda call: call.recording)

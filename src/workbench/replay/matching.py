@@ -2,38 +2,54 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from msgspec import json
 
+from workbench.calls.call import Call
+from workbench.calls.kinds import ToolCall
 from workbench.journal.records import EffectKind, EffectMode
-from workbench.journal.secrets import effect_key
+from workbench.journal.secrets import effect_key, key_of
 from workbench.replay import difference
 from workbench.replay.errors import ReplayMiss
 from workbench.replay.plan import ReplayPlan
+from workbench.replay.secret_marks import are_equal
 from workbench.replay.tape import RecordedCall, ReplayRange, Tape
 from workbench.values.redaction import REDACTED
 
 _MOST_COMPARED = 200
 # For `on_miss="next"`, which compares at every call, and not only at the first miss.
 _MOST_AHEAD = 50
+_NEVER_RUNS = "Replay with tools=None or a list of names to run it: tools='serve' runs no tool."
 
 
 class Lookup(NamedTuple):
-    name: str
-    kind: EffectKind
+    call: Call
     key: str
     arguments: Any
-    unredacted: Any
+    """Redacted."""
     within: RecordedCall | None
     """The recorded effect that the caller is in."""
     in_new_effect: bool
     """Whether the caller is in an effect that the recorded run does not have."""
-    unrecorded: bool = False
-    """Whether the run may have made such calls without recording them."""
+    secrets: str | None = None
+    owner: Mapping[str, str] = {}
+
+    @property
+    def name(self) -> str:
+        return self.call.name
+
+    @property
+    def kind(self) -> EffectKind:
+        return self.call.kind
+
+    @property
+    def tool(self) -> str | None:
+        is_tool = isinstance(self.call, ToolCall) and self.call.span_kind == "tool"
+        return self.name.removeprefix("execute_tool ") if is_tool else None
 
 
 class Verdict(NamedTuple):
@@ -41,7 +57,7 @@ class Verdict(NamedTuple):
     take: RecordedCall | None = None
     miss: ReplayMiss | None = None
     approximate: bool = False
-    """Whether it is served another call's result, or a redacted one."""
+    """Whether it is served another call's result, or not all that the call gave and did."""
 
 
 class Matcher:
@@ -80,6 +96,11 @@ class Matcher:
     def decide(self, request: Lookup) -> Verdict:
         take = self._equal(request)
         verdict = self._unmatched(request) if take is None else self._use(take, request)
+        acts = request.tool or request.call.is_incidental
+        if verdict.mode == "live" and acts and self._plan.tools.never_runs:
+            verdict = Verdict(
+                "missed", miss=self._miss(request, self._nearest(request), _NEVER_RUNS)
+            )
         if verdict.mode == "live" and self.misses:
             # Else a retry or a fallback could turn a miss into a paid call.
             return Verdict("missed", miss=self.misses[0])
@@ -87,26 +108,47 @@ class Matcher:
             self.misses.append(verdict.miss)
         return verdict
 
+    def has(self, request: Lookup) -> bool:
+        return self._equal(request) is not None
+
     def _equal(self, request: Lookup) -> RecordedCall | None:
         for key in self._keys(request):
-            queue = self._by_key.get((request.within, key))
-            while queue:
-                if (take := queue.popleft()) in self._unused:
+            queue = self._by_key.get((request.within, key), deque())
+            while queue and queue[0] not in self._unused:
+                queue.popleft()
+            elsewhere = self._unused if request.in_new_effect else ()
+            for take in chain(queue, (take for take in elsewhere if take.start.key == key)):
+                if take in self._unused and not self._hidden_difference(take, request):
                     return take
-            if request.in_new_effect:
-                for take in self._unused:
-                    if take.start.key == key:
-                        return take
         return None
+
+    def _hidden_difference(self, take: RecordedCall, request: Lookup) -> str | None:
+        """What tells them apart beside their stored arguments."""
+        if self._same_secrets(take, request) is False:
+            return "a secret, which is not stored"
+        recorded, given = take.start.owner, request.owner
+        names = (name for name in recorded if name in given and name not in self._tape.changed)
+        return ", ".join(name for name in names if recorded[name] != given[name]) or None
+
+    def _same_secrets(self, take: RecordedCall, request: Lookup) -> bool | None:
+        """None if that can't be told, as when the code passes on a result that was redacted."""
+        if not (take.start.masked or request.secrets):
+            return True
+        same = are_equal(take.start.secrets, request.secrets)
+        return None if same is False and _holds_stand_in(request.call.canonical) else same
 
     def _keys(self, request: Lookup) -> Iterator[str]:
         """The run may have been redacted by other rules: an earlier release's, or an export's."""
         yield request.key
-        if request.arguments is not request.unredacted:
-            yield effect_key(request.name, request.unredacted)
+        unredacted = request.call.canonical
+        if request.arguments is not unredacted:
+            yield effect_key(request.name, unredacted)
+        for name, arguments in request.call.earlier_keys():
+            if name in self._tape.names:
+                yield key_of(name, arguments, request.call.recording.journal.redactor)[0]  # type: ignore[union-attr]
         for take in self._otherwise_redacted:
             alike = take in self._unused and take.start.name == request.name
-            if alike and _fits(self._arguments(take), request.unredacted):
+            if alike and _fits(self._arguments(take), unredacted):
                 yield take.start.key
         if self._plan.ignored.patterns:
             loose = self._plan.ignored.key(request.name, request.arguments)
@@ -123,10 +165,11 @@ class Matcher:
     @cached_property
     def _otherwise_redacted(self) -> list[RecordedCall]:
         unmasked = (take for take in self._takes if not take.start.masked)
-        return [t for t in unmasked if REDACTED.encode() in json.encode(self._arguments(t))]
+        return [t for t in unmasked if _holds_stand_in(self._arguments(t))]
 
     def _use(self, take: RecordedCall, request: Lookup) -> Verdict:
         mode = self._plan.mode_of(take)
+        mode = "served" if request.call.reads_state and mode == "live" else mode
         del self._unused[take]
         self.forked |= self._plan.is_past_fork(take)
         self._has_retried |= take in self._plan.retried
@@ -142,13 +185,17 @@ class Matcher:
                     nearest=take.id,
                 )
             )
-        is_redacted = take.end is not None and take.end.altered == "redacted"
-        return Verdict(mode, take, approximate=mode == "served" and is_redacted)
+        end = take.end
+        has_changed = end and any(not name.startswith("self._") for name in end.changed)
+        is_exact = (
+            not (end and end.altered) and not has_changed and self._same_secrets(take, request)
+        )
+        return Verdict(mode, take, approximate=mode == "served" and not is_exact)
 
     def _unmatched(self, request: Lookup) -> Verdict:
         plan = self._plan
         bare_recall = request.kind == "recall" and self._tape.has_bare_recalls
-        if self.forked or request.unrecorded or bare_recall:
+        if self.forked or bare_recall or (request.tool and plan.tools.runs(request.tool)):
             return Verdict("live")
         alike = self._next_alike(request) if plan.on_miss == "next" else []
         if nearest := self._nearest_of(alike, request):
@@ -195,12 +242,22 @@ class Matcher:
     def _arguments(self, take: RecordedCall) -> Any:
         return self._tape.reader.resolve(take.start.arguments)
 
-    def _miss(self, request: Lookup, nearest: RecordedCall | None) -> ReplayMiss:
+    def _miss(
+        self, request: Lookup, nearest: RecordedCall | None, cure: str | None = None
+    ) -> ReplayMiss:
         run = f"the run {self._tape.name!r}"
         equal = [take for take in self._takes if take.start.key == request.key]
         elsewhere = [take for take in self._tape.takes.values() if take.start.key == request.key]
         advice = "Replay with on_miss='live' to run such calls."
-        if equal and not any(take in self._unused for take in equal):
+        waiting = [take for take in equal if take in self._unused]
+        if waiting and (hidden := self._hidden_difference(waiting[0], request)):
+            nearest = waiting[0]
+            reason = (
+                f"The call {nearest.id} in {run} has the same arguments, but differs in {hidden}."
+            )
+            if hidden.startswith("self."):
+                reason += f" To leave that out, use @wb.effect(ignore={hidden.split(', ')!r})."
+        elif equal and not waiting:
             nearest, count = equal[-1], len(equal)
             times = {1: "once", 2: "twice"}.get(count, f"{count} times")
             used = {1: "its result was", 2: "both results were"}.get(count, f"all {count} were")
@@ -212,7 +269,7 @@ class Matcher:
         elif nearest is None:
             reason = f"No call of its kind is in what is being replayed of {run}."
             if request.kind == "http":
-                reason += " SDK requests are recorded by wb.record(name, http=True)."
+                reason += " Models' requests are recorded after wb.instrument(), or with http=True."
         else:
             compared = (self._arguments(nearest), request.arguments)
             changes = difference.describe(*map(self._plan.ignored.removed_from, compared))
@@ -223,8 +280,12 @@ class Matcher:
             advice = f"To go live from there, replay with fork_at={nearest.id!r}."
         if self._has_retried:
             advice = "Replay with on_miss='live' as well, to go on from a call that was retried."
-        message = f"No recorded result for {request.name!r}. {reason}\n{advice}"
+        message = f"No recorded result for {request.name!r}. {reason}\n{cure or advice}"
         return ReplayMiss(message, name=request.name, nearest=nearest.id if nearest else None)
+
+
+def _holds_stand_in(arguments: Any) -> bool:
+    return REDACTED.encode() in json.encode(arguments)
 
 
 def _is_alike(take: RecordedCall, request: Lookup) -> bool:

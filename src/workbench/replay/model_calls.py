@@ -6,13 +6,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from workbench.integrations.sdks import wire
+from workbench.analysis.conventions.calls import reply_messages, request_messages
+from workbench.calls.messages import Message, MessagePart, TextPart, ToolCallPart
+from workbench.integrations.http.response import Response
+from workbench.integrations.wire import route_of
+from workbench.integrations.wire.base import Route
 from workbench.journal.reader import Reader
-from workbench.journal.records import EffectEnded, EffectStarted
 from workbench.replay.decoding import decode
 from workbench.replay.errors import ReplayError
 from workbench.replay.tape import RecordedCall, Tape
 from workbench.values.classes import Classes
+from workbench.values.lenient import as_dict, as_list, first_text
+from workbench.values.markers import marker_kind
 
 _ROLES = {"system-prompt": "system", "user-prompt": "user", "text": "assistant"}
 
@@ -45,16 +50,20 @@ class RecordedRequest:
         """Without a span: the run's last model call."""
         self.tape = Tape(reader, run_id)
         self.take = _find(self.tape, span_id)
-        self.is_http = self.take.start.kind == "http"
-        self.arguments: dict[str, Any] = copy.deepcopy(reader.resolve(self.take.start.arguments))
-        self.prompt: dict[str, Any] = self.arguments.get("body") or self.arguments
-        if not isinstance(self.prompt.get("model"), str):
+        self.arguments = as_dict(copy.deepcopy(reader.resolve(self.take.start.arguments)))
+        self.route = route_in(self.take)
+        self.prompt = as_dict(self.arguments.get("body") if self.route else self.arguments)
+        if not self.prompt or marker_kind(self.prompt):
             raise ReplayError(f"The request of {self.take.start.name!r} is no longer in the store.")
+
+    @property
+    def model(self) -> str:
+        named = self.route.model(self.prompt) if self.route else first_text(self.prompt, "model")
+        return named or self.tape.state.spans.by_id[self.take.id].facts.model or ""
 
     def view(self) -> ModelCall:
         texts = [PromptText(role, _as_text(holder[key])) for role, holder, key in self._slots()]
-        answer = _answer(self.tape.reader, self.take.start, self.take.end)
-        return ModelCall(self.take.id, self.prompt["model"], texts, answer)
+        return ModelCall(self.take.id, self.model, texts, _answer(self.tape, self.take))
 
     def edit(self, edits: Mapping[int, str]) -> None:
         slots = list(self._slots())
@@ -67,9 +76,11 @@ class RecordedRequest:
 
     def _slots(self) -> Iterator[_Slot]:
         prompt = self.prompt
-        for key, role in (("instructions", "system"), ("system", "system"), ("input", "user")):
-            yield from _texts(role, prompt, key)
-        for message in prompt.get("messages", ()):
+        for key in ("instructions", "system", "systemInstruction", "system_instruction"):
+            yield from _texts("system", prompt, key)
+        for key in ("input", "prompt", "contents"):
+            yield from _texts("user", prompt, key)
+        for message in map(as_dict, as_list(prompt.get("messages"))):
             yield from _texts(message.get("role", "user"), message, "content")
             for part in message.get("parts", ()):
                 kind = part.get("part_kind", "")
@@ -88,8 +99,12 @@ def _texts(role: str, holder: Any, key: Any) -> Iterator[_Slot]:
             yield from _texts(role, value, index)
     elif isinstance(value, dict):
         is_result = value.get("type") in ("tool_result", "function_call_output")
-        for inner in ("text", "content", "output"):
-            yield from _texts("tool" if is_result else value.get("role", role), value, inner)
+        told = "assistant" if value.get("role") == "model" else value.get("role", role)
+        for inner in ("text", "content", "output", "parts"):
+            yield from _texts(
+                "tool" if is_result else role if role == "system" else told, value, inner
+            )
+        yield from _texts("tool", value, "toolResult")
 
 
 def _as_text(value: Any) -> str:
@@ -99,37 +114,64 @@ def _as_text(value: Any) -> str:
 def _find(tape: Tape, span_id: str | None) -> RecordedCall:
     wanted = None if span_id is None else tape.locate(span_id, "span_id")
     for take in reversed(tape.takes.values()):
-        start = take.start
-        asks_model = start.kind in ("model", "http") and start.id == start.span
         # The span may be one that a framework opened around the request.
-        around = tape.spans[start.id].parent if start.id in tape.spans else None
-        if asks_model and wanted in (None, start.id, around):
+        around = tape.spans[take.id].parent if take.id in tape.spans else None
+        if take.is_model_call and wanted in (None, take.id, around):
             return take
     raise ReplayError(
-        f"The span {wanted} is not a recorded model call. Those of Pydantic AI are, and those of "
-        "the OpenAI and Anthropic SDKs after wb.instrument() or under wb.record(name, http=True)."
+        f"The span {wanted} is not a recorded model call. Record after wb.instrument(). "
+        "wb.effects(run) lists the recorded calls."
     )
 
 
-def _answer(reader: Reader, start: EffectStarted, end: EffectEnded | None) -> str:
+def route_in(take: RecordedCall) -> Route | None:
+    return route_of(*take.start.name.split(" ", 1)) if take.start.kind == "http" else None
+
+
+def prompt_of(tape: Tape, take: RecordedCall) -> list[Message]:
+    if route := route_in(take):
+        body = as_dict(as_dict(tape.reader.resolve(take.start.arguments)).get("body"))
+        return request_messages({"messages": route.format.prompt(body)})
+    return tape.state.spans.by_id[take.id].exchange(tape.reader.resolve).input_messages
+
+
+def reply_of(tape: Tape, take: RecordedCall) -> list[Message]:
     """Read from the stored form, so that it needs none of the libraries."""
-    if end is None or end.outcome == "cancelled":
+    if response := _response(tape, take):
+        return [] if response.is_refused else reply_messages(response.reply)
+    if take.start.kind != "model" or take.end is None:
+        return tape.state.spans.by_id[take.id].exchange(tape.reader.resolve).output_messages
+    parts: list[MessagePart] = []
+    for stored in as_dict(as_dict(tape.reader.resolve(take.end.result)).get("v")).get("parts", ()):
+        match stored.get("v"):
+            case {"part_kind": "text", "content": text}:
+                parts.append(TextPart(_as_text(text)))
+            case {"part_kind": "tool-call", "tool_name": name, "args": given} as call:
+                parts.append(ToolCallPart(name, given, call.get("tool_call_id")))
+    return [Message("assistant", parts)]
+
+
+def _response(tape: Tape, take: RecordedCall) -> Response | None:
+    if not ((route := route_in(take)) and take.end and take.end.result):
+        return None
+    response = Response(route.format)
+    try:
+        stored = (take.end.result, take.end.items)
+        response.head, items = (decode(tape.reader.resolve(v), Classes(), "answer") for v in stored)
+    except ReplayError:
+        return None  # Serving it says why.
+    for item in items or ():
+        response.add(item)
+    return response
+
+
+def _answer(tape: Tape, take: RecordedCall) -> str:
+    if take.end is None or take.end.outcome == "cancelled":
         return ""
-    if end.outcome == "raised":
-        return str(reader.resolve(end.error).get("message", ""))
-    result = reader.resolve(end.result)
-    if start.kind == "model":
-        parts = [part.get("v", {}) for part in result.get("v", {}).get("parts", ())]
-        texts = [part["content"] for part in parts if part.get("part_kind") == "text"]
-        calls = [(p["tool_name"], p["args"]) for p in parts if p.get("part_kind") == "tool-call"]
-    else:
-        head, events = (decode(reader.resolve(v), Classes(), "answer") for v in (result, end.items))
-        message = wire.answer_of({**head, "events": events or []}) or {}
-        content = message.get("content") or []
-        blocks = [{"text": content}] if isinstance(content, str) else content
-        texts = [block["text"] for block in blocks if "text" in block]
-        calls = [(b["name"], b["input"]) for b in blocks if b.get("type") == "tool_use"]
-        functions = (call.get("function", {}) for call in message.get("tool_calls") or ())
-        calls += [(function.get("name"), function.get("arguments")) for function in functions]
-        texts += [message["error"]] if "error" in message else []
-    return "\n".join([*map(_as_text, texts), *(f"{n}({_as_text(a)})" for n, a in calls)])
+    if take.end.outcome == "raised":
+        return str(tape.reader.resolve(take.end.error).get("message", ""))
+    parts = [part for message in reply_of(tape, take) for part in message.parts]
+    lines = [part.text for part in parts if isinstance(part, TextPart)]
+    lines += [f"{p.name}({_as_text(p.arguments)})" for p in parts if isinstance(p, ToolCallPart)]
+    response = _response(tape, take)
+    return "\n".join([*lines, response.failure] if response and response.failure else lines)

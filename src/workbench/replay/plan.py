@@ -1,12 +1,14 @@
 """Where a replay departs from the recorded run."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal, get_args
 
 from workbench.journal.records import EffectMode
 from workbench.replay.errors import ReplayError
 from workbench.replay.ignored import Ignored, Patterns
+from workbench.replay.outside import AllowedHosts
 from workbench.replay.tape import RecordedCall, Tape
+from workbench.replay.tools import ToolPolicy, Tools
 
 OnMiss = Literal["raise", "live", "next"]
 
@@ -21,12 +23,16 @@ class ReplayPlan:
         on_miss: OnMiss,
         ignore: Patterns,
         retry_errors: bool,
+        tools: Tools,
+        allow_hosts: Collection[str],
     ) -> None:
         if on_miss not in get_args(OnMiss):
             raise ValueError(f"on_miss is one of {', '.join(get_args(OnMiss))}; not {on_miss!r}")
         self.on_miss = on_miss
         self.ignored = Ignored(ignore)
         self.retry_errors = retry_errors
+        self.tools = ToolPolicy(tools)
+        self.hosts = AllowedHosts(allow_hosts)
         self.fork_at = None if fork_at is None else tape.locate(fork_at, "fork_at")
         self.overrides: dict[RecordedCall, Any] = {}
         for given, value in overrides.items():
@@ -47,6 +53,13 @@ class ReplayPlan:
             span = tape.spans[self.fork_at]
             self.fork_seq = span.seq
             self._entered.update(take for take in tape.takes.values() if span in take.inside)
+        around = {self.fork_at, *(take.id for take in self.overrides)}
+        for take in self._entered if self.tools.never_runs else ():
+            if take.tool and take.id not in around:
+                raise ReplayError(
+                    f"The fork or an override is inside the tool {take.tool!r}, which would have "
+                    "to run, and tools='serve' runs none."
+                )
 
     def is_past_fork(self, take: RecordedCall) -> bool:
         return self.fork_seq is not None and take.start.seq >= self.fork_seq
@@ -54,6 +67,10 @@ class ReplayPlan:
     def mode_of(self, take: RecordedCall) -> EffectMode:
         if take in self.overrides:
             return "overridden"
+        if self.tools.never_runs and (take.tool or take.is_traffic):
+            return "served"
+        if take.tool and self.tools.runs(take.tool):
+            return "live"
         runs = take in self._entered or take in self.retried or self.is_past_fork(take)
         return "live" if runs else "served"
 

@@ -4,12 +4,14 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
 
 from msgspec.structs import replace
+from opentelemetry.context import get_value
 
 from workbench.analysis.state import RunState
 from workbench.calls.call import Call
+from workbench.integrations.http.call import HttpCall
+from workbench.journal.context import EFFECT_KEY
 from workbench.journal.journal import Journal
 from workbench.journal.payload import Payload
 from workbench.journal.records import (
@@ -20,14 +22,17 @@ from workbench.journal.records import (
     RunDerived,
 )
 from workbench.journal.runlog import RunLog
+from workbench.journal.secrets import key_of
 from workbench.journal.subscribers import MakeRecord, Subscribers
 from workbench.replay.copies import StateCopies
 from workbench.replay.errors import ReplayError, ReplayMiss
 from workbench.replay.matching import Lookup, Matcher, Verdict
+from workbench.replay.outside import Outside
 from workbench.replay.plan import ReplayPlan
-from workbench.replay.report import EffectCall, ReplayReport
+from workbench.replay.report import EffectCall, OutsideAction, ReplayReport
 from workbench.replay.side_effects import Place, SideEffectReplayer
 from workbench.replay.tape import RecordedCall, ReplayRange, Tape
+from workbench.replay.unserved import Unserved, admit
 
 # How long a served call waits for a concurrent one that ended before it, at least and at most.
 _PATIENCE_SECONDS = (0.1, 1.0)
@@ -71,12 +76,15 @@ class Replayer:
         tape: Tape,
         plan: ReplayPlan,
         journal: Journal,
+        unserved: list[Unserved],
         log: RunLog,
         here: Callable[[], RunLog],
     ) -> None:
         self.tape = tape
         self.plan = plan
         self.journal = journal
+        self._unserved = unserved
+        self.unserved_tools: set[str] = set()
         self.log = log
         self._runs = _OwnRuns(here)
         self._runs.logs.append(log)
@@ -124,6 +132,7 @@ class Replayer:
         self._runs.logs.append(log)
 
     def serve(self, stretch: ReplayRange) -> None:
+        let_run = admit(self._unserved, self.tape, self.plan, stretch)
         with self.lock:
             first, position = stretch.first_seq, self.position
             skips = any(position < change.seq < first for change in self.tape.changes)
@@ -139,11 +148,17 @@ class Replayer:
                 )
             self.position = stretch.last_seq
             self._cue(stretch)
+            for each in let_run:
+                self.outside.actions[
+                    OutsideAction("tool" if each.is_tool else "model", each.name)
+                ] = None
+            self.unserved_tools = {each.name for each in let_run if each.is_tool}
 
     def _cue(self, stretch: ReplayRange) -> None:
         tape, fork_seq = self.tape, self.plan.fork_seq
         self._matcher = Matcher(tape, self.plan, stretch)
         self._calls: dict[EffectMode, list[EffectCall]] = defaultdict(list)
+        self.outside = Outside(self)
         self._approximate: list[EffectCall] = []
         self._answered: dict[RecordedCall, Future[None]] = defaultdict(Future)
         self.failure: ReplayError | None = None
@@ -170,14 +185,31 @@ class Replayer:
             self.play_until(last_seq)
             self._cue(ReplayRange([], last_seq + 1, last_seq))
 
-    def decide(
-        self, call: Call, key: str, arguments: Any, within: RecordedCall | None, nested: bool
-    ) -> Verdict:
-        request = Lookup(
-            call.name, call.kind, key, arguments, call.canonical, within, nested and not within
-        )
-        if call.may_be_unrecorded and call.name not in self.tape.names:
-            request = request._replace(unrecorded=True)
+    @property
+    def is_sound(self) -> bool:
+        """After a miss nothing runs live."""
+        return not self._matcher.misses
+
+    @property
+    def runs_new_calls(self) -> bool:
+        return self._matcher.forked or (self.plan.on_miss == "live" and self.plan.fork_seq is None)
+
+    def has(self, call: Call) -> bool:
+        """Whether an equal call is waiting to be served."""
+        key, arguments, _ = key_of(call.name, call.canonical, self.journal.redactor)
+        with self.lock:
+            return self._matcher.has(Lookup(call, key, arguments, None, True))
+
+    def expects(self, call: HttpCall) -> bool:
+        """Whether a request that is no model's is an effect, in a run that recorded such."""
+        if self.has(call) or get_value(EFFECT_KEY):
+            return True
+        if not call.request.writes:
+            return self.runs_new_calls
+        lets_out = self.outside.lets_out(call.request.url)
+        return self.runs_new_calls if lets_out else call.name in self.tape.names
+
+    def decide(self, request: Lookup) -> Verdict:
         with self.lock:
             if self.log.finished and not self._matcher.forked:
                 message = f"{request.name!r} was called by a task or thread of an ended replay."
@@ -196,6 +228,12 @@ class Replayer:
             self.failure = self.failure or error
             if isinstance(error, ReplayMiss):
                 self._matcher.misses.append(error)
+
+    def refuse(self, miss: ReplayMiss) -> None:
+        """Note a request that was not sent. Nothing of it is stored."""
+        with self.lock:
+            self.fail(miss)
+            self._calls["missed"].append(EffectCall("", miss.name, "http", "missed"))
 
     def began(self, start: EffectStarted, verdict: Verdict, log: RunLog, trace: str | None) -> None:
         with self.lock:
@@ -240,4 +278,5 @@ class Replayer:
                 calls["missed"].copy(),
                 [EffectCall.of(take.start) for take in self._matcher.unused()],
                 self._approximate.copy(),
+                list(self.outside.actions),
             )

@@ -34,6 +34,7 @@ class Serving:
         self._call = effect.call
         self._end = None if take in replayer.plan.overrides else take.end
         self.altered = self._end.altered if self._end else None
+        self.changed = self._end.changed if self._end else []
 
     async def serve(self) -> Any:
         """Returns, raises or streams as the call did."""
@@ -57,7 +58,7 @@ class Serving:
             if self._effect.has_ended:
                 raise asyncio.CancelledError
             self._miss("was stopped before it had an answer")
-        if end.outcome == "abandoned":
+        if end.outcome == "abandoned" and not call.has_all_items:
             self._miss(f"was read for only {len(end.item_times)} of its items")
         if end.outcome == "raised":
             raised = self._decoded(end.error, "error")

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 class SessionTraits(NamedTuple):
     key: str
     http: bool
+    sees_requests: bool
     has_budget: bool
     replays: bool
 
@@ -46,7 +47,13 @@ class Session:
     """A recording. One inside another keeps that one's budget, and its replay."""
 
     def __init__(
-        self, recording: RecordingContext, log: RunLog, http: bool, limit_usd: float | None
+        self,
+        recording: RecordingContext,
+        log: RunLog,
+        limit_usd: float | None,
+        *,
+        http: bool = False,
+        sees_requests: bool = False,
     ) -> None:
         install_integrations()
         outer = session_here(recording.journal)
@@ -55,7 +62,11 @@ class Session:
         self.key = log.id
         sessions[self.key] = self
         self.log.session = self
-        self.http: bool = http or limit_usd is not None or bool(outer and outer.http)
+        self.http: bool = http or bool(outer and outer.http)
+        """Whether it records all HTTP traffic."""
+        sees_requests |= limit_usd is not None or bool(outer and outer.sees_requests)
+        self.sees_requests: bool = sees_requests or self.http
+        """Whether it records models' requests also without `instrument()`."""
         self.replayer: Replayer | None = None
         self.budgets: list[Budget] = list(outer.budgets) if outer else []
         self.open_streams: dict[Call, None] = {}
@@ -87,7 +98,9 @@ class Session:
     def for_worker(self) -> Callable[..., "Session"]:
         from workbench.replay.workers import WorkerSession
 
-        traits = SessionTraits(self.key, self.http, bool(self.budgets), bool(self.replayer))
+        traits = SessionTraits(
+            self.key, self.http, self.sees_requests, bool(self.budgets), bool(self.replayer)
+        )
         return functools.partial(WorkerSession, traits)
 
     def enter(self) -> None:
@@ -135,11 +148,11 @@ class ReplaySession(Session):
         recording: RecordingContext,
         log: RunLog,
         limit_usd: float | None,
+        http: bool,
         make_replayer: Callable[[RunLog, Callable[[], RunLog]], "Replayer"],
     ) -> None:
         self._make_replayer = make_replayer
-        # With `http`, since a request that was not recorded must miss, not go out.
-        super().__init__(recording, log, True, limit_usd)
+        super().__init__(recording, log, limit_usd, http=http, sees_requests=True)
 
     def _prepare(self, outer: OpenSession | None) -> None:
         self._earlier_threads = weakref.WeakSet(threading.enumerate())

@@ -1,9 +1,13 @@
 """A recorded run, as a replay needs it: its effects, each with all that happened inside it."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from workbench.analysis.span import SpanState
+from workbench.analysis.state import RunState
+from workbench.integrations.wire import route_of
 from workbench.journal.reader import Reader
 from workbench.journal.records import (
     EffectEnded,
@@ -13,10 +17,12 @@ from workbench.journal.records import (
     Record,
     SpanEnded,
     SpanStarted,
+    SpanUpdated,
     StartingState,
     StateChange,
 )
 from workbench.replay.errors import ReplayError
+from workbench.replay.tools import bare_name
 from workbench.values.encoding import awaitable_form
 
 _SHORTEST_ID_PREFIX = 4
@@ -37,6 +43,16 @@ class RecordedCall:
     """The concurrent effect that ended last before it."""
     has_failed: bool = False
     """Whether it raised an error, or returned one, as an HTTP request may."""
+    tool: str | None = None
+    """The name of the tool that it is a call of."""
+    is_model_call: bool = False
+
+    @property
+    def is_traffic(self) -> bool:
+        """A request that is no model's."""
+        method, _, path = self.start.name.partition(" ")
+        is_request = self.start.kind == "http" and not self.is_model_call
+        return is_request and not (path.startswith("/") and route_of(method, path))
 
     @property
     def id(self) -> str:
@@ -83,9 +99,34 @@ class Tape:
         self._recalls: dict[str | None, list[RecordedCall]] = defaultdict(list)
         self._last_ended: dict[RecordedCall | None, RecordedCall] = {}
         self._last_step = 0
+        of_spans = []
         for record in reader.read(run_id):
             self._add(record)
-        self.names = {take.start.name for take in self.takes.values()}
+            if isinstance(record, SpanStarted | SpanUpdated | SpanEnded):
+                of_spans.append(record)
+        self.state = RunState()
+        self.state.apply_all(of_spans)
+        takes = self.takes.values()
+        for take in takes:
+            span = self.state.spans.by_id.get(take.id)
+            kind, start = span.kind if span else None, take.start
+            take.is_model_call = kind == "llm"
+            if start.kind == "tool" or (start.kind == "function" and kind == "tool"):
+                take.tool = start.name.removeprefix("execute_tool ")
+        self.names = {take.start.name for take in takes}
+        self.tools = {bare_name(take.tool) for take in takes if take.tool}
+        self.has_traffic = any(take.is_traffic for take in takes)
+        self.changed = {name for take in takes if take.end for name in take.end.changed}
+        """The arguments and attributes that any of its calls changed."""
+        self._model_times = sorted(take.start.time for take in takes if take.is_model_call)
+
+    def is_in_effect(self, span: str) -> bool:
+        return self._around.get(span) is not None
+
+    def has_model_call_during(self, span: SpanState) -> bool:
+        first = bisect_left(self._model_times, span.started_at)
+        later = self._model_times[first : first + 1]
+        return bool(later) and later[0] <= (span.ended_at or later[0])
 
     def _add(self, record: Record) -> None:
         self.last_seq = self._span_last[record.span] = record.seq

@@ -42,9 +42,9 @@ async def resend(context: CommandContext, command: Resend) -> ResendResult:
     async with AsyncExitStack() as cleanup:
         model: Any = command.model
         client = None
-        if request.is_http:
+        if request.route:
             client = await _own_client(recent.last_used(request.arguments["sdk"]), cleanup)
-        else:
+        elif request.take.start.kind == "model":
             model = await _own_model(model or request.arguments["model"], cleanup)
         run_id, after = await resend_request(
             recording_of(context.journal), request, model, {}, client

@@ -20,7 +20,7 @@ class WorkerSession(Session):
         self.recording = recording_of(journal)
         self.log = log
         self.key = traits.key
-        self.http = traits.http
+        self.http, self.sees_requests = traits.http, traits.sees_requests
         self.open_streams = {}
         self.budgets = [_ParentsBudget(log)] if traits.has_budget else []
         self.replayer = None
@@ -40,19 +40,16 @@ class _ParentsBudget(Budget):
 
     def admit(self, name: str) -> None:
         try:
-            self._log.call(_each_budget, "admit", name)
+            self._log.call(_admit, name)
         except ParentGoneError as error:
             raise BudgetExceeded(f"{name!r} was not called: its budget is out of reach.") from error
 
-    def note_unmetered(self, name: str) -> None:
-        self._log.call(_each_budget, "note_unmetered", name)
 
-
-def _each_budget(journal: Journal, log: RunLog, method: str, name: str) -> None:
+def _admit(journal: Journal, log: RunLog, name: str) -> None:
     if not isinstance(log.session, Session):
         raise BudgetExceeded(f"{name!r} was not called: the run that had the budget has finished.")
     for budget in log.session.budgets:
-        getattr(budget, method)(name)
+        budget.admit(name)
 
 
 class _NoReplayer:

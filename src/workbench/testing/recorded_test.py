@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import warnings
+from collections.abc import Collection
 from pathlib import Path
 from typing import NoReturn
 
@@ -19,6 +20,7 @@ from workbench.journal.records import EffectStarted, EventEmitted
 from workbench.replay.errors import ReplayError, ReplayWarning
 from workbench.replay.ignored import Patterns
 from workbench.replay.plan import OnMiss
+from workbench.replay.tools import Tools
 from workbench.testing.paths import recording_path
 
 _BODY_ENDED = "pytest.teardown"
@@ -35,6 +37,9 @@ class Options:
     on_miss: OnMiss = "raise"
     ignore: Patterns = ()
     retry_errors: bool = False
+    tools: Tools = None
+    allow_hosts: Collection[str] = ()
+    http: bool = False
 
 
 def begin(item: pytest.Item, marker: pytest.Mark | None, wb: object) -> "RecordedTest":
@@ -47,7 +52,8 @@ def begin(item: pytest.Item, marker: pytest.Mark | None, wb: object) -> "Recorde
     path, asked = recording_path(item, marker, options.path), item.config.getoption
     adds_calls = asked("workbench_record_missing")
     if asked("workbench_record") or (adds_calls and not path.exists()):
-        recording = wb.record(item.name, http=True, max_cost_usd=options.max_cost_usd)
+        recording = wb.record(item.name, http=options.http, max_cost_usd=options.max_cost_usd)
+        recording.sees_requests = True
         return _Recorded(item, options, path, wb, recording)
     if not path.exists():
         _fail(f"There is no recording at {_shown(item, path)}.\n{_advice(item, 'make it')}")
@@ -63,6 +69,8 @@ def begin(item: pytest.Item, marker: pytest.Mark | None, wb: object) -> "Recorde
             on_miss="live" if adds_calls else options.on_miss,
             ignore=options.ignore,
             retry_errors=options.retry_errors,
+            tools=options.tools,
+            allow_hosts=options.allow_hosts,
             max_cost_usd=options.max_cost_usd,
         )
     except (WorkbenchError, ValueError) as error:

@@ -77,7 +77,7 @@ def _composite(value: Any, kind: Any, ancestors: tuple[int, ...]) -> Any:
         return f"<{value.__qualname__}({', '.join(fields)})>"
     if inspect.isroutine(value) or isinstance(value, type):
         return f"<{value.__qualname__}>"
-    if _is_handle(kind):
+    if is_handle(kind):
         return "<memory>" if hasattr(kind, "recall") else f"<{kind.__name__}>"
     if _package(kind) in ("numpy", "pandas"):
         # Their reprs leave the middle out.
@@ -101,7 +101,7 @@ def _has_repr(kind: Any) -> bool:
     return kind.__repr__ is not object.__repr__
 
 
-def _is_handle(kind: type) -> bool:
+def is_handle(kind: type) -> bool:
     if hasattr(kind, "recall") and hasattr(kind, "update_reliability"):
         return True
     return kind.__name__ in _HANDLES and kind.__module__.startswith(_HANDLE_HOMES)

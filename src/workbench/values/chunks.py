@@ -9,9 +9,9 @@ from typing import Any
 
 _TEXT_FIELDS = frozenset(
     {"args", "arguments", "chunk", "content", "delta", "partial_json", "text", "thinking"}
-    | {"reasoning", "reasoning_content", "refusal", "token"}
+    | {"reasoning", "reasoning_content", "refusal", "response", "token"}
 )
-_POSITIONS = ("index", "output_index", "content_index", "summary_index")
+_POSITIONS = ("index", "output_index", "content_index", "summary_index", "contentBlockIndex")
 
 Slot = tuple[Any, Any]
 """A list or dict, and the index or key of a piece in it."""
@@ -58,21 +58,22 @@ class Hider:
         return changed
 
     def in_items(self, items: list[Any]) -> bool:
-        """Changes a stream's items in place: texts, deltas, or lines of server-sent events."""
+        """Changes a stream's items in place: texts, deltas, server-sent events or JSON lines."""
         texts = [index for index, item in enumerate(items) if isinstance(item, str)]
         lines = {index: items[index].split("\n") for index in texts}
         events = {}
         for index, own in lines.items():
             for number, line in enumerate(own):
-                if line.startswith("data:"):
+                if line.startswith(("data:", "{")):
                     with suppress(ValueError, RecursionError):
                         events[index, number] = json.loads(line.removeprefix("data:"))
-        if not events:
-            return bool(self.in_slots([*((None, (items, i)) for i in texts), *text_slots(items)]))
         if not self.in_slots(text_slots(list(events.values()))):
-            return False
+            if any(lines[index][number].startswith("data:") for index, number in events):
+                return False
+            return bool(self.in_slots([*((None, (items, i)) for i in texts), *text_slots(items)]))
         for (index, number), event in events.items():
-            lines[index][number] = f"data: {json.dumps(event, ensure_ascii=False)}"
+            field = "data: " if lines[index][number].startswith("data:") else ""
+            lines[index][number] = field + json.dumps(event, ensure_ascii=False)
         for index, own in lines.items():
             items[index] = "\n".join(own)
         return True

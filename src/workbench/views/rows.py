@@ -146,7 +146,7 @@ class RunRows:
             span.facts.model,
             usage.input_tokens if usage else None,
             usage.output_tokens if usage else None,
-            span.cost_usd(pricing) if usage else None,
+            span.cost_usd(pricing) if usage or span.facts.reported_cost_usd else None,
             self._phases.get(span.id),
             _effect_mode(span) if self.replayable else None,
             span.id in self._model_calls or None,
@@ -197,7 +197,7 @@ class RunRows:
                 rows.cells.append(CellRow(*at, None, None, None, _error_line(record.error)))
             case records.EffectStarted():
                 self.replayable = True
-                if record.kind in ("model", "http") and record.id == record.span:
+                if record.kind in ("model", "http") or record.name.startswith("chat "):
                     self._model_calls.add(record.id)
             case records.RunDerived():
                 forked = record.reason == "replay" and (record.at or record.overridden)

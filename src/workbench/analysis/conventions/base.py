@@ -21,6 +21,9 @@ class Facts(Struct, frozen=True, gc=False):
     usage: Usage | None = None
     """None if the span reports no tokens."""
     reported_cost_usd: float | None = None
+    host: str | None = None
+    is_unmetered: bool = False
+    """Its model is known to have answered without saying how many tokens it took."""
 
 
 class Exchange(Struct, frozen=True):
@@ -62,10 +65,9 @@ class Convention:
     model: Keys = ()
     provider: Keys = ()
     agent: Keys = ()
-    input_tokens: Keys = ()
-    output_tokens: Keys = ()
-    cache_read_tokens: Keys = ()
-    cache_write_tokens: Keys = ()
+    amounts: Mapping[str, Keys] = field(default_factory=dict)
+    """By unit, as genai-prices names it."""
+    service_tier: Keys = ()
     cost_usd: Keys = ()
     token_counts: Keys = ()
     """Attributes that hold all the counts in one object."""

@@ -16,9 +16,11 @@ from workbench.analysis.conventions.mlflow import MLFLOW
 from workbench.analysis.conventions.native import NATIVE
 from workbench.analysis.conventions.openinference import OPENINFERENCE
 from workbench.analysis.conventions.openllmetry import OPENLLMETRY
-from workbench.analysis.conventions.token_counts import read_token_counts
+from workbench.analysis.conventions.token_counts import read_token_counts, usage_of
+from workbench.analysis.conventions.vercel import OPERATION as VERCEL_OPERATION
+from workbench.analysis.conventions.vercel import VERCEL
 from workbench.calls.messages import Message
-from workbench.calls.usage import Usage
+from workbench.calls.usage import UNKNOWN, USAGE_ATTRIBUTE, Usage, read_usage
 from workbench.journal.records import Attributes, SpanEvent, SpanKind
 from workbench.values.lenient import (
     as_dict,
@@ -29,7 +31,7 @@ from workbench.values.lenient import (
     unquoted,
 )
 
-CONVENTIONS = (NATIVE, OPENINFERENCE, GENAI, OPENLLMETRY, GOOGLE_ADK, LANGFUSE, MLFLOW)
+CONVENTIONS = (NATIVE, OPENINFERENCE, GENAI, OPENLLMETRY, GOOGLE_ADK, LANGFUSE, MLFLOW, VERCEL)
 
 Resolve = Callable[[Any], Any]
 """Gives the value that a blob marker stands for, as `Reader.resolve` does."""
@@ -44,24 +46,26 @@ _KIND_HINTS = {key: kind for each in CONVENTIONS for key, kind in each.kind_hint
 _MODEL = _joined(each.model for each in CONVENTIONS)
 _PROVIDER = _joined(each.provider for each in CONVENTIONS)
 _AGENT = _joined(each.agent for each in CONVENTIONS)
-_INPUT = _joined(each.input_tokens for each in CONVENTIONS)
-_OUTPUT = _joined(each.output_tokens for each in CONVENTIONS)
-_CACHE_READ = _joined(each.cache_read_tokens for each in CONVENTIONS)
-_CACHE_WRITE = _joined(each.cache_write_tokens for each in CONVENTIONS)
+_AMOUNTS = {
+    unit: _joined(each.amounts.get(unit, ()) for each in CONVENTIONS)
+    for convention in CONVENTIONS
+    for unit in convention.amounts
+}
+_TIER = _joined(each.service_tier for each in CONVENTIONS)
 _COST = _joined(each.cost_usd for each in CONVENTIONS)
 _TOKEN_COUNTS = _joined(each.token_counts for each in CONVENTIONS)
 _COSTS = _joined(each.costs for each in CONVENTIONS)
 
+HOST = "server.address"
 FACT_KEYS = frozenset[str]().union(
     _KINDS,
     _KIND_HINTS,
     _MODEL,
     _PROVIDER,
     _AGENT,
-    _INPUT,
-    _OUTPUT,
-    _CACHE_READ,
-    _CACHE_WRITE,
+    *_AMOUNTS.values(),
+    _TIER,
+    (HOST, USAGE_ATTRIBUTE),
     _COST,
     _TOKEN_COUNTS,
     _COSTS,
@@ -83,7 +87,8 @@ class _Plan(NamedTuple):
     provider: Keys
     agent: Keys
     token_counts: Keys
-    tokens: tuple[Keys, ...]
+    amounts: dict[str, Keys]
+    tier: Keys
     cost: Keys
     costs: Keys
 
@@ -100,7 +105,8 @@ def _plan(present: frozenset[str]) -> _Plan:
         among(_PROVIDER),
         among(_AGENT),
         among(_TOKEN_COUNTS),
-        tuple(map(among, (_INPUT, _OUTPUT, _CACHE_READ, _CACHE_WRITE))),
+        {unit: found for unit, keys in _AMOUNTS.items() if (found := among(keys))},
+        among(_TIER),
         among(_COST),
         among(_COSTS),
     )
@@ -110,15 +116,18 @@ def read_facts(attributes: Attributes) -> Facts:
     if not (present := FACT_KEYS.intersection(attributes)):
         return NO_FACTS
     plan = _plan(present)
-    counts = first(attributes, *plan.token_counts) if plan.token_counts else None
+    kind = (_kind(attributes, plan.kinds) if plan.kinds else None) or plan.hinted_kind
     cost = first_amount(attributes, plan.cost) if plan.cost else 0
+    usage = None if kind != "llm" and VERCEL_OPERATION in present else _usage(attributes, plan)
     return Facts(
-        (_kind(attributes, plan.kinds) if plan.kinds else None) or plan.hinted_kind,
+        kind,
         unquoted(first_text(attributes, *plan.model)) if plan.model else None,
         unquoted(first_text(attributes, *plan.provider)) if plan.provider else None,
         first_text(attributes, *plan.agent) if plan.agent else None,
-        (read_token_counts(counts) if counts else None) or _usage(attributes, *plan.tokens),
+        usage,
         cost or (_total_cost(attributes) if plan.costs else 0) or None,
+        first_text(attributes, HOST) if usage else None,
+        usage is None and attributes.get(USAGE_ATTRIBUTE) == UNKNOWN,
     )
 
 
@@ -130,14 +139,16 @@ def _kind(attributes: Attributes, keys: Keys) -> SpanKind | None:
     return None
 
 
-def _usage(
-    attributes: Attributes, inputs: Keys, outputs: Keys, reads: Keys, writes: Keys
-) -> Usage | None:
-    sent, received = int(first_amount(attributes, inputs)), int(first_amount(attributes, outputs))
-    if not sent and not received:
+def _usage(attributes: Attributes, plan: _Plan) -> Usage | None:
+    if (own := attributes.get(USAGE_ATTRIBUTE)) and (usage := read_usage(own)):
+        return usage
+    if plan.token_counts and (usage := read_token_counts(first(attributes, *plan.token_counts))):
+        return usage
+    if not plan.amounts:
         return None
-    read = int(first_amount(attributes, reads)) if reads else 0
-    return Usage(sent, received, read, int(first_amount(attributes, writes)) if writes else 0)
+    tier = first_text(attributes, *plan.tier) if plan.tier else None
+    amounts = {unit: first_amount(attributes, keys) for unit, keys in plan.amounts.items()}
+    return usage_of(amounts, {"service_tier": tier} if tier else {})
 
 
 def _total_cost(attributes: Attributes) -> float:

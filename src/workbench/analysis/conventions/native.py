@@ -3,6 +3,7 @@
 from typing import get_args
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
+from workbench.calls.usage import USAGE_ATTRIBUTE
 from workbench.journal.records import SpanKind
 
 KIND = "workbench.kind"
@@ -17,5 +18,5 @@ NATIVE = Convention(
     exchange=_exchange,
     content=("input", "output"),
     kinds={KIND: {kind: kind for kind in get_args(SpanKind)}},
-    outcomes=("output",),
+    outcomes=("output", USAGE_ATTRIBUTE),
 )

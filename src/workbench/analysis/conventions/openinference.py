@@ -69,10 +69,14 @@ OPENINFERENCE = Convention(
     model=("llm.model_name", "embedding.model_name", "reranker.model_name"),
     provider=("llm.provider", "llm.system"),
     agent=("agent.name",),
-    input_tokens=("llm.token_count.prompt",),
-    output_tokens=("llm.token_count.completion",),
-    cache_read_tokens=("llm.token_count.prompt_details.cache_read",),
-    cache_write_tokens=("llm.token_count.prompt_details.cache_write",),
+    amounts={
+        "input_tokens": ("llm.token_count.prompt",),
+        "output_tokens": ("llm.token_count.completion",),
+        "cache_read_tokens": ("llm.token_count.prompt_details.cache_read",),
+        "cache_write_tokens": ("llm.token_count.prompt_details.cache_write",),
+        "input_audio_tokens": ("llm.token_count.prompt_details.audio",),
+        "output_audio_tokens": ("llm.token_count.completion_details.audio",),
+    },
     outcomes=(
         "llm.token_count.",
         "llm.cost.",

@@ -31,10 +31,7 @@ def find_growth(state: RunState, resolve: Resolve) -> Iterator[Finding]:
 
 def _sent(span: SpanState) -> int:
     usage = span.counted_usage
-    if usage is None:
-        return 0
-    cached = usage.cache_read_tokens + usage.cache_write_tokens
-    return usage.input_tokens + (cached if usage.cache_apart or cached > usage.input_tokens else 0)
+    return usage.input_tokens if usage else 0
 
 
 def _conversations(state: RunState, resolve: Resolve) -> Iterator[list[SpanState]]:

@@ -1,8 +1,10 @@
 """The tree of spans."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import takewhile
 
+from workbench.analysis.conventions.meaning import NO_FACTS
 from workbench.analysis.folds.totals import TotalsFold
 from workbench.analysis.span import SpanState
 from workbench.journal.records import SpanEnded, SpanStarted, SpanUpdated
@@ -20,6 +22,8 @@ class SpanFold:
         self._awaiting_parent: dict[str, list[SpanState]] = {}
         self._by_last_change: dict[SpanState, None] = {}
         self._shortcut_to_root: dict[SpanState, SpanState] = {}
+        self._lone_agents: dict[str, list[SpanState]] = {}
+        """By trace, those that report usage with no call below them."""
         self._changed: dict[SpanState, None] = {}
         """Since the last `settle`, as are the next two."""
         self._started: list[SpanState] = []
@@ -76,6 +80,8 @@ class SpanFold:
         for span in list(self._changed):
             if span.facts is not span.counted_facts:
                 self._count_usage(span)
+        if self._lone_agents:
+            self._find_repeats()
         for span in self._changed:
             span.changed_seq = seq
             self._by_last_change.pop(span, None)
@@ -105,6 +111,8 @@ class SpanFold:
         child.parent = parent
         parent.children.append(child)
         self._changed[parent] = self._changed[child] = None
+        if parent.counted_facts.reported_cost_usd:
+            self._totals.recount(parent)
         if child.reporting_children or child.counted_facts.usage is not None:
             self._tell_ancestors(child, 1)
 
@@ -115,12 +123,33 @@ class SpanFold:
         if _reports_usage(span) != reported:
             self._tell_ancestors(span, -1 if reported else 1)
 
+        if span.facts.usage and span.kind == "agent" and not span.reporting_children:
+            self._lone_agents.setdefault(span.trace, []).append(span)
+
+    def _find_repeats(self) -> None:
+        """Some frameworks put an agent's model calls beside its span, and not below it."""
+        for trace in {span.trace for span in self._changed} & self._lone_agents.keys():
+            starts: dict[str | None, list[int]] = {}
+            for agent in self._lone_agents.pop(trace):
+                if agent.reporting_children or agent.parent_id is None:
+                    continue
+                if agent.parent_id not in starts:
+                    parent, orphans = agent.parent, self._awaiting_parent.get(agent.parent_id, [])
+                    starts[agent.parent_id] = _call_starts(parent.children if parent else orphans)
+                times = starts[agent.parent_id]
+                first = bisect_left(times, agent.started_at)
+                if first < len(times) and times[first] <= (agent.ended_at or times[first]):
+                    agent.is_repeat, self._changed[agent] = True, None
+                    self._totals.recount(agent)
+                else:
+                    self._lone_agents.setdefault(trace, []).append(agent)
+
     def _tell_ancestors(self, span: SpanState, step: int) -> None:
         """The subtree of `span` began (1) or ceased (-1) to report usage."""
         while (parent := span.parent) is not None:
             reported = _reports_usage(parent)
             parent.reporting_children += step
-            if parent.counted_facts.usage is not None:
+            if parent.counted_facts is not NO_FACTS:
                 self._totals.recount(parent)
                 self._changed[parent] = None
             if _reports_usage(parent) == reported:
@@ -135,6 +164,10 @@ class SpanFold:
             span = self._shortcut_to_root.get(span, span.parent)
         self._shortcut_to_root.update(dict.fromkeys(passed, span))
         return span
+
+
+def _call_starts(spans: list[SpanState]) -> list[int]:
+    return sorted(each.started_at for each in spans if each.kind == "llm" and _reports_usage(each))
 
 
 def _reports_usage(span: SpanState) -> bool:

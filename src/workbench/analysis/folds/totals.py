@@ -20,6 +20,8 @@ class TotalsFold:
         self.ended_at: int | None = None
         """The latest start or end of a span."""
         self._counted: dict[SpanState, Usage] = {}
+        self.unmetered: set[SpanState] = set()
+        self._unpriced: set[SpanState] = set()
         self._to_price: set[SpanState] = set()
         self._priced: dict[SpanState, int] = {}
         self._cost_units = 0
@@ -42,27 +44,40 @@ class TotalsFold:
         if (old := self._counted.pop(span, None)) is not None:
             self.input_tokens -= old.input_tokens
             self.output_tokens -= old.output_tokens
-            self._cost_units -= self._priced.pop(span, 0)
-            self._to_price.discard(span)
+        self._cost_units -= self._priced.pop(span, 0)
+        self._unpriced.discard(span)
+        self.unmetered.discard(span)
         if (new := span.counted_usage) is not None:
             self.input_tokens += new.input_tokens
             self.output_tokens += new.output_tokens
             self._counted[span] = new
-            self._to_price.add(span)
+        elif span.is_unmetered:
+            self.unmetered.add(span)
+        elif not span.facts.reported_cost_usd:
+            self._to_price.discard(span)
+            return
+        self._to_price.add(span)
 
     def cost(self) -> Cost:
         """Prices the calls that are new since it was last asked."""
         pricing = Pricing()
         while self._to_price:
             span = self._to_price.pop()
-            if (usd := span.cost_usd(pricing)) is not None:
+            usd = 0.0 if span.served else span.cost_usd(pricing)
+            if usd is not None:
                 self._priced[span] = units = round(usd * _UNITS_PER_USD)
                 self._cost_units += units
+            elif span in self._counted or span in self.unmetered:
+                self._unpriced.add(span)
         total = self._cost_units / _UNITS_PER_USD if self._priced else None
-        return Cost(total, unpriced=len(self._counted) - len(self._priced))
+        return Cost(total, unpriced=len(self._unpriced))
+
+    def first_unpriced(self) -> SpanState | None:
+        """Of those that `cost` last left out."""
+        return min(self._unpriced, key=lambda span: span.start_seq, default=None)
 
     def served_calls(self) -> int:
-        return sum(span.served for span in self._counted)
+        return sum(span.served for span in (*self._counted, *self.unmetered))
 
     def duration_ms(self, now: int) -> float:
         """From the first span's start to the last one's end, or to `now` while one is open."""

@@ -7,6 +7,8 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage, ToolMessage, convert_to_openai_messages
 from opentelemetry.context import Context, attach, create_key, get_current, get_value
 
+from workbench.calls.usage import USAGE_ATTRIBUTE
+from workbench.integrations.base import OWN_LOOP_ATTRIBUTE
 from workbench.integrations.langchain.models import usage_of
 from workbench.interop.bridge import BRIDGE
 from workbench.interop.live_span import OPERATION, LiveSpan
@@ -80,6 +82,7 @@ class Callbacks(BaseCallbackHandler):
         is_graph = metadata.get("ls_integration") and not run.get("parent_run_id")
         if is_graph or name in ("LangGraph", metadata.get("lc_agent_name")):
             attributes |= {OPERATION: "invoke_agent", "gen_ai.agent.name": name}
+            attributes[OWN_LOOP_ATTRIBUTE] = metadata.get("ls_integration") == "langgraph" or None
         self._start(run, name, guarded(_plain)(inputs), attributes)
 
     def on_chain_end(self, outputs: Any, **run: Any) -> None:
@@ -126,8 +129,10 @@ class Callbacks(BaseCallbackHandler):
         answers = [getattr(each, "message", each.text) for each in response.generations[0]]
         # LangChain zeroes the cost of an answer from its cache, but keeps the counts.
         usage, span = usage_of(answers[0]), self._span(run)
+        is_told = span and span.recorded and span.recorded.has(USAGE_ATTRIBUTE)
         if span and usage and answers[0].usage_metadata.get("total_cost") != 0:
-            span.set(usage.attributes())
+            told = usage.attributes()
+            span.set({k: v for k, v in told.items() if not (is_told and k == USAGE_ATTRIBUTE)})
         return answers
 
     def on_tool_start(self, serialized: Any, input_str: str, **run: Any) -> None:

@@ -10,9 +10,11 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, convert_to_openai_messages
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
+from workbench.analysis.conventions.token_counts import read_token_counts
 from workbench.calls.kinds import ChatCall
 from workbench.calls.runner import CallRunner, arelay, relay
 from workbench.calls.usage import Usage
+from workbench.integrations import recent
 from workbench.integrations.langchain.tools import is_within, sync_and_async
 from workbench.util.patching import guarded, patch_subclasses
 from workbench.values.canonical import canonical
@@ -30,15 +32,11 @@ def install() -> None:
 
 
 def usage_of(message: Any) -> Usage | None:
-    if not (usage := getattr(message, "usage_metadata", None)):
-        return None
-    details = usage.get("input_token_details") or {}
-    cached = details.get("cache_read") or 0, details.get("cache_creation") or 0
-    return Usage(usage["input_tokens"], usage["output_tokens"], *cached)
+    return read_token_counts(getattr(message, "usage_metadata", None))
 
 
 class _Generation(ChatCall):
-    is_always_traced = covers_requests = False
+    is_always_traced = False
 
     def __init__(self, model: Any, args: Any, kwargs: Any) -> None:
         self._settings = model._get_ls_params()  # noqa: SLF001
@@ -47,6 +45,8 @@ class _Generation(ChatCall):
         self._handles = {name: given.pop(name) for name in ("run_manager",) if name in given}
         super().__init__(name, given, provider=self._settings.get("ls_provider"))
         self.owner, self._given = model, (args, kwargs)
+        # A model of the user's own may not pass on the tokens of its requests.
+        self.covers_requests = type(model).__module__.startswith("langchain_")
         self._chunks: list[Any] = []
 
     def send(self, method: Callable[..., Any]) -> Any:
@@ -104,6 +104,8 @@ def _call_of(model: Any, args: Any, kwargs: Any, is_stream: bool = False) -> _Ge
     if uses_sdk or is_within(model) or not (call := guarded(_Generation)(model, args, kwargs)):
         return None
     call.is_stream = is_stream
+    if call.recording:
+        recent.remember(f"langchain {call.model}", model)
     return call if call.is_intercepted else None
 
 

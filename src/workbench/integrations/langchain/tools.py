@@ -115,7 +115,7 @@ def _use(
 
 
 class _Retrieval(Call):
-    span_kind, operation, may_be_unrecorded = "retriever", "retrieval", True
+    span_kind, operation = "retriever", "retrieval"
     owner: Any
 
     def key(self) -> Any:

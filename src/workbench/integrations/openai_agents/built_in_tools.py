@@ -24,7 +24,6 @@ _executing: ContextVar[object] = ContextVar("workbench-executing-tool", default=
 
 class _BuiltInCall(ToolCall):
     is_always_traced = is_watched = False
-    may_be_unrecorded = True
 
 
 def install() -> None:

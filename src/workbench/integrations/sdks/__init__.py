@@ -1,4 +1,4 @@
-"""The OpenAI and Anthropic SDKs, whose clients' HTTP requests are calls."""
+"""The OpenAI and Anthropic SDKs, whose requests are calls of the HTTP library below them."""
 
 import sys
 
@@ -16,14 +16,12 @@ class OpenAISdk(_Sdk):
     name = "OpenAI SDK"
     module = "openai"
     requirement = "openai>=1"
-    private_names = ("httpx2:Client._transport_for_url",)
 
 
 class AnthropicSdk(_Sdk):
     name = "Anthropic SDK"
     module = "anthropic"
     requirement = "anthropic>=0.40"
-    private_names = OpenAISdk.private_names
 
     def install(self) -> None:
         from workbench.integrations.sdks import tool_runner

@@ -72,8 +72,8 @@ class ComparedRun(Struct):
     name: str
     spans: int
     errors: int
-    input_tokens: int
-    output_tokens: int
+    input_tokens: int | None
+    output_tokens: int | None
     cost_usd: float | None
     unpriced: int
     duration_ms: float

@@ -1,0 +1,186 @@
+"""One HTTP request, as a `Call`.
+
+A result is `{"status", "headers", "body"}`. A stream's events are the call's items instead of a
+body. Of the request no header is kept, and of the response only a few.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any
+from urllib.parse import parse_qsl
+
+from workbench.calls.call import Attributes
+from workbench.calls.kinds import ChatCall
+from workbench.calls.recording import RecordingContext
+from workbench.calls.usage import Usage
+from workbench.integrations.http import background
+from workbench.integrations.http.request import Request
+from workbench.integrations.http.response import Response
+from workbench.integrations.wire.bedrock import COUNT_HEADERS
+from workbench.journal.records import EffectKind
+from workbench.util.patching import guarded
+from workbench.values.canonical import canonical
+from workbench.values.lenient import as_dict
+from workbench.values.redaction import REDACTED
+from workbench.values.secrets.names import looks_like_secret
+
+_KEPT_HEADERS = frozenset(
+    {"content-type", "content-encoding", "location", "link", "etag", "request-id", "x-request-id"}
+    | {"x-should-retry", "x-amzn-errortype", "x-amzn-requestid", *COUNT_HEADERS}
+)
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
+_CREDENTIAL_FIELDS = frozenset({"authorization_token", "authorization", "headers"})
+_CREDENTIAL_PARAMETERS = re.compile(r"(?i)key|signature|\Asig\Z|credential")
+_MODEL_IN_FORM = re.compile(rb'name="model"\r\n\r\n([\w./:-]{1,200})\r\n')
+_PROVIDERS = {"google": "gcp.gen_ai", "aws": "aws.bedrock"}
+
+
+class HttpCall(ChatCall):
+    """Its `arguments` are the body."""
+
+    kind: EffectKind = "http"
+    may_stream = True
+
+    def __init__(self, request: Request, recording: RecordingContext | None) -> None:
+        super().__init__("", None)
+        self.request, self.recording = request, recording
+        keys = (request.headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS)
+        redacts = recording is None or recording.journal.redactor.enabled
+        self._keys = [key.encode() for key in keys if redacts and looks_like_secret(key)]
+        self.arguments, route = self._body(), request.route
+        model = route and (route.model(self.arguments) or self._model_in_form())
+        self.route = route = route if route and route.format.fits(self.arguments, model) else None
+        self.response = Response(route and route.format, request.host)
+        self.is_incidental = route is None
+        # Without the host, so that a run can be replayed where the server has another address.
+        self._host = None if route or request.is_of_sdk else request.host
+        self._path = route.path if route else request.path
+        self.name = f"{request.method} {self._host or ''}{self._path}"
+        if route and not route.format.is_free:
+            api, self.model, self._operation = route.format.api, model or "", route.format.operation
+            self.provider = _PROVIDERS.get(api, api)
+            self.title = f"{self._operation} {self.model}".strip() if self._operation else None
+        else:
+            self.span_kind = "step" if route else "tool"
+            self.operation, self.is_always_traced = None, False
+
+    def _body(self) -> Any:
+        data = self._without_keys(self.request.body or b"")
+        kind, _, boundary = self.request.content_type.partition("boundary=")
+        if data and ("json" in kind or (self.request.route and not boundary)):
+            has_servers = b"server_url" in data or b"authorization_token" in data
+            with suppress(RecursionError, ValueError):
+                return json.loads(data, object_hook=_without_credentials if has_servers else None)
+        steady = data.replace(boundary.encode(), b"") if boundary else data
+        return {"sha256": sha256(steady).hexdigest()} if data else None
+
+    def _model_in_form(self) -> str | None:
+        takes_forms = self.request.route and self.request.route.format.takes_forms
+        found = _MODEL_IN_FORM.search(self.request.body or b"") if takes_forms else None
+        return found[1].decode() if found else None
+
+    def _without_keys(self, data: bytes) -> bytes:
+        for key in self._keys:
+            data = data.replace(key, REDACTED.encode())
+        return data
+
+    def stored(self, data: bytes) -> str | bytes:
+        data = self._without_keys(data)
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            return data
+
+    def note_head(self, status: int, headers: Iterable[tuple[str, str]]) -> dict[str, Any]:
+        kept = {name.lower(): value for name, value in headers if name.lower() in _KEPT_HEADERS}
+        self.response.head = {"status": status, "headers": kept}
+        return self.response.head
+
+    def key(self) -> Any:
+        pairs = parse_qsl(self.request.url.query, keep_blank_values=True)
+        query = sorted(pair for pair in pairs if not _CREDENTIAL_PARAMETERS.search(pair[0]))
+        whose = {"sdk": self.route.format.api} if self.route else {"host": self._host}
+        where = {**whose, "method": self.request.method, "path": self._path}
+        return canonical({**where, "query": query, "body": self.arguments})
+
+    def earlier_keys(self) -> Iterator[tuple[str, Any]]:
+        """An SDK's request had the SDK's name, and what its path added to the client's base URL."""
+        if self.request.is_of_sdk:
+            rest = {name: value for name, value in self.canonical.items() if name != "host"}
+            for slash in re.finditer("/", self.request.path):
+                path = self.request.path[slash.start() :]
+                for sdk in ("openai", "anthropic"):
+                    yield f"{self.request.method} {path}", {**rest, "sdk": sdk, "path": path}
+
+    def prompt(self) -> Any:
+        return self.route and self.route.format.prompt(as_dict(self.arguments))
+
+    def describe(self) -> Attributes:
+        if not self.route or self.span_kind != "llm":
+            return {"input": self.arguments}
+        wire = self.route.format
+        in_prompt = (*wire.prompt_fields[:1], *wire.system_fields)
+        rest = {k: v for k, v in as_dict(self.arguments).items() if k not in in_prompt}
+        return {
+            "gen_ai.operation.name": self._operation,
+            "gen_ai.request.model": self.model,
+            "gen_ai.provider.name": self.provider,
+            "server.address": self.request.host,
+            "input": {**rest, "messages": self.prompt()},
+        }
+
+    def describe_result(self, result: Any) -> Attributes:
+        response = self._ended(result)
+        guarded(background.follow)(self, response)
+        return response.attributes(is_paid=self.span_kind == "llm")
+
+    supplement = describe
+
+    def supplement_result(self, result: Any) -> Attributes:
+        refused = self.failure_in(result)
+        told = self.describe_result(result).items()
+        return {key: value for key, value in told if key != "output" or (value and not refused)}
+
+    def failure_in(self, result: Any) -> str | None:
+        return self._ended(result).failure
+
+    def usage(self, result: Any) -> Usage | None:
+        return self._ended(result).usage
+
+    def note_item(self, item: Any) -> None:
+        self.response.add(item)
+
+    def text_in(self, item: Any) -> str:
+        return self.response.latest_text()
+
+    @property
+    def has_all_items(self) -> bool:
+        return self.response.is_over
+
+    def so_far(self) -> Any:
+        return self.response.head if self.has_begun else None
+
+    def from_override(self, value: Any) -> Any:
+        if hasattr(value, "model_dump"):
+            value = value.model_dump(mode="json")
+        streams = as_dict(self.arguments).get("stream") or "stream" in self._path.lower()
+        if streams or not isinstance(value, dict):
+            raise TypeError(
+                "The override of an HTTP request is the JSON of its response, as a dict or the "
+                "SDK's own object. A streamed request can only be overridden with an error."
+            )
+        headers = {"content-type": "application/json"}
+        return {"status": 200, "headers": headers, "body": json.dumps(value)}
+
+    def _ended(self, result: Any) -> Response:
+        self.response.head = result
+        return self.response
+
+
+def _without_credentials(fields: dict[str, Any]) -> dict[str, Any]:
+    """A request may hold those of a remote MCP server."""
+    remote = "server_url" in fields or "authorization_token" in fields
+    return {k: REDACTED if remote and k in _CREDENTIAL_FIELDS else v for k, v in fields.items()}
