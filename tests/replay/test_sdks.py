@@ -1,7 +1,6 @@
 import threading
 
 import anthropic
-import httpx2
 import openai
 import pytest
 

@@ -1,15 +1,17 @@
-"""A loopback stand-in for OpenAI's chat completions and responses, and Anthropic's messages.
+"""A loopback stand-in for the APIs of OpenAI, Anthropic, Gemini, Bedrock and Ollama.
 
 It calls the first tool on offer once, then answers with the last thing it was told and the number
 of the request. So no two answers are alike, and an equal one can only come from a recording.
 """
 
+import contextlib
 import gzip
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
+from tests.support import other_apis
+from tests.support.other_apis import INPUT_TOKENS, OUTPUT_TOKENS
 
 
 class ModelServer:
@@ -22,6 +24,13 @@ class ModelServer:
         """Called in the middle of each stream. If it returns True, the connection is cut there."""
         self.pieces = None
         """If set, the chunks that every answer in text is made of."""
+        self.turns = []
+        """If any, the next answers: each a text, or a tool's name and arguments."""
+        self.replies = []
+        """If any, the next responses: each a JSON body, or a status, a content type and chunks."""
+        self.others = []
+        """The method and path of each request that was no model's."""
+        self.protocol = "HTTP/1.1"
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.model = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
@@ -33,6 +42,14 @@ class ModelServer:
             "ANTHROPIC_API_URL": self.url,
             "ANTHROPIC_API_KEY": "for-the-loopback-server",
             "OPENAI_AGENTS_DISABLE_TRACING": "1",
+            "GOOGLE_GEMINI_BASE_URL": self.url,
+            "GOOGLE_API_KEY": "for-the-loopback-server",
+            "OLLAMA_HOST": self.url,
+            "AWS_ENDPOINT_URL": self.url,
+            "AWS_ACCESS_KEY_ID": "loopback",
+            "AWS_SECRET_ACCESS_KEY": "for-the-loopback-server",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
             "LANGSMITH_TRACING": "false",
             "LANGSMITH_TRACING_V2": "false",
             "PYDANTIC_AI_NO_VERSION_CHECK": "1",
@@ -57,19 +74,43 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def do_POST(self):
+    def do_GET(self):
         server = self.server.model
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        server.requests.append(body)
+        if server.replies:
+            return self._send_reply(server.replies.pop(0))
+        server.others.append((self.command, self.path))
+        return self._send_json({"number": len(server.others)})
+
+    def do_POST(self):
+        server, self.protocol_version = self.server.model, self.server.model.protocol
+        data = self.rfile.read(int(self.headers.get("content-length", 0)))
+        speak = next((each for route, each in _ROUTES.items() if route in self.path), None)
+        if speak is None:
+            return self.do_GET()
+        server.requests.append(body := json.loads(data))
+        if server.replies:
+            return self._send_reply(server.replies.pop(0))
         if server.failures:
             key = self.headers.get("authorization") or self.headers.get("x-api-key")
             error = {"error": {"type": "api_error", "message": f"Refused for {key}"}}
             return self._send_json(error, server.failures.pop(0))
-        speak = _anthropic if "/messages" in self.path else _openai
-        speak = _responses if "/responses" in self.path else speak
-        pieces, call = _reply(body, len(server.requests))
+        number = len(server.requests)
+        pieces, call = _turn(server.turns.pop(0), number) if server.turns else _reply(body, number)
         whole, events = speak(body, pieces and (server.pieces or pieces), call)
-        return self._send_events(events) if body.get("stream") else self._send_json(whole)
+        if not (body.get("stream", speak is other_apis.ollama) or "stream" in self.path.lower()):
+            return self._send_json(whole)
+        if "/model/" in self.path:
+            return self._send_chunks(*other_apis.amazon_stream(self.path, events))
+        if speak is other_apis.ollama:
+            return self._send_chunks("application/x-ndjson", [f"{json.dumps(e)}\n" for e in events])
+        return self._send_chunks("text/event-stream", [server_sent(event) for event in events])
+
+    do_PUT = do_DELETE = do_POST
+
+    def _send_reply(self, reply):
+        if isinstance(reply, tuple):
+            return self._send_chunks(*reply[1:], status=reply[0])
+        return self._send_json(reply)
 
     def _send_head(self, status, **headers):
         self.send_response(status)
@@ -78,33 +119,42 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
     def _send_json(self, value, status=200):
-        data = gzip.compress(json.dumps(value).encode())
-        self._send_head(
-            status,
-            content_type="application/json",
-            content_encoding="gzip",
-            content_length=len(data),
-        )
+        data, coding = json.dumps(value).encode(), {}
+        if "gzip" in self.headers.get("accept-encoding", ""):
+            data, coding = gzip.compress(data), {"content_encoding": "gzip"}
+        self._send_head(status, content_type="application/json", content_length=len(data), **coding)
         self.wfile.write(data)
 
-    def _send_events(self, events):
-        self._send_head(200, content_type="text/event-stream", transfer_encoding="chunked")
-        for index, event in enumerate(events):
-            if index == len(events) - 1 and self.server.model.before_last_event():
-                return
-            name = f"event: {event['type']}\n" if "type" in event else ""
-            data = f"{name}data: {event if event == '[DONE]' else json.dumps(event)}\n\n".encode()
-            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
-        self.wfile.write(b"0\r\n\r\n")
+    def _send_chunks(self, content_type, chunks, status=200):
+        framing = {"transfer_encoding": "chunked"} if self.protocol_version == "HTTP/1.1" else {}
+        self._send_head(status, content_type=content_type, **framing)
+        with contextlib.suppress(ConnectionError):
+            for index, chunk in enumerate(chunks):
+                if index == len(chunks) - 1 and self.server.model.before_last_event():
+                    return
+                data = chunk.encode() if isinstance(chunk, str) else chunk
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data) if framing else data)
+            self.wfile.write(b"0\r\n\r\n" if framing else b"")
+
+
+def server_sent(event):
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {event if event == '[DONE]' else json.dumps(event)}\n\n"
+
+
+def _turn(turn, number):
+    if isinstance(turn, str):
+        return [turn[: len(turn) // 2], turn[len(turn) // 2 :]], None
+    return [], (f"call_{number}_x", *turn)
 
 
 def _reply(body, number):
     """The pieces of a text, or a tool call's id, name and arguments."""
-    asked = body.get("messages") or body["input"]
+    asked = body.get("messages") or body.get("contents") or body.get("input") or body["prompt"]
     last = {"role": "user", "content": asked} if isinstance(asked, str) else asked[-1]
     if last.get("type") == "function_call_output":
         last = {"role": "tool", "content": last["output"]}
-    content = last["content"]
+    content = last.get("content") or last["parts"]
     block = content[-1] if isinstance(content, list) else {"text": content}
     if body.get("tools") and last["role"] != "tool" and block.get("type") != "tool_result":
         tool = body["tools"][0].get("function", body["tools"][0])
@@ -185,7 +235,12 @@ def _anthropic(body, pieces, call):
         deltas = [{"type": "input_json_delta", "partial_json": json.dumps(call[2])}]
     ending = {"stop_reason": "tool_use" if call else "end_turn", "stop_sequence": None}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
-    head = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"]}
+    head = {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": body.get("model", "claude"),
+    }
     begun = {**head, "content": [], "usage": {**usage, "output_tokens": 1}}
     return {**head, **ending, "content": [block], "usage": usage}, [
         {"type": "message_start", "message": begun},
@@ -195,3 +250,16 @@ def _anthropic(body, pieces, call):
         {"type": "message_delta", "delta": ending, "usage": {"output_tokens": OUTPUT_TOKENS}},
         {"type": "message_stop"},
     ]
+
+
+_ROUTES = {
+    "/chat/completions": _openai,
+    "/v1/completions": other_apis.text_completion,
+    "/responses": _responses,
+    "/v1/messages": _anthropic,
+    "/invoke": _anthropic,
+    "/converse": other_apis.converse,
+    "enerateContent": other_apis.gemini,
+    "/api/chat": other_apis.ollama,
+    "/embeddings": other_apis.embeddings,
+}

@@ -7,9 +7,11 @@ const ID = /^[0-9a-f]+$/;
 export function forkCode(run: string, span: SpanRow): string | null {
   if (!ID.test(run) || !ID.test(span.id)) return null;
   const what = Number.isInteger(span.cell) ? `, as in cell ${span.cell}` : "";
+  // Memory and artifacts are then as they were before that cell.
+  const cell = Number.isInteger(span.cell) ? `, cell=${span.cell}` : "";
   return [
     `recorded = wb.get_run("${run}")`,
-    `with wb.replay(recorded, fork_at="${span.id}") as fork:`,
+    `with wb.replay(recorded, fork_at="${span.id}"${cell}) as fork:`,
     `    ...  # run your agent here${what}`,
     "recorded.diff(fork).show()",
   ].join("\n");

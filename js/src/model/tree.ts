@@ -69,8 +69,11 @@ function addUsage(sum: Totals, more: Totals): void {
 
 function ownUsage(span: SpanRow, seq: number): Totals | null {
   const { input_tokens, output_tokens, cost_usd } = phaseAt(span, seq) ?? span;
-  if (input_tokens == null || output_tokens == null) return null;
-  return { input_tokens, output_tokens, cost_usd, unpriced: cost_usd === null ? 1 : 0 };
+  const unpriced = cost_usd === null ? 1 : 0;
+  if (input_tokens != null && output_tokens != null)
+    return { input_tokens, output_tokens, cost_usd, unpriced };
+  const ended = span.end_seq !== null && span.end_seq <= seq;
+  return span.counting && ended ? { ...noUsage(), cost_usd, unpriced } : null;
 }
 
 /** A run's spans, which may arrive in any order, even before their parents, as of one record. */
@@ -191,7 +194,9 @@ export class SpanTree {
     for (let index = nodes.length; index--;) {
       const node = nodes[index] as SpanNode;
       // A span's own tokens may repeat those of its descendants, so then they do not count.
-      node.usage ??= ownUsage(node.latest, seq);
+      const repeats = node.usage?.input_tokens || node.usage?.output_tokens;
+      const own = repeats && node.latest.counting !== "always" ? null : ownUsage(node.latest, seq);
+      if (own) addUsage((node.usage ??= noUsage()), own);
       if (node.usage)
         addUsage(node.parent ? (node.parent.usage ??= noUsage()) : totals, node.usage);
     }

@@ -13,6 +13,7 @@ from workbench.analysis.conventions.meaning import (
     read_exchange,
     read_facts,
 )
+from workbench.analysis.conventions.otel import SCOPE_NAME
 from workbench.analysis.cost import Pricing
 from workbench.calls.messages import Message, TextPart
 from workbench.calls.usage import Usage
@@ -27,7 +28,7 @@ from workbench.journal.records import (
     SpanUpdated,
 )
 
-_COUNTED_KEYS = FACT_KEYS | {SERVED_ATTRIBUTE}
+_COUNTED_KEYS = FACT_KEYS | {SERVED_ATTRIBUTE, SCOPE_NAME}
 
 SpanStatus = Literal["running", "ok", "error", "interrupted"]
 
@@ -144,7 +145,9 @@ class SpanState:
     @property
     def counted_usage(self) -> Usage | None:
         """What it adds to a total: nothing if a descendant reports usage, as it may repeat that."""
-        return None if self.reporting_children or self.is_repeat else self.facts.usage
+        facts = self.facts
+        is_sum = self.reporting_children or self.is_repeat
+        return None if is_sum and not facts.is_one_request else facts.usage
 
     @property
     def is_unmetered(self) -> bool:
@@ -167,7 +170,7 @@ class SpanState:
             # A tool's fee is its own. Any other span's cost may be the sum of its children's.
             repeats = self.children and self.kind not in ("tool", "retriever")
             return None if repeats or not facts.reported_cost_usd else self.cost_by(facts)
-        return None if self.reporting_children or self.is_repeat else self.cost_by(facts, pricing)
+        return self.cost_by(facts, pricing) if self.counted_usage else None
 
     def cost_by(self, facts: Facts, pricing: Pricing | None = None) -> float | None:
         """What it cost by these facts, which may be earlier ones, whatever its children report."""

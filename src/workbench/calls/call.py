@@ -181,6 +181,13 @@ class Call(chain.BaseCall):
         """What an item of its stream adds to the answer."""
         return ""
 
+    def to_stored(self, value: Any) -> Any:
+        """Its result or an item, as plain data, dataclasses and Pydantic models."""
+        return value
+
+    def from_stored(self, stored: Any) -> Any:
+        return stored
+
     def from_override(self, value: Any) -> Any:
         """Makes a result of a value of the user's, or raises `TypeError`."""
         return value

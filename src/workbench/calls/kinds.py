@@ -40,6 +40,8 @@ class ToolCall(Call):
     is_watched = True
     may_change_thread = False
     """Whether a sync one can run on another thread, and so be left behind if it stalls."""
+    hides_errors = False
+    """Whether its framework hands any error to the model, also one meant to stop the agent."""
     deps: Any = None
     """What its framework hands it beside the arguments, and it may change."""
 

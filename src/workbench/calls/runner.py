@@ -20,7 +20,7 @@ from opentelemetry.context import attach, get_current, set_value
 from workbench.calls.chain import BaseCall, Proceed, as_raised, interceptors_of
 from workbench.calls.errors import StreamClosed
 from workbench.journal.context import CALL_KEY
-from workbench.tracing.decorator import first_step
+from workbench.tracing.following import first_step
 
 T = TypeVar("T")
 

@@ -6,9 +6,11 @@ from typing import Annotated, Any
 import msgspec
 
 USAGE_ATTRIBUTE = "workbench.usage"
-"""A `Usage` as JSON, or `UNKNOWN`. It stands, whatever a framework then writes on the span."""
+"""A `Usage` as JSON, or one of the next two. It outranks what a framework writes there."""
 UNKNOWN = "unknown"
 """A model answered, and did not say how many tokens it took."""
+REPEATED = "repeated"
+"""Another span tells of the same call."""
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 

@@ -1,7 +1,8 @@
 """Which started runner watches the calling code."""
 
+from collections.abc import Hashable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from workbench.calls.recording import current_recording
 from workbench.events.bus import EventBus
@@ -17,6 +18,8 @@ class Gate:
     tracker: CallTracker
     hook: HealingHook
     poll_interval_s: float
+    aborted: dict[Hashable, str] = field(default_factory=dict)
+    """By trace, why its agent was stopped, if its framework may have swallowed that."""
 
 
 open_gates: list[Gate] = []

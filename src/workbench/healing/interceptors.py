@@ -17,17 +17,29 @@ from workbench.healing.delivery import finish
 from workbench.healing.gate import Gate, gate_here, hand_over, open_gates
 from workbench.healing.observed import AFTER, ERROR, ObservedCall, hash_of, hash_of_result
 from workbench.healing.stalls import run_cancellable
+from workbench.journal.context import current_span
 from workbench.util.awaiting import detached, run_sync
 
 
-@interceptor("healing", lambda call: open_gates and (_gate_of(call) or _is_progress(call)))
+@interceptor(
+    "healing", lambda call: open_gates and (_gate_of(call) or _is_progress(call) or _abort_of(call))
+)
 def heal(call: Any, proceed: Proceed) -> Awaitable[Any]:
+    if abort := _abort_of(call):
+        raise abort
     gate = _gate_of(call)
     if _is_progress(call):
         return _NestedCall(call).observe(
             lambda: _WatchedCall(call, gate).run(proceed) if gate else proceed()
         )
     return _WatchedCall(call, gate).run(proceed) if gate else proceed()
+
+
+def _abort_of(call: Call) -> HookAbortError | None:
+    gate = gate_here() if call.span_kind == "llm" else None
+    span = current_span() if gate and gate.aborted else None
+    reason = gate.aborted.get(span.trace_id) if gate and span else None
+    return None if reason is None else HookAbortError(reason)
 
 
 def _gate_of(call: Call) -> Gate | None:
@@ -97,6 +109,8 @@ class _WatchedCall(Observer[ToolCall]):
         decision = await call.wait(self._decide(not (call.is_blocking and _is_on_a_loop())))
         self._refused = isinstance(decision, Abort | Skip)
         if isinstance(decision, Abort):
+            if call.hides_errors:
+                self._gate.aborted[call.agent_run] = decision.reason
             raise HookAbortError(decision.reason)
         if isinstance(decision, Skip):
             return call.from_stub(decision.stub_result)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import TracebackType
 from typing import Any
 
 from workbench.calls.call import current_call
@@ -80,13 +79,8 @@ class ToolSpanBlock(SpanBlock):
         self._observation = seen and (seen, span)
         return span
 
-    def __exit__(
-        self,
-        error_type: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def end(self, error: BaseException | None = None) -> None:
         if self._observation:
             seen, span = self._observation
             seen.end(span.attributes, error)
-        super().__exit__(error_type, error, traceback)
+        super().end(error)

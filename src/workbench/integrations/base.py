@@ -53,7 +53,7 @@ class Integration:
     def __init__(self) -> None:
         self.failure: str | None = None
         self.is_installed = self._traces = False
-        self._installed, self._tracing = ExitStack(), ExitStack()
+        self.installed, self._tracing = ExitStack(), ExitStack()
 
     @classmethod
     def register(cls) -> None:
@@ -75,7 +75,7 @@ class Integration:
 
     def patch(self, owner: object, name: str, around: Around) -> None:
         """From now on call `around` in place of that function, with it and then its arguments."""
-        patch(owner, name, around, self._installed)
+        patch(owner, name, around, self.installed)
 
     def state(self) -> str:
         if self.failure:
@@ -92,7 +92,7 @@ class Integration:
     def remove(self) -> None:
         self._traces, self.is_installed = False, True
         self._tracing.close()
-        self._installed.close()
+        self.installed.close()
 
     def _on_import(self, module: object) -> None:
         self._tracing.close()
@@ -112,7 +112,7 @@ class Integration:
         except Exception as error:
             self._tracing.close()
             if not self.is_installed:
-                self._installed.close()
+                self.installed.close()
             self.failure = f"{type(error).__name__}: {error}"
             logger.warning("Workbench can't follow the calls of %s", self.name, exc_info=True)
 

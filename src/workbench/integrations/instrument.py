@@ -40,20 +40,23 @@ class Instrumentation:
     def __str__(self) -> str:
         states = {"OpenTelemetry": ON if self._is_on() else "off", **self.frameworks}
         width = max(map(len, states))
-        return "\n".join(f"{name:{width}}  {state}" for name, state in states.items())
+        lines = []
+        for name, state in states.items():
+            covers = name in integrations and state.startswith(ON) and integrations[name].covers
+            told = f"{state:16}  traces and replays {covers}" if covers else state
+            lines.append(f"{name:{width}}  {told}")
+        return "\n".join(lines)
 
     def __repr__(self) -> str:
         """It tells what is imported, not what is installed, so a notebook's saved output holds."""
         if not self._is_on():
             return "<Instrumentation: off>"
-        groups: dict[str, list[str]] = {"recording": ["OpenTelemetry"], "once imported:": []}
-        for each in integrations.values():
-            if each.failure:
-                groups.setdefault("missing:", []).append(f"{each.name} ({each.failure})")
-            else:
-                groups["recording" if each.state() == ON else "once imported:"].append(each.name)
-        told = (f"{label} {', '.join(names)}" for label, names in groups.items() if names)
-        return f"<Instrumentation: {'; '.join(told)}>"
+        agents = [each for each in integrations.values() if each.is_framework_of_agents]
+        on = [each.name for each in agents if each.covers and each.state() == ON]
+        failed = [f"{each.name} ({each.failure})" for each in integrations.values() if each.failure]
+        told = f"recording {', '.join(['OpenTelemetry', 'models over HTTP', *on])}"
+        missing = f"; missing: {', '.join(failed)}" if failed else ""
+        return f"<Instrumentation: {told}; other frameworks once imported{missing}>"
 
     def undo(self) -> None:
         """Records no new spans; open ones still get their ends.

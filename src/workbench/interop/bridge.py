@@ -7,18 +7,20 @@ from typing import Any, Protocol, runtime_checkable
 from weakref import WeakSet, WeakValueDictionary
 
 from opentelemetry import trace
-from opentelemetry.context import Context, create_key, get_value
+from opentelemetry.context import Context, create_key, get_current, get_value
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 from opentelemetry.trace import SpanContext
 
 from workbench.analysis.conventions.meaning import read_facts
 from workbench.calls.recording import instrumented
 from workbench.interop.bridged_span import BridgedSpan
+from workbench.journal.context import shared_attributes
 from workbench.journal.subscribers import Subscribers
 
 logger = logging.getLogger(__name__)
 
 OWN_SCOPE = "workbench"
+OPERATION = "gen_ai.operation.name"
 PYDANTIC_AI_SCOPE = "pydantic-ai"
 CONTENT_KEY = create_key("workbench-content")
 """In the context that a span is started with: attributes to record, which no exporter gets."""
@@ -53,6 +55,8 @@ class Bridge(SpanProcessor):
         """Each is told of a recorded span as it starts, and as it ends."""
         self.covered: set[str] = set()
         """Frameworks whose spans we make, as the names of their instrumentations spell them."""
+        self.left_out: set[tuple[str, object]] = set()
+        """Scopes, each with an operation whose spans tell of no work."""
 
     def join(self, source: SpanSource) -> None:
         if source not in self._joined:
@@ -89,7 +93,8 @@ class Bridge(SpanProcessor):
             opened = self._open[key] = BridgedSpan(span, [each.log() for each in journals], limits)
             opened.keeps_content = not get_value(WITHOUT_CONTENT_KEY, parent_context)
             content: Any = get_value(CONTENT_KEY, parent_context)
-            opened.start(parent_ids, parent, content or {})
+            shared = shared_attributes(parent_context or get_current())
+            opened.start(parent_ids, parent, {**shared, **(content or {})})
             for watch in self.watchers:
                 watch(opened, span)
         except Exception:
@@ -99,6 +104,8 @@ class Bridge(SpanProcessor):
         scope = span.instrumentation_scope.name if span.instrumentation_scope else ""
         if scope in (OWN_SCOPE, PYDANTIC_AI_SCOPE):
             return False
+        if self.left_out and (scope, (span.attributes or {}).get(OPERATION)) in self.left_out:
+            return True
         if any(instruments(scope, framework) for framework in self.covered):
             return True
         # Another library's span of the same model call, such as the SDK's under a framework's.

@@ -7,14 +7,25 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
+from opentelemetry import trace
 from opentelemetry.sdk.trace import ReadableSpan, Span
-from opentelemetry.trace import SpanContext, SpanKind, StatusCode, format_span_id, format_trace_id
+from opentelemetry.trace import SpanContext, StatusCode, format_span_id, format_trace_id
 
 from workbench.analysis.conventions import otel
 from workbench.analysis.conventions.meaning import read_facts
+from workbench.analysis.conventions.native import KIND
+from workbench.calls.usage import REPEATED, USAGE_ATTRIBUTE
 from workbench.interop.streamed_text import INTERVAL_SECONDS, StreamedText
-from workbench.journal.records import Attributes, SpanEnded, SpanEvent, SpanStarted, SpanUpdated
+from workbench.journal.records import (
+    Attributes,
+    SpanEnded,
+    SpanEvent,
+    SpanKind,
+    SpanStarted,
+    SpanUpdated,
+)
 from workbench.journal.runlog import RunLog
+from workbench.values.lenient import first_text
 from workbench.values.limits import Limits
 from workbench.values.snapshot import snapshot_mapping, valid_text
 
@@ -30,6 +41,11 @@ class BridgedSpan:
         self._span = span
         self.has_call = self.has_request = False
         """Whether a `Call` has taken it as its span."""
+        self._parent: BridgedSpan | None = None
+        self._calls: dict[str | None, int] = {}
+        """By tool, or None for any model: when a call last began in it, with no other between."""
+        self._in_call: tuple[str | None, ...] = ()
+        """The tool, or None for a model, whose call it is or is directly a part of."""
         self.keeps_content = True
         self._texts: list[StreamedText] = []
         self._text_lock = threading.RLock()
@@ -54,8 +70,36 @@ class BridgedSpan:
         return self._span.instrumentation_scope.name if self._span.instrumentation_scope else ""
 
     @property
+    def kind(self) -> SpanKind:
+        return read_facts(self._recorded).kind
+
+    @property
     def is_model_call(self) -> bool:
-        return read_facts(self._recorded).kind == "llm"
+        return self.kind == "llm"
+
+    @property
+    def tool(self) -> str | None:
+        return first_text(self._recorded, "gen_ai.tool.name", "tool.name")
+
+    def take(self, kind: SpanKind | None, tool: str | None) -> None:
+        """Make it the span of a call."""
+        self.has_call = True
+        if kind in ("llm", "tool"):
+            self._in_call, above, now = (tool,), self._parent, time.time_ns()
+            while above and not above.has_call:
+                above._calls[tool], above = now, above._parent  # noqa: SLF001
+
+    def _repeats_call(self, attributes: Attributes, started: int) -> bool:
+        """Whether it is one more library's span of a call: around it, inside it or beside it."""
+        beside = self._parent._calls if self._parent else {}  # noqa: SLF001
+        if self.has_call or not (self._calls or self._in_call or beside):
+            return False
+        if (kind := read_facts(attributes).kind) == "tool":
+            tool = first_text(attributes, "gen_ai.tool.name", "tool.name")
+            return tool is not None and (tool in self._calls or tool in self._in_call)
+        # LlamaIndex sends a stream's request when the stream is read, which is outside its span.
+        is_lazy = "llama_index" in self.scope and beside.get(None, 0) >= started
+        return kind == "llm" and (None in self._calls or None in self._in_call or is_lazy)
 
     def get(self, key: str) -> Any:
         return self._recorded.get(key)
@@ -69,11 +113,12 @@ class BridgedSpan:
         parent: "BridgedSpan | None",
         content: Mapping[str, Any],
     ) -> None:
-        span = self._span
+        span, self._parent = self._span, parent
+        self._in_call = parent._in_call if parent else ()  # noqa: SLF001
         attributes = {**(span.attributes or {}), **content}
         if scope := span.instrumentation_scope:
             attributes |= otel.scope_attributes(scope.name, scope.version, scope.attributes)
-        if span.kind is not SpanKind.INTERNAL:
+        if span.kind is not trace.SpanKind.INTERNAL:
             attributes[otel.SPAN_KIND] = span.kind.name.lower()
         if not (parent and parent.source == self.source):
             attributes[otel.RESOURCE] = dict(span.resource.attributes)
@@ -100,6 +145,8 @@ class BridgedSpan:
             self._followers.clear()
             self._append_text(StreamedText.rest)
         attributes = dict(ended.attributes or {})
+        if self._repeats_call({**self._recorded, **attributes}, int(ended.start_time or 0)):
+            attributes |= {KIND: "step", USAGE_ATTRIBUTE: REPEATED}
         if ended.links:
             attributes[otel.LINKS] = [_link(each.context, each.attributes) for each in ended.links]
         error = None

@@ -1,6 +1,6 @@
 """Gives a call its span: the one that its framework has just opened, or a new one."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from opentelemetry import trace
@@ -9,14 +9,22 @@ from opentelemetry.context import Context, attach, get_current, get_value
 from workbench.calls.call import Attributes, Call
 from workbench.calls.chain import Observer, Proceed, interceptor
 from workbench.calls.errors import StreamClosed
+from workbench.calls.kinds import ToolCall
 from workbench.calls.recording import instrumented
 from workbench.calls.usage import UNKNOWN, USAGE_ATTRIBUTE
-from workbench.interop.bridge import BRIDGE, OWN_SCOPE, PYDANTIC_AI_SCOPE, WITHOUT_CONTENT_KEY
+from workbench.interop.bridge import (
+    BRIDGE,
+    OPERATION,
+    OWN_SCOPE,
+    PYDANTIC_AI_SCOPE,
+    WITHOUT_CONTENT_KEY,
+)
 from workbench.interop.bridged_span import CONTENT, BridgedSpan
-from workbench.interop.live_span import OPERATION, LiveSpan
-from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, span_in
-from workbench.journal.failures import describe_failure
+from workbench.interop.live_span import LiveSpan
+from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, shared_attributes, span_in
+from workbench.journal.failures import describe_failure, is_control_flow
 from workbench.journal.records import CALL_ATTRIBUTE
+from workbench.tracing.following import open_streams
 from workbench.tracing.open_span import OpenSpan
 from workbench.util.patching import guarded
 
@@ -39,6 +47,15 @@ class CallSpan(Observer[Call]):
     _exported: LiveSpan | None = None
     _own: OpenSpan | None = None
 
+    def __init__(self, call: Call) -> None:
+        super().__init__(call)
+        self.then: list[Callable[[], None]] = []
+        """Called after its end."""
+        around = get_current().get(SPAN_KEY) if call.may_stream else None
+        self._around = around.span_id if isinstance(around, OpenSpan) else None
+        if self._around:
+            open_streams.setdefault(self._around, []).append(self)
+
     def adopt_or_export(self) -> None:
         call, around = self.call, BRIDGE.current() if self.call.operation else None
         if around and _is_of(around, call):
@@ -58,7 +75,8 @@ class CallSpan(Observer[Call]):
                 self._take(self._exported.recorded)
 
     def _take(self, span: BridgedSpan) -> None:
-        self.bridged, span.has_call = span, True
+        self.bridged = span
+        span.take(self.call.span_kind, getattr(self.call, "tool", None))
         if self.call.kind == "http" and span.scope == PYDANTIC_AI_SCOPE:
             # It tells all of a call itself, and has settings for what to leave out.
             span.keeps_content = False
@@ -69,7 +87,7 @@ class CallSpan(Observer[Call]):
     def open_in_journal(self) -> None:
         call, outer = self.call, get_current()
         assert call.recording
-        attributes = self._allowed(guarded(call.describe)())
+        attributes = shared_attributes(outer) | self._allowed(guarded(call.describe)())
         self._own = call.recording.opener.open(
             call.title or call.name, call.span_kind, attributes, span_in(outer)
         )
@@ -96,8 +114,10 @@ class CallSpan(Observer[Call]):
             self.bridged.stream(self.call.text_in(item))
 
     def on_end(self, result: Any, error: BaseException | None) -> None:
-        error = None if isinstance(error, StreamClosed) else error
-        if error is None or (result is not None and self.call.kind == "http"):
+        is_signal = error is not None and is_control_flow(error)
+        is_answered = error is None or isinstance(error, StreamClosed)
+        error = None if is_signal else error
+        if is_answered or (result is not None and self.call.kind == "http"):
             self._describe(result)
             if self.call.span_kind == "llm" and not guarded(self.call.is_metered)(result):
                 self.mark({USAGE_ATTRIBUTE: UNKNOWN})
@@ -110,6 +130,12 @@ class CallSpan(Observer[Call]):
                 self._own.span.status = "error"
             failure = None if error is None else describe_failure(error, recording.journal.limits)
             recording.opener.close(self._own, failure)
+        if self._around:
+            (others := open_streams.get(self._around, [self])).remove(self)
+            if not others:
+                open_streams.pop(self._around, None)
+        for follow in self.then:
+            follow()
 
     @guarded
     def _describe(self, result: Any) -> None:
@@ -130,6 +156,8 @@ class CallSpan(Observer[Call]):
 
 
 def _is_of(span: BridgedSpan, call: Call) -> bool:
+    if isinstance(call, ToolCall) and not span.has_call and span.get(OPERATION) != call.operation:
+        return span.kind == "tool" and span.tool == call.tool
     if call.kind != "http":
         return not span.has_call and span.get(OPERATION) == call.operation
     # A request is the model call's around it, whichever convention that one's span follows. But

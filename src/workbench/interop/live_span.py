@@ -18,8 +18,6 @@ from workbench.interop.bridge import (
     instruments,
 )
 
-OPERATION = "gen_ai.operation.name"
-
 
 class LiveSpan:
     """The user's exporters get it too, so that their trees stay whole, but not its content."""
@@ -37,7 +35,7 @@ class LiveSpan:
         parent = trace.set_span_in_context(
             BRIDGE.shown(trace.get_current_span(self.outer)), self.outer
         )
-        has_own = framework and _is_instrumented(framework)
+        has_own = framework and is_instrumented_by_user(framework)
         tracer = trace.get_tracer(OWN_SCOPE, tracer_provider=_unexported() if has_own else None)
         self.span = tracer.start_span(
             name, set_value(CONTENT_KEY, content, parent), attributes=_present(attributes)
@@ -71,8 +69,8 @@ def _present(attributes: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in attributes.items() if value is not None}
 
 
-def _is_instrumented(framework: str) -> bool:
-    """By the user, whose exporters then have the framework's spans already."""
+def is_instrumented_by_user(framework: str) -> bool:
+    """If so, their exporters then have the framework's spans already."""
     module = sys.modules.get("opentelemetry.instrumentation.instrumentor")
     return any(
         instruments(each.__module__, framework)

@@ -28,6 +28,12 @@ EFFECT_KEY = otel_context.create_key("workbench-effect")
 """The effect that the caller is in. OpenTelemetry's context holds it, so it goes where spans go."""
 CALL_KEY = otel_context.create_key("workbench-call")
 """The innermost call that the caller is in, whether or not it is recorded."""
+SHARED_ATTRIBUTES = frozenset({"session.id", "user.id", "metadata", "tag.tags"})
+"""OpenInference's `using_attributes` puts these in the context, for all spans inside it."""
+
+
+def shared_attributes(context: otel_context.Context) -> dict[str, object]:
+    return {key: context[key] for key in SHARED_ATTRIBUTES.intersection(context)}
 
 
 class SpanRef(NamedTuple):

@@ -19,3 +19,17 @@ def describe_failure(error: BaseException, limits: Limits) -> Failure:
     except Exception as problem:
         lines = f"<formatting the traceback raised {type(problem).__name__}>"
     return Failure(type(error).__qualname__, message, lines)
+
+
+# How LangGraph, Strands, LlamaIndex, Pydantic AI and Agent Framework pause, jump or stop.
+_SIGNALS = frozenset(
+    {"GraphBubbleUp", "InterruptException", "WaitingForEvent", "MiddlewareTermination"}
+    | {"ApprovalRequired", "CallDeferred", "GeneratorExit", "StreamClosed"}
+)
+
+
+def is_control_flow(error: BaseException) -> bool:
+    """Whether it steers the program, and tells of no failure."""
+    if isinstance(error, SystemExit):
+        return not error.code
+    return any(kind.__name__ in _SIGNALS for kind in type(error).__mro__)

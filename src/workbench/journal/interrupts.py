@@ -7,6 +7,8 @@ import weakref
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar
 
+from workbench.util.awaiting import ready
+
 T = TypeVar("T")
 
 
@@ -58,18 +60,14 @@ class InterruptSafeBlock(Generic[T]):
         self._left(error)
 
     def __aenter__(self) -> Awaitable[T]:
-        return _ready(self.__enter__())
+        return ready(self.__enter__())
 
     def _exit_async(self, _: object, error: BaseException | None, __: object) -> Awaitable[None]:
         self._exit(_, error, __)
-        return _ready(None)
+        return ready(None)
 
     __exit__ = _Exit(_exit)
     __aexit__ = _Exit(_exit_async)
-
-
-async def _ready(value: T) -> T:
-    return value
 
 
 def leave_abandoned_blocks(error: BaseException | None) -> None:

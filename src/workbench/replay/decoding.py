@@ -13,6 +13,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from enum import Enum, Flag
+from importlib import import_module
+from io import BytesIO
 from pathlib import Path, PurePath
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -36,6 +38,7 @@ _SIMPLE: dict[str, Callable[[Any], Any]] = {
     "range": lambda parts: range(*parts),
     "Path": Path,
     "PurePath": PurePath,
+    "image": lambda data: import_module("PIL.Image").open(BytesIO(data), formats=("PNG", "TIFF")),
 }
 
 

@@ -58,7 +58,7 @@ class Effect(Observer[Call]):
         self._serving: Serving | None = None
         if self._replayer:
             within = self._parent.verdict.take if self._parent else None
-            is_new = self._parent is not None and within is None
+            is_new = (self._parent is not None and within is None) or call.reads_state
             self.verdict = self._replayer.decide(
                 Lookup(call, self._key, self._arguments, within, is_new, self._secrets, self._owner)
             )
@@ -108,7 +108,7 @@ class Effect(Observer[Call]):
 
     def on_item(self, item: Any) -> None:
         if not self.has_ended:
-            self._items.append(self._encoder.encode(item))
+            self._items.append(self._encoder.encode(item, self.call.to_stored))
             self._item_times.append(time.time_ns())
 
     def on_end(self, result: Any, error: BaseException | None) -> None:
@@ -120,7 +120,9 @@ class Effect(Observer[Call]):
         if self._serving:
             self._serving.finish()
         outcome = _outcome(error)
-        stored = encoder.encode(result)
+        stored = encoder.encode(
+            result, call.to_stored if error is None and not call.is_stream else None
+        )
         failure = encoder.encode(error if outcome == "raised" else None)
         items = self._items if call.is_stream or call.has_begun else None
         altered = self._serving.altered if self._serving else None

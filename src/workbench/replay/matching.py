@@ -91,7 +91,7 @@ class Matcher:
     def unused(self) -> list[RecordedCall]:
         """Those before the fork that no call has asked for, without the ones inside them."""
         waiting = (take for take in self._unused if take.parent not in self._unused)
-        return [take for take in waiting if not self._plan.is_past_fork(take)]
+        return [take for take in waiting if not (self._plan.is_past_fork(take) or take.reads_state)]
 
     def decide(self, request: Lookup) -> Verdict:
         take = self._equal(request)
@@ -169,9 +169,9 @@ class Matcher:
 
     def _use(self, take: RecordedCall, request: Lookup) -> Verdict:
         mode = self._plan.mode_of(take)
-        mode = "served" if request.call.reads_state and mode == "live" else mode
+        mode = "served" if take.reads_state and mode == "live" else mode
         del self._unused[take]
-        self.forked |= self._plan.is_past_fork(take)
+        self.forked |= self._plan.is_past_fork(take) and not take.reads_state
         self._has_retried |= take in self._plan.retried
         if mode != "live":
             for nested in take.nested:

@@ -63,7 +63,8 @@ class Serving:
         if end.outcome == "raised":
             raised = self._decoded(end.error, "error")
             raise raised if isinstance(raised, Exception) else self._fail(_damaged(call))
-        return self._decoded(end.result, "result")
+        result = self._decoded(end.result, "result")
+        return result if call.is_stream else call.from_stored(result)
 
     async def _wait(self, future: Future[None], seconds: float) -> None:
         if self._call.is_blocking:
@@ -86,7 +87,7 @@ class Serving:
         for item, moment in zip(self._decoded(end.items, "stream"), end.item_times, strict=False):
             if done := bisect_right(times, moment):
                 self._replayer.play_until(inside[done - 1].seq)
-            yield item
+            yield self._call.from_stored(item)
 
     def finish(self) -> None:
         if self._take.end:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
+from workbench.integrations.kept_state import READS
 from workbench.integrations.wire import route_of
 from workbench.journal.reader import Reader
 from workbench.journal.records import (
@@ -46,6 +47,10 @@ class RecordedCall:
     tool: str | None = None
     """The name of the tool that it is a call of."""
     is_model_call: bool = False
+
+    @property
+    def reads_state(self) -> bool:
+        return self.start.kind == "function" and self.start.name.startswith(READS)
 
     @property
     def is_traffic(self) -> bool:
@@ -180,7 +185,7 @@ class Tape:
         self._last_step = record.seq
         if record.id == record.span:
             self._open[record.span] = take
-        else:
+        elif not take.reads_state:
             self._recalls[record.span].append(take)
         for outer in take.parent.lineage() if take.parent else ():
             outer.nested.append(take)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from workbench.analysis.conventions.otel import SCOPE_NAME
 from workbench.analysis.span import SpanState
 from workbench.calls.message_shapes import plain_result
 from workbench.calls.messages import ToolCallPart, ToolResultPart
@@ -16,7 +17,6 @@ from workbench.replay.tape import RecordedCall, ReplayRange, Tape
 from workbench.replay.tools import bare_name
 from workbench.values.lenient import as_dict, as_text, first_text
 
-_SCOPE = "otel.scope.name"
 # The spans of earlier releases do not say whether they passed the chain. These all did.
 _ALWAYS_COVERED = (OWN_SCOPE, "pydantic-ai", "anthropic", "com.anthropic")
 _HANDOFF = "transfer_to_"
@@ -83,7 +83,7 @@ def _spans_without_effects(tape: Tape) -> Iterator[Unserved]:
             is_outer = any(each.kind == "llm" for each in below[1:])
             # The Agents SDK gives a span also to a stand-in for a model, which has no name.
             is_stand_in = not span.facts.model and _is_covered(span, (OWN_SCOPE,))
-            if not (inside or is_outer or is_stand_in or tape.has_model_call_during(span)):
+            if not (inside or is_outer or is_stand_in or _is_beside_its_call(tape, span)):
                 yield Unserved(span.facts.model or span.name, False, span.start_seq)
         elif not _is_covered(span, _ALWAYS_COVERED):
             name = first_text(span.attributes, "gen_ai.tool.name", "tool.name") or span.name
@@ -93,13 +93,18 @@ def _spans_without_effects(tape: Tape) -> Iterator[Unserved]:
                 yield Unserved(bare_name(name), True, span.start_seq)
 
 
+def _is_beside_its_call(tape: Tape, span: SpanState) -> bool:
+    """Some instrumentations never make their span the current one."""
+    return SCOPE_NAME in span.attributes and tape.has_model_call_during(span)
+
+
 def _is_covered(span: SpanState, scopes: tuple[str, ...] | None = None) -> bool:
     """Whether it is of a framework whose tools pass the chain."""
     known = scopes or (
         *_ALWAYS_COVERED,
         *(s for each in integrations.values() for s in each.scopes),
     )
-    return as_text(span.attributes.get(_SCOPE)).startswith(known)
+    return as_text(span.attributes.get(SCOPE_NAME)).startswith(known)
 
 
 def _results_without_calls(tape: Tape) -> Iterator[Unserved]:

@@ -6,8 +6,16 @@ from typing import Any, Protocol, get_args
 
 from opentelemetry.context import Context, attach, get_current
 
-from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, RecordedSpan, SpanRef, span_in
-from workbench.journal.failures import describe_failure
+from workbench.journal.context import (
+    JOURNAL_KEY,
+    SHARED_ATTRIBUTES,
+    SPAN_KEY,
+    RecordedSpan,
+    SpanRef,
+    shared_attributes,
+    span_in,
+)
+from workbench.journal.failures import describe_failure, is_control_flow
 from workbench.journal.journal import Journal
 from workbench.journal.records import Failure, SpanKind
 from workbench.tracing.open_span import OpenSpan
@@ -35,7 +43,16 @@ def unknown_kind(kind: object) -> ValueError:
 class SpanBlock:
     """A context manager, sync and async, for one use at a time."""
 
-    __slots__ = ("_attributes", "_journal", "_kind", "_name", "_open", "_opener", "_outer")
+    __slots__ = (
+        "_attributes",
+        "_is_kept",
+        "_journal",
+        "_kind",
+        "_name",
+        "_open",
+        "_opener",
+        "_outer",
+    )
 
     def __init__(
         self,
@@ -52,13 +69,17 @@ class SpanBlock:
         self._name = name
         self._kind = kind
         self._attributes = attributes
+        self._is_kept = False
 
     def __enter__(self) -> Span:
         self._outer = outer = get_current()
         around = outer.get(SPAN_KEY)
         # The usual cases first: `isinstance` is slow on an abstract class.
         parent = around if around is None or type(around) is OpenSpan else span_in(outer)
-        self._open = opened = self._opener.open(self._name, self._kind, self._attributes, parent)
+        attributes = self._attributes
+        if not SHARED_ATTRIBUTES.isdisjoint(outer):
+            attributes = {**shared_attributes(outer), **(attributes or {})}
+        self._open = opened = self._opener.open(self._name, self._kind, attributes, parent)
         attach(Context({**outer, SPAN_KEY: opened, JOURNAL_KEY: self._journal}))
         return opened.span
 
@@ -68,12 +89,20 @@ class SpanBlock:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        opened, failure = self._open, None
         # An abandoned generator is closed from some other place, whose context must stay.
-        abandoned = error_type is GeneratorExit
-        if not abandoned or get_current().get(SPAN_KEY) is opened:
+        if error_type is not GeneratorExit or get_current().get(SPAN_KEY) is self._open:
             attach(self._outer)
-        if error is not None and not abandoned and not _is_clean_exit(error):
+        if not self._is_kept:
+            self.end(error)
+
+    def outlast(self) -> Context:
+        """Keep the span open when the block is left, until `end`. Gives the context within it."""
+        self._is_kept = True
+        return get_current()
+
+    def end(self, error: BaseException | None = None) -> None:
+        opened, failure = self._open, None
+        if error is not None and not is_control_flow(error):
             opened.span.status = "error"
             failure = describe_failure(error, self._journal.limits)
         self._opener.close(opened, failure)
@@ -96,7 +125,3 @@ class SpanBlock:
         traceback: TracebackType | None,
     ) -> None:
         self.__exit__(error_type, error, traceback)
-
-
-def _is_clean_exit(error: BaseException) -> bool:
-    return isinstance(error, SystemExit) and not error.code

@@ -2,15 +2,12 @@
 
 import functools
 import inspect
-import sys
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Callable, Generator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
-from opentelemetry.context import attach, get_current
-
 from workbench.tracing.block import SpanBlock
+from workbench.tracing.following import Follower, async_following, is_generator, open_streams
 from workbench.tracing.span import Span
 from workbench.values.limits import Limits
 from workbench.values.redaction import Redactor
@@ -91,14 +88,28 @@ class _Calls:
             return {"args": args, **kwargs}
         return {name: v for name, v in bound.arguments.items() if name not in ("self", "cls")}
 
-    def returned(self, span: Span, result: object) -> None:
+    def returned(self, block: SpanBlock, span: Span, result: Any) -> Any:
+        """If the result is a stream, the span lasts as long as that."""
+        if is_generator(result):
+            return self.follower(block, span).follow(result)
+        if _is_response(result.__class__) and is_generator(
+            body := vars(result).get("body_iterator")
+        ):
+            result.body_iterator = self.follower(block, span).follow(body)
+            return result
         if self._options.captures:
             copy = snapshot(result, self._options.limits)
             span.attributes["output"] = Copied(copy) if isinstance(copy, dict) else copy
+        if open_streams and (hasattr(result, "__iter__") or hasattr(result, "__aiter__")):
+            begun = [each for each in open_streams.get(span.span_id, ()) if each.call.has_begun]
+            if begun and not isinstance(result, str | list | dict):
+                block.outlast()
+                begun[-1].then.append(block.end)
+        return result
 
-    @contextmanager
-    def item_recorder(self, span: Span) -> Iterator[Callable[[object], None]]:
+    def follower(self, block: SpanBlock, span: Span) -> Follower:
         """The tally is kept apart from the span's attributes, which the generator may set too."""
+        options = self._options
         kept: list[Any] = []
         count = 0
 
@@ -106,107 +117,53 @@ class _Calls:
             nonlocal count
             if span.attributes.get("items", 0) is count:
                 span.attributes["items"] = count = count + 1
-            if self._options.captures and len(kept) < STREAM_ITEMS:
-                kept.append(snapshot(item, self._options.limits))
+            if options.captures and len(kept) < STREAM_ITEMS:
+                kept.append(snapshot(item, options.limits))
                 span.attributes.setdefault("output", kept)
 
-        try:
-            yield yielded
-        finally:
-            self._options.redactor.hider.in_items(kept)
+        def finish(_: object, error: BaseException | None) -> None:
+            options.redactor.hider.in_items(kept)
+            block.end(error)
+
+        return Follower(block.outlast(), finish, yielded)
+
+
+@functools.lru_cache(256)
+def _is_response(kind: type) -> bool:
+    """Starlette's, and so FastAPI's."""
+    return any(each.__module__ == "starlette.responses" for each in kind.__mro__)
 
 
 def _wrap_function(calls: _Calls) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        with calls.block(args, kwargs) as span:
-            result = calls.function(*args, **kwargs)
-            calls.returned(span, result)
-            return result
+        with (block := calls.block(args, kwargs)) as span:
+            return calls.returned(block, span, calls.function(*args, **kwargs))
 
     return wrapper
 
 
 def _wrap_coroutine(calls: _Calls) -> Callable[..., Any]:
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
-        with calls.block(args, kwargs) as span:
-            result = await calls.function(*args, **kwargs)
-            calls.returned(span, result)
-            return result
+        with (block := calls.block(args, kwargs)) as span:
+            return calls.returned(block, span, await calls.function(*args, **kwargs))
 
     return wrapper
-
-
-class _TwoContexts:
-    """A generator runs in its own span, and its consumer, between items, in the consumer's."""
-
-    def __init__(self) -> None:
-        self._other = get_current()
-
-    def switch(self) -> None:
-        current = get_current()
-        attach(self._other)
-        self._other = current
-
-    def leave(self) -> None:
-        """The last consumer may be in another span than the first, to which the block returns."""
-        attach(self._other)
 
 
 def _wrap_generator(calls: _Calls) -> Callable[..., Generator[Any, Any, Any]]:
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        contexts = _TwoContexts()
-        try:
-            with calls.block(args, kwargs) as span, calls.item_recorder(span) as yielded:
-                generator = calls.function(*args, **kwargs)
-                resume, given = generator.send, None
-                while True:
-                    try:
-                        item = resume(given)
-                    except StopIteration as stop:
-                        return stop.value
-                    yielded(item)
-                    contexts.switch()
-                    try:
-                        resume, given = generator.send, (yield item)
-                    except BaseException as error:
-                        resume, given = generator.throw, error
-                    contexts.switch()
-        finally:
-            contexts.leave()
+        with (block := calls.block(args, kwargs)) as span:
+            held, follower = [calls.function(*args, **kwargs)], calls.follower(block, span)
+        return (yield from follower.items(held, is_own=True))
 
     return wrapper
 
 
-def first_step(generator: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
-    """Start it unknown to the event loop, which would close it while its wrapper is doing so."""
-    hooks = sys.get_asyncgen_hooks()
-    sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
-    try:
-        return generator.asend(None)
-    finally:
-        sys.set_asyncgen_hooks(*hooks)
-
-
 def _wrap_async_generator(calls: _Calls) -> Callable[..., AsyncGenerator[Any, Any]]:
-    async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        contexts = _TwoContexts()
-        try:
-            with calls.block(args, kwargs) as span, calls.item_recorder(span) as yielded:
-                generator = calls.function(*args, **kwargs)
-                step = first_step(generator)
-                while True:
-                    try:
-                        item = await step
-                    except StopAsyncIteration:
-                        return
-                    yielded(item)
-                    contexts.switch()
-                    try:
-                        step = generator.asend((yield item))
-                    except BaseException as error:
-                        step = generator.athrow(error)
-                    contexts.switch()
-        finally:
-            contexts.leave()
+    @async_following
+    def wrapper(*args: Any, **kwargs: Any) -> tuple[Follower, Any]:
+        with (block := calls.block(args, kwargs)) as span:
+            generator = calls.function(*args, **kwargs)
+            return calls.follower(block, span), generator
 
     return wrapper

@@ -133,3 +133,7 @@ class LoopThread:
         """Cancels what is still running."""
         self._loop.call_soon_threadsafe(self._stop.set)
         self._thread.join()
+
+
+async def ready(value: T) -> T:
+    return value

@@ -64,7 +64,7 @@ def patch_subclasses(
 
     def wrap(kind: type) -> None:
         for name, around in methods.items():
-            owner = next(each for each in kind.__mro__ if name in vars(each))
+            owner = next((each for each in kind.__mro__ if name in vars(each)), base)
             is_own = owner is kind or not issubclass(owner, base)
             if is_own and needs_wrapping(vars(owner)[name]):
                 patch(kind, name, around, until)

@@ -13,6 +13,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from io import BytesIO
 from math import isfinite
 from pathlib import Path, PurePath
 from typing import Any
@@ -76,9 +77,9 @@ class Encoder:
         self._bytes_left = limits.value_bytes
         self._ancestors: set[int] = set()
 
-    def encode(self, value: object) -> Any:
+    def encode(self, value: object, convert: Callable[[Any], Any] | None = None) -> Any:
         try:
-            return self.value(value)
+            return self.value(convert(value) if convert else value)
         except _TooLarge:
             return self._lose(f"a value over the limit of {self._limits.value_bytes:,} bytes")
         except Exception as error:
@@ -178,6 +179,10 @@ class Encoder:
             from workbench.values.arrays import encode_array
 
             return encode_array(value, self.value, for_key=self._for_key)
+        if library == "PIL" and hasattr(value, "getpixel") and not self._for_key:
+            is_png = value.mode in ("1", "L", "LA", "P", "RGB", "RGBA")
+            value.save(data := BytesIO(), "PNG" if is_png else "TIFF")
+            return tagged("image", self.value(data.getvalue()))
         if pydantic := sys.modules.get("pydantic") if library == "pydantic" else None:
             if isinstance(value, pydantic.SecretStr):
                 return tagged("SecretStr", REDACTED)

@@ -125,7 +125,8 @@ class RunRows:
                 self._phases[span.id] = (*self._phases.get(span.id, ()), before)
 
     def _span_row(self, span: SpanState, pricing: Pricing) -> SpanRow:
-        usage, updates = span.facts.usage, self.updates.get(span.id)
+        facts, updates = span.facts, self.updates.get(span.id)
+        usage = None if span.is_repeat else facts.usage
         plain = span.kind == "step"
         where = span_location(span.name, span.attributes) if plain else subject(span.attributes)
         # By position: this runs for each of a large run's spans.
@@ -146,13 +147,17 @@ class RunRows:
             span.facts.model,
             usage.input_tokens if usage else None,
             usage.output_tokens if usage else None,
-            span.cost_usd(pricing) if usage or span.facts.reported_cost_usd else None,
+            span.cost_usd(pricing) if usage or facts.reported_cost_usd else None,
             self._phases.get(span.id),
             _effect_mode(span) if self.replayable else None,
             span.id in self._model_calls or None,
             None if span.parent else span.trace,
             where and shorten(where, _NAME),
         )
+        if facts.is_unmetered and not span.served:
+            row.counting = "unknown"
+        elif facts.is_one_request or (usage is None and row.cost_usd is not None):
+            row.counting = "always"
         for name, project in self._span_fields:
             setattr(row, name, project(span.attributes, self.reader.resolve))
         return row

@@ -24,6 +24,8 @@ class Facts(Struct, frozen=True, gc=False):
     host: str | None = None
     is_unmetered: bool = False
     """Its model is known to have answered without saying how many tokens it took."""
+    is_one_request: bool = False
+    """Its usage was read off the wire, and so is no sum of that of the spans below it."""
 
 
 class Exchange(Struct, frozen=True):

@@ -20,7 +20,7 @@ from workbench.analysis.conventions.token_counts import read_token_counts, usage
 from workbench.analysis.conventions.vercel import OPERATION as VERCEL_OPERATION
 from workbench.analysis.conventions.vercel import VERCEL
 from workbench.calls.messages import Message
-from workbench.calls.usage import UNKNOWN, USAGE_ATTRIBUTE, Usage, read_usage
+from workbench.calls.usage import REPEATED, UNKNOWN, USAGE_ATTRIBUTE, Usage, read_usage
 from workbench.journal.records import Attributes, SpanEvent, SpanKind
 from workbench.values.lenient import (
     as_dict,
@@ -57,6 +57,7 @@ _TOKEN_COUNTS = _joined(each.token_counts for each in CONVENTIONS)
 _COSTS = _joined(each.costs for each in CONVENTIONS)
 
 HOST = "server.address"
+_STATUS = "http.response.status_code"
 FACT_KEYS = frozenset[str]().union(
     _KINDS,
     _KIND_HINTS,
@@ -65,7 +66,7 @@ FACT_KEYS = frozenset[str]().union(
     _AGENT,
     *_AMOUNTS.values(),
     _TIER,
-    (HOST, USAGE_ATTRIBUTE),
+    (HOST, _STATUS, USAGE_ATTRIBUTE),
     _COST,
     _TOKEN_COUNTS,
     _COSTS,
@@ -118,16 +119,19 @@ def read_facts(attributes: Attributes) -> Facts:
     plan = _plan(present)
     kind = (_kind(attributes, plan.kinds) if plan.kinds else None) or plan.hinted_kind
     cost = first_amount(attributes, plan.cost) if plan.cost else 0
-    usage = None if kind != "llm" and VERCEL_OPERATION in present else _usage(attributes, plan)
+    own = attributes.get(USAGE_ATTRIBUTE)
+    repeats = own == REPEATED or (kind != "llm" and VERCEL_OPERATION in present)
+    usage = None if repeats else _usage(attributes, plan)
     return Facts(
         kind,
         unquoted(first_text(attributes, *plan.model)) if plan.model else None,
         unquoted(first_text(attributes, *plan.provider)) if plan.provider else None,
         first_text(attributes, *plan.agent) if plan.agent else None,
         usage,
-        cost or (_total_cost(attributes) if plan.costs else 0) or None,
+        None if repeats else cost or (_total_cost(attributes) if plan.costs else 0) or None,
         first_text(attributes, HOST) if usage else None,
-        usage is None and attributes.get(USAGE_ATTRIBUTE) == UNKNOWN,
+        usage is None and own == UNKNOWN,
+        bool(usage and own and _STATUS in present),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from workbench.analysis.conventions.meaning import NO_FACTS
+from workbench.analysis.conventions.otel import SCOPE_NAME
 from workbench.analysis.folds.totals import TotalsFold
 from workbench.analysis.span import SpanState
 from workbench.journal.records import SpanEnded, SpanStarted, SpanUpdated
@@ -123,7 +124,7 @@ class SpanFold:
         if _reports_usage(span) != reported:
             self._tell_ancestors(span, -1 if reported else 1)
 
-        if span.facts.usage and span.kind == "agent" and not span.reporting_children:
+        if span.facts.usage and _may_be_beside_calls(span) and not span.reporting_children:
             self._lone_agents.setdefault(span.trace, []).append(span)
 
     def _find_repeats(self) -> None:
@@ -167,7 +168,12 @@ class SpanFold:
 
 
 def _call_starts(spans: list[SpanState]) -> list[int]:
-    return sorted(each.started_at for each in spans if each.kind == "llm" and _reports_usage(each))
+    calls = (each for each in spans if each.kind == "llm" and not _may_be_beside_calls(each))
+    return sorted(each.started_at for each in calls if _reports_usage(each))
+
+
+def _may_be_beside_calls(span: SpanState) -> bool:
+    return span.kind == "agent" or "llama_index" in str(span.attributes.get(SCOPE_NAME))
 
 
 def _reports_usage(span: SpanState) -> bool:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from workbench.calls.errors import Halt
+from workbench.calls.errors import Halt, HookAbortError
 from workbench.calls.runner import CallRunner, Pause, begin, emit
 from workbench.integrations.http.call import HttpCall
 from workbench.integrations.http.framing import Framing, framing_of, is_stream
@@ -23,7 +23,7 @@ catches_escapes: ContextVar[bool] = ContextVar("workbench_catches_escapes", defa
 class Escape(BaseException):
     """Carries a halt past an SDK, which would retry it and then call it a connection error."""
 
-    def __init__(self, halt: Halt) -> None:
+    def __init__(self, halt: Exception) -> None:
         self.halt = halt
 
 
@@ -181,7 +181,7 @@ class Exchange:
             self.headers = without(given, *_OF_THE_CONNECTION) + size
 
 
-def _escaping(halt: Halt) -> BaseException:
+def _escaping(halt: Exception) -> BaseException:
     return Escape(halt) if catches_escapes.get() else halt
 
 
@@ -189,5 +189,5 @@ def _escaping(halt: Halt) -> BaseException:
 def _halts_escaping() -> Iterator[None]:
     try:
         yield
-    except Halt as halt:
+    except (Halt, HookAbortError) as halt:
         raise _escaping(halt) from None

@@ -10,6 +10,7 @@ _MODEL = "langchain_core.language_models:BaseChatModel."
 class LangChain(Integration):
     name = "LangChain and LangGraph"
     module = "langchain_core"
+    covers = "agents, models, tools"
     requirement = "langchain-core>=0.3"
     private_names = (
         # What LangChain's documentation has subclasses implement.
@@ -26,8 +27,9 @@ class LangChain(Integration):
     )
 
     def install(self) -> None:
-        from workbench.integrations.langchain import models, tools
+        from workbench.integrations.langchain import caches, models, tools
 
+        caches.install()
         models.install()
         tools.install()
 
@@ -35,3 +37,14 @@ class LangChain(Integration):
         from workbench.integrations.langchain import spans
 
         spans.trace(until)
+
+
+class LangGraphCheckpoints(Integration):
+    name = "LangGraph checkpointers"
+    module = "langgraph.checkpoint.base"
+    requirement = "langgraph-checkpoint>=2"
+
+    def install(self) -> None:
+        from workbench.integrations.langchain import checkpoints
+
+        checkpoints.install()

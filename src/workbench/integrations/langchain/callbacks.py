@@ -10,8 +10,9 @@ from opentelemetry.context import Context, attach, create_key, get_current, get_
 from workbench.calls.usage import USAGE_ATTRIBUTE
 from workbench.integrations.base import OWN_LOOP_ATTRIBUTE
 from workbench.integrations.langchain.models import usage_of
-from workbench.interop.bridge import BRIDGE
-from workbench.interop.live_span import OPERATION, LiveSpan
+from workbench.interop.bridge import BRIDGE, OPERATION
+from workbench.interop.live_span import LiveSpan
+from workbench.journal.failures import is_control_flow
 from workbench.util.patching import guarded
 
 FRAMEWORK = "langchain"
@@ -64,10 +65,8 @@ class Callbacks(BaseCallbackHandler):
 
     @guarded
     def _fail(self, error: BaseException, **run: Any) -> None:
-        # A stream that was left, or LangGraph's way to pause and to jump, is no failure.
-        steers = any(kind.__name__ == "GraphBubbleUp" for kind in type(error).__mro__)
         if (span := self._span(run)) and not isinstance(error, GeneratorExit):
-            if steers:
+            if is_control_flow(error):
                 span.note({"langgraph.interrupt": error.args})
             else:
                 span.fail(error)

@@ -6,19 +6,20 @@ The methods that subclasses implement are wrapped, so that callbacks and validat
 import functools
 import threading
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
 from opentelemetry import trace
 
 from workbench.calls.call import Attributes, Call, current_call
 from workbench.calls.errors import ToolStalledError
 from workbench.calls.kinds import ToolCall
-from workbench.interop.live_span import OPERATION
+from workbench.interop.bridge import OPERATION
 from workbench.journal.context import current_span
 from workbench.util.patching import Around, guarded, patch_subclasses
 from workbench.values.canonical import canonical
@@ -62,10 +63,20 @@ class _ToolUse(ToolCall):
         arguments = {"(args)": args, **given} if args else given
         super().__init__(tool.name, arguments, code=code, agent_run=agent_run)
         self.owner = tool
+        running = (var_child_runnable_config.get() or {}).get("configurable") or {}
+        self.deps = getattr(running.get("__pregel_runtime"), "context", None)
+        self._answers = _answers_in(running.get("__pregel_scratchpad"))
         # LangGraph runs sync tools on a pool, so those can't rely on their thread.
         self.may_change_thread = threading.current_thread() is not threading.main_thread()
 
     is_on_thread = False
+
+    def key(self) -> Any:
+        answers = {"(resumed with)": self._answers} if self._answers else {}
+        return canonical({**self.arguments, **answers})
+
+    def earlier_keys(self) -> Iterable[tuple[str, Any]]:
+        return [(self.name, canonical(self.arguments))] if self._answers else []
 
     def from_stub(self, stub: Any) -> Any:
         return (stub, None) if self.owner.response_format == "content_and_artifact" else stub
@@ -76,6 +87,14 @@ class _ToolUse(ToolCall):
         if (getattr(span, "attributes", None) or {}).get(OPERATION) == "execute_tool":
             span.set_status(trace.StatusCode.ERROR, str(error))
         return self.from_stub(str(error))
+
+
+def _answers_in(scratchpad: Any) -> list[Any]:
+    """What a graph was resumed with, which `interrupt()` gives the tool."""
+    if scratchpad is None:
+        return []
+    new = scratchpad.get_null_resume(False)
+    return [*scratchpad.resume, *([] if new is None else [new])]
 
 
 @functools.lru_cache(256)

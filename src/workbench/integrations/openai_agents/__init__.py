@@ -8,6 +8,7 @@ from workbench.integrations.base import Integration
 class OpenAIAgents(Integration):
     name = "OpenAI Agents SDK"
     module = "agents"
+    covers = "agents, models, tools"
     requirement = "openai-agents>=0.7"
     private_names = (
         "agents.run_internal.tool_execution:_invoke_function_tool_with_metadata",
@@ -19,8 +20,14 @@ class OpenAIAgents(Integration):
         return hasattr(module, "set_tracing_disabled")
 
     def install(self) -> None:
-        from workbench.integrations.openai_agents import built_in_tools, function_tools, spans
+        from workbench.integrations.openai_agents import (
+            built_in_tools,
+            function_tools,
+            sessions,
+            spans,
+        )
 
+        sessions.install()
         function_tools.install()
         built_in_tools.install()
         spans.install()

@@ -65,6 +65,7 @@ async def _invoke(invoke: Callable[..., Any], **options: Any) -> Any:
         agent_run=_AgentRun(context.usage),
         id=context.tool_call_id,
     )
+    call.deps = context.context
     # An agent that is used as a tool runs as usual, and its own calls are recorded.
     origin = get_function_tool_origin(tool)
     call.is_recorded = not (origin and origin.type is ToolOriginType.AGENT_AS_TOOL)

@@ -19,8 +19,8 @@ from opentelemetry.trace import get_current_span
 
 from workbench.calls.usage import Usage
 from workbench.integrations.openai_agents.function_tools import parsed
-from workbench.interop.bridge import BRIDGE, WITHOUT_CONTENT_KEY
-from workbench.interop.live_span import OPERATION, LiveSpan
+from workbench.interop.bridge import BRIDGE, OPERATION, WITHOUT_CONTENT_KEY
+from workbench.interop.live_span import LiveSpan
 from workbench.journal.context import inside
 from workbench.util.patching import guarded, patch
 

@@ -8,6 +8,7 @@ from workbench.integrations.base import Integration
 class PydanticAI(Integration):
     name = "Pydantic AI"
     module = "pydantic_ai"
+    covers = "agents, models, tools"
     requirement = "pydantic-ai-slim>=2.82"
     private_names = ("pydantic_ai:Agent._instrument_default",)
 

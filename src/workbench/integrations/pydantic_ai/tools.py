@@ -40,7 +40,7 @@ async def _call_tool(method: Callable[..., Any], toolset: Any, /, *args: Any, **
         return await method(toolset, *args, **kwargs)
     name, code = given["name"], _function_of(tool)
     call = _ToolsetCall(name, given["tool_args"], code=code, agent_run=identity[0], id=identity[1])
-    call.is_approved = ctx.tool_call_approved
+    call.is_approved, call.deps = ctx.tool_call_approved, ctx.deps
     call.is_recorded = tool.tool_def.tool_kind not in _FRAMEWORK_TOOLS
     try:
         return await call.arun(lambda: method(toolset, name, call.arguments, ctx, tool))

@@ -15,12 +15,14 @@ class _Sdk(Integration):
 class OpenAISdk(_Sdk):
     name = "OpenAI SDK"
     module = "openai"
+    covers = "models"
     requirement = "openai>=1"
 
 
 class AnthropicSdk(_Sdk):
     name = "Anthropic SDK"
     module = "anthropic"
+    covers = "agents, models, tools"
     requirement = "anthropic>=0.40"
 
     def install(self) -> None:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
-from workbench.calls.errors import Halt
 from workbench.calls.recording import instrumented, session_here
 from workbench.integrations import recent
 from workbench.integrations.http.exchange import Escape, catches_escapes
@@ -36,7 +35,7 @@ def _calling(sdk: str, client: Any) -> Iterator[None]:
     if instrumented or session_here():
         recent.remember(sdk, client)
     token = catches_escapes.set(True)
-    halt: Halt | None = None
+    halt: Exception | None = None
     try:
         yield
     except Escape as escape:

@@ -61,6 +61,8 @@ class SpanRow(Row):
     where: str | None = None
     flow: dict[str, Any] | None = None
     """Its place in a flow, by the last word of each name in `orchestration.marks`."""
+    counting: str | None = None
+    """Its usage counts `always`, or is `unknown` unless a descendant reports any."""
 
 
 class EventRow(Row):

@@ -1,0 +1,74 @@
+from llama_index.core import Document, VectorStoreIndex
+from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent
+from llama_index.core.embeddings import MockEmbedding
+from llama_index.core.workflow import Context
+from llama_index.llms.openai import OpenAI
+
+from tests.conformance.driver import ASKED, send_email, spans_of
+from tests.conformance.programs import GPT, instrument, variant
+
+
+def llm():
+    return OpenAI(GPT, max_retries=0, additional_kwargs={"stream_options": {"include_usage": True}})
+
+
+async def agent(stream):
+    return str(await FunctionAgent(tools=[send_email], llm=llm(), streaming=stream).run(ASKED))
+
+
+async def team():
+    first = FunctionAgent(name="desk", description="Routes", llm=llm(), streaming=False)
+    second = FunctionAgent(name="mail", description="Writes", tools=[send_email], llm=llm())
+    return str(await AgentWorkflow([first, second], root_agent="desk").run(ASKED))
+
+
+def handing_off(answer):
+    return [
+        ("handoff", {"to_agent": "mail", "reason": "mail"}),
+        ("send_email", {"to": "ada"}),
+        answer,
+    ]
+
+
+PROGRAMS = {
+    "LlamaIndex": {
+        "team": variant(team, turns=handing_off),
+        "streamed": variant(agent, True),
+        "plain": variant(agent, False),
+    }
+}
+
+
+def openinference():
+    instrument(llama_index="LlamaIndexInstrumentor", openai="OpenAIInstrumentor")
+
+
+async def check_what_a_tool_stores_comes_back(wb, server, mailbox):
+    async def note(ctx: Context, to: str) -> str:
+        """Note it."""
+        await ctx.store.set("receipt", send_email(to))
+        return "noted"
+
+    async def program():
+        handler = FunctionAgent(tools=[note], llm=llm()).run(ASKED)
+        await handler
+        return await handler.ctx.store.get("receipt")
+
+    with wb.record("state") as run:
+        first = await program()
+    with wb.replay(run) as again:
+        assert await program() == first
+    assert again.report().matched
+    assert len(mailbox.sent) == 1
+
+
+async def check_a_retriever_is_served(wb, server, mailbox):
+    def program(text):
+        index = VectorStoreIndex.from_documents([Document(text=text)], embed_model=MockEmbedding(2))
+        return str(index.as_query_engine(llm()).query("Where is it?"))
+
+    with wb.record("query") as run:
+        first = program("In Oslo")
+    with wb.replay(run) as again:
+        assert program("The index has changed since") == first
+    assert [span.kind for span in spans_of(again)] == ["step", "retriever", "llm"]

@@ -1,0 +1,54 @@
+import contextlib
+
+import strands
+from strands.models import BedrockModel
+from strands.models.openai import OpenAIModel
+
+from tests.conformance.driver import ASKED, send_email
+from tests.conformance.programs import BEDROCK, GPT, variant
+
+
+@strands.tool(name="send_email")
+async def send_in_steps(to: str):
+    """Send an e-mail."""
+    yield "connecting"
+    yield send_email(to)
+
+
+def agent(make_model, tool=None):
+    tools = [tool or strands.tool(send_email)]
+    return str(strands.Agent(make_model(), tools=tools, callback_handler=None)(ASKED))
+
+
+def gpt():
+    return OpenAIModel(model_id=GPT)
+
+
+PROGRAMS = {
+    "Strands": {
+        "bedrock": variant(agent, lambda: BedrockModel(model_id=BEDROCK, streaming=False)),
+        "bedrock-streamed": variant(agent, lambda: BedrockModel(model_id=BEDROCK)),
+        "streaming-tool": variant(agent, gpt, send_in_steps),
+        "openai": variant(agent, gpt),
+    }
+}
+
+
+def openinference():
+    from openinference.instrumentation.strands_agents import StrandsAgentsToOpenInferenceProcessor
+    from opentelemetry import trace
+
+    trace.get_tracer_provider().add_span_processor(StrandsAgentsToOpenInferenceProcessor())
+
+
+async def check_healing_stops_a_loop_though_errors_go_to_the_model(wb, server, mailbox):
+    @strands.tool
+    def poll(job: str) -> str:
+        """Ask after a job."""
+        return "no"
+
+    server.turns = [("poll", {"job": "a"})] * 30 + ["Gave up"]
+    async with wb.with_healing():
+        with contextlib.suppress(Exception):
+            await strands.Agent(gpt(), tools=[poll], callback_handler=None).invoke_async(ASKED)
+    assert 2 < len(server.requests) < 10, len(server.requests)
