@@ -63,9 +63,10 @@ def turns_of(answer):
 
 
 async def run(program):
-    if inspect.iscoroutinefunction(program):
-        return await program()
-    return await asyncio.to_thread(program)
+    is_async = inspect.iscoroutinefunction(program)
+    answer = await (program() if is_async else asyncio.to_thread(program))
+    await asyncio.sleep(0.01)  # The loop closes the generators that a framework has left.
+    return answer
 
 
 def spans_of(recorded, kind=None):

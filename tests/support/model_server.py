@@ -27,7 +27,7 @@ class ModelServer:
         self.turns = []
         """If any, the next answers: each a text, or a tool's name and arguments."""
         self.replies = []
-        """If any, the next responses: each a JSON body, or a status, a content type and chunks."""
+        """If any, the next responses: JSON, or a status, a type and chunks, or what makes one."""
         self.others = []
         """The method and path of each request that was no model's."""
         self.protocol = "HTTP/1.1"
@@ -89,7 +89,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self.do_GET()
         server.requests.append(body := json.loads(data))
         if server.replies:
-            return self._send_reply(server.replies.pop(0))
+            reply = server.replies.pop(0)
+            return self._send_reply(reply(body) if callable(reply) else reply)
         if server.failures:
             key = self.headers.get("authorization") or self.headers.get("x-api-key")
             error = {"error": {"type": "api_error", "message": f"Refused for {key}"}}

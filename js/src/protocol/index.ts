@@ -318,8 +318,8 @@ export interface ComparedRun {
   name: string;
   spans: number;
   errors: number;
-  input_tokens: number;
-  output_tokens: number;
+  input_tokens: number | null;
+  output_tokens: number | null;
   cost_usd: number | null;
   unpriced: number;
   duration_ms: number;
@@ -951,6 +951,7 @@ export interface SpanRow {
   flow: {
     [k: string]: unknown;
   } | null;
+  counting: string | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema

@@ -69,6 +69,10 @@ class ToolCall(Call):
         given = self.arguments if isinstance(self.arguments, dict) else {}
         return given if self.deps is None else {**given, "deps": self.deps}
 
+    def shown(self, result: Any) -> Any:
+        """A result without its framework's wrapping, such as the id of the call."""
+        return result
+
     def from_stub(self, stub: Any) -> Any:
         """Makes a result of what the model is to be told in place of one."""
         return stub

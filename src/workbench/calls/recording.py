@@ -101,6 +101,10 @@ class OpenSession(Protocol):
     def halt(self) -> Exception | None: ...
 
 
+watching_traffic: WeakValueDictionary[int, OpenSession] = WeakValueDictionary()
+"""The replays, and the recordings with `http=True`. Without any, no request need look for one."""
+
+
 def session_here(journal: Journal | None = None) -> OpenSession | None:
     """The innermost one around the caller, of that journal if one is given.
 

@@ -19,6 +19,7 @@ from workbench.healing.observed import AFTER, ERROR, ObservedCall, hash_of, hash
 from workbench.healing.stalls import run_cancellable
 from workbench.journal.context import current_span
 from workbench.util.awaiting import detached, run_sync
+from workbench.util.patching import guarded
 
 
 @interceptor(
@@ -141,7 +142,9 @@ class _WatchedCall(Observer[ToolCall]):
         seen, refused = self.seen, self._refused
         seen.cancel = None
         if not refused and isinstance(error, Exception | None):
-            seen.result_hash = hash_of_result(result if error is None else error)
+            seen.result_hash = hash_of_result(
+                guarded(self.call.shown)(result) if error is None else error
+            )
         data = {"refused": True} if refused else {}
         hand_over(
             self._gate.tracker.end(

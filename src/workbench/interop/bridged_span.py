@@ -14,6 +14,8 @@ from opentelemetry.trace import SpanContext, StatusCode, format_span_id, format_
 from workbench.analysis.conventions import otel
 from workbench.analysis.conventions.meaning import read_facts
 from workbench.analysis.conventions.native import KIND
+from workbench.calls.call import Call, current_call
+from workbench.calls.kinds import ToolCall
 from workbench.calls.usage import REPEATED, USAGE_ATTRIBUTE
 from workbench.interop.streamed_text import INTERVAL_SECONDS, StreamedText
 from workbench.journal.records import (
@@ -34,6 +36,10 @@ logger = logging.getLogger(__name__)
 CONTENT = frozenset({"input", "output", "exception.message"})
 
 _UNSET = object()
+_MOST_PLACES = 100
+
+_last_model_call: dict[int | None, tuple[int, str]] = {}
+"""By the id of its span's parent: when it began, and its model."""
 
 
 class BridgedSpan:
@@ -42,10 +48,9 @@ class BridgedSpan:
         self.has_call = self.has_request = False
         """Whether a `Call` has taken it as its span."""
         self._parent: BridgedSpan | None = None
-        self._calls: dict[str | None, int] = {}
-        """By tool, or None for any model: when a call last began in it, with no other between."""
-        self._in_call: tuple[str | None, ...] = ()
-        """The tool, or None for a model, whose call it is or is directly a part of."""
+        self._calls: set[str | None] = set()
+        """The tools, and None for any model, whose calls are in it with no other call between."""
+        self._in_call = current_call()
         self.keeps_content = True
         self._texts: list[StreamedText] = []
         self._text_lock = threading.RLock()
@@ -77,29 +82,49 @@ class BridgedSpan:
     def is_model_call(self) -> bool:
         return self.kind == "llm"
 
-    @property
-    def tool(self) -> str | None:
-        return first_text(self._recorded, "gen_ai.tool.name", "tool.name")
+    def is_of_tool(self, tool: str, attributes: Attributes | None = None) -> bool:
+        named = first_text(attributes or self._recorded, "gen_ai.tool.name", "tool.name")
+        return named == tool if named else tool in self._name
 
-    def take(self, kind: SpanKind | None, tool: str | None) -> None:
+    def take(self, call: Call) -> None:
         """Make it the span of a call."""
-        self.has_call = True
-        if kind in ("llm", "tool"):
-            self._in_call, above, now = (tool,), self._parent, time.time_ns()
-            while above and not above.has_call:
-                above._calls[tool], above = now, above._parent  # noqa: SLF001
+        self.has_call, above = True, self._parent
+        self.has_request |= call.kind == "http"
+        tool = call.tool if isinstance(call, ToolCall) else None
+        if tool and tool not in self._name:
+            self._update(name=_label(call.name))
+        if call.span_kind == "llm":
+            _last_model_call.pop(self._place, None)
+            _last_model_call[self._place] = time.time_ns(), getattr(call, "model", "")
+            for old in list(_last_model_call)[:-_MOST_PLACES]:
+                _last_model_call.pop(old, None)
+        while (tool or call.span_kind == "llm") and above and not above.has_call:
+            above._calls.add(tool)  # noqa: SLF001
+            above = above._parent  # noqa: SLF001
 
-    def _repeats_call(self, attributes: Attributes, started: int) -> bool:
+    @property
+    def _place(self) -> int | None:
+        return self._span.parent.span_id if self._span.parent else None
+
+    def _repeats_call(self, attributes: Attributes) -> bool:
         """Whether it is one more library's span of a call: around it, inside it or beside it."""
-        beside = self._parent._calls if self._parent else {}  # noqa: SLF001
-        if self.has_call or not (self._calls or self._in_call or beside):
+        around = self._in_call
+        is_instrumentation = ".instrumentation." in self.scope
+        if self.has_call or not (self._calls or around or is_instrumentation):
             return False
-        if (kind := read_facts(attributes).kind) == "tool":
-            tool = first_text(attributes, "gen_ai.tool.name", "tool.name")
-            return tool is not None and (tool in self._calls or tool in self._in_call)
-        # LlamaIndex sends a stream's request when the stream is read, which is outside its span.
-        is_lazy = "llama_index" in self.scope and beside.get(None, 0) >= started
-        return kind == "llm" and (None in self._calls or None in self._in_call or is_lazy)
+        facts = read_facts(attributes)
+        if facts.kind == "tool":
+            tools = filter(None, (*self._calls, getattr(around, "tool", None)))
+            return any(self.is_of_tool(tool, attributes) for tool in tools)
+        if facts.kind != "llm":
+            return False
+        if None in self._calls or (around and around.covers_requests):
+            return True
+        # A stream's request may be sent only when it is read, which is outside this span.
+        began, model = _last_model_call.get(self._place, (0, ""))
+        is_beside = began >= (self._span.start_time or 0) and model in (facts.model or model)
+        # LlamaIndex's instrumentation takes every method of a model for a call of it.
+        return is_instrumentation and (is_beside or "._prepare" in self._name)
 
     def get(self, key: str) -> Any:
         return self._recorded.get(key)
@@ -114,7 +139,6 @@ class BridgedSpan:
         content: Mapping[str, Any],
     ) -> None:
         span, self._parent = self._span, parent
-        self._in_call = parent._in_call if parent else ()  # noqa: SLF001
         attributes = {**(span.attributes or {}), **content}
         if scope := span.instrumentation_scope:
             attributes |= otel.scope_attributes(scope.name, scope.version, scope.attributes)
@@ -145,7 +169,7 @@ class BridgedSpan:
             self._followers.clear()
             self._append_text(StreamedText.rest)
         attributes = dict(ended.attributes or {})
-        if self._repeats_call({**self._recorded, **attributes}, int(ended.start_time or 0)):
+        if self._repeats_call({**self._recorded, **attributes}):
             attributes |= {KIND: "step", USAGE_ATTRIBUTE: REPEATED}
         if ended.links:
             attributes[otel.LINKS] = [_link(each.context, each.attributes) for each in ended.links]
@@ -153,7 +177,8 @@ class BridgedSpan:
         if ended.status.status_code is StatusCode.ERROR:
             events = [self._event(e.name, e.timestamp, e.attributes) for e in ended.events]
             description = valid_text(ended.status.description or "")
-            error = otel.failure(description, snapshot_mapping(attributes, self._limits), events)
+            told = {"exception.message": self.get("exception.message"), **attributes}
+            error = otel.failure(description, snapshot_mapping(told, self._limits), events)
         self._append(
             SpanEnded(
                 "error" if error else "ok",

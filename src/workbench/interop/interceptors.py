@@ -76,13 +76,12 @@ class CallSpan(Observer[Call]):
 
     def _take(self, span: BridgedSpan) -> None:
         self.bridged = span
-        span.take(self.call.span_kind, getattr(self.call, "tool", None))
+        span.take(self.call)
         if self.call.kind == "http" and span.scope == PYDANTIC_AI_SCOPE:
             # It tells all of a call itself, and has settings for what to leave out.
             span.keeps_content = False
         if not self.call.is_recorded:
             self.mark({CALL_ATTRIBUTE: True})
-        span.has_request |= self.call.kind == "http"
 
     def open_in_journal(self) -> None:
         call, outer = self.call, get_current()
@@ -148,7 +147,11 @@ class CallSpan(Observer[Call]):
         elif self._exported:
             attributes, content = _apart(call.describe_result(result))
             self._exported.set(attributes)
-            self._exported.note({"exception.message": failure} if failure else content)
+            self._exported.note(
+                {**(content if call.has_begun else {}), "exception.message": failure}
+                if failure
+                else content
+            )
             if failure:
                 self._exported.fail("The request failed")
         elif self.bridged:
@@ -157,7 +160,7 @@ class CallSpan(Observer[Call]):
 
 def _is_of(span: BridgedSpan, call: Call) -> bool:
     if isinstance(call, ToolCall) and not span.has_call and span.get(OPERATION) != call.operation:
-        return span.kind == "tool" and span.tool == call.tool
+        return span.kind == "tool" and span.is_of_tool(call.tool)
     if call.kind != "http":
         return not span.has_call and span.get(OPERATION) == call.operation
     # A request is the model call's around it, whichever convention that one's span follows. But

@@ -138,6 +138,16 @@ class _Scopes:
 current_scopes = _Scopes()
 
 
+@contextmanager
+def in_standing_scopes() -> Iterator[None]:
+    """For a widget's callback, which is in no cell, and yet must not get out of a replay."""
+    token = _entered.set((*_entered.get(), *Cell.standing))
+    try:
+        yield
+    finally:
+        _entered.reset(token)
+
+
 def _without(scope: Scope, scopes: tuple[Scope, ...]) -> tuple[Scope, ...]:
     return tuple(other for other in scopes if other is not scope)
 

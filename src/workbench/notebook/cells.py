@@ -5,14 +5,17 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
+from comm.base_comm import BaseComm
 from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
 from workbench.core.workbench import Workbench
 from workbench.journal.cells import Cell, current_cell
+from workbench.journal.context import in_standing_scopes
 from workbench.journal.interrupts import leave_abandoned_blocks
 from workbench.notebook.hooks import listening
+from workbench.util.patching import patch
 
 
 @dataclass
@@ -54,6 +57,7 @@ class CellTracker:
     def __enter__(self) -> Self:
         self._hooks.enter_context(listening(self._shell, "pre_run_cell", self._before))
         self._hooks.enter_context(listening(self._shell, "post_run_cell", self._after))
+        patch(BaseComm, "handle_msg", _handle_message, self._hooks)
         # The cell that loads the extension is under way already.
         if (result := self._shell.displayhook.exec_result) and not result.info.silent:
             cell = self._begin(result.info, loading=True)
@@ -122,6 +126,15 @@ class CellTracker:
     def _notebook(self) -> str | None:
         from_vs_code: str | None = self._shell.user_ns.get("__vsc_ipynb_file__")
         return from_vs_code or os.environ.get("JPY_SESSION_NAME")
+
+
+def _handle_message(handle: Callable[..., Any], comm: Any, message: Any) -> Any:
+    owner = getattr(vars(comm).get("_msg_callback"), "__self__", None)
+    # A view acts on the run that it shows.
+    if type(owner).__module__.startswith("workbench."):
+        return handle(comm, message)
+    with in_standing_scopes():
+        return handle(comm, message)
 
 
 def _restore(cell: Cell | None) -> None:

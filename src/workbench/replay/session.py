@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from opentelemetry.context import Context, attach, get_current
 
 from workbench.calls.chain import abandon
-from workbench.calls.recording import OpenSession, RecordingContext, session_here
+from workbench.calls.recording import OpenSession, RecordingContext, session_here, watching_traffic
 from workbench.integrations.catalog import install_integrations, uninstalled
 from workbench.journal.binding import carry_into_threads, stop_carrying
 from workbench.journal.cells import current_cell
@@ -83,6 +83,8 @@ class Session:
         if (self.budgets or isinstance(self, ReplaySession)) and (reason := uninstalled()):
             raise ReplayError(f"Its calls would run unseen, so this run can't start: {reason}")
         self._prepare(outer)
+        if self.http or self.replayer:
+            watching_traffic[id(self)] = self
         self.log.begin()
 
     def _prepare(self, outer: OpenSession | None) -> None:

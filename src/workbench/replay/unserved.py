@@ -28,6 +28,8 @@ class Unserved(NamedTuple):
     is_tool: bool
     seq: int
     """From where a replay would come to it."""
+    is_free: bool = False
+    """A framework's model that bills no tokens, as one does that runs in the process."""
 
 
 def find_unserved(tape: Tape) -> list[Unserved]:
@@ -64,7 +66,7 @@ def admit(found: list[Unserved], tape: Tape, plan: ReplayPlan, part: ReplayRange
 def _may_run(call: Unserved, plan: ReplayPlan) -> bool:
     is_past_fork = plan.fork_seq is not None and call.seq >= plan.fork_seq
     if not call.is_tool:
-        return is_past_fork or plan.on_miss == "live"
+        return call.is_free or is_past_fork or plan.on_miss == "live"
     return plan.tools.runs(call.name) or (is_past_fork and not plan.tools.never_runs)
 
 
@@ -83,8 +85,11 @@ def _spans_without_effects(tape: Tape) -> Iterator[Unserved]:
             is_outer = any(each.kind == "llm" for each in below[1:])
             # The Agents SDK gives a span also to a stand-in for a model, which has no name.
             is_stand_in = not span.facts.model and _is_covered(span, (OWN_SCOPE,))
-            if not (inside or is_outer or is_stand_in or _is_beside_its_call(tape, span)):
-                yield Unserved(span.facts.model or span.name, False, span.start_seq)
+            is_free = _is_covered(span) and not (span.facts.usage or span.facts.is_unmetered)
+            only_embeds = is_free and "embedding.model_name" in span.attributes
+            if inside or is_outer or is_stand_in or only_embeds or _is_beside_its_call(tape, span):
+                continue
+            yield Unserved(span.facts.model or span.name, False, span.start_seq, is_free)
         elif not _is_covered(span, _ALWAYS_COVERED):
             name = first_text(span.attributes, "gen_ai.tool.name", "tool.name") or span.name
             told = span.exchange(tape.reader.resolve)

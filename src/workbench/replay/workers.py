@@ -2,7 +2,7 @@
 
 from typing import Any, NoReturn, cast
 
-from workbench.calls.recording import recording_of
+from workbench.calls.recording import recording_of, watching_traffic
 from workbench.integrations.catalog import install_integrations
 from workbench.journal.journal import Journal
 from workbench.journal.relay import ParentGoneError
@@ -24,6 +24,7 @@ class WorkerSession(Session):
         self.open_streams = {}
         self.budgets = [_ParentsBudget(log)] if traits.has_budget else []
         self.replayer = None
+        watching_traffic[id(self)] = self
         if traits.replays:
             # A worker that was forked during the replay has a copy of it.
             forked = sessions.get(traits.key)

@@ -58,9 +58,11 @@ class Follower:
         if inspect.iscoroutine(result):
             followed = self._awaited(result)
         elif inspect.isgenerator(result):
-            followed = self.items([result])
+            # A proxy of one, as instrumentations make, notes only `next`.
+            followed = self.items([result if is_generator(result) else (each for each in result)])
         elif inspect.isasyncgen(result):
-            followed = async_following(lambda: (self, result))()
+            items = result if is_generator(result) else (each async for each in result)
+            followed = async_following(lambda: (self, items))()
         else:
             self._last = result
             self.end(None)

@@ -21,12 +21,15 @@ def patch(owner: object, name: str, around: Around, until: ExitStack | None = No
     """Wrap a function of a class or a module: for good, or until that stack is closed."""
     found, undone = inspect.getattr_static(owner, name), False
     original = found.__func__ if isinstance(found, classmethod) else getattr(owner, name)
+    if isinstance(owner, type) and type(found).__name__ == "FunctionWrapper":
+        # One of wrapt's, as instrumentations make, works right only when it is bound.
+        original = functools.wraps(original)(functools.partial(_call_bound, found))
 
     def call(*args: Any, **kwargs: Any) -> Any:
         return original(*args, **kwargs) if undone else around(original, *args, **kwargs)
 
     async def call_async(*args: Any, **kwargs: Any) -> Any:
-        return await call(*args, **kwargs)
+        return await (original(*args, **kwargs) if undone else around(original, *args, **kwargs))
 
     def undo() -> None:
         nonlocal undone
@@ -35,13 +38,17 @@ def patch(owner: object, name: str, around: Around, until: ExitStack | None = No
         if vars(owner).get(name) is patched:
             setattr(owner, name, found)
 
-    patched: Any = call_async if inspect.iscoroutinefunction(original) else call
+    patched: Any = call_async if inspect.iscoroutinefunction(getattr(owner, name)) else call
     patched = functools.wraps(original)(patched)
     if isinstance(found, classmethod | staticmethod):
         patched = type(found)(patched)
     setattr(owner, name, patched)
     if until:
         until.callback(undo)
+
+
+def _call_bound(method: Any, instance: object, /, *args: Any, **kwargs: Any) -> Any:
+    return method.__get__(instance, type(instance))(*args, **kwargs)
 
 
 def patch_subclasses(

@@ -12,6 +12,7 @@ from workbench.components.static import shown_html, shown_text
 from workbench.components.surface import Live, Surface, Watcher
 from workbench.components.view_commands import Interact
 from workbench.errors import WorkbenchError
+from workbench.journal.context import in_standing_scopes
 from workbench.values.snapshot import snapshot
 from workbench.views.files import renderer_script
 from workbench.views.protocol.replies import Answer, Done, Refusal, Reply
@@ -75,7 +76,7 @@ class ComponentView(BundledWidget, Watcher):
         return html_form.box(shown_html(self._shown))
 
     def _answer(self, request: object) -> None:
-        in_turn(self._reply, msgspec.convert(request, Request))
+        in_turn(in_standing_scopes()(self._reply), msgspec.convert(request, Request))
 
     def _reply(self, request: Request) -> None:
         answer: Answer = Refusal("This is not part of the component.")

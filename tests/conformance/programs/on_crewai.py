@@ -48,7 +48,9 @@ def lone_agent():
 PROGRAMS = {
     "CrewAI": {
         "litellm": variant(crew, decorated, is_litellm=True, turns=acting),
-        "streamed": variant(crew, decorated, stream=True, turns=acting),
+        "streamed": variant(
+            crew, decorated, stream=True, stream_options={"include_usage": True}, turns=acting
+        ),
         "class": variant(crew, SendEmail, turns=acting),
         "agent": variant(lone_agent, turns=acting),
         "crew": variant(crew, decorated, turns=acting),

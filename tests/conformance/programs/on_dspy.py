@@ -3,7 +3,7 @@ import json
 import dspy
 
 from tests.conformance.driver import ASKED, send_email
-from tests.conformance.programs import CLAUDE, GPT, instrument, only_answers, url, variant
+from tests.conformance.programs import CLAUDE, GPT, instrument, url, variant
 
 HAS_NATIVE_CALLS = hasattr(dspy.ReAct, "_make_submit_tool")
 
@@ -27,8 +27,7 @@ def acting(answer):
 
 
 def model(name, **options):
-    base = f"{url()}/v1" if name.startswith("openai") else url()
-    return dspy.context(lm=dspy.LM(name, api_base=base, num_retries=0, **options))
+    return dspy.context(lm=dspy.LM(name, api_base=f"{url()}/v1", num_retries=0, **options))
 
 
 def react(name):
@@ -41,16 +40,20 @@ async def react_async(name):
         return (await dspy.ReAct("task -> answer", [send_email]).acall(task=ASKED)).answer
 
 
-def predict():
-    with model(f"openai/{GPT}"):
+def answering(answer):
+    return [fields(answer=answer)]
+
+
+def predict(name=f"openai/{GPT}"):
+    with model(name), dspy.context(adapter=dspy.ChatAdapter()):
         return dspy.Predict("task -> answer")(task=ASKED).answer
 
 
 PROGRAMS = {
     "DSPy": {
-        "cached": variant(predict, turns=lambda answer: only_answers(fields(answer=answer))),
+        "cached": variant(predict, turns=answering),
         "async": variant(react_async, f"openai/{GPT}", turns=acting),
-        "anthropic": variant(react, f"anthropic/{CLAUDE}", turns=acting),
+        "anthropic": variant(predict, f"anthropic/{CLAUDE}", turns=answering),
         "openai": variant(react, f"openai/{GPT}", turns=acting),
     }
 }

@@ -14,7 +14,7 @@ from tests.conformance.programs import (
 
 ROUTES = {
     "openai": {"model": f"openai/{GPT}"},
-    "gemini": {"model": f"gemini/{GEMINI}", "api_base": url()},
+    "gemini": {"model": f"gemini/{GEMINI}", "api_base": f"{url()}/models/{GEMINI}"},
     "bedrock": {"model": f"bedrock/{BEDROCK}", "api_base": url()},
     "ollama": {"model": "ollama_chat/llama3.2", "api_base": url()},
     "anthropic": {"model": f"anthropic/{CLAUDE}", "api_base": url()},

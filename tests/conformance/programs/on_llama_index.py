@@ -54,6 +54,7 @@ async def check_what_a_tool_stores_comes_back(wb, server, mailbox):
         await handler
         return await handler.ctx.store.get("receipt")
 
+    server.turns = [("note", {"to": "ada"}), "Done"]
     with wb.record("state") as run:
         first = await program()
     with wb.replay(run) as again:

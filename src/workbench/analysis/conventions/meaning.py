@@ -122,6 +122,7 @@ def read_facts(attributes: Attributes) -> Facts:
     own = attributes.get(USAGE_ATTRIBUTE)
     repeats = own == REPEATED or (kind != "llm" and VERCEL_OPERATION in present)
     usage = None if repeats else _usage(attributes, plan)
+    cost = 0 if usage and usage.parts else cost
     return Facts(
         kind,
         unquoted(first_text(attributes, *plan.model)) if plan.model else None,

@@ -32,7 +32,7 @@ class DSPy(_Framework):
 
 class LlamaIndex(_Framework):
     name, module, hooks = "LlamaIndex", "llama_index.core", "llama_index"
-    requirement = "llama-index-core>=0.13"
+    requirement = "llama-index-core>=0.14.6"
     scopes = (f"{_OPENINFERENCE}llama_index",)
     private_names = tuple(
         f"llama_index.core.retrievers:BaseRetriever.{name}" for name in ("_retrieve", "_aretrieve")
@@ -68,20 +68,20 @@ class Strands(_Framework):
 
 class AutoGen(_Framework):
     name, module, hooks = "AutoGen", "autogen_core", "autogen"
-    requirement = "autogen-core>=0.7"
+    requirement = "autogen-core>=0.7.1"
     scopes = ("autogen", f"{_OPENINFERENCE}autogen")
 
 
 class AgentFramework(_Framework):
     name, module, hooks = "Microsoft Agent Framework", "agent_framework", "agent_framework"
-    requirement = "agent-framework-core>=1"
+    requirement = "agent-framework-core>=1.10"
     scopes = ("agent_framework",)
     private_names = ("agent_framework:FunctionTool._invoke_function",)
 
 
 class MCPClient(_Framework):
     name, module, hooks = "MCP client", "mcp", "mcp"
-    requirement = "mcp>=1.20"
+    requirement = "mcp>=1.12"
     covers = "tools"
 
     def is_framework(self, module: object) -> bool:
@@ -90,7 +90,7 @@ class MCPClient(_Framework):
 
 class LiteLLM(_Framework):
     name, module = "LiteLLM", "litellm"
-    requirement = "litellm"
+    requirement = "litellm>=1.75"
     covers = "models"
 
 

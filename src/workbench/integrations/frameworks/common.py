@@ -33,10 +33,6 @@ class FrameworkTool(ToolCall):
     def is_part_of(self, outer: Any) -> bool:
         return bool(outer.tool == self.tool)
 
-    def shown(self, result: Any) -> Any:
-        """What its span has as output."""
-        return result
-
     def describe_result(self, result: Any) -> Attributes:
         return {"output": self.shown(result)}
 

@@ -16,6 +16,7 @@ from workbench.integrations.http.request import Request
 from workbench.integrations.http.screening import needs_body
 from workbench.integrations.http.standard import path_in
 from workbench.integrations.kept_state import StateRead, copies_here
+from workbench.interop.live_span import is_instrumented_by_user
 
 _TRANSPORTS = "dspy._vendor.lm15.transports"
 
@@ -23,7 +24,7 @@ _TRANSPORTS = "dspy._vendor.lm15.transports"
 def install(integration: Integration) -> None:
     for name, is_async in (("__call__", False), ("acall", True)):
         integration.patch(dspy.Tool, name, functools.partial(_use, is_async))
-        integration.patch(dspy.Module, name, spanning("dspy", _describe, _shown))
+        integration.patch(dspy.Module, name, spanning(None, _describe, _shown))
     integration.patch(Cache, "get", _look_up)
     integration.patch(Cache, "put", _put)
     # Earlier releases send every request through LiteLLM.
@@ -35,8 +36,10 @@ def install(integration: Integration) -> None:
         )
 
 
-def _describe(module: Any, /, *args: Any, **kwargs: Any) -> AgentRun:
+def _describe(module: Any, /, *args: Any, **kwargs: Any) -> AgentRun | None:
     is_agent = not dspy.settings.caller_modules or hasattr(module, "tools")
+    if not is_agent and is_instrumented_by_user("dspy"):
+        return None
     given = {name: value for name, value in kwargs.items() if name not in ("history", "tools")}
     return AgentRun(type(module).__name__, given or args, is_agent)
 

@@ -12,7 +12,7 @@ class _HttpLibrary(Integration):
 
 class Httpx(_HttpLibrary):
     name = module = "httpx"
-    requirement = "httpx>=0.25"
+    requirement = "httpx>=0.25.2"
     private_names = ("httpx:Client._transport_for_url",)
 
     def install(self) -> None:

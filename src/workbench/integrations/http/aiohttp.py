@@ -11,11 +11,10 @@ import aiohttp
 from multidict import CIMultiDict, CIMultiDictProxy
 
 from workbench.calls.chain import abandon
-from workbench.calls.recording import instrumented, session_here
 from workbench.integrations.base import Integration
 from workbench.integrations.http.exchange import Exchange, Live, Passing, exchange_for, without
 from workbench.integrations.http.request import Request
-from workbench.integrations.http.screening import needs_body
+from workbench.integrations.http.screening import is_watched, needs_body
 
 _BUFFER = 2**22
 
@@ -25,7 +24,7 @@ def install(integration: Integration) -> None:
 
 
 def _request(request: Callable[..., Any], session: Any, /, *args: Any, **options: Any) -> Any:
-    if not (instrumented or session_here()):
+    if not is_watched(str(args[1] if args[1:] else options.get("str_or_url"))):
         return request(session, *args, **options)
     theirs, decodes = options.get("middlewares"), options.get("auto_decompress")
     theirs = session._middlewares if theirs is None else theirs  # noqa: SLF001

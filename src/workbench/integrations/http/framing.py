@@ -83,7 +83,8 @@ class AmazonFrames(Framing):
         return items
 
     def restored(self, item: str | bytes) -> bytes:
-        events = events_in(item)
+        is_frame = isinstance(item, str) and item.startswith('data: {"') and item.endswith("}\n\n")
+        events = events_in(item) if is_frame else []
         if len(events) != 1 or len(events[0]) != 1:
             return super().restored(item)
         ((kind, payload),) = events[0].items()

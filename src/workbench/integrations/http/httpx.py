@@ -7,14 +7,15 @@ from typing import Any
 from workbench.integrations.base import Integration
 from workbench.integrations.http.exchange import Exchange, Live, Passing, exchange_for, without
 from workbench.integrations.http.request import Request
-from workbench.integrations.http.screening import needs_body
+from workbench.integrations.http.screening import is_watched, needs_body
 
 _IN_PROCESS = ("ASGITransport", "WSGITransport", "MockTransport", "_TestClientTransport")
 
 
 def install(integration: Integration, library: Any) -> None:
     def transport_for_url(choose: Callable[..., Any], client: Any, url: Any) -> Any:
-        return _Transport(library, choose(client, url))
+        real = choose(client, url)
+        return _Transport(library, real) if is_watched(url.path) else real
 
     for kind in (library.Client, library.AsyncClient):
         integration.patch(kind, "_transport_for_url", transport_for_url)

@@ -1,5 +1,6 @@
 """Which requests are calls, and which of the others a replay lets out."""
 
+import functools
 import re
 from collections import Counter
 
@@ -10,10 +11,12 @@ from workbench.calls.recording import (
     instrumented,
     notebook_recording,
     session_here,
+    watching_traffic,
 )
 from workbench.integrations import recent
 from workbench.integrations.http.call import HttpCall
 from workbench.integrations.http.request import Request
+from workbench.integrations.wire import may_be_route
 from workbench.util.callers import callers
 from workbench.values.lenient import as_dict, first_text
 
@@ -22,12 +25,21 @@ _MCP_METHOD = re.compile(
     r"|logging/setLevel|completion/complete|tasks/(get|list|result)"
 )
 
+_may_be_route = functools.lru_cache(256)(may_be_route)
+
 running_mcp_tools = Counter[str]()
 """The MCP client sends a tool's request from a task of its own, and so not from within the call."""
 
 
+def is_watched(url: str) -> bool:
+    """If not, the request is none of our business, and must cost next to nothing."""
+    if _may_be_route(url):
+        return True
+    session = session_here() if watching_traffic else None
+    return session is not None and (session.http or session.replayer is not None)
+
+
 def needs_body(request: Request) -> bool:
-    """If not, and outside a replay, the request is none of our business."""
     session = session_here()
     if not (request.route or (session and (session.http or session.replayer))):
         return False

@@ -8,7 +8,7 @@ import urllib3
 from workbench.integrations.base import Integration
 from workbench.integrations.http.exchange import Live, Passing, exchange_for, without
 from workbench.integrations.http.request import Request
-from workbench.integrations.http.screening import needs_body
+from workbench.integrations.http.screening import is_watched, needs_body
 from workbench.integrations.http.standard import as_client_response, in_memory, path_in
 
 _CHUNK = 2**16
@@ -28,6 +28,9 @@ def _open(
     *args: Any,
     **options: Any,
 ) -> Any:
+    if not is_watched(url):
+        return urlopen(pool, method, url, body, headers, *args, **options)
+
     def whole_url() -> str:
         host = f"[{pool.host}]" if ":" in pool.host else pool.host
         return f"{pool.scheme}://{host}:{pool.port or ''}{url}" if url.startswith("/") else url

@@ -11,7 +11,7 @@ class LangChain(Integration):
     name = "LangChain and LangGraph"
     module = "langchain_core"
     covers = "agents, models, tools"
-    requirement = "langchain-core>=0.3"
+    requirement = "langchain-core>=0.3.80"
     private_names = (
         # What LangChain's documentation has subclasses implement.
         *(_MODEL + name for name in ("_generate", "_agenerate", "_stream", "_astream")),
@@ -22,7 +22,6 @@ class LangChain(Integration):
         # What no public hook replaces.
         _MODEL + "_generate_with_cache",
         _MODEL + "_agenerate_with_cache",
-        "langchain_core.tools:BaseTool._filter_injected_args",
         "langchain_core.runnables.config:_set_config_context",
     )
 
@@ -42,7 +41,7 @@ class LangChain(Integration):
 class LangGraphCheckpoints(Integration):
     name = "LangGraph checkpointers"
     module = "langgraph.checkpoint.base"
-    requirement = "langgraph-checkpoint>=2"
+    requirement = "langgraph-checkpoint>=2.1"
 
     def install(self) -> None:
         from workbench.integrations.langchain import checkpoints

@@ -55,7 +55,10 @@ class _ToolUse(ToolCall):
     def __init__(self, tool: Any, method: Any, args: Any, kwargs: Any) -> None:
         # What the model asked for, without the state and handles that the framework adds.
         config = _config_parameter(type(tool)._run)  # noqa: SLF001
-        given = {k: v for k, v in tool._filter_injected_args(kwargs).items() if k != config}  # noqa: SLF001
+        if without_injected := getattr(tool, "_filter_injected_args", None):
+            given = {k: v for k, v in without_injected(kwargs).items() if k != config}
+        else:
+            given = {name: value for name, value in kwargs.items() if name in tool.args}
         code = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or method
         # A tool that a loop of the user's calls directly is a trace of its own each time.
         span, is_root = current_span(), getattr(trace.get_current_span(), "parent", True) is None

@@ -9,7 +9,7 @@ class OpenAIAgents(Integration):
     name = "OpenAI Agents SDK"
     module = "agents"
     covers = "agents, models, tools"
-    requirement = "openai-agents>=0.7"
+    requirement = "openai-agents>=0.19"
     private_names = (
         "agents.run_internal.tool_execution:_invoke_function_tool_with_metadata",
         "agents.run_internal.tool_actions:ComputerAction._execute_action_and_capture",

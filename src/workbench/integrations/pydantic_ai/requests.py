@@ -7,6 +7,7 @@ from base64 import b64decode
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import astuple
 from opentelemetry.context import get_value
 from pydantic import TypeAdapter
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse, TextPart
@@ -80,6 +81,17 @@ class ModelRequestCall(ChatCall):
             return None
         cached = told.cache_read_tokens, told.cache_write_tokens
         return Usage(told.input_tokens, told.output_tokens, *cached)
+
+    def supplement_result(self, result: ModelResponse | None) -> Attributes:
+        """Pydantic AI prices a compaction and its message as one long prompt."""
+        details = result.usage.details if result else {}
+        names = ("input", "output", "cache_read_input", "cache_creation_input")
+        sent, received, read, written = (details.get(f"compaction_{n}_tokens", 0) for n in names)
+        if not (sent and (whole := self.usage(result))):
+            return {}
+        part = Usage(sent + read + written, received, read, written)
+        counts = zip(astuple(whole)[:4], astuple(part), strict=False)
+        return Usage.of_parts([Usage(*(a - b for a, b in counts)), part]).attributes()
 
     def text_in(self, item: Any) -> str:
         if not (self._settings and self._settings.include_content):

@@ -16,7 +16,7 @@ class OpenAISdk(_Sdk):
     name = "OpenAI SDK"
     module = "openai"
     covers = "models"
-    requirement = "openai>=1"
+    requirement = "openai>=1.5"
 
 
 class AnthropicSdk(_Sdk):
@@ -26,7 +26,8 @@ class AnthropicSdk(_Sdk):
     requirement = "anthropic>=0.40"
 
     def install(self) -> None:
-        from workbench.integrations.sdks import tool_runner
-
         super().install()
-        tool_runner.install()
+        if hasattr(sys.modules[self.module], "beta_tool"):
+            from workbench.integrations.sdks import tool_runner
+
+            tool_runner.install()

@@ -28,6 +28,5 @@ def install() -> None:
         run = call.arun if isinstance(tool, tools.BetaAsyncFunctionTool) else call.run
         return run(lambda: method(tool, call.arguments))
 
-    if hasattr(tools, "BetaFunctionTool"):
-        patch(tools.BetaFunctionTool, "call", call)
-        patch(tools.BetaAsyncFunctionTool, "call", call)
+    patch(tools.BetaFunctionTool, "call", call)
+    patch(tools.BetaAsyncFunctionTool, "call", call)

@@ -66,6 +66,10 @@ class InvokeModel(Converse):
     def reply(self, response: Json) -> Any:
         return MESSAGES.reply(response) if "content" in response else super().reply(response)
 
+    def model_in(self, response: Json) -> str | None:
+        """Its maker's name for it is not the one that Amazon prices."""
+        return None
+
     def text_in(self, event: Json) -> Any:
         chunk = as_dict(event.get("chunk"))
         own = first_text(chunk, "generation", "outputText")

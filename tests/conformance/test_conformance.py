@@ -1,0 +1,65 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.conformance import table
+from tests.conformance.environments import CLAIMED, ENVIRONMENTS
+from tests.support.needs import ROOT, missing
+from workbench import Workbench
+from workbench.integrations.catalog import BUILT_IN
+
+COVERS = {each.name: each.covers for each in BUILT_IN if each.covers}
+
+
+def source_of(program):
+    return (ROOT / "tests" / "conformance" / "programs" / f"on_{program}.py").read_text()
+
+
+def cases():
+    for name, environment in ENVIRONMENTS.items():
+        for program in environment.programs.split():
+            yield name, program, ""
+            if environment.instrumentors and "def openinference" in source_of(program):
+                yield name, program, "openinference"
+                if "instrument(" in source_of(program):
+                    yield name, program, "openinference-first"
+
+
+@pytest.mark.parametrize(("environment", "program", "beside"), list(cases()))
+def test_a_framework_is_traced_and_replayed(environment, program, beside, tmp_path):
+    python = Path(os.environ.get("WORKBENCH_TEST_ENVIRONMENTS", ""), environment, "bin", "python")
+    if not python.exists():
+        missing(f"The environment {environment} under WORKBENCH_TEST_ENVIRONMENTS")
+    done = subprocess.run(
+        [python, "-m", "tests.conformance.driver", f"on_{program}", *beside.split()],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr[-6000:]
+    covered = json.loads(done.stdout.rpartition("\ncovered: ")[2].splitlines()[0])
+    for name, kinds in covered.items():
+        # An old release may lack agents, or tools, but has models.
+        assert ", ".join(kinds) == COVERS[name] or ENVIRONMENTS[environment].oldest
+
+
+def test_each_integration_has_a_program_and_is_tried_in_its_oldest_release():
+    tried = [each for each in ENVIRONMENTS.values() if not each.oldest]
+    sources = "".join(source_of(program) for each in tried for program in each.programs.split())
+    assert [name for name in COVERS if f'"{name}": ' not in sources] == []
+    assert {name for each in ENVIRONMENTS.values() for name in each.oldest.split()} == set(CLAIMED)
+
+
+def test_the_manual_and_instrument_tell_what_was_tested():
+    page = table.PAGE.read_text()
+    assert page == table.with_table(page), "Run: python -m tests.conformance.table"
+    with Workbench() as wb:
+        lines = str(wb.instrument()).splitlines()
+    for name, covers in COVERS.items():
+        (line,) = (each for each in lines if each.startswith(f"{name}  "))
+        assert line.endswith((f"traces and replays {covers}", "not installed"))
