@@ -99,7 +99,7 @@ async def read(folder):
             "workspace": {name: workspace.version_history(name) for name in workspace.list()},
         }
         for name, bench, run in ("store", wb, wb.get_run("sample")), ("bundle", elsewhere, bundle):
-            with bench.replay(run):
+            with bench.replay(run, tools=["own-model"]):
                 found[f"served from the {name}"] = repr(lookup(bench, None)("Lima"))
     await imported.close()
     return json.loads(json.dumps(found, default=plain))

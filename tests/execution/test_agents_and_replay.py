@@ -97,7 +97,8 @@ async def test_the_official_mcp_client_lists_and_calls_every_tool(wb, ws):
     assert got["read_file"].structured_content["contentPreview"] == "hi\n"
     assert got["preview_images"].content[1].mime_type == "image/gif"
     assert (bad.is_error, bad.structured_content["code"]) == (True, "validation_failed")
-    assert len(run.spans()) == len(calls) + 1
+    of_client = run.spans().name.str.startswith("execute_tool workspace.")
+    assert (of_client.sum(), (~of_client).sum()) == (len(calls) + 2, len(calls) + 1)
 
 
 async def test_a_span_shows_output_while_it_comes_and_a_view_can_cancel_it(wb, ws):

@@ -40,6 +40,6 @@ def test_a_framework_that_cannot_be_traced_is_named(wb, monkeypatch, caplog):
         instrumentation = wb.instrument()
     name = langchain.LangChain.name
     assert f"missing: {name} (AttributeError" in repr(instrumentation)
-    assert f"{name}  failed: AttributeError" in str(instrumentation)
+    assert f"{name} failed: AttributeError" in " ".join(str(instrumentation).split())
     assert wb.instrument().frameworks[name] == "on"
     caplog.clear()

@@ -75,8 +75,10 @@ def test_an_agent_gives_one_tree_under_and_over_our_spans():
     wb = workbench.Workbench()
     first = wb.instrument()
     assert wb.instrument() is first
-    assert repr(first).startswith("<Instrumentation: recording OpenTelemetry; once imported: Pyd")
-    assert set(first.frameworks.values()) == {"on once imported"}
+    assert repr(first).startswith(
+        "<Instrumentation: recording OpenTelemetry, models over HTTP; other"
+    )
+    assert first.frameworks["Pydantic AI"] == first.frameworks["httpx"] == "on once imported"
     assert not {"pydantic_ai", "agents", "langchain_core", "openai", "anthropic"} & set(sys.modules)
 
     def look_up():

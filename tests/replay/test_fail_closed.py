@@ -73,9 +73,9 @@ def test_a_span_around_its_own_effect_or_past_the_fork_is_not_refused(wb, ids):
 def test_a_model_span_without_an_effect_is_refused(wb):
     with wb.record("local") as run, wb.span("ask", kind="llm"):
         pass
-    with pytest.raises(ReplayError, match=r"model call 'ask'.*on_miss='live'"):
+    with pytest.raises(ReplayError, match=r"model call 'ask'.*tools=\['ask'\]"):
         wb.replay(run)
-    with wb.replay(run, on_miss="live") as again:
+    with wb.replay(run, tools=["ask"]) as again:
         pass
     assert not again.report().matched
 

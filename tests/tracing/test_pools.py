@@ -81,7 +81,8 @@ POOLS = ["pool('fork')", "pool('spawn')", "executor('fork')", "executor('forkser
 
 def run(tmp_path, main, *, on_disk=True):
     (script := tmp_path / "program.py").write_text(PROGRAM + indent(dedent(main), "    "))
-    command = [sys.executable, script, "store" if on_disk else ""]
+    # loky sometimes leaks a semaphore as it exits, and says so.
+    command = [sys.executable, "-Wignore:resource_tracker", script, "store" if on_disk else ""]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=200)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout

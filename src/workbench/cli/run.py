@@ -70,7 +70,7 @@ def run(
     """
     from workbench.cli.script import become, execute
     from workbench.core.workbench import Workbench
-    from workbench.replay.tools import tools_from
+    from workbench.replay.allowed import tools_from
 
     if replay is None and (
         fork_at or ignore or retry_errors or tools or allow_hosts or on_miss != "raise"

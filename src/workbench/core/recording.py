@@ -17,12 +17,12 @@ from workbench.replay.errors import ReplayError
 from workbench.replay.session import ReplaySession, Session
 
 if TYPE_CHECKING:
+    from workbench.replay.allowed import Tools
     from workbench.replay.ignored import Patterns
     from workbench.replay.model_calls import ModelCall
     from workbench.replay.plan import OnMiss
     from workbench.replay.replayer import Replayer
     from workbench.replay.report import ReplayReport
-    from workbench.replay.tools import Tools
 
 R = TypeVar("R", bound=Run)
 

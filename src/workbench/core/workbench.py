@@ -55,10 +55,10 @@ if TYPE_CHECKING:
     from workbench.integrations.instrument import Instrumentation
     from workbench.interop.forwarding.live import Forwarding
     from workbench.memory.protocol import MemoryStore
+    from workbench.replay.allowed import Tools
     from workbench.replay.ignored import Patterns
     from workbench.replay.model_calls import ModelCall
     from workbench.replay.plan import OnMiss
-    from workbench.replay.tools import Tools
     from workbench.sandbox import Provider
     from workbench.toolbox.bubblewrap_sandbox import BubblewrapSandbox
     from workbench.toolbox.docker_sandbox import DockerSandbox

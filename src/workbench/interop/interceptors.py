@@ -23,7 +23,7 @@ from workbench.interop.bridged_span import CONTENT, BridgedSpan
 from workbench.interop.live_span import LiveSpan
 from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, shared_attributes, span_in
 from workbench.journal.failures import describe_failure, is_control_flow
-from workbench.journal.records import CALL_ATTRIBUTE
+from workbench.journal.records import CALL_ATTRIBUTE, EFFECT_ATTRIBUTE
 from workbench.tracing.following import open_streams
 from workbench.tracing.open_span import OpenSpan
 from workbench.util.patching import guarded
@@ -46,6 +46,7 @@ class CallSpan(Observer[Call]):
     bridged: BridgedSpan | None = None
     _exported: LiveSpan | None = None
     _own: OpenSpan | None = None
+    _is_effect = False
 
     def __init__(self, call: Call) -> None:
         super().__init__(call)
@@ -100,6 +101,7 @@ class CallSpan(Observer[Call]):
     @guarded
     def mark(self, attributes: Attributes) -> None:
         """For later interceptors, to say what they did with the call. Also after its end."""
+        self._is_effect |= EFFECT_ATTRIBUTE in attributes
         if self._own and not self._own.is_recording():
             self._own.update(self._allowed(attributes))
         elif self._own:
@@ -113,6 +115,8 @@ class CallSpan(Observer[Call]):
             self.bridged.stream(self.call.text_in(item))
 
     def on_end(self, result: Any, error: BaseException | None) -> None:
+        if self.call.recording and not self._is_effect:
+            self.mark({CALL_ATTRIBUTE: True})  # Healing or a budget refused it.
         is_signal = error is not None and is_control_flow(error)
         is_answered = error is None or isinstance(error, StreamClosed)
         error = None if is_signal else error

@@ -14,7 +14,7 @@ from workbench.errors import WorkbenchError
 from workbench.journal.records import SpanStarted
 from workbench.notebook.open_run import OpenRecording, OpenReplay
 from workbench.notebook.run_control import RunControl, run_control
-from workbench.replay.tools import tools_from
+from workbench.replay.allowed import tools_from
 from workbench.widgets.wording import counted
 
 

@@ -8,10 +8,9 @@ import os
 import socket
 import subprocess
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult
 
 from opentelemetry.context import get_value
 
@@ -35,23 +34,6 @@ _OWN = tuple(
 _SANDBOXES = tuple(f"workbench.{name}" for name in ("sandbox", "toolbox", "execution", "harness"))
 _HOUSEKEEPERS = ("tiktoken", "huggingface_hub", "opentelemetry.exporter", "opentelemetry.sdk")
 _MOST_LISTED = 1000
-
-
-class AllowedHosts:
-    def __init__(self, given: Any) -> None:
-        try:
-            self.given: list[str] = [given] if isinstance(given, str) else list(given)
-            urls = [urlsplit(each if "//" in each else f"//{each}") for each in self.given]
-            self._hosts = [(url.hostname.lower(), url.port) for url in urls]  # type: ignore[union-attr]
-        except (AttributeError, TypeError, ValueError):
-            raise ValueError(
-                f"allow_hosts is a list of hosts, such as 'localhost:6333'; not {given!r}"
-            ) from None
-
-    def __contains__(self, url: SplitResult) -> bool:
-        port = url.port or (443 if url.scheme == "https" else 80)
-        matches = (own for host, own in self._hosts if fnmatchcase(url.hostname or "", host))
-        return any(own in (None, port) for own in matches)
 
 
 class Outside:

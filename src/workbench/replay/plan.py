@@ -4,11 +4,10 @@ from collections.abc import Collection, Mapping
 from typing import Any, Literal, get_args
 
 from workbench.journal.records import EffectMode
+from workbench.replay.allowed import AllowedHosts, ToolPolicy, Tools
 from workbench.replay.errors import ReplayError
 from workbench.replay.ignored import Ignored, Patterns
-from workbench.replay.outside import AllowedHosts
 from workbench.replay.tape import RecordedCall, Tape
-from workbench.replay.tools import ToolPolicy, Tools
 
 OnMiss = Literal["raise", "live", "next"]
 

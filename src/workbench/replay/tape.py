@@ -22,8 +22,8 @@ from workbench.journal.records import (
     StartingState,
     StateChange,
 )
+from workbench.replay.allowed import bare_name
 from workbench.replay.errors import ReplayError
-from workbench.replay.tools import bare_name
 from workbench.values.encoding import awaitable_form
 
 _SHORTEST_ID_PREFIX = 4

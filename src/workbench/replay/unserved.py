@@ -10,11 +10,11 @@ from workbench.calls.messages import ToolCallPart, ToolResultPart
 from workbench.integrations.base import OWN_LOOP_ATTRIBUTE, integrations
 from workbench.interop.bridge import OWN_SCOPE
 from workbench.journal.records import CALL_ATTRIBUTE
+from workbench.replay.allowed import bare_name
 from workbench.replay.errors import ReplayError
 from workbench.replay.model_calls import prompt_of, reply_of
 from workbench.replay.plan import ReplayPlan
 from workbench.replay.tape import RecordedCall, ReplayRange, Tape
-from workbench.replay.tools import bare_name
 from workbench.values.lenient import as_dict, as_text, first_text
 
 # The spans of earlier releases do not say whether they passed the chain. These all did.
@@ -55,8 +55,8 @@ def admit(found: list[Unserved], tape: Tape, plan: ReplayPlan, part: ReplayRange
         problems.append(
             f"It has no recorded result for the model call {', '.join(map(repr, models))}, which "
             "would be made again. Record again after wb.instrument(), with @wb.effect(kind='llm') "
-            "on a model that is not reached over HTTP, or replay with on_miss='live' to let it "
-            "run."
+            "on a model that is not reached over HTTP, or replay with "
+            f"tools={models!r} to let it run."
         )
     if problems:
         raise ReplayError(f"The run {tape.name!r} can't be replayed. {' '.join(problems)}")
@@ -66,7 +66,8 @@ def admit(found: list[Unserved], tape: Tape, plan: ReplayPlan, part: ReplayRange
 def _may_run(call: Unserved, plan: ReplayPlan) -> bool:
     is_past_fork = plan.fork_seq is not None and call.seq >= plan.fork_seq
     if not call.is_tool:
-        return call.is_free or is_past_fork or plan.on_miss == "live"
+        is_let_run = plan.on_miss == "live" or plan.tools.names(call.name)
+        return call.is_free or is_past_fork or is_let_run
     return plan.tools.runs(call.name) or (is_past_fork and not plan.tools.never_runs)
 
 

@@ -17,10 +17,10 @@ from workbench.core.run import Run
 from workbench.core.workbench import Workbench
 from workbench.errors import WorkbenchError
 from workbench.journal.records import EffectStarted, EventEmitted
+from workbench.replay.allowed import Tools
 from workbench.replay.errors import ReplayError, ReplayWarning
 from workbench.replay.ignored import Patterns
 from workbench.replay.plan import OnMiss
-from workbench.replay.tools import Tools
 from workbench.testing.paths import recording_path
 
 _BODY_ENDED = "pytest.teardown"

@@ -132,7 +132,7 @@ def read_facts(attributes: Attributes) -> Facts:
         None if repeats else cost or (_total_cost(attributes) if plan.costs else 0) or None,
         first_text(attributes, HOST) if usage else None,
         usage is None and own == UNKNOWN,
-        bool(usage and own and _STATUS in present),
+        bool(usage and own and attributes.get(_STATUS) == 200),
     )
 
 

@@ -1,7 +1,9 @@
-"""Which tools a replay lets run."""
+"""Which tools a replay lets run, and to which hosts it lets a request write."""
 
 from collections.abc import Collection
-from typing import Literal
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+from urllib.parse import SplitResult, urlsplit
 
 Tools = Literal["run", "serve"] | Collection[str] | None
 
@@ -19,7 +21,27 @@ class ToolPolicy:
         self._names = frozenset(names)
 
     def runs(self, tool: str) -> bool:
-        return self.given == "run" or not self._names.isdisjoint((tool, bare_name(tool)))
+        return self.given == "run" or self.names(tool)
+
+    def names(self, tool: str) -> bool:
+        return not self._names.isdisjoint((tool, bare_name(tool)))
+
+
+class AllowedHosts:
+    def __init__(self, given: Any) -> None:
+        try:
+            self.given: list[str] = [given] if isinstance(given, str) else list(given)
+            urls = [urlsplit(each if "//" in each else f"//{each}") for each in self.given]
+            self._hosts = [(url.hostname.lower(), url.port) for url in urls]  # type: ignore[union-attr]
+        except (AttributeError, TypeError, ValueError):
+            raise ValueError(
+                f"allow_hosts is a list of hosts, such as 'localhost:6333'; not {given!r}"
+            ) from None
+
+    def __contains__(self, url: SplitResult) -> bool:
+        port = url.port or (443 if url.scheme == "https" else 80)
+        matches = (own for host, own in self._hosts if fnmatchcase(url.hostname or "", host))
+        return any(own in (None, port) for own in matches)
 
 
 def bare_name(name: str) -> str:
