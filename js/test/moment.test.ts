@@ -154,6 +154,11 @@ test("the code of a fork holds no recorded text", () => {
   expect(forkCode("ab12", span('x"); print("'))).toBe(null);
 });
 
+test("the code of a fork names the cell that the span ran in", () => {
+  expect(forkCode("ab12", span("cd34", { cell: 3 }))).toContain('fork_at="cd34", cell=3)');
+  expect(forkCode("ab12", span("cd34"))).toContain('fork_at="cd34")');
+});
+
 test("only differences keeps their ancestors, and words are marked on their own side", () => {
   const steps = { parents: [null, 0, 0, 2], statuses: ["same", "same", "same", "added"] };
   const indexes = (...options) => stepLines(steps, ...options).map(({ index }) => index);

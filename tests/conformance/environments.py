@@ -50,7 +50,9 @@ ENVIRONMENTS = {
     ),
     "oldest": Environment(
         "smolagents dspy llama_index strands autogen mcp litellm",
-        "smolagents[openai] llama-index-llms-openai autogen-agentchat autogen-ext[openai,mcp]",
+        "smolagents[openai] llama-index-llms-openai autogen-agentchat autogen-ext[openai,mcp] "
+        # With later ones, the tools of this LlamaIndex cannot wait for an event.
+        "llama-index-workflows<2.9",
         oldest="smolagents dspy llama-index-core strands-agents autogen-core mcp litellm",
         before="2025-11-01",
     ),

@@ -17,7 +17,7 @@ def with_table(page):
             cells = [word if kind in each.covers else "" for kind, word in words]
             version = f"`{each.requirement}`" if each.requirement else ""
             rows.append(f"| {' | '.join([each.name, version, *cells])} |")
-    return re.sub(r"(?m)^\| Library \|.*\n(\|.*\n)*", "\n".join(rows) + "\n", page)
+    return re.sub(r"(?m)^\| Library \| From .*\n(\|.*\n)*", "\n".join(rows) + "\n", page)
 
 
 if __name__ == "__main__":

@@ -270,3 +270,21 @@ def test_thinking_and_hosted_tools_are_kept(wb, server):
     ]
     reply = {"output": output, "status": "completed"}
     assert said(wb, server, "/responses", reply) == [([*parts, TextPart("No")], "completed")]
+
+
+@pytest.mark.parametrize(
+    ("model", "usage", "tokens", "cost"),
+    [
+        ("gemini-2.5-flash", {"total_tokens": 6100}, (1000, 5100), 0.01305),
+        (SONNET, {"cache_creation_input_tokens": 10**5}, (101_000, 100), 0.3795),
+    ],
+)
+async def test_what_an_imitation_of_openais_api_tells_apart(wb, server, model, usage, tokens, cost):
+    counts = {"prompt_tokens": 1000, "completion_tokens": 100, **usage}
+    server.replies = [completion(model) | {"usage": counts}]
+    await by_openai(model)
+    summary = wb.run.summary()
+    assert ((summary.input_tokens, summary.output_tokens), summary.cost_usd) == (
+        tokens,
+        pytest.approx(cost),
+    )

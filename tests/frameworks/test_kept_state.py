@@ -1,5 +1,7 @@
 """Threads, sessions and caches: a replay has them as they were, and leaves the real ones alone."""
 
+import uuid
+
 import agents
 import openai
 import pytest
@@ -10,6 +12,7 @@ from langchain_core.language_models import GenericFakeChatModel
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
 
 from tests.frameworks.programs import GPT, spans_of, weather_tool
@@ -121,10 +124,10 @@ async def test_a_session_of_the_agents_sdk_replays_from_what_it_held(wb):
     session = agents.SQLiteSession("1")
     await ask("One")
     with wb.record("two turns") as run:
-        first = [await ask("Two"), await ask("Three")]
+        first = [await session.pop_item(), await ask("Two"), await ask("Three")]
     before = await session.get_items()
     with wb.replay(run) as again:
-        assert [await ask("Two"), await ask("Three")] == first
+        assert [await session.pop_item(), await ask("Two"), await ask("Three")] == first
     assert (again.report().matched, await session.get_items()) == (True, before)
 
 
@@ -182,3 +185,26 @@ async def test_a_request_of_any_api_can_be_read_and_resent(wb, server, path, bod
     resent = await wb.resend(run, span, edits={0: "Bye"})
     assert resent.before.messages == [("user", "Hi")]
     assert (resent.before.answer, resent.after.answer) == ("Answer 1 to Hi", "Answer 2 to Bye")
+
+
+def test_savers_stores_and_deleting_are_as_they_were(wb):
+    def note(state, *, store):
+        store.put(("notes",), str(uuid.uuid4()), {"seen": len(state["messages"])})
+        return {"messages": [("ai", str([each.value for each in store.search(("notes",))]))]}
+
+    def program():
+        told = [texts(say(graph, "Hi")) for graph in graphs]
+        history = len(list(graphs[0].get_state_history(THREAD)))
+        graphs[0].checkpointer.delete_thread("1")
+        return told, history, texts(say(graphs[0], "Anew"))
+
+    store, builder = (
+        InMemoryStore(),
+        StateGraph(MessagesState).add_node(note).add_edge(START, "note"),
+    )
+    graphs = [builder.compile(InMemorySaver(), store=store) for _ in range(2)]
+    with wb.record("graphs") as run:
+        first = program()
+    with wb.replay(run) as again:
+        assert program() == first
+    assert (again.report().matched, len(store.search(("notes",)))) == (True, 3)

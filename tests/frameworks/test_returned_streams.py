@@ -32,13 +32,27 @@ def test_a_generator(wb):
     assert spans_of(wb.run)[0].attributes["output"] == ["a", "b"]
 
 
-def test_one_that_is_dropped_ends_its_span_and_stays_open_for_its_other_readers(wb):
-    shared = (number for number in range(3))
-    lines = wb.trace("lines")(lambda: shared)
-    lines()
-    assert [next(lines()), next(lines())] == [0, 1]
+def test_one_that_is_dropped_ends_its_span(wb):
+    wb.trace("lines")(lambda: (number for number in range(3)))()
     gc.collect()
-    assert statuses(wb) == ["ok"] * 3
+    assert statuses(wb) == ["ok"]
+
+
+async def test_one_that_has_begun_or_has_other_readers_is_left_as_it_is(wb):
+    def primed():
+        def echo():
+            yield (yield)
+
+        return next(begun := echo()) or begun
+
+    async def numbers():
+        yield 0
+        yield 1
+
+    shared = numbers()
+    get = wb.trace("get")(lambda: shared)
+    assert [await anext(get()), await anext(get())] == [0, 1]
+    assert wb.trace(primed)().send(3) == 3
 
 
 async def test_a_web_frameworks_streaming_response(wb):

@@ -1,9 +1,12 @@
 """Whatever a server answers, the client gets just that, and a replay gives the same."""
 
+import asyncio
 import json
 
+import aiohttp
 import httpx2
 import pytest
+import requests
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -118,3 +121,39 @@ def test_a_key_that_is_split_over_any_apis_events_is_stored_nowhere(wb, server, 
     with wb.record("leaky") as run:
         httpx2.post(server.url + path, json={"model": "m", "messages": ASKED, "contents": ASKED})
     assert "Half" not in repr([wb.journal.resolve(each) for each in wb.journal.read(run.id)])
+
+
+async def by_aiohttp(url, body):
+    async with aiohttp.request("POST", url, json=body) as response:
+        return await response.read()
+
+
+@pytest.mark.parametrize("kind", ["application/json", "text/event-stream"])
+@pytest.mark.parametrize(
+    "post",
+    [
+        by_aiohttp,
+        lambda url, body: asyncio.to_thread(requests.post, url, json=body),
+        lambda url, body: asyncio.to_thread(httpx2.post, url, json=body),
+    ],
+)
+async def test_a_body_that_breaks_off_gives_the_clients_usual_error(wb, server, post, kind):
+    async def error_of(path):
+        server.replies, server.before_last_event = [(200, kind, ["{\n", "}"])], lambda: True
+        with pytest.raises(Exception) as raised:  # noqa: PT011
+            await post(server.url + path, {"messages": ASKED})
+        return raised.type
+
+    usual = await error_of("/other")
+    with wb.record("cut") as run:
+        assert await error_of("/chat/completions") is usual
+    with wb.replay(run):
+        assert await error_of("/chat/completions") is usual
+
+
+def test_the_key_of_an_azure_data_source_is_not_stored(wb, server):
+    source = {"parameters": {"authentication": {"type": "api_key", "key": "opaque"}}}
+    with wb.record("azure") as run:
+        body = {"model": "m", "messages": ASKED, "data_sources": [source]}
+        httpx2.post(f"{server.url}/chat/completions", json=body)
+    assert "opaque" not in repr(list(wb.journal.read(run.id)))

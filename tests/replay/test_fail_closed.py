@@ -1,10 +1,15 @@
 """A replay never pays, never repeats a tool, and is `matched` only if it was exact."""
 
 import asyncio
+import copy
+import gzip
 import http.client
+import io
 import json
 import os
+import re
 import socket
+import string
 import subprocess
 import sys
 import urllib.request
@@ -14,6 +19,7 @@ import aiohttp
 import httpx
 import httpx2
 import openai
+import pandas as pd
 import pytest
 import requests
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -23,6 +29,7 @@ from pydantic_ai import Agent, RunContext
 
 from tests.frameworks.programs import PROGRAMS, openai_chat, weather_tool
 from workbench import BudgetExceeded, ReplayError, ReplayMiss, Workbench, WorkbenchError
+from workbench.values.fingerprint import fingerprint
 
 
 @pytest.fixture(autouse=True)
@@ -218,9 +225,9 @@ def test_a_request_that_only_looks_like_a_models_is_left_alone(wb, server):
 
 def test_a_sign_in_is_never_stored(wb, server):
     with wb.record("all", http=True) as run:
-        httpx2.post(f"{server.url}/oauth/token")
+        httpx2.post(f"{server.url}/oauth/token", data={"grant_type": "any"})
     with wb.replay(run):
-        httpx2.post(f"{server.url}/oauth/token")
+        httpx2.post(f"{server.url}/oauth/token", data={"grant_type": "any"})
     assert (len(wb.effects(run)), len(server.others)) == (0, 2)
 
 
@@ -407,3 +414,64 @@ with wb.record("once") as run:
     click["data"] = {"method": "custom", "content": {"event": "click"}}
     kernel.client.shell_channel.send(kernel.client.session.msg("comm_msg", click))
     assert kernel.evaluate("rolled == [first]")
+
+
+def test_a_query_is_matched_but_for_its_credentials(wb, server):
+    with wb.record("closed", http=True) as run:
+        requests.post(f"{server.url}/close?issueKey=A-1&api_key=first")
+    with wb.replay(run) as again:
+        reply = requests.post(f"{server.url}/close?issueKey=A-1&api_key=second")
+    assert (again.report().matched, reply.headers["server"][:4]) == (True, "Base")
+    with pytest.raises(ReplayMiss, match="B-2"), wb.replay(run):
+        requests.post(f"{server.url}/close?issueKey=B-2")
+
+
+@pytest.mark.parametrize("path", ["/payroll/runs/batch", "/v1/logs", "/users/7/token"])
+def test_a_write_of_the_users_with_an_exporters_path_is_a_miss(wb, server, empty, path):
+    with pytest.raises(ReplayMiss), wb.replay(empty):
+        requests.post(server.url + path, json={})
+
+
+def test_a_server_of_one_model_is_known_by_its_path(wb, server):
+    def ask(size):
+        body = {"model": "tgi", "messages": [{"role": "user", "content": "Hi"}]}
+        requests.post(f"{server.url}/{size}/v1/chat/completions", json=body)
+
+    with wb.record("small") as run:
+        ask("small")
+    with pytest.raises(ReplayMiss, match="/large"), wb.replay(run):
+        ask("large")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda data: {"data": io.BytesIO(data)},
+        lambda data: {"data": iter([data])},
+        lambda data: {"data": gzip.compress(data), "headers": {"content-encoding": "gzip"}},
+    ],
+)
+def test_a_budget_holds_however_the_body_is_given(wb, server, form):
+    body = json.dumps({"model": "gpt-4o", "input": "Hi"}).encode()
+    with pytest.raises(BudgetExceeded), wb.record("capped", max_cost_usd=0):
+        requests.post(f"{server.url}/v1/responses", **form(body))
+    assert server.requests == []
+
+
+ROWS = [{"number": number} for number in range(300)]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (str.lower, str.upper),
+        (int, float),
+        (re.compile("a"), re.compile("b")),
+        (string.Template("French $q"), string.Template("German $q")),
+        (ROWS, [*ROWS[:150], {}, *ROWS[151:]]),
+        (pd.DataFrame({"a": range(20_000)}), pd.DataFrame({"a": range(20_000)}).replace(9, 0)),
+        (Cart([ROWS] * 20 + [1]), Cart([ROWS] * 20 + [2])),
+    ],
+)
+def test_a_fingerprint_tells_apart(one, other):
+    assert fingerprint(one) == fingerprint(copy.deepcopy(one)) != fingerprint(other)

@@ -41,6 +41,8 @@ class Call(chain.BaseCall):
     is_always_traced = False
     """If not, it gets a span of its own only where it is recorded."""
     is_recorded = True
+    is_stored_in_part = False
+    """`to_stored` has left out a part of its result."""
     reads_state = False
     """It reads what its framework keeps between runs, so it is served also after a fork."""
     covers_requests = False

@@ -10,6 +10,7 @@ from workbench.calls.messages import Message
 from workbench.calls.usage import Usage
 from workbench.journal.records import EffectKind, SpanKind
 from workbench.values.canonical import canonical
+from workbench.values.fingerprint import own_attributes
 from workbench.values.snapshot import Copied
 
 
@@ -42,6 +43,8 @@ class ToolCall(Call):
     """Whether a sync one can run on another thread, and so be left behind if it stalls."""
     hides_errors = False
     """Whether its framework hands any error to the model, also one meant to stop the agent."""
+    owner: Any = None
+    """The tool, if it may be of a class of the user's own."""
     deps: Any = None
     """What its framework hands it beside the arguments, and it may change."""
 
@@ -67,7 +70,8 @@ class ToolCall(Call):
 
     def state(self) -> Mapping[str, Any]:
         given = self.arguments if isinstance(self.arguments, dict) else {}
-        return given if self.deps is None else {**given, "deps": self.deps}
+        own = own_attributes(self.owner or getattr(self.code, "__self__", None))
+        return {**given, **own} if self.deps is None else {**given, **own, "deps": self.deps}
 
     def shown(self, result: Any) -> Any:
         """A result without its framework's wrapping, such as the id of the call."""

@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from workbench.calls.errors import halt_in
 from workbench.calls.recording import RecordingContext
 from workbench.core.run import Run
 from workbench.integrations.catalog import install_integrations
@@ -118,7 +117,7 @@ class _RunBlock(InterruptSafeBlock[R]):
 
     def _left(self, error: BaseException | None) -> None:
         # Whatever else went wrong after a halt most likely follows from it.
-        if error is None or (isinstance(error, Exception) and halt_in(error) is not error):
+        if error is None or (isinstance(error, Exception) and error is not self._current()[0].halt):
             self.check()
 
 

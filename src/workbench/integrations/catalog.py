@@ -6,7 +6,7 @@ import logging
 from workbench.integrations.base import Integration, integrations
 from workbench.integrations.frameworks import FRAMEWORKS
 from workbench.integrations.http import Aiohttp, Httpx, Httpx2, Urllib, Urllib3
-from workbench.integrations.langchain import LangChain, LangGraphCheckpoints
+from workbench.integrations.langchain import LangChain, LangGraphCheckpoints, LangGraphStores
 from workbench.integrations.openai_agents import OpenAIAgents
 from workbench.integrations.pydantic_ai import PydanticAI
 from workbench.integrations.sdks import AnthropicSdk, OpenAISdk
@@ -15,7 +15,15 @@ logger = logging.getLogger(__name__)
 
 ENTRY_POINTS = "workbench.integrations"
 BUILT_IN = (
-    *(PydanticAI, OpenAIAgents, LangChain, LangGraphCheckpoints, OpenAISdk, AnthropicSdk),
+    *(
+        PydanticAI,
+        OpenAIAgents,
+        LangChain,
+        LangGraphCheckpoints,
+        LangGraphStores,
+        OpenAISdk,
+        AnthropicSdk,
+    ),
     *FRAMEWORKS,
     *(Httpx, Httpx2, Aiohttp, Urllib3, Urllib),
 )

@@ -3,6 +3,7 @@
 A replay is served what the run read there, and its writes go to a copy, or nowhere.
 """
 
+from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -25,6 +26,15 @@ class StateRead(Call):
     def is_missing(self) -> bool:
         """Whether a replay has no such read to serve."""
         return bool(self.session and self.session.replayer and not self.session.replayer.has(self))
+
+    @property
+    def is_past_fork(self) -> bool:
+        return bool(self.session and self.session.replayer and self.session.replayer.runs_new_calls)
+
+    def make(self, is_async: bool, real: Callable[[], Any]) -> Any:
+        if self.is_missing:
+            return real()
+        return self.arun(real) if is_async else self.run(real)
 
 
 def copies_here() -> dict[Any, Any] | None:

@@ -55,8 +55,8 @@ class Bridge(SpanProcessor):
         """Each is told of a recorded span as it starts, and as it ends."""
         self.covered: set[str] = set()
         """Frameworks whose spans we make, as the names of their instrumentations spell them."""
-        self.left_out: set[tuple[str, object]] = set()
-        """Scopes, each with an operation whose spans tell of no work."""
+        self.left_out: dict[str, Callable[[Span], bool]] = {}
+        """By scope, whether a span tells of no work."""
 
     def join(self, source: SpanSource) -> None:
         if source not in self._joined:
@@ -104,7 +104,7 @@ class Bridge(SpanProcessor):
         scope = span.instrumentation_scope.name if span.instrumentation_scope else ""
         if scope in (OWN_SCOPE, PYDANTIC_AI_SCOPE):
             return False
-        if self.left_out and (scope, (span.attributes or {}).get(OPERATION)) in self.left_out:
+        if scope in self.left_out and self.left_out[scope](span):
             return True
         if any(instruments(scope, framework) for framework in self.covered):
             return True

@@ -148,7 +148,8 @@ class Effect(Observer[Call]):
     def _changed(self) -> list[str]:
         after = _fingerprints(self.call)
         names = after | self._before
-        return [name for name in names if after.get(name) != self._before.get(name)]
+        changed = [name for name in names if after.get(name) != self._before.get(name)]
+        return [*changed, "(result)"] if self.call.is_stored_in_part else changed
 
 
 def _fingerprints(call: Call) -> dict[str, str]:

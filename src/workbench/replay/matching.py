@@ -117,9 +117,15 @@ class Matcher:
             while queue and queue[0] not in self._unused:
                 queue.popleft()
             elsewhere = self._unused if request.in_new_effect else ()
+            nearly = None
             for take in chain(queue, (take for take in elsewhere if take.start.key == key)):
                 if take in self._unused and not self._hidden_difference(take, request):
                     return take
+                if take in self._unused and self._same_secrets(take, request) is not False:
+                    nearly = nearly or take
+            # A framework's tool has no `ignore=` to leave out its object's attributes with.
+            if nearly and request.kind == "tool":
+                return nearly
         return None
 
     def _hidden_difference(self, take: RecordedCall, request: Lookup) -> str | None:
@@ -190,6 +196,7 @@ class Matcher:
         is_exact = (
             not (end and end.altered) and not has_changed and self._same_secrets(take, request)
         )
+        is_exact = is_exact and not self._hidden_difference(take, request)
         return Verdict(mode, take, approximate=mode == "served" and not is_exact)
 
     def _unmatched(self, request: Lookup) -> Verdict:

@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import NoReturn
 
 from msgspec.structs import replace
 from opentelemetry.context import get_value
@@ -234,6 +235,11 @@ class Replayer:
         with self.lock:
             self.fail(miss)
             self._calls["missed"].append(EffectCall("", miss.name, "http", "missed"))
+
+    def raise_miss(self, name: str, reason: str) -> NoReturn:
+        """For an integration that finds, as a call is served, that it is another one."""
+        self.refuse(miss := ReplayMiss(f"No recorded result for {name!r}. {reason}", name=name))
+        raise miss
 
     def began(self, start: EffectStarted, verdict: Verdict, log: RunLog, trace: str | None) -> None:
         with self.lock:

@@ -2,12 +2,13 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import AsyncGenerator, Callable, Generator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 from workbench.tracing.block import SpanBlock
-from workbench.tracing.following import Follower, async_following, is_generator, open_streams
+from workbench.tracing.following import Follower, async_following, is_unstarted, open_streams
 from workbench.tracing.span import Span
 from workbench.values.limits import Limits
 from workbench.values.redaction import Redactor
@@ -90,9 +91,11 @@ class _Calls:
 
     def returned(self, block: SpanBlock, span: Span, result: Any) -> Any:
         """If the result is a stream, the span lasts as long as that."""
-        if is_generator(result):
+        # One that others hold too stays as it is, since a wrapper would close it.
+        alone = object()
+        if is_unstarted(result) and sys.getrefcount(result) <= sys.getrefcount(alone):
             return self.follower(block, span).follow(result)
-        if _is_response(result.__class__) and is_generator(
+        if _is_response(result.__class__) and is_unstarted(
             body := vars(result).get("body_iterator")
         ):
             result.body_iterator = self.follower(block, span).follow(body)
@@ -153,8 +156,8 @@ def _wrap_coroutine(calls: _Calls) -> Callable[..., Any]:
 def _wrap_generator(calls: _Calls) -> Callable[..., Generator[Any, Any, Any]]:
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         with (block := calls.block(args, kwargs)) as span:
-            held, follower = [calls.function(*args, **kwargs)], calls.follower(block, span)
-        return (yield from follower.items(held, is_own=True))
+            generator, follower = calls.function(*args, **kwargs), calls.follower(block, span)
+        return (yield from follower.items(generator))
 
     return wrapper
 

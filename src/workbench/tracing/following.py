@@ -1,6 +1,7 @@
 """Keeps a span open, and current, for as long as what a function has returned is being read."""
 
 import inspect
+import opcode
 import sys
 import weakref
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
@@ -13,6 +14,8 @@ from workbench.journal.context import inside
 
 Finish = Callable[[Any, BaseException | None], None]
 """Is given the result, or a stream's last item, and any error."""
+
+_RESUME = opcode.opmap["RESUME"]
 
 open_streams: dict[str, list[Any]] = {}
 """By span id, the spans of the requests below it that may still be streaming."""
@@ -30,6 +33,15 @@ def first_step(generator: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
 
 def is_generator(value: object) -> bool:
     return type(value) in (GeneratorType, AsyncGeneratorType)
+
+
+def is_unstarted(value: Any) -> bool:
+    """Whether it is a generator that has yet to run."""
+    if type(value) is GeneratorType:
+        return inspect.getgeneratorstate(value) == inspect.GEN_CREATED
+    frame = value.ag_frame if type(value) is AsyncGeneratorType else None
+    # It stands before its first `RESUME`.
+    return frame is not None and frame.f_lasti <= frame.f_code.co_code[::2].index(_RESUME) * 2
 
 
 class Follower:
@@ -59,7 +71,7 @@ class Follower:
             followed = self._awaited(result)
         elif inspect.isgenerator(result):
             # A proxy of one, as instrumentations make, notes only `next`.
-            followed = self.items([result if is_generator(result) else (each for each in result)])
+            followed = self.items(result if is_generator(result) else (each for each in result))
         elif inspect.isasyncgen(result):
             items = result if is_generator(result) else (each async for each in result)
             followed = async_following(lambda: (self, items))()
@@ -86,20 +98,14 @@ class Follower:
             raise
         return self.follow(result)
 
-    def items(
-        self, held: list[Generator[Any, Any, Any]], is_own: bool = False
-    ) -> Generator[Any, Any, Any]:
-        """Once left, it lets go of the generator, which closes unless others read it too."""
+    def items(self, generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
         self.unstarted = 0
+        resume: Callable[[Any], Any] = generator.send
         given: Any = None
-        thrown: BaseException | None = None
         while True:
             try:
                 self.switch()
-                if isinstance(thrown, GeneratorExit) and not is_own:
-                    held.clear()
-                    raise thrown
-                item = self.note(held[0].throw(thrown) if thrown else held[0].send(given))
+                item = self.note(resume(given))
             except StopIteration as stop:
                 self.end(None)
                 return stop.value
@@ -107,12 +113,12 @@ class Follower:
                 self.end(error)
                 raise
             finally:
-                thrown = None
+                given = None
                 self.switch()
             try:
-                given = yield item
+                resume, given = generator.send, (yield item)
             except BaseException as error:
-                thrown = error
+                resume, given = generator.throw, error
 
     def switch(self) -> None:
         self._context, other = get_current(), self._context

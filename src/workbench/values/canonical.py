@@ -85,7 +85,7 @@ def _composite(value: Any, kind: Any, ancestors: tuple[int, ...]) -> Any:
         shape = getattr(value, "shape", ())
         return f"<{kind.__name__} {shape or value} {sha256(encoded).hexdigest()[:16]}>"
     names = field_names(kind)
-    if names is None and _has_repr(kind):
+    if names is None and has_repr(kind):
         return _ADDRESS.sub("", valid_text(repr(value)))
     if names is None:
         return {"(class)": kind.__name__, **_settings(value, ancestors)}
@@ -97,7 +97,7 @@ def _composite(value: Any, kind: Any, ancestors: tuple[int, ...]) -> Any:
     }
 
 
-def _has_repr(kind: Any) -> bool:
+def has_repr(kind: Any) -> bool:
     return kind.__repr__ is not object.__repr__
 
 
@@ -123,7 +123,7 @@ def _settings(value: object, ancestors: tuple[int, ...]) -> dict[str, Any]:
         name: _canonical(item, ancestors)
         for name, item in (attributes | getattr(value, "__dict__", {})).items()
         if not name.startswith("_")
-        and (_has_repr(type(item)) or _package(type(item)) == _package(kind))
+        and (has_repr(type(item)) or _package(type(item)) == _package(kind))
         # It is there only once it has been used, as the parts of an SDK's client are.
         and not isinstance(inspect.getattr_static(kind, name, None), cached_property)
     }

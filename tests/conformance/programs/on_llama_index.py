@@ -1,11 +1,12 @@
 from llama_index.core import Document, VectorStoreIndex
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent
 from llama_index.core.embeddings import MockEmbedding
-from llama_index.core.workflow import Context
+from llama_index.core.workflow import Context, HumanResponseEvent, InputRequiredEvent
 from llama_index.llms.openai import OpenAI
 
 from tests.conformance.driver import ASKED, send_email, spans_of
 from tests.conformance.programs import GPT, instrument, variant
+from workbench import ReplayMiss
 
 
 def llm():
@@ -73,3 +74,32 @@ async def check_a_retriever_is_served(wb, server, mailbox):
     with wb.replay(run) as again:
         assert program("The index has changed since") == first
     assert [span.kind for span in spans_of(again)] == ["step", "retriever", "llm"]
+
+
+async def check_a_tool_that_waits_for_a_person_matches_on_the_answer(wb, server, mailbox):
+    async def confirm(ctx: Context, to: str) -> str:
+        """Send it, if allowed."""
+        told = await ctx.wait_for_event(
+            HumanResponseEvent, InputRequiredEvent(prefix="Sure?"), "ok"
+        )
+        return send_email(to) if told.response == "yes" else "refused"
+
+    async def program(answer):
+        handler = FunctionAgent(tools=[confirm], llm=llm()).run(ASKED)
+        async for event in handler.stream_events():
+            if isinstance(event, InputRequiredEvent):
+                handler.ctx.send_event(HumanResponseEvent(response=answer))
+        return str(await handler)
+
+    server.turns = [("confirm", {"to": "ada"}), "Done"]
+    with wb.record("asking") as run:
+        await program("yes")
+    with wb.replay(run):
+        assert await program("yes") == "Done"
+    miss = None
+    try:
+        with wb.replay(run):
+            await program("no")
+    except ReplayMiss as error:
+        miss = error
+    assert ("another answer" in str(miss), mailbox.sent) == (True, ["ada"]), miss

@@ -58,3 +58,20 @@ async def check_an_image_that_a_tool_gives_is_served(wb, server, mailbox):
     with wb.replay(run):
         assert program() == first
     assert mailbox.sent == ["ada"]
+
+
+async def check_a_final_answer_or_a_function_of_the_users_is_served(wb, server, mailbox):
+    class Mailing(smolagents.FinalAnswerTool):
+        def forward(self, answer):
+            return send_email(answer)
+
+    def program():
+        made = smolagents.CodeAgent([Mailing()], gpt(), verbosity_level=-1)
+        return made.run(ASKED, additional_args={"mail": send_email})
+
+    server.turns = ["<code>mail('ada')\nfinal_answer('bob')</code>"]
+    with wb.record("own") as run:
+        first = program()
+    with wb.replay(run):
+        assert program() == first
+    assert mailbox.sent == ["ada", "bob"]

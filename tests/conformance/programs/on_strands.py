@@ -3,6 +3,7 @@ import contextlib
 import strands
 from strands.models import BedrockModel
 from strands.models.openai import OpenAIModel
+from strands.multiagent import Swarm
 
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import BEDROCK, GPT, variant
@@ -52,3 +53,15 @@ async def check_healing_stops_a_loop_though_errors_go_to_the_model(wb, server, m
         with contextlib.suppress(Exception):
             await strands.Agent(gpt(), tools=[poll], callback_handler=None).invoke_async(ASKED)
     assert 2 < len(server.requests) < 10, len(server.requests)
+
+
+async def check_a_swarm_hands_over_again(wb, server, mailbox):
+    def program():
+        agents = [strands.Agent(gpt(), name=name, callback_handler=None) for name in "ab"]
+        return [node.node_id for node in Swarm(agents)(ASKED).node_history]
+
+    server.turns = [("handoff_to_agent", {"agent_name": "b", "message": "Yours"}), "Over", "Done"]
+    with wb.record("swarm") as run:
+        assert program() == ["a", "b"]
+    with wb.replay(run):
+        assert program() == ["a", "b"]

@@ -23,7 +23,7 @@ class _Use(FrameworkTool):
     def to_stored(self, value: Any) -> Any:
         if isinstance(value, list):
             return [self.to_stored(each) for each in value]
-        return _Content(value.to_dict()) if isinstance(value, Content) else value
+        return _Content(value.to_dict()) if isinstance(value, Content) else super().to_stored(value)
 
     def from_stored(self, stored: Any) -> Any:
         if isinstance(stored, list):

@@ -15,7 +15,7 @@ from autogen_core.tools import (
 
 from workbench.calls.runner import CallRunner, arelay
 from workbench.integrations.base import Integration
-from workbench.integrations.frameworks.common import AgentRun, FrameworkTool, spanning
+from workbench.integrations.frameworks.common import AgentRun, FrameworkTool, is_own, spanning
 from workbench.integrations.frameworks.mcp import relayed
 from workbench.interop.bridge import BRIDGE
 from workbench.util.imports import when_imported
@@ -28,7 +28,7 @@ def install(integration: Integration) -> None:
     patch_subclasses(Workbench, {"call_tool": _call_tool}, integration.installed)
     patch_subclasses(CodeExecutor, {"execute_code_blocks": _execute}, integration.installed)
     # It has a span for making an agent, which would be a trace of its own.
-    BRIDGE.left_out.add(("autogen-core", "create_agent"))
+    BRIDGE.left_out["autogen-core"] = lambda span: span.name.startswith("create_agent")
 
     def trace_teams(teams: Any) -> None:
         integration.patch(
@@ -50,7 +50,9 @@ def _answer(result: Any) -> Any:
 def _call_of(tool: Any, args: Any) -> FrameworkTool:
     call = FrameworkTool(tool.name, dict(args), getattr(tool, "_func", None))
     # An agent or a team that is used as a tool runs as usual, and its own calls are recorded.
-    call.is_recorded = not any(kind.__name__ == "TaskRunnerTool" for kind in type(tool).__mro__)
+    runs = (getattr(type(tool), name, None) for name in ("run", "run_stream"))
+    call.is_recorded = not all(is_own(each, "autogen_agentchat") for each in runs)
+    call.owner = None if call.code else tool
     return call
 
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from opentelemetry import trace
@@ -14,6 +15,23 @@ from workbench.journal.context import current_span
 from workbench.journal.failures import is_control_flow
 from workbench.tracing.following import Follower
 from workbench.util.patching import Around, guarded
+from workbench.values.classes import Classes
+from workbench.values.encoding import Encoder
+from workbench.values.limits import DEFAULT_LIMITS
+
+
+@dataclass(repr=False)
+class TextOfObject:
+    """What a replay serves for an object that it can't rebuild."""
+
+    text: str
+    representation: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return self.representation
 
 
 class FrameworkTool(ToolCall):
@@ -33,6 +51,16 @@ class FrameworkTool(ToolCall):
     def is_part_of(self, outer: Any) -> bool:
         return bool(outer.tool == self.tool)
 
+    def to_stored(self, value: Any) -> Any:
+        """Of an object that can't be rebuilt, the model gets only the text anyway."""
+        if type(value) in (str, dict, list):
+            return value
+        (trial := Encoder(DEFAULT_LIMITS, Classes(self.code))).encode(value)
+        if not (trial.lost and trial.lost.startswith("an object")):
+            return value
+        self.is_stored_in_part = True
+        return TextOfObject(str(value), repr(value))
+
     def describe_result(self, result: Any) -> Attributes:
         return {"output": self.shown(result)}
 
@@ -47,6 +75,11 @@ class FrameworkTool(ToolCall):
 
     def make(self, is_async: bool, real: Callable[[], Any]) -> Any:
         return self.arun(real) if is_async else self.run(real)
+
+
+def is_own(function: Any, package: str) -> bool:
+    """Whether it is the framework's, and not what a subclass has put in its place."""
+    return str(getattr(function, "__module__", "")).startswith(package)
 
 
 def with_positional(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:

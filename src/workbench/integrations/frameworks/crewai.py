@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from crewai import Agent, Crew
+from crewai import Agent, Crew, Flow
 from crewai.agents.cache import CacheHandler
 from crewai.tools import BaseTool
 from crewai.tools.agent_tools.base_agent_tools import BaseAgentTool
@@ -16,6 +16,7 @@ from workbench.integrations.frameworks.common import (
     AgentRun,
     FrameworkTool,
     call_with,
+    is_own,
     spanning,
     with_positional,
 )
@@ -37,27 +38,46 @@ def install(integration: Integration) -> None:
         integration.patch(CrewStructuredTool, name, functools.partial(_invoke, name == "ainvoke"))
     integration.patch(CacheHandler, "read", _look_up)
     integration.patch(CacheHandler, "add", _add)
-    for kind in (Crew, Agent):
-        for name in filter(vars(kind).__contains__, _RUNS):
+    for kind in (Crew, Agent, Flow):
+        for name in (name for name in _RUNS if hasattr(kind, name)):
             integration.patch(kind, name, spanning("crewai", _describe, _answer))
 
 
-def _describe(owner: Any, /, *args: Any, **kwargs: Any) -> AgentRun:
+def _describe(owner: Any, /, *args: Any, **kwargs: Any) -> AgentRun | None:
     given = next(iter((*args, *kwargs.values())), None)
+    if isinstance(owner, Flow):
+        return None if is_own(type(owner), "crewai.") else AgentRun(type(owner).__name__, given)
+    if isinstance(owner, Crew) and getattr(owner, "stream", False):
+        return None  # It starts again, unstreamed, once the stream is read.
     name = owner.role if isinstance(owner, Agent) else owner.name or "Crew"
     return AgentRun(name.strip(), getattr(given, "description", given))
 
 
 def _answer(result: Any) -> Any:
-    return result if isinstance(result, str) else vars(result).get("raw")
+    return getattr(result, "__dict__", {}).get("raw", result)
+
+
+class _Use(FrameworkTool):
+    used: Any
+
+    def from_stored(self, stored: Any) -> Any:
+        """A tool may be used only so often."""
+        self.used.current_usage_count += 1
+        if original := getattr(self.used, "_original_tool", None):
+            original.current_usage_count = self.used.current_usage_count
+        return stored
 
 
 def _call_of(tool: Any, arguments: Any) -> FrameworkTool:
     # As the model knows it.
     name = re.sub(r"\W+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", tool.name)).strip("_").lower()
-    call = FrameworkTool(name, arguments, getattr(tool, "func", None) or tool._run)  # noqa: SLF001
+    call = _Use(name, arguments, getattr(tool, "func", None) or tool._run)  # noqa: SLF001
+    call.used = tool
     # An agent that is given work runs as usual, and its own calls are recorded.
-    call.is_recorded = not isinstance(getattr(call.code, "__self__", None), BaseAgentTool)
+    call.is_recorded = not (
+        isinstance(getattr(call.code, "__self__", None), BaseAgentTool)
+        and is_own(call.code, "crewai.")
+    )
     return call
 
 

@@ -8,7 +8,7 @@ from google.adk.code_executors import BaseCodeExecutor
 from google.adk.tools import BaseTool
 
 from workbench.integrations.base import Integration
-from workbench.integrations.frameworks.common import FrameworkTool
+from workbench.integrations.frameworks.common import FrameworkTool, is_own
 from workbench.util.patching import patch_subclasses
 
 # These run an agent, whose own calls are recorded, or only steer the one that called them.
@@ -34,14 +34,16 @@ class _Use(FrameworkTool):
             tool.name, arguments, getattr(tool, "func", None), context.function_call_id
         )
         self._context = context
-        self.is_recorded = _STEERING.isdisjoint(kind.__name__ for kind in type(tool).__mro__)
+        steers = _STEERING.intersection(kind.__name__ for kind in type(tool).__mro__)
+        self.is_recorded = not (steers and is_own(type(tool).run_async, "google.adk"))
+        self.owner = None if self.code else tool
 
     def key(self) -> Any:
         told = getattr(self._context, "tool_confirmation", None)
         return super().key() | ({"(confirmation)": told.model_dump(mode="json")} if told else {})
 
     def state(self) -> Mapping[str, Any]:
-        return {"artifacts": self._context.actions.artifact_delta}
+        return {**super().state(), "artifacts": self._context.actions.artifact_delta}
 
     def to_stored(self, value: Any) -> Any:
         actions = {name: each for name, each in self._context.actions if each}

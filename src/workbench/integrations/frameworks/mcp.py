@@ -11,12 +11,15 @@ from workbench.calls.message_shapes import plain_result
 from workbench.integrations.base import Integration
 from workbench.integrations.frameworks.common import FrameworkTool
 from workbench.integrations.http.screening import running_mcp_tools
+from workbench.interop.bridge import BRIDGE
 
 _relayed = Counter[str]()
 
 
 def install(integration: Integration) -> None:
     integration.patch(import_module("mcp").ClientSession, "call_tool", _call_tool)
+    # Each request of a handshake would be a trace of its own.
+    BRIDGE.left_out["mcp-python-sdk"] = lambda span: not span.parent and "MCP send" in span.name
 
 
 @contextmanager

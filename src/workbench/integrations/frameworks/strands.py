@@ -12,11 +12,12 @@ from strands.types.tools import AgentTool
 from workbench.calls.message_shapes import plain_result
 from workbench.calls.runner import CallRunner, arelay
 from workbench.integrations.base import Integration
-from workbench.integrations.frameworks.common import FrameworkTool
+from workbench.integrations.frameworks.common import FrameworkTool, is_own
 from workbench.util.patching import patch_subclasses
 
 # These run an agent, whose own calls are recorded, or only end the loop.
 _STEERING = ("_AgentAsTool", "_SubagentTool", "StructuredOutputTool")
+_OF_THE_LOOP = ("agent", "model", "messages", "tool_", "event_loop", "system_", "struct", "_")
 _GIVE_ONE_EVENT = ("DecoratedFunctionTool", "PythonAgentTool", "MCPAgentTool")
 
 
@@ -34,8 +35,9 @@ class _Use(FrameworkTool):
         )
         self._use, self._invocation, self._last = use, invocation, None
         kind = type(tool).__name__
+        steers = kind in _STEERING or is_own(code, "strands.multiagent")
         self.is_stream = kind not in _GIVE_ONE_EVENT or inspect.isasyncgenfunction(code)
-        self.is_recorded, self.is_watched = kind not in _STEERING, not self.is_stream
+        self.is_recorded, self.is_watched = not steers, not self.is_stream
 
     def key(self) -> Any:
         paused = getattr(self._invocation.get("agent"), "_interrupt_state", None)
@@ -49,10 +51,8 @@ class _Use(FrameworkTool):
 
     def state(self) -> Mapping[str, Any]:
         state = getattr(self._invocation.get("agent"), "state", None)
-        return {
-            "agent.state": state and state.get(),
-            "request_state": self._invocation.get("request_state"),
-        }
+        given = {k: v for k, v in self._invocation.items() if not k.startswith(_OF_THE_LOOP)}
+        return {**super().state(), **given, "agent.state": state and state.get()}
 
     def note_item(self, item: Any) -> None:
         self._last = item

@@ -55,7 +55,10 @@ class _Middleware:
 
             async def close() -> None:
                 if not source.at_eof():
+                    # Or the reader would be told that it was closed, in place of the real error.
+                    read, response.content = response.content, source
                     response.close()
+                    response.content = read
 
             source = response.content
             return Live(response.status, headers, source.iter_any(), close)
@@ -74,12 +77,19 @@ class _Content(aiohttp.StreamReader):
     def __init__(self, exchange: Exchange) -> None:
         super().__init__(_Idle(), _BUFFER, loop=asyncio.get_running_loop())  # type: ignore[arg-type]
         self._exchange, self._chunks = exchange, exchange.achunks()
+        self._next: asyncio.Future[bytes | None] | None = None
         if exchange.body is not None:
             self.feed_data(exchange.body)
             self.feed_eof()
 
     async def _wait(self, func_name: str) -> None:
-        if (chunk := await anext(self._chunks, None)) is None:
+        # A reader that is cancelled may come back, so the stream must outlive that.
+        self._next = self._next or asyncio.ensure_future(anext(self._chunks, None))
+        await asyncio.wait([self._next])
+        taken, self._next = self._next, None
+        if taken.cancelled():
+            raise self.exception() or asyncio.CancelledError
+        if (chunk := taken.result()) is None:
             self.feed_eof()
         else:
             self.feed_data(chunk)
@@ -88,6 +98,8 @@ class _Content(aiohttp.StreamReader):
         """A response that is closed or released calls this."""
         super().set_exception(*args, **kwargs)
         abandon(self._exchange.call)
+        if self._next:
+            self._next.cancel()
 
 
 class _Idle:

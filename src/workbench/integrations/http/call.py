@@ -1,12 +1,15 @@
 """One HTTP request, as a `Call`.
 
 A result is `{"status", "headers", "body"}`. A stream's events are the call's items instead of a
-body. Of the request no header is kept, and of the response only a few.
+body. Of the request no header is kept, of a model's response only a few, and of any other
+those that are no secret.
 """
 
+import gzip
 import json
 import re
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any
@@ -25,15 +28,23 @@ from workbench.util.patching import guarded
 from workbench.values.canonical import canonical
 from workbench.values.lenient import as_dict
 from workbench.values.redaction import REDACTED
-from workbench.values.secrets.names import looks_like_secret
+from workbench.values.secrets.names import kind_of, looks_like_secret
 
 _KEPT_HEADERS = frozenset(
-    {"content-type", "content-encoding", "location", "link", "etag", "request-id", "x-request-id"}
+    {"content-type", "content-encoding", "location", "request-id", "x-request-id"}
     | {"x-should-retry", "x-amzn-errortype", "x-amzn-requestid", *COUNT_HEADERS}
 )
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _CREDENTIAL_FIELDS = frozenset({"authorization_token", "authorization", "headers"})
-_CREDENTIAL_PARAMETERS = re.compile(r"(?i)key|signature|\Asig\Z|credential")
+_SIGNING = re.compile(
+    r"(?i)key|sig|signature|x-(amz|goog)-(signature|credential|date|security-token)"
+)
+_OF_THE_MOMENT = ("date", "set-cookie", "connection", "content-length", "transfer-encoding")
+# Servers of one model take any name for it.
+_NO_MODEL = (None, "tgi", "default")
+_OF_SERVERS = (b"server_url", b"authorization_token", b'"authentication"')
+# Strands gives a tool call that the program makes itself a random id.
+_MADE_UP_ID = re.compile(r'(?<=")tooluse_\w+_\d{9}(?=")')
 _MODEL_IN_FORM = re.compile(rb'name="model"\r\n\r\n([\w./:-]{1,200})\r\n')
 _PROVIDERS = {"google": "gcp.gen_ai", "aws": "aws.bedrock"}
 
@@ -50,7 +61,7 @@ class HttpCall(ChatCall):
         keys = (request.headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS)
         redacts = recording is None or recording.journal.redactor.enabled
         self._keys = [key.encode() for key in keys if redacts and looks_like_secret(key)]
-        self.arguments, route = self._body(), request.route
+        self.arguments, route = self._body(_without_credentials), request.route
         model = route and (route.model(self.arguments) or self._model_in_form())
         self.route = route = route if route and route.format.fits(self.arguments, model) else None
         self.response = Response(route and route.format, request.host)
@@ -67,13 +78,17 @@ class HttpCall(ChatCall):
             self.span_kind = "step" if route else "tool"
             self.operation, self.is_always_traced = None, False
 
-    def _body(self) -> Any:
-        data = self._without_keys(self.request.body or b"")
+    def _body(self, hook: Callable[[dict[str, Any]], Any]) -> Any:
+        data = self.request.body or b""
+        if self.request.route and self.request.headers.get("content-encoding") == "gzip":
+            with suppress(EOFError, OSError, zlib.error):
+                data = gzip.decompress(data)
+        data = self._without_keys(data)
         kind, _, boundary = self.request.content_type.partition("boundary=")
         if data and ("json" in kind or (self.request.route and not boundary)):
-            has_servers = b"server_url" in data or b"authorization_token" in data
+            has_servers = any(word in data for word in _OF_SERVERS)
             with suppress(RecursionError, ValueError):
-                return json.loads(data, object_hook=_without_credentials if has_servers else None)
+                return json.loads(data, object_hook=hook if has_servers else None)
         steady = data.replace(boundary.encode(), b"") if boundary else data
         return {"sha256": sha256(steady).hexdigest()} if data else None
 
@@ -95,21 +110,33 @@ class HttpCall(ChatCall):
             return data
 
     def note_head(self, status: int, headers: Iterable[tuple[str, str]]) -> dict[str, Any]:
-        kept = {name.lower(): value for name, value in headers if name.lower() in _KEPT_HEADERS}
+        told = {name.lower(): value for name, value in headers}
+        others = (name for name in told if name not in _OF_THE_MOMENT and not kind_of(name))
+        names = _KEPT_HEADERS.intersection(told) if self.route else set(others)
+        kept = {name: value for name, value in told.items() if name in names}
         self.response.head = {"status": status, "headers": kept}
         return self.response.head
 
     def key(self) -> Any:
         pairs = parse_qsl(self.request.url.query, keep_blank_values=True)
-        query = sorted(pair for pair in pairs if not _CREDENTIAL_PARAMETERS.search(pair[0]))
-        whose = {"sdk": self.route.format.api} if self.route else {"host": self._host}
+        query = sorted(pair for pair in pairs if not _is_credential(pair[0]))
+        whose: dict[str, Any] = (
+            {"sdk": self.route.format.api} if self.route else {"host": self._host}
+        )
+        if self.route and self.span_kind == "llm" and self.route.model(self.arguments) in _NO_MODEL:
+            whose["server"] = self.request.path.removesuffix(self._path).removesuffix("/v1")
         where = {**whose, "method": self.request.method, "path": self._path}
-        return canonical({**where, "query": query, "body": self.arguments})
+        body = self.arguments
+        if self.route and b"tooluse_" in (self.request.body or b""):
+            body = json.loads(_MADE_UP_ID.sub("tooluse", json.dumps(body)))
+        return canonical({**where, "query": query, "body": body})
 
     def earlier_keys(self) -> Iterator[tuple[str, Any]]:
         """An SDK's request had the SDK's name, and what its path added to the client's base URL."""
         if self.request.is_of_sdk:
-            rest = {name: value for name, value in self.canonical.items() if name != "host"}
+            query = [pair for pair in self.canonical["query"] if "key" not in pair[0].lower()]
+            body = canonical(self._body(_without_servers_keys))
+            rest = {"method": self.request.method, "query": query, "body": body}
             for slash in re.finditer("/", self.request.path):
                 path = self.request.path[slash.start() :]
                 for sdk in ("openai", "anthropic"):
@@ -180,7 +207,17 @@ class HttpCall(ChatCall):
         return self.response
 
 
+def _is_credential(parameter: str) -> bool:
+    return bool(_SIGNING.fullmatch(parameter) or re.fullmatch(r"(?i)\w*api[-_]?key", parameter))
+
+
 def _without_credentials(fields: dict[str, Any]) -> dict[str, Any]:
+    """Azure's data sources have theirs under `authentication`."""
+    hidden = {"authentication": REDACTED} if "type" in as_dict(fields.get("authentication")) else {}
+    return _without_servers_keys(fields) | hidden
+
+
+def _without_servers_keys(fields: dict[str, Any]) -> dict[str, Any]:
     """A request may hold those of a remote MCP server."""
     remote = "server_url" in fields or "authorization_token" in fields
     return {k: REDACTED if remote and k in _CREDENTIAL_FIELDS else v for k, v in fields.items()}

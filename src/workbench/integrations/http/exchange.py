@@ -83,7 +83,13 @@ class Exchange:
             self.live = live = send(self._changed_body())
             try:
                 if not await self._streams(live):
-                    return self._whole(b"".join(live.chunks))
+                    chunks: list[bytes] = []
+                    try:
+                        chunks.extend(live.chunks)
+                    except Exception:
+                        await self._break_off(chunks)
+                        raise
+                    return self._whole(b"".join(chunks))
                 for chunk in live.chunks:
                     await self._pass_on(chunk)
                 return await self._pass_on(None)
@@ -100,7 +106,14 @@ class Exchange:
             is_collected = False
             try:
                 if not await self._streams(live):
-                    return self._whole(b"".join([chunk async for chunk in live.chunks]))
+                    chunks: list[bytes] = []
+                    try:
+                        async for chunk in live.chunks:
+                            chunks.append(chunk)
+                    except Exception:
+                        await self._break_off(chunks)
+                        raise
+                    return self._whole(b"".join(chunks))
                 async for chunk in live.chunks:
                     await self._pass_on(chunk)
                 return await self._pass_on(None)
@@ -143,9 +156,18 @@ class Exchange:
     async def _streams(self, live: Live) -> bool:
         head, route = self.call.note_head(live.status, live.headers), self.call.route
         always = route and route.format.always_streams and live.status == 200
-        if streams := bool(always or is_stream(head["headers"].get("content-type", ""))):
+        kind = head["headers"].get("content-type", "")
+        is_sized = any(name.lower() == "content-length" for name, _ in live.headers)
+        may_be_endless = live.status == 200 and not is_sized and "json" not in kind
+        if streams := bool(always or is_stream(kind) or may_be_endless):
             await begin(self.call, head)
         return streams
+
+    async def _break_off(self, chunks: list[bytes]) -> None:
+        """The body becomes a stream, so that the client fails where it reads that."""
+        await begin(self.call, self.call.response.head)
+        await self._pass_on(b"".join(chunks))
+        await self._pass_on(None)
 
     def _whole(self, data: bytes) -> dict[str, Any]:
         self._raw = data

@@ -22,9 +22,9 @@ def is_stream(content_type: str) -> bool:
 
 
 def framing_of(content_type: str) -> "Framing":
-    if content_type.startswith("audio/"):
-        return Framing()
-    return AmazonFrames() if _AMAZON in content_type else Lines()
+    if _AMAZON in content_type:
+        return AmazonFrames()
+    return Lines() if any(kind in content_type for kind in ("json", "event-stream")) else Framing()
 
 
 def parsed(text: Any) -> Any:

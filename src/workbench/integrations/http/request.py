@@ -1,6 +1,7 @@
 """A request as any HTTP library has it, and what it is for."""
 
 import re
+import sys
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import SplitResult, urlsplit
 
 from workbench.integrations.wire import route_of
+from workbench.util.callers import callers
 
 _READING_METHODS = ("GET", "HEAD", "OPTIONS", "PROPFIND")
 # Ollama tells of a model by POST.
@@ -17,6 +19,7 @@ _TELEMETRY_PATHS = re.compile(
     r"|/api/[23]\.0/mlflow|/api/\d+/(envelope|store)/\Z|/v0\.\d/traces\Z|/logs3\Z|/api/v2/spans\Z"
     r"|/v1/private/(spans|traces)"
 )
+_PLUMBING = {"workbench", "httpx", "httpx2", "aiohttp", "urllib3", "requests", "anyio"}
 _TELEMETRY_AGENTS = ("langsmith", "posthog", "OTel-OTLP", "sentry.")
 
 sending: ContextVar["Request | None"] = ContextVar("workbench_sending", default=None)
@@ -33,7 +36,7 @@ class Endpoint(NamedTuple):
 
 class Request:
     body: bytes | None = None
-    """None until it is read, and if it is a file or a generator."""
+    """None until it is read, and if it is a large upload."""
 
     def __init__(
         self,
@@ -74,7 +77,8 @@ class Request:
     def is_sign_in(self) -> bool:
         """Its answer is a credential."""
         is_amazons = self.host.startswith(("sts.", "169.254.", "portal.sso."))
-        return is_amazons or self.path.endswith("/token")
+        is_form = "urlencoded" in self.content_type or b"grant_type" in (self.body or b"")
+        return is_amazons or (self.path.endswith("/token") and (is_form or _is_of_library()))
 
     @property
     def writes(self) -> bool:
@@ -84,7 +88,10 @@ class Request:
     @property
     def is_telemetry(self) -> bool:
         is_agent = self.headers.get("user-agent", "").startswith(_TELEMETRY_AGENTS)
-        return bool(is_agent or _TELEMETRY_PATHS.search(self.path))
+        return is_agent or bool(
+            _TELEMETRY_PATHS.search(self.path)
+            and ("protobuf" in self.content_type or _is_of_library())
+        )
 
     def endpoint(self) -> Endpoint:
         return Endpoint(self.url.geturl(), self.headers, self.is_of_sdk)
@@ -94,6 +101,12 @@ class Request:
         """By the hook of a library further up."""
         outer = sending.get()
         return bool(outer and outer.method == self.method and outer.host == self.host)
+
+
+def _is_of_library() -> bool:
+    """A service of the user's own may have a path of the same name."""
+    packages = {name.partition(".")[0] for name in callers().modules}
+    return bool(packages - _PLUMBING - sys.stdlib_module_names)
 
 
 def _text(value: Any) -> str:

@@ -9,6 +9,7 @@ from workbench.integrations.wire.base import Json, WireFormat, dicts
 from workbench.values.lenient import as_dict, first_amount, first_text
 
 _FIRST_ERROR_STATUS = 400
+_MOST_SHOWN = 1000
 
 
 class Response:
@@ -22,10 +23,10 @@ class Response:
         self._latest: list[Json] = []
 
     def add(self, item: str | bytes) -> None:
-        if self._wire and isinstance(item, str):
-            self._latest = events_in(item)
+        if isinstance(item, str):
+            self._latest = events_in(item) if self._wire else []
             self._events += self._latest
-            if not self._events:
+            if not self._events and (self._wire or len(self._texts) < _MOST_SHOWN):
                 self._texts.append(item)
 
     def latest_text(self) -> str:
@@ -66,7 +67,7 @@ class Response:
     @property
     def reply(self) -> Any:
         if not (self._wire and isinstance(self.whole, dict)) or self.is_refused:
-            return self.head.get("body") if self.whole is None else self.whole
+            return self.head.get("body", "".join(self._texts)) if self.whole is None else self.whole
         return self._wire.reply(self.whole)
 
     def attributes(self, *, is_paid: bool) -> Json:

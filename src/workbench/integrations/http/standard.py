@@ -2,7 +2,7 @@
 
 import http.client
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -12,6 +12,7 @@ from workbench.integrations.base import Integration
 from workbench.integrations.http.exchange import Exchange, Live, Passing, exchange_for, without
 from workbench.integrations.http.request import Request, sending
 from workbench.integrations.http.screening import needs_body
+from workbench.values.limits import DEFAULT_LIMITS
 
 
 def install(integration: Integration, library: Any) -> None:
@@ -23,10 +24,21 @@ def path_in(target: str) -> str:
     return unquote(target.partition("?")[0] if target.startswith("/") else urlsplit(target).path)
 
 
-def in_memory(body: Any) -> bytes | None:
+def in_memory(body: Any, request: Request) -> bytes | None:
+    """A file or a generator is used up, so the bytes are to be sent in its place."""
     if isinstance(body, str):
         return body.encode(errors="surrogateescape")
-    return bytes(body or b"") if isinstance(body, bytes | bytearray | None) else None
+    if isinstance(body, bytes | bytearray | memoryview | None):
+        return bytes(body or b"")
+    size = request.headers.get("content-length", "")
+    if not (request.route or (size.isdecimal() and int(size) <= DEFAULT_LIMITS.value_bytes)):
+        return None
+    pieces = [body.read()] if hasattr(body, "read") else body
+    return b"".join(each.encode() if isinstance(each, str) else each for each in pieces)
+
+
+def is_used_up(body: Any, request: Request) -> bool:
+    return request.body is not None and not isinstance(body, str | bytes | None)
 
 
 def put_request(
@@ -43,7 +55,9 @@ def _open(do_open: Callable[..., Any], handler: Any, kind: Any, given: Any, **op
     url = given.full_url
     request = Request(given.get_method(), path_in(url), lambda: url, dict(given.header_items()))
     if needs_body(request):
-        request.body = in_memory(given.data)
+        request.body = in_memory(given.data, request)
+        if is_used_up(given.data, request):
+            vars(given)["_data"] = request.body  # Its setter would drop the length.
     if not (exchange := exchange_for(request)):
         with Passing(request):
             return do_open(handler, kind, given, **options)
@@ -53,12 +67,18 @@ def _open(do_open: Callable[..., Any], handler: Any, kind: Any, given: Any, **op
             given.data = body
             given.add_unredirected_header("Content-length", str(len(body)))
         live = do_open(handler, kind, given, **options)
-        return Live(live.status, live.getheaders(), iter(live.read1, b""), live.close)
+        return Live(live.status, live.getheaders(), _chunks(live), live.close)
 
     exchange.start(send)
     response: Any = as_client_response(exchange)
     response.url, response.msg = url, response.reason
     return response
+
+
+def _chunks(live: Any) -> Iterator[bytes]:
+    yield from iter(live.read1, b"")
+    if live.length:
+        raise http.client.IncompleteRead(b"", live.length)
 
 
 def as_client_response(exchange: Exchange) -> http.client.HTTPResponse:

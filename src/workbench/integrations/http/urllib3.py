@@ -9,7 +9,7 @@ from workbench.integrations.base import Integration
 from workbench.integrations.http.exchange import Live, Passing, exchange_for, without
 from workbench.integrations.http.request import Request
 from workbench.integrations.http.screening import is_watched, needs_body
-from workbench.integrations.http.standard import as_client_response, in_memory, path_in
+from workbench.integrations.http.standard import as_client_response, in_memory, is_used_up, path_in
 
 _CHUNK = 2**16
 
@@ -37,12 +37,15 @@ def _open(
 
     request = Request(method.upper(), path_in(url), whole_url, headers or pool.headers)
     if needs_body(request):
-        request.body = in_memory(body)
+        request.body = in_memory(body, request)
+        body = request.body if is_used_up(body, request) else body
     if not (exchange := exchange_for(request)):
         with Passing(request):
             return urlopen(pool, method, url, body, headers, *args, **options)
     # S3 gives an object as it was stored, and boto3 checks its bytes.
     decodes = bool(exchange.call.route) or "x-amz-date" not in request.headers
+
+    told: dict[str, Any] = {"request_url": url, "retries": urllib3.Retry(0)}
 
     def send(changed: bytes | None) -> Live:
         sent = (body, headers)
@@ -50,6 +53,7 @@ def _open(
             sent = changed, dict(without(request.headers.items(), "content-length"))
         unread = options | {"preload_content": False, "release_conn": False}
         live = urlopen(pool, method, url, *sent, *args, **unread)
+        told.update(request_url=live.geturl(), retries=live.retries)
 
         def close() -> None:
             live.close()
@@ -58,8 +62,8 @@ def _open(
         # `stream` waits for a whole buffer, unless the response comes in chunks.
         as_it_comes = not live.chunked and hasattr(live, "read1")
         chunks = iter(lambda: live.read1(_CHUNK, decodes), b"") if as_it_comes else None
-        told = without(live.headers.iteritems(), "content-encoding" if decodes else "")
-        return Live(live.status, told, chunks or live.stream(_CHUNK, decodes), close)
+        kept = without(live.headers.iteritems(), "content-encoding" if decodes else "")
+        return Live(live.status, kept, chunks or live.stream(_CHUNK, decodes), close)
 
     exchange.start(send)
     response = as_client_response(exchange)
@@ -71,7 +75,7 @@ def _open(
         reason=response.reason,
         original_response=response,
         request_method=method,
-        request_url=url,
+        **told,
         preload_content=options.get("preload_content", True),
         decode_content=options.get("decode_content", True),
     )

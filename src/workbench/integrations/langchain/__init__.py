@@ -1,5 +1,6 @@
 """LangChain and LangGraph."""
 
+import sys
 from contextlib import ExitStack
 
 from workbench.integrations.base import Integration
@@ -47,3 +48,14 @@ class LangGraphCheckpoints(Integration):
         from workbench.integrations.langchain import checkpoints
 
         checkpoints.install()
+
+
+class LangGraphStores(Integration):
+    name = "LangGraph stores"
+    module = "langgraph.store.base"
+    requirement = LangGraphCheckpoints.requirement
+
+    def install(self) -> None:
+        from workbench.integrations.langchain import stores
+
+        stores.install(self, sys.modules[self.module])

@@ -2,9 +2,10 @@
 
 import copy
 import functools
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 
@@ -15,7 +16,7 @@ from workbench.util.awaiting import ready
 from workbench.util.patching import patch_subclasses
 
 _HISTORIES = ("get_delta_channel_history", "get_transcript")
-_REMOVALS = ("delete_thread", "delete_for_runs", "copy_thread", "prune")
+_UPKEEP = ("delete_for_runs", "copy_thread", "prune")
 
 
 def install() -> None:
@@ -25,7 +26,8 @@ def install() -> None:
         "put_writes": _put_writes,
         "list": _list,
         **{name: functools.partial(_history, name) for name in _HISTORIES},
-        **dict.fromkeys(_REMOVALS, _remove),
+        "delete_thread": _delete,
+        **dict.fromkeys(_UPKEEP, _leave_out),
     }
     methods = {
         prefix + name: functools.partial(_unless_nested, around, bool(prefix))
@@ -46,7 +48,11 @@ def _unless_nested(
     **kwargs: Any,
 ) -> Any:
     real = functools.partial(method, saver, *args, **kwargs)
-    return real() if isinstance(current_call(), _Read) else around(is_async, real, *args, **kwargs)
+    return (
+        real()
+        if isinstance(current_call(), _Read)
+        else around(_SaverUse(is_async, real, saver), *args, **kwargs)
+    )
 
 
 @dataclass
@@ -66,11 +72,6 @@ class _Read(StateRead):
 
         return _mapped(stored, "_Send", Send)
 
-    def make(self, is_async: bool, real: Callable[[], Any]) -> Any:
-        if self.is_missing:
-            return real()
-        return self.arun(real) if is_async else self.run(real)
-
 
 def _mapped(value: Any, name: str, make: Callable[[Any, Any], Any]) -> Any:
     kind = type(value)
@@ -89,20 +90,45 @@ def _place(config: Any) -> dict[str, Any]:
     return {"thread_id": given["thread_id"], "checkpoint_ns": given.get("checkpoint_ns", "")}
 
 
-def _written(config: Any) -> dict[str, CheckpointTuple] | None:
-    """In a replay, the checkpoints of this thread that it has put."""
-    copies = copies_here()
-    return None if copies is None else copies.setdefault(("thread", *_place(config).values()), {})
+def _at(config: Any, checkpoint_id: str | None) -> Any:
+    return {"configurable": {**_place(config), "checkpoint_id": checkpoint_id}}
 
 
-def _given(is_async: bool, value: Any) -> Any:
-    return ready(value) if is_async else value
+@dataclass
+class _Thread:
+    """What a replay has done to one."""
+
+    saver: Any
+    checkpoints: dict[str, CheckpointTuple] = field(default_factory=dict)
+    writes: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    is_deleted: bool = False
 
 
-def _get(is_async: bool, real: Callable[[], Any], config: Any) -> Any:
-    written, which = _written(config), config["configurable"].get("checkpoint_id")
-    if written and (found := written.get(which or next(reversed(written)))):
-        return _given(is_async, copy.deepcopy(found))
+class _SaverUse(NamedTuple):
+    is_async: bool
+    real: Callable[[], Any]
+    saver: Any
+
+    def gives(self, value: Any) -> Any:
+        return ready(value) if self.is_async else value
+
+    def thread(self, config: Any) -> _Thread | None:
+        if (copies := copies_here()) is None:
+            return None
+        # A graph may have a shallow copy of its saver, which shares the storage.
+        parts = (vars(self.saver).get(name) for name in ("storage", "conn"))
+        storage = next((part for part in parts if part is not None), self.saver)
+        key = (id(storage), *_place(config).values())
+        thread: _Thread = copies.setdefault(key, _Thread(self.saver))
+        return thread
+
+
+def _get(use: _SaverUse, config: Any) -> Any:
+    thread, which = use.thread(config), config["configurable"].get("checkpoint_id")
+    if thread:
+        found = thread.checkpoints.get(which or next(reversed(thread.checkpoints), ""))
+        if found or thread.is_deleted:
+            return use.gives(copy.deepcopy(found))
     read = _Read("checkpointer", {**_place(config), "checkpoint_id": which})
 
     def bare(found: CheckpointTuple | None) -> CheckpointTuple | None:
@@ -112,82 +138,72 @@ def _get(is_async: bool, real: Callable[[], Any], config: Any) -> Any:
         return found._replace(config=_at(found.config, found.checkpoint["id"]))
 
     async def awaited() -> Any:
-        return bare(await real())
+        return bare(await use.real())
 
-    return read.make(is_async, awaited if is_async else lambda: bare(real()))
-
-
-def _at(config: Any, checkpoint_id: str | None) -> Any:
-    return {"configurable": {**_place(config), "checkpoint_id": checkpoint_id}}
+    return read.make(use.is_async, awaited if use.is_async else lambda: bare(use.real()))
 
 
-def _history(
-    name: str, is_async: bool, real: Callable[[], Any], *, config: Any, **rest: Any
-) -> Any:
+def _history(name: str, use: _SaverUse, *, config: Any, **rest: Any) -> Any:
     read = _Read("checkpointer", {**_place(config), name: rest.get("channels")})
-    if _written(config) and (read.is_missing or read.session.replayer.runs_new_calls):  # type: ignore[union-attr]
+    if (
+        (thread := use.thread(config))
+        and thread.checkpoints
+        and (read.is_missing or read.is_past_fork)
+    ):
         raise Halt("A replay can't rebuild a delta or transcript channel once it has left the run.")
-    return read.make(is_async, real)
+    return read.make(use.is_async, use.real)
 
 
-def _put(
-    is_async: bool,
-    real: Callable[[], Any],
-    config: Any,
-    checkpoint: Any,
-    metadata: Any,
-    *_: Any,
-    **__: Any,
-) -> Any:
-    if (written := _written(config)) is None:
-        return real()
-    own, parent = _at(config, checkpoint["id"]), config["configurable"].get("checkpoint_id")
-    # Its writes may have come first.
-    writes = _pending(own)
+def _put(use: _SaverUse, config: Any, checkpoint: Any, metadata: Any, *_: Any, **__: Any) -> Any:
+    if not (thread := use.thread(config)):
+        return use.real()
+    name, parent = checkpoint["id"], config["configurable"].get("checkpoint_id")
     kept: Any = copy.deepcopy((checkpoint, dict(metadata)))
-    written[checkpoint["id"]] = CheckpointTuple(
-        own, kept[0], kept[1], parent and _at(config, parent), writes
+    thread.checkpoints[name] = CheckpointTuple(
+        _at(config, name), kept[0], kept[1], parent and _at(config, parent), thread.writes[name]
     )
-    return _given(is_async, own)
+    return use.gives(_at(config, name))
 
 
-def _pending(config: Any) -> list[Any]:
-    writes: list[Any] = (copies_here() or {}).setdefault(
-        config["configurable"]["checkpoint_id"], []
-    )
-    return writes
-
-
-def _put_writes(
-    is_async: bool,
-    real: Callable[[], Any],
-    config: Any,
-    writes: Any,
-    task_id: str,
-    *_: Any,
-    **__: Any,
-) -> Any:
-    if _written(config) is None:
-        return real()
-    pending, channels = _pending(config), {channel for channel, _ in writes}
+def _put_writes(use: _SaverUse, config: Any, writes: Any, task_id: str, *_: Any, **__: Any) -> Any:
+    if not (thread := use.thread(config)):
+        return use.real()
+    pending, channels = thread.writes[config["configurable"]["checkpoint_id"]], dict(writes)
     pending[:] = [each for each in pending if each[0] != task_id or each[1] not in channels]
     pending += [(task_id, channel, copy.deepcopy(value)) for channel, value in writes]
-    return _given(is_async, None)
+    return use.gives(None)
 
 
-def _list(is_async: bool, real: Callable[[], Any], config: Any, **options: Any) -> Any:
-    if not (config and (written := _written(config))):
-        return real()
+def _list(use: _SaverUse, config: Any, **options: Any) -> Any:
+    """The replay's own, and then the real ones that it started from."""
+    if not (
+        config and (thread := use.thread(config)) and (thread.checkpoints or thread.is_deleted)
+    ):
+        return use.real()
+    own = list(reversed(thread.checkpoints.values()))
+    start = own[-1].parent_config if own else None
+    newest = start["configurable"]["checkpoint_id"] if start else ""
     before = (options.get("before") or {}).get("configurable", {}).get("checkpoint_id")
-    found = [each for name, each in reversed(written.items()) if not before or name < before]
-    found = copy.deepcopy(found[: options.get("limit")])
+
+    def joined(real: list[Any]) -> list[Any]:
+        found = [*own, *(each for each in real if each.checkpoint["id"] <= newest)]
+        wanted = (each for each in found if not before or each.checkpoint["id"] < before)
+        return copy.deepcopy(list(wanted)[: options.get("limit")])
 
     async def items() -> AsyncIterator[Any]:
-        for each in found:
+        for each in joined([each async for each in use.real()]):
             yield each
 
-    return items() if is_async else iter(found)
+    return items() if use.is_async else iter(joined(list(use.real())))
 
 
-def _remove(is_async: bool, real: Callable[[], Any], *args: Any, **_: Any) -> Any:
-    return real() if copies_here() is None else _given(is_async, None)
+def _delete(use: _SaverUse, thread_id: Any) -> Any:
+    if not (thread := use.thread({"configurable": {"thread_id": thread_id}})):
+        return use.real()
+    thread.checkpoints.clear()
+    thread.is_deleted = True
+    return use.gives(None)
+
+
+def _leave_out(use: _SaverUse, *_: Any, **__: Any) -> Any:
+    return use.real() if copies_here() is None else use.gives(None)

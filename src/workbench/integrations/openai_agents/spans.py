@@ -18,6 +18,7 @@ from opentelemetry.context import Context, attach, create_key, get_current, get_
 from opentelemetry.trace import get_current_span
 
 from workbench.calls.usage import Usage
+from workbench.integrations.openai_agents import sessions
 from workbench.integrations.openai_agents.function_tools import parsed
 from workbench.interop.bridge import BRIDGE, OPERATION, WITHOUT_CONTENT_KEY
 from workbench.interop.live_span import LiveSpan
@@ -60,11 +61,13 @@ def _context_for(config: Any) -> Context:
 
 
 async def _run(run: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    sessions.follow(options.get("session"))
     with inside(_context_for(options.get("run_config"))):
         return await run(*args, **options)
 
 
 def _start_run(start: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    sessions.follow(options.get("session"))
     with inside(_context_for(options.get("run_config"))):
         return start(*args, **options)
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from workbench.calls.usage import Usage
 from workbench.integrations.wire.base import (
     Json,
@@ -12,7 +14,7 @@ from workbench.integrations.wire.base import (
     merged,
     one_or_all,
 )
-from workbench.values.lenient import as_dict, as_text, decoded, first_text
+from workbench.values.lenient import as_dict, as_text, decoded, first_amount, first_text
 
 DONE: Json = {"done": True}
 """Stands for the event `[DONE]`."""
@@ -51,6 +53,22 @@ class Completions(WireFormat):
 
     def is_last(self, event: Json) -> bool:
         return event is DONE
+
+    def usage(self, response: Json, host: str, headers: Mapping[str, str]) -> Usage | None:
+        """Some servers tell tokens only in the total, or as Anthropic names them."""
+        if not (usage := super().usage(response, host, headers)):
+            return None
+        total, read, written = (
+            int(first_amount(as_dict(response.get("usage")), [f"{name}_tokens"]))
+            for name in ("total", "cache_read_input", "cache_creation_input")
+        )
+        read, written = usage.cache_read_tokens or read, usage.cache_write_tokens or written
+        sent = usage.input_tokens
+        if read + written > sent or total == sent + usage.output_tokens + read + written:
+            sent += read + written
+        received = max(usage.output_tokens, total - sent)
+        cached = {"cache_read_tokens": read, "cache_write_tokens": written}
+        return replace(usage, input_tokens=sent, output_tokens=received, **cached)
 
 
 class Responses(WireFormat):
@@ -97,6 +115,13 @@ class Responses(WireFormat):
 
     def is_last(self, event: Json) -> bool:
         return event is DONE or event.get("type") in _ENDINGS
+
+    def usage(self, response: Json, host: str, headers: Mapping[str, str]) -> Usage | None:
+        usage, output = super().usage(response, host, headers), dicts(response.get("output"))
+        searches = sum(item.get("type") == "web_search_call" for item in output)
+        if not (usage and searches):
+            return usage
+        return replace(usage, details={"web_searches": float(searches), **usage.details})
 
     def error_in(self, response: Json) -> str | None:
         is_error = response.get("type") == "error" and "error" not in response
