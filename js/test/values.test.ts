@@ -40,3 +40,9 @@ test("a diff numbers the lines of both versions", () => {
   ]);
   expect(diffLines("a", "a")).toEqual([]);
 });
+
+test("a cost reads the same in whatever order it was summed", () => {
+  const added = Array.from({ length: 41 }, () => 0.0035).reduce((sum, each) => sum + each);
+  expect(added).not.toBe(0.1435);
+  expect(cost(added)).toBe(cost(0.1435));
+});

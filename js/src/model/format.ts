@@ -24,7 +24,9 @@ export function bytes(size: number): string {
 
 export function cost(usd: number): string {
   if (usd > 0 && usd < 0.0001) return "<$0.0001";
-  return `$${usd.toFixed(usd >= 1 ? 2 : usd >= 0.01 ? 3 : 4)}`;
+  // Or two sums of the same prices, added in another order, could round apart.
+  const sum = Number(usd.toPrecision(10));
+  return `$${sum.toFixed(sum >= 1 ? 2 : sum >= 0.01 ? 3 : 4)}`;
 }
 
 export function tokens(input: number | null, output: number | null): string {
