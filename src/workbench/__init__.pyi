@@ -1,4 +1,5 @@
 from .analysis.findings.model import Finding as Finding
+from .analysis.index import QueryError as QueryError
 from .analysis.moments import MomentNotFoundError as MomentNotFoundError
 from .analysis.prices import remove_price as remove_price
 from .analysis.prices import set_price as set_price

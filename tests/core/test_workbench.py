@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 import workbench
+from tests.support.packed import all_in
 from tests.support.waiting import wait_until
 from workbench import (
     AgentEvent,
@@ -95,9 +96,7 @@ async def test_a_secret_is_in_no_record_frame_snapshot_or_page(tmp_path):
         assert wb.run.spans().attributes[0] == attributes | {
             "dsn": "Server=db;Password=[REDACTED];Timeout=3"
         }
-    assert not any(
-        b"hunter2" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()
-    )
+    assert not any(b"hunter2" in all_in(path) for path in tmp_path.rglob("*") if path.is_file())
 
 
 def test_a_recorded_block_is_a_run_of_its_own(wb):

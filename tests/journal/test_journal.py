@@ -88,7 +88,7 @@ def test_a_large_value_is_redacted_before_it_is_set_apart(journal):
     journal.log().append(event(text=f"{KEY} " + "x" * 50_000))
     marker = records(journal)[1].data["text"]
     assert marker["preview"].startswith("[REDACTED] x")
-    assert KEY.encode() not in journal.blob(marker["hash"])
+    assert KEY.encode() not in journal.large_json(marker["hash"])
 
 
 def test_a_pattern_for_digits_leaves_ids_alone(store):

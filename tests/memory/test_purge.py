@@ -4,6 +4,7 @@ from base64 import b64decode
 import msgspec
 import pytest
 
+from tests.support.packed import all_in
 from tests.support.waiting import wait_until
 from workbench import LocalMemoryStore, MemoryEntry, Workbench
 from workbench.journal.batch import Batch, RunHeader
@@ -19,7 +20,7 @@ SECRET = "sk-ant-api03-" + "a1B2c3D4" * 8
 
 def leaks(folder):
     files = [path for path in folder.rglob("*") if path.is_file()]
-    return [(f.name, piece) for f in files for piece in PIECES if piece in f.read_bytes()]
+    return [(f.name, piece) for f in files for piece in PIECES if piece in all_in(f)]
 
 
 def all_records(wb):

@@ -9,6 +9,7 @@ import pytest
 
 from tests.memory.test_purge import all_records, leaks
 from tests.support.needs import program
+from tests.support.packed import all_in
 from workbench import KnowledgeStore, LocalMemoryStore, MemoryEntry, Workbench, Workspace
 from workbench.journal.records import SpanUpdated
 
@@ -145,7 +146,7 @@ async def test_utf_16_loses_the_text_and_keeps_its_encoding(wb, tmp_path, encodi
     assert (report.artifacts, report.left_in) == (["wide.csv"], [])
     left = "\ufeffMüller\t[purged]\r\n".encode(encoding)
     assert wb.workspace.read("wide.csv") == wb.run.at().artifacts()["wide.csv"] == left
-    stored = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    stored = [all_in(path) for path in tmp_path.rglob("*") if path.is_file()]
     assert not any("quokka".encode(encoding) in data or b64encode(wide) in data for data in stored)
 
 
@@ -169,7 +170,7 @@ SAID = "the quokka lives in Rottnest"
 
 def pieces_left(folder):
     files = [path for path in folder.rglob("*") if path.is_file()]
-    return [path for path in files if re.search(b"quokka|Rottnest", path.read_bytes())]
+    return [path for path in files if re.search(b"quokka|Rottnest", all_in(path))]
 
 
 @pytest.mark.parametrize("padding", [0, 5000])

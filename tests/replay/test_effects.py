@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import pytest
 
+from tests.support.packed import all_in
 from workbench import ReplayError, ReplayMiss, ReplayWarning, Workbench
 
 KEY = "sk-" + "a1b2c3d4" * 4
@@ -128,7 +129,7 @@ def test_a_token_is_never_saved_and_a_replay_still_matches(tmp_path):
             for url in "ab":
                 assert wb.effect(fetch)(url, {"Authorization": f"Bearer {KEY}"}) == f"page {url}"
         assert last.report().matched
-    saved = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    saved = [all_in(path) for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(KEY.encode() in data for data in saved)
 
 

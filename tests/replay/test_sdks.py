@@ -4,6 +4,7 @@ import anthropic
 import openai
 import pytest
 
+from tests.support.packed import all_in
 from workbench import BudgetExceeded, ReplayError, ReplayMiss, Workbench
 
 KEY = "a key of no known shape".replace(" ", "")
@@ -102,7 +103,7 @@ def test_errors_and_retries_replay_and_no_key_is_stored(tmp_path, server, sdk):
             talk()
         assert len(again.report().served) == len(server.requests) == 3
         assert "Refused for" in str(list(wb.journal.read(run.id)))
-    assert not any(KEY.encode() in p.read_bytes() for p in tmp_path.rglob("*") if p.is_file())
+    assert not any(KEY.encode() in all_in(p) for p in tmp_path.rglob("*") if p.is_file())
 
 
 def test_a_plain_recording_without_instrument_holds_no_request(wb, server):

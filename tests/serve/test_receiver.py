@@ -14,6 +14,7 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
+from tests.support.packed import all_in
 from tests.support.standalone import START, Standalone, request_of, span
 from tests.support.waiting import TIMEOUT, wait_until
 from workbench import Limits, Run
@@ -137,7 +138,7 @@ def test_no_secret_reaches_the_disk(served):
     served.send(span(1, name=f"call {KEY}", attributes={"short": KEY, "long": f"{KEY} " * 2000}))
     assert served.runs()[0].name.startswith("call ")
     for file in served.server.store.folder.glob("journal.db*"):
-        assert KEY.encode() not in file.read_bytes()
+        assert KEY.encode() not in all_in(file)
 
 
 def test_a_failing_store_gives_a_retryable_status_and_the_retry_is_stored(served):

@@ -130,9 +130,9 @@ def test_content_that_a_record_names_must_be_there(members, refusal):
 
 
 def test_a_newer_version_says_so_whatever_else_it_holds(refusal):
-    manifest = json.dumps({"format": "workbench-run", "version": 2, "written_by": "9.0"})
+    manifest = json.dumps({"format": "workbench-run", "version": 3, "written_by": "9.0"})
     message = refusal(zipped({"manifest.json": manifest, "new/thing": b""}))
-    assert "version 2, from a newer Workbench ('9.0')" in message
+    assert "version 3, from a newer Workbench ('9.0')" in message
 
 
 def test_some_other_zip_file(refusal):
@@ -159,7 +159,7 @@ def test_an_artifact_name_that_escapes(members, refusal, artifact, name):
     ("old", "new", "cause"),
     [
         (b'"seq":2,', b'"seq":7,', "record 2 is not valid: it is numbered 7"),
-        (b'"span.end"', b'"hologram"', "may need a newer Workbench"),
+        (b'"span.end"', b"7", "got `int` - at `$.type`"),
         (b'"name":"agent"', b'"name":7', "Expected `str`, got `int`"),
         (b'"time":', b'"time":9999', "out of range"),
         (b'"semantic"', b'"dream"', "not a type of memory"),

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from pydantic import BaseModel
 
+from tests.support.packed import with_frames
 from workbench import ExportError, MemoryEntry, StoreError, Workbench
 
 LONG = "long " * 10_000
@@ -39,7 +40,7 @@ def members(path):
 
 
 def unpacked(path):
-    return b"\n".join(members(path).values()).decode()
+    return b"\n".join(map(with_frames, members(path).values())).decode(errors="replace")
 
 
 def test_a_run_arrives_whole(wb, other, path):

@@ -7,22 +7,27 @@ import re
 import zipfile
 from io import BytesIO
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from tests.support.packed import with_frames
 from workbench import MemoryEntry, ReplayMiss, Workbench
 from workbench.cli.app import app
 
-SUFFIXES = [".wbrun", ".html", ".otlp.json", ".ipynb"]
+SUFFIXES = [".wbrun", ".html", ".otlp.json", ".ipynb", ".parquet"]
 CODE, PATTERN = "CASE-481516", r"CASE-\d+"
 
 
 def unpacked(data):
     if data.startswith(b"PK"):
         with zipfile.ZipFile(BytesIO(data)) as archive:
-            return b"".join(map(archive.read, archive.namelist()))
-    parts = re.findall(rb'<script type="text/plain" id="wb-(?:run|part-\d+)">(.*?)<', data)
+            return b"".join(with_frames(archive.read(name)) for name in archive.namelist())
+    if data.startswith(b"PAR1"):
+        return pd.read_parquet(BytesIO(data)).to_csv().encode()
+    parts = re.findall(rb'<script type="text/plain" id="wb-[\w-]+">(.*?)<', data)
     inner = [gzip.decompress(base64.b64decode(part)) for part in parts]
+    inner += ["".join(map(str, json.loads(part))).encode() for part in inner]
     if b'"nbformat"' in data:
         source = "".join(line for cell in json.loads(data)["cells"] for line in cell["source"])
         bundles = re.findall(r'_bundle = """(.*?)"""', source, re.DOTALL)

@@ -1,6 +1,6 @@
 """A run's spans and events as DataFrames."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -10,8 +10,10 @@ import pandas as pd
 from workbench.analysis.bulk import collector_paused
 from workbench.analysis.conventions.meaning import Resolve, exchange_parts, resolved
 from workbench.analysis.cost import Pricing
-from workbench.analysis.span import SpanState
+from workbench.analysis.folds.spans import SpanFold
+from workbench.analysis.span import SpanState, total_costs
 from workbench.analysis.state import RunState, is_live
+from workbench.analysis.tags import Tagging
 from workbench.journal.reader import Reader
 from workbench.journal.records import EventEmitted
 from workbench.values.markers import MARKER
@@ -38,6 +40,8 @@ _SPAN_COLUMNS = {
     "input": "object",
     "output": "object",
     "attributes": "object",
+    "total_cost_usd": "float64",
+    "traceback": "string",
 }
 _EVENT_COLUMNS = {
     "seq": "int64",
@@ -85,10 +89,16 @@ def events_frame_of(events: Sequence[EventEmitted], resolve: Resolve) -> pd.Data
 
 
 def span_cells(
-    spans: Iterable[SpanState], resolve: Resolve, live: bool, now: int, *, copy: bool = True
+    spans: Collection[SpanState] | SpanFold,
+    resolve: Resolve,
+    live: bool,
+    now: int,
+    *,
+    copy: bool = True,
 ) -> list[Any]:
     """Row after row, in the order of `_SPAN_COLUMNS`. Without `copy`, values are the spans' own."""
     pricing = Pricing()
+    totals = total_costs(spans, pricing)
     cells: list[Any] = []
     for span in spans:
         attributes, kind, facts = span.attributes, span.kind, span.facts
@@ -102,6 +112,7 @@ def span_cells(
             kind, attributes, span.events, resolve, derive_messages=False
         )
         usage, error = facts.usage and span.counted_usage, span.error
+        cost = span.cost_usd(pricing) if usage or facts.reported_cost_usd else None
         cells += (
             span.trace,
             span.id,
@@ -117,11 +128,13 @@ def span_cells(
             facts.provider,
             usage.input_tokens if usage else None,
             usage.output_tokens if usage else None,
-            span.cost_usd(pricing) if usage or facts.reported_cost_usd else None,
-            ": ".join(filter(None, (error.type, error.message))) if error else None,
+            cost,
+            error.text if error else None,
             msgspec.to_builtins(asked) if given is None and asked else given,
             msgspec.to_builtins(answered) if returned is None and answered else returned,
             attributes,
+            totals.get(span, cost),
+            error.traceback or None if error else None,
         )
     return cells
 
@@ -132,6 +145,14 @@ def span_cells_frame(cells: list[Any]) -> pd.DataFrame:
         for at, (name, kind) in enumerate(_SPAN_COLUMNS.items())
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def tagging_columns(rows: Sequence[Tagging]) -> dict[str, Any]:
+    return {
+        "session": _series([row.session for row in rows], "string"),
+        "user": _series([row.user for row in rows], "string"),
+        "tags": _series([dict(row.tags) for row in rows], "object"),
+    }
 
 
 def _series(values: Sequence[Any], kind: str) -> "pd.Series[Any]":

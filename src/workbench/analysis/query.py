@@ -3,18 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta
 from functools import cache
-from typing import Any, TypedDict, get_args
+from typing import Any, get_args
 
 import pandas as pd
 
 from workbench.analysis.annotation_frames import annotation_columns
 from workbench.analysis.bulk import collector_paused
-from workbench.analysis.frames import span_cells, span_cells_frame
+from workbench.analysis.filters import Conditions, RunFilter
+from workbench.analysis.frames import span_cells, span_cells_frame, tagging_columns
 from workbench.analysis.search import TextSearch
 from workbench.analysis.span import SpanState, SpanStatus
 from workbench.analysis.state import RunState
+from workbench.analysis.tags import Tagging, taggings_of
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.annotations import Annotation
 from workbench.journal.reader import Reader
@@ -22,18 +23,15 @@ from workbench.journal.records import SpanKind
 from workbench.journal.stores.base import RunInfo
 
 OneOrMore = str | Collection[str]
-When = datetime | date | timedelta | str
 _Test = Callable[[SpanState, bool], bool]
 """Given a span, and whether its run is live."""
 
 
-class SpanFilter(TypedDict, total=False):
+class SpanFilter(RunFilter, total=False):
     name: OneOrMore | None
     kind: OneOrMore | None
     status: OneOrMore | None
     model: OneOrMore | None
-    since: When | None
-    until: When | None
     text: str | re.Pattern[str] | None
 
 
@@ -42,7 +40,9 @@ def query_spans(
     runs: Iterable[tuple[Reader, RunInfo]], where: SpanFilter, *, name_runs: bool
 ) -> pd.DataFrame:
     """Holds one run's state at a time. `name_runs` adds the columns `run_id` and `run_name`."""
-    tests, text = list(_tests(where)), where.get("text")
+    wanted = Conditions("spans()", where, SpanFilter.__annotations__)
+    tests, text = list(_tests(where, wanted)), where.get("text")
+    taggings: list[Tagging] = []
     cells: list[Any] = []
     owners: list[RunInfo] = []
     matches: list[str] = []
@@ -53,11 +53,17 @@ def query_spans(
         spans = list(state.spans)
         for test in tests:
             spans = [span for span in spans if test(span, live)]
+        if wanted.scores:
+            spans = [span for span in spans if wanted.holds_for(on_span.get(span.id, ()))]
+        tagged = taggings_of(state) if spans else {}
+        if wanted.tagging != Tagging():
+            spans = [span for span in spans if tagged[span].has(wanted.tagging)]
         if text is not None:
             found = _found(TextSearch(reader, text), spans, on_span)
             spans = list(found)
             matches += found.values()
         cells += span_cells(spans, reader.resolve, live, state.now(live=live), copy=False)
+        taggings += map(tagged.__getitem__, spans)
         owners += [run] * len(spans)
         annotations += [on_span.get(span.id, ()) for span in spans]
         state.spans.dismantle()
@@ -67,7 +73,8 @@ def query_spans(
         frame.insert(1, "run_name", pd.Series([run.name for run in owners], dtype="string"))
     if text is not None:
         frame["match"] = pd.Series(matches, dtype="string")
-    extra = annotation_columns(annotations)
+    extra = tagging_columns(taggings) if any(map(any, taggings)) else {}
+    extra |= annotation_columns(annotations)
     return pd.concat([frame, pd.DataFrame(extra)], axis=1) if extra else frame
 
 
@@ -103,10 +110,7 @@ def _by_span(annotations: list[Annotation]) -> dict[str | None, list[Annotation]
     return grouped
 
 
-def _tests(where: SpanFilter) -> Iterator[_Test]:
-    if unknown := where.keys() - SpanFilter.__annotations__.keys():
-        known = ", ".join(SpanFilter.__annotations__)
-        raise TypeError(f"spans() has no filter {min(unknown)!r}. It has {known}.")
+def _tests(where: SpanFilter, wanted: Conditions) -> Iterator[_Test]:
     if not isinstance(text := where.get("text"), str | re.Pattern | None):
         raise TypeError(f"text must be text or a compiled pattern, not {type(text).__name__}")
     if (names := where.get("name")) is not None:
@@ -121,12 +125,10 @@ def _tests(where: SpanFilter) -> Iterator[_Test]:
     if (status := where.get("status")) is not None:
         statuses = _choices("status", status, get_args(SpanStatus))
         yield lambda span, live: span.status(live=live) in statuses
-    if (since := where.get("since")) is not None:
-        earliest = _nanoseconds("since", since)
-        yield lambda span, _: span.started_at >= earliest
-    if (until := where.get("until")) is not None:
-        latest = _nanoseconds("until", until)
-        yield lambda span, _: span.started_at < latest
+    if wanted.failed is not None:
+        yield lambda span, _: (span.end_status == "error") == wanted.failed
+    if "since" in where or "until" in where:
+        yield lambda span, _: span.started_at in wanted.times
 
 
 def _texts(what: str, given: Any) -> list[str]:
@@ -142,21 +144,3 @@ def _choices(what: str, given: OneOrMore, allowed: tuple[str, ...]) -> set[str]:
     if wrong := chosen.difference(allowed):
         raise ValueError(f"{what} must be among {', '.join(allowed)}, not {min(wrong)!r}")
     return chosen
-
-
-def _nanoseconds(what: str, when: When) -> int:
-    """A time without a zone is in UTC, as the frames show it. A `timedelta` is that long ago."""
-    try:
-        if isinstance(when, timedelta):
-            when = datetime.now(UTC) - abs(when)
-        elif isinstance(when, str):
-            # Only ISO 8601, since 01/02/2026 is two different days.
-            datetime.fromisoformat(when := when.strip())
-        elif not isinstance(when, date):
-            raise ValueError
-        return int(pd.Timestamp(when).value)
-    except (OverflowError, ValueError):
-        raise ValueError(
-            f"{what} must be a datetime, a timedelta or text such as '2026-01-31 14:00', "
-            f"in the years 1678 to 2261, not {when!r}"
-        ) from None

@@ -10,6 +10,7 @@ from workbench.values.lenient import decoded, unquoted
 from workbench.values.markers import marker_kind
 
 _CONTEXT_CHARACTERS = 40
+_LONG_TEXT = 200
 
 
 class TextSearch:
@@ -20,6 +21,8 @@ class TextSearch:
         self._pattern = re.compile(re.escape(text), re.I) if isinstance(text, str) else text
         self._in_blob: dict[str, str | None] = {}
         """Many spans may name one large value."""
+        self._in_text: dict[int, str | None] = {}
+        """By hash. Each call of a model repeats the messages before it."""
 
     def match(self, span: SpanState, notes: Iterable[str]) -> str | None:
         """Where it first is, and the words around it."""
@@ -33,11 +36,8 @@ class TextSearch:
         while pending:
             match item := pending.pop():
                 case str():
-                    if found := self._pattern.search(item):
-                        return _around(found)
-                    # In JSON text, quotes, line breaks and letters beyond ASCII may be escaped.
-                    if "\\" in item and (inner := decoded(unquoted(item))) is not item:
-                        pending.append(inner)
+                    if (excerpt := self._search_text(item)) is not None:
+                        return excerpt
                 case dict() if marker_kind(item) == "blob":
                     if (excerpt := self._search_blob(str(item.get("hash")))) is not None:
                         return excerpt
@@ -49,9 +49,22 @@ class TextSearch:
                     pending.append(str(item))
         return None
 
+    def _search_text(self, text: str) -> str | None:
+        if (key := hash(text)) in self._in_text:
+            return self._in_text[key]
+        excerpt = None
+        if found := self._pattern.search(text):
+            excerpt = _around(found)
+        # In JSON text, quotes, line breaks and letters beyond ASCII may be escaped.
+        elif "\\" in text and (inner := decoded(unquoted(text))) is not text:
+            excerpt = self._search(inner)
+        if len(text) > _LONG_TEXT:
+            self._in_text[key] = excerpt
+        return excerpt
+
     def _search_blob(self, digest: str) -> str | None:
         if digest not in self._in_blob:
-            data = self._reader.blob(digest)
+            data = self._reader.large_json(digest)
             self._in_blob[digest] = None if data is None else self._search(_parsed(data))
         return self._in_blob[digest]
 

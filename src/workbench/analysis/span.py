@@ -1,6 +1,6 @@
 """One span, as the records so far describe it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from msgspec.structs import replace
@@ -197,3 +197,15 @@ class SpanState:
             span = pending.pop()
             yield span
             pending += reversed(span.children)
+
+
+def total_costs(spans: Iterable[SpanState], pricing: Pricing) -> dict[SpanState, float | None]:
+    """With their descendants, for those that have any. None if no cost among them is known."""
+    totals: dict[SpanState, float | None] = {}
+    for top in spans:
+        if top.children and top not in totals:
+            for span in reversed([each for each in top.subtree() if each.children]):
+                below = (totals[c] if c.children else c.cost_usd(pricing) for c in span.children)
+                known = [cost for cost in (span.cost_usd(pricing), *below) if cost is not None]
+                totals[span] = sum(known) if known else None
+    return totals

@@ -16,13 +16,16 @@ from workbench.journal.reader import Reader
 from workbench.journal.records import (
     ArtifactDeleted,
     ArtifactWritten,
+    Attributes,
     CellEnded,
     CellStarted,
     EventEmitted,
+    Failure,
     MemoryForgotten,
     MemoryRecalled,
     MemoryStored,
     Record,
+    RunFailed,
     SpanEnded,
     SpanStarted,
     SpanUpdated,
@@ -54,6 +57,8 @@ class RunState:
         """The latest time at which anything happened."""
         self.alive_at = 0
         """The run's last heartbeat, once all its records are applied."""
+        self.attributes: Attributes = {}
+        self._failure: Failure | None = None
         self.totals = TotalsFold()
         self.spans = SpanFold(self.totals, keeps_values=keeps_values)
         self.links = LinkFold()
@@ -85,6 +90,15 @@ class RunState:
 
     def _has_unended(self) -> bool:
         return bool(self.totals.open) or any(cell.end is None for cell in self.cells.executions)
+
+    @property
+    def failure(self) -> Failure | None:
+        """What its block raised. Or else the error of its outermost span that ended last."""
+        ended = (span for span in self.spans.roots.values() if span.ended_at is not None)
+        last = max(ended, key=lambda span: span.ended_at or 0, default=None)
+        if self._failure or last is None or last.end_status != "error":
+            return self._failure
+        return last.error or Failure("Error", "")
 
     def note_heartbeat(self, info: RunInfo) -> None:
         self.alive_at = info.alive_at if info.last_seq == self.seq and self._has_unended() else 0
@@ -130,7 +144,10 @@ class RunState:
                 self._link(record)
             case CellStarted() | CellEnded():
                 self.cells.apply(record)
+            case RunFailed():
+                self._failure = record.error
             case StartingState():
+                self.attributes = record.attributes
                 self.memory.begin(record.memory)
                 self.artifacts.begin(record.artifacts, record.withheld)
 

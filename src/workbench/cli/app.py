@@ -20,6 +20,7 @@ from workbench.cli.runs import runs
 from workbench.cli.serve import serve
 from workbench.cli.show import show
 from workbench.cli.spool import spool
+from workbench.cli.sql import sql
 from workbench.cli.store_option import refuse_misplaced_url
 from workbench.cli.worker import worker
 from workbench.errors import WorkbenchError
@@ -29,6 +30,7 @@ app.command()(demo)
 app.command()(run)
 app.command()(runs)
 app.command()(show)
+app.command()(sql)
 app.command("import")(import_)
 app.command()(export)
 app.command()(forward)

@@ -9,6 +9,7 @@ from workbench.errors import WorkbenchError
 from workbench.interop.bundle.writing import write_bundle
 from workbench.interop.excerpt import Excerpt
 from workbench.interop.otlp_export import write_otlp_json
+from workbench.interop.parquet_export import write_parquet
 from workbench.replay.ipynb.writing import write_notebook
 from workbench.util.syncing import atomic_write
 from workbench.values.paths import expanded
@@ -21,6 +22,7 @@ WRITERS: dict[str, Writer] = {
     ".otlp.json": write_otlp_json,
     ".html": write_html,
     ".ipynb": write_notebook,
+    ".parquet": write_parquet,
 }
 
 

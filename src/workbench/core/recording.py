@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -9,11 +10,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from workbench.calls.recording import RecordingContext
 from workbench.core.run import Run
 from workbench.integrations.catalog import install_integrations
+from workbench.journal.context import context_attributes, shared_attributes, with_shared
+from workbench.journal.failures import describe_failure, is_control_flow
 from workbench.journal.interrupts import InterruptSafeBlock
 from workbench.journal.reader import Reader
+from workbench.journal.records import RunFailed
 from workbench.journal.runlog import RunLog
 from workbench.replay.errors import ReplayError
 from workbench.replay.session import ReplaySession, Session
+from workbench.values.snapshot import snapshot_mapping
 
 if TYPE_CHECKING:
     from workbench.replay.allowed import Tools
@@ -60,6 +65,7 @@ class _RunBlock(InterruptSafeBlock[R]):
         self._recording = recording
         self._name = name
         self._max_cost_usd = max_cost_usd
+        self._attributes: dict[str, object] = {}
         self._log: RunLog | None = None
         self._begun: tuple[Session, R] | None = None
         self.owner: object = None
@@ -74,6 +80,8 @@ class _RunBlock(InterruptSafeBlock[R]):
 
     def _begin(self) -> Session:
         self._log = self._recording.journal.new_log(self._name)
+        shared = shared_attributes(with_shared(self._attributes))
+        self._log.attributes = snapshot_mapping(shared, self._log.limits)
         self._begun = self._start(self._log)
         return self._begun[0]
 
@@ -112,6 +120,13 @@ class _RunBlock(InterruptSafeBlock[R]):
         self._begin().enter()
         return self.run
 
+    def _leaving(self, error: BaseException | None) -> None:
+        session = self._current()[0]
+        cause = session.halt if error is None else error
+        if self.is_open and cause is not None and not is_control_flow(cause):
+            failure = describe_failure(cause, session.log.limits)
+            session.log.enqueue(RunFailed(failure, time=time.time_ns()))
+
     def _leave(self) -> None:
         self.close()
 
@@ -125,9 +140,15 @@ class Recording(_RunBlock[Run]):
     """Tasks and threads that are started in it belong to its run."""
 
     def __init__(
-        self, recording: RecordingContext, name: str, http: bool, max_cost_usd: float | None
+        self,
+        recording: RecordingContext,
+        name: str,
+        http: bool,
+        max_cost_usd: float | None,
+        tags: Mapping[str, object] | None = None,
     ) -> None:
         super().__init__(recording, name, max_cost_usd)
+        self._attributes = context_attributes(None, None, tags)
         self._http = http
         self.sees_requests = False
         """Set it to record models' requests also without `instrument()`."""

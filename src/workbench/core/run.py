@@ -226,6 +226,21 @@ class Run:
 class Runs(list[Run]):
     """A list of runs, which displays as a table."""
 
+    def to_frame(self) -> pd.DataFrame:
+        """A row per run, with its totals, failure, session, user, tags, git commit and scores.
+
+        Example:
+            from workbench import Workbench
+
+            wb = Workbench()
+            with wb.record("forecast", tags={"prompt": "v2"}):
+                pass
+            assert list(wb.runs().to_frame().tags) == [{"prompt": "v2"}]
+        """
+        from workbench.analysis.run_query import runs_frame
+
+        return runs_frame([(run.reader, run.info()) for run in self])
+
     def _repr_html_(self) -> str:
         from workbench.widgets.frozen import runs_html
 

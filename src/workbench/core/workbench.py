@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 import weakref
-from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import cache, cached_property, partial
 from pathlib import Path
 from types import FunctionType
@@ -27,7 +27,15 @@ from workbench.events.recording import EventRecorder
 from workbench.events.ring import Ring
 from workbench.journal.binding import bind, decorations
 from workbench.journal.commands import CommandServer, PostedCommand
-from workbench.journal.context import Scope, current_span_id, enter_scope, leave_scope
+from workbench.journal.context import (
+    Scope,
+    context_attributes,
+    current_span_id,
+    enter_scope,
+    inside,
+    leave_scope,
+    with_shared,
+)
 from workbench.journal.journal import Journal
 from workbench.journal.pools import carry_into_pools
 from workbench.journal.records import SpanKind
@@ -43,6 +51,8 @@ from workbench.values.redaction import RedactOption, Redactor
 if TYPE_CHECKING:
     import pandas as pd
 
+    from workbench.analysis.filters import RunFilter
+    from workbench.analysis.index import Parameters
     from workbench.analysis.query import SpanFilter
     from workbench.components.registry import ComponentRegistry
     from workbench.components.spec import UIComponentSpec
@@ -335,7 +345,12 @@ class Workbench:
         )
 
     def record(
-        self, name: str, *, http: bool = False, max_cost_usd: float | None = None
+        self,
+        name: str,
+        *,
+        http: bool = False,
+        max_cost_usd: float | None = None,
+        tags: Mapping[str, object] | None = None,
     ) -> Recording:
         """A `with` or `async with` block that is a separate, named `Run`.
 
@@ -343,6 +358,7 @@ class Workbench:
             name: By which `replay` and `get_run` find it.
             http: Whether all HTTP requests are stored and replayed, and not only models'.
             max_cost_usd: Once the run has spent this, a model call raises `BudgetExceeded`.
+            tags: By which `runs` and `spans` find it, beside those of a `context` around it.
 
         Example:
             from workbench import Workbench
@@ -352,9 +368,30 @@ class Workbench:
                 wb.effect("ask")(lambda city: "Sunny")("Oslo")
             assert list(wb.effects(run).name) == ["ask"]
         """
-        block = Recording(self._recording, name, http, max_cost_usd)
+        block = Recording(self._recording, name, http, max_cost_usd, tags)
         block.owner = self
         return block
+
+    @staticmethod
+    @contextmanager
+    def context(*, session: object = None, user: object = None, **tags: object) -> Iterator[None]:
+        """A `with` block whose spans and runs all get a session, a user and tags.
+
+        Args:
+            session: The id of a conversation.
+            user: The id of whoever it is with.
+            **tags: Added to those of the blocks around it.
+
+        Example:
+            from workbench import Workbench
+
+            wb = Workbench()
+            with wb.context(session="chat-7", user="ada", plan="pro"), wb.span("answer"):
+                pass
+            assert list(wb.spans(user="ada", tags={"plan": "pro"}).session) == ["chat-7"]
+        """
+        with inside(with_shared(context_attributes(session, user, tags))):
+            yield
 
     @overload
     def effect(self, function: F, /) -> F: ...
@@ -526,9 +563,49 @@ class Workbench:
         """The run that the calling code is recorded in."""
         return Run(self.journal, self.journal.log_here().id)
 
-    def runs(self) -> Runs:
-        """The runs, newest first. They display as a table."""
-        return Runs(Run(self.journal, info.id) for info in self.journal.runs())
+    def runs(self, **where: Unpack[RunFilter]) -> Runs:
+        """The runs that pass every filter, newest first. They display as a table.
+
+        Args:
+            **where: `session`, `user`, `tags`, `failed`, `since`, `until`, and `score`, a dict
+                from a score's name to its value or to a function that tests it.
+
+        Example:
+            from workbench import Workbench
+
+            wb = Workbench()
+            with wb.record("forecast", tags={"prompt": "v2"}) as run:
+                wb.score("accuracy", 0.4)
+            assert wb.runs(tags={"prompt": "v2"}, score={"accuracy": lambda x: x < 0.5}) == [run]
+        """
+        if not where:
+            return Runs(Run(self.journal, info.id) for info in self.journal.runs())
+        from workbench.analysis.run_query import query_runs
+
+        return Runs(Run(self.journal, info.id) for info in query_runs(self.journal, where))
+
+    def sql(self, query: str, parameters: Parameters = ()) -> pd.DataFrame:
+        """Query the read-only tables `runs`, `spans` and `scores`. Raises `QueryError`.
+
+        Args:
+            query: In SQLite's dialect, whatever the store.
+            parameters: A list for its `?`, or a dict for its `:name`.
+
+        Example:
+            from workbench import Workbench
+
+            wb = Workbench()
+            with wb.span("lookup", kind="tool"):
+                pass
+            calls = wb.sql("SELECT name, count(*) FROM spans WHERE kind = ? GROUP BY 1", ["tool"])
+            assert calls.values.tolist() == [["lookup", 1]]
+        """
+        import pandas as pd
+
+        from workbench.analysis.index import index_of
+
+        columns, rows = index_of(self.journal).query(self.journal, query, parameters)
+        return pd.DataFrame(rows, columns=columns)
 
     def get_run(self, name_or_id: str) -> Run:
         """The run with that id, or the newest of that name. Raises `RunNotFoundError`."""
@@ -549,6 +626,7 @@ class Workbench:
 
         `name`, `model`, `kind` and `status` each take one value or a list. `since` and `until`
         bound the start. `text` is looked for in all that a span holds. Names may hold `*`.
+        `session`, `user`, `tags`, `failed` and `score` are as in `runs`.
         """
         from workbench.analysis.query import query_spans
         from workbench.core.queries import chosen_runs

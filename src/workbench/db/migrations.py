@@ -30,6 +30,11 @@ def format_version(sql: Sql, migrations: Sequence[Migration], *, what: str) -> i
     return version
 
 
+def is_readable(sql: Sql, migrations: Sequence[Migration]) -> bool:
+    """As it is. A migration without statements only keeps earlier releases out."""
+    return not any(migration.statements for migration in migrations[sql.format() :])
+
+
 def migrate(sql: Sql, migrations: Sequence[Migration], *, what: str) -> None:
     """Apply the migrations that are missing, all or none. `what` names the database in errors."""
     if format_version(sql, migrations, what=what) < len(migrations):

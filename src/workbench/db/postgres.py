@@ -18,7 +18,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from workbench.db.errors import ServerAwayError, StoreBusyError, StoreError
-from workbench.db.migrations import Migration, migrate
+from workbench.db.migrations import Migration, is_readable, migrate
 from workbench.db.outages import outage_of
 from workbench.db.pooling import shares_sessions
 from workbench.db.postgres_sql import PostgresSql
@@ -229,7 +229,12 @@ class PostgresDatabase:
         if not self._migrated:
             self._require_unicode(connection)
             what = f"The {self._component} of the store {self.shown}"
-            migrate(PostgresSql(connection, self.schema), self._migrations, what=what)
+            sql = PostgresSql(connection, self.schema)
+            try:
+                migrate(sql, self._migrations, what=what)
+            except (psycopg.errors.InsufficientPrivilege, psycopg.errors.ReadOnlySqlTransaction):
+                if not is_readable(sql, self._migrations):
+                    raise
         self._migrated = True
 
     def _require_unicode(self, connection: Connection) -> None:

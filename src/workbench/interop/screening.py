@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from workbench.interop.references import map_references, may_refer
 from workbench.journal.payload import content_hash
+from workbench.journal.pieces import split
 from workbench.journal.reader import Reader
 from workbench.journal.records import (
     Content,
@@ -20,7 +21,7 @@ from workbench.journal.records import (
 )
 from workbench.journal.secrets import effect_key, redact_record, scrub
 from workbench.journal.streams import StreamEdits
-from workbench.values.markers import Marker, blob_marker
+from workbench.values.markers import Marker
 from workbench.values.redaction import Redactor
 from workbench.workspace.content import payload_of
 
@@ -52,7 +53,7 @@ class Screen(Reader):
         if isinstance(record, StartingState):
             pages = [page for each in record.memory if (page := self._page(each, keeps))]
             rest = map_references(replace(record, memory=[]), self._artifact, self._marker)
-            return replace(rest, memory=pages)
+            return redact_record(replace(rest, memory=pages), self._redactor)
         encoded = msgspec.json.encode(record)
         if self._redactor.may_match(encoded):
             record = redact_record(record, self._redactor)
@@ -100,13 +101,19 @@ class Screen(Reader):
     def _marker(self, marker: Marker) -> Marker:
         digest = marker["hash"]
         if digest not in self._markers:
-            self._markers[digest] = self._screened(digest) or marker
-            self.hashes[self._markers[digest]["hash"]] = None
+            parts = {digest}
+            self._markers[digest] = marker
+            if changed := self._screened(digest, self.large_json(digest, parts) or b""):
+                made: dict[str, bytes] = {}
+                self._markers[digest] = split(changed[0], made, changed[1])
+                self._made.update(made)
+                parts = set(made)
+            self.hashes.update(dict.fromkeys(sorted(parts.difference(self.hashes))))
         screened = self._markers[digest]
         return marker if screened["hash"] == digest else screened
 
-    def _screened(self, digest: str) -> Marker | None:
-        stored = self.blob(digest) or b""
+    def _screened(self, digest: str, stored: bytes) -> tuple[bytes, Any] | None:
+        """As JSON and as a value, if it has changed."""
         value: Any = self._streams.values.get(digest)
         if value is None and not self._redactor.may_match(stored):
             return None
@@ -114,7 +121,4 @@ class Screen(Reader):
             value = self._redactor.value(value or msgspec.json.decode(stored))
         except msgspec.DecodeError:
             return None  # Named by a user's value that only looks like a marker.
-        if (data := msgspec.json.encode(value)) == stored:
-            return None
-        preview = value if isinstance(value, str) else data.decode()
-        return blob_marker(self._keep(data), len(data), preview)
+        return None if (data := msgspec.json.encode(value)) == stored else (data, value)

@@ -6,27 +6,36 @@ where the writer waits 5 ms for the GIL after each call into SQLite.
 
 import logging
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, get_args
 
 import msgspec
 from msgspec.structs import force_setattr, replace
 
 from workbench.db.errors import StoreError
-from workbench.journal.payload import content_hash
-from workbench.journal.records import EffectEnded, EffectStarted, EventEmitted, Record
+from workbench.journal.pieces import split
+from workbench.journal.records import (
+    BaseRecord,
+    EffectEnded,
+    EffectStarted,
+    EventEmitted,
+    Record,
+    UnknownRecord,
+)
 from workbench.journal.secrets import redact_record
-from workbench.values.markers import PREVIEW_CHARACTERS, blob_marker
 from workbench.values.redaction import Redactor
 from workbench.values.snapshot import snapshot
 
 logger = logging.getLogger(__name__)
 
 BATCH_RECORDS = 256
-LARGE_VALUE_BYTES = 32 * 1024
+LARGE_VALUE_BYTES = 8 * 1024
 
 _encode = msgspec.json.Encoder().encode
 _encode_lines = msgspec.json.Encoder().encode_lines
-_decode_lines = msgspec.json.Decoder(Record).decode_lines
+_decoder = msgspec.json.Decoder(Record)
+_BASE_FIELDS = BaseRecord.__struct_fields__
+_KNOWN_TYPES = {kind.__struct_config__.tag for kind in get_args(Record)}
 
 
 class RunHeader(msgspec.Struct, frozen=True):
@@ -73,17 +82,19 @@ def encode_records(
     except (TypeError, ValueError, RecursionError):
         records = list(map(_repaired, records))
         data = _encode_lines(records)[:-1]
-    suspect = redactor.may_match(data)
-    if not suspect and not _may_have_large_line(data):
+    is_plain = UnknownRecord not in set(map(type, records)) and not _may_have_large_line(data)
+    if is_plain and not redactor.may_match(data):
         return data
-    lines = data.split(b"\n")
-    for index, record in enumerate(records):
-        if suspect and redactor.may_match(lines[index]):
-            record = redact_record(record, redactor)
-            lines[index] = _encode(record)
-        if len(lines[index]) > LARGE_VALUE_BYTES:
-            lines[index] = _encode(_without_large_values(record, blobs))
-    return b"\n".join(lines)
+    return b"\n".join([_line(record, redactor, blobs) for record in records])
+
+
+def _line(record: Record, redactor: Redactor, blobs: dict[str, bytes]) -> bytes:
+    line = encode_record(record)
+    if redactor.may_match(line) and (redacted := redact_record(record, redactor)) != record:
+        record, line = redacted, encode_record(redacted)
+    if len(line) > LARGE_VALUE_BYTES:
+        return encode_record(_without_large_values(record, blobs))
+    return line
 
 
 def _may_have_large_line(data: bytes) -> bool:
@@ -94,9 +105,30 @@ def _may_have_large_line(data: bytes) -> bool:
 
 def decode_records(data: bytes) -> list[Record]:
     try:
-        return _decode_lines(data)
+        with suppress(msgspec.ValidationError):
+            return _decoder.decode_lines(data)
+        return list(map(decode_record, data.splitlines()))
     except msgspec.DecodeError as error:
         raise StoreError(f"The store holds a damaged record: {error}") from error
+
+
+def decode_record(line: bytes) -> Record:
+    try:
+        record: Record = _decoder.decode(line)
+    except msgspec.ValidationError:
+        match msgspec.json.decode(line):
+            case {"type": str(kind), **fields} if kind not in _KNOWN_TYPES:
+                base = {name: fields.pop(name) for name in _BASE_FIELDS if name in fields}
+                return msgspec.convert({**base, "kind": kind, "fields": fields}, UnknownRecord)
+        raise
+    return record
+
+
+def encode_record(record: Record) -> bytes:
+    if isinstance(record, UnknownRecord):
+        base = {name: v for name in _BASE_FIELDS if (v := getattr(record, name)) is not None}
+        return _encode({"type": record.kind, **base, **record.fields})
+    return _encode(record)
 
 
 def _repaired(record: Record) -> Record:
@@ -134,9 +166,4 @@ def _without_large_values(part: Any, blobs: dict[str, bytes]) -> Any:
 
 def _small(value: Any, blobs: dict[str, bytes]) -> Any:
     data = _encode(value)
-    if len(data) <= LARGE_VALUE_BYTES:
-        return value
-    digest = content_hash(data)
-    blobs[digest] = data
-    text = value if isinstance(value, str) else data[:PREVIEW_CHARACTERS].decode(errors="ignore")
-    return blob_marker(digest, len(data), text)
+    return value if len(data) <= LARGE_VALUE_BYTES else split(data, blobs, value)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from hashlib import sha256
@@ -12,6 +12,9 @@ from opentelemetry import context as otel_context
 from opentelemetry import trace as otel_trace
 
 from workbench.journal.cells import Cell, current_cell
+from workbench.journal.records import TAGS_ATTRIBUTE
+from workbench.values.lenient import as_dict
+from workbench.values.snapshot import snapshot
 
 if TYPE_CHECKING:
     from workbench.journal.journal import Journal
@@ -28,12 +31,29 @@ EFFECT_KEY = otel_context.create_key("workbench-effect")
 """The effect that the caller is in. OpenTelemetry's context holds it, so it goes where spans go."""
 CALL_KEY = otel_context.create_key("workbench-call")
 """The innermost call that the caller is in, whether or not it is recorded."""
-SHARED_ATTRIBUTES = frozenset({"session.id", "user.id", "metadata", "tag.tags"})
-"""OpenInference's `using_attributes` puts these in the context, for all spans inside it."""
+SHARED_ATTRIBUTES = frozenset({"session.id", "user.id", "metadata", "tag.tags", TAGS_ATTRIBUTE})
+"""In the context, for all spans inside: by `wb.context`, or OpenInference's `using_attributes`."""
 
 
 def shared_attributes(context: otel_context.Context) -> dict[str, object]:
     return {key: context[key] for key in SHARED_ATTRIBUTES.intersection(context)}
+
+
+def context_attributes(
+    session: object, user: object, tags: Mapping[str, object] | None
+) -> dict[str, object]:
+    if not isinstance(tags, Mapping | None):
+        raise TypeError(f"tags must be a dict from names to values, not {type(tags).__name__}")
+    ids = {"session.id": session, "user.id": user}.items()
+    told: dict[str, object] = {key: str(snapshot(id)) for key, id in ids if id is not None}
+    return told | ({TAGS_ATTRIBUTE: snapshot(tags)} if tags else {})
+
+
+def with_shared(attributes: dict[str, object]) -> otel_context.Context:
+    """The current context with these too. Tags add up."""
+    outer = otel_context.get_current()
+    tags = as_dict(outer.get(TAGS_ATTRIBUTE)) | as_dict(attributes.get(TAGS_ATTRIBUTE))
+    return otel_context.Context({**outer, **attributes, **({TAGS_ATTRIBUTE: tags} if tags else {})})
 
 
 class SpanRef(NamedTuple):

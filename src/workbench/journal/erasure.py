@@ -3,6 +3,7 @@
 import json
 import re
 from base64 import b64decode
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.journal.batch import decode_records
+from workbench.journal.batch import decode_records, encode_record
 from workbench.journal.escaped_forms import (
     TOMBSTONE,
     EscapedForms,
@@ -20,6 +21,7 @@ from workbench.journal.escaped_forms import (
     in_order,
 )
 from workbench.journal.payload import content_hash
+from workbench.journal.pieces import FetchBlob, Joiner, size_of_value, split
 from workbench.journal.purge_plan import PurgePlan, scope_of
 from workbench.journal.records import (
     ArtifactDeleted,
@@ -108,26 +110,48 @@ class Erasure:
         found = (span for each in present if not each.stays for span in each.spans(text))
         return [(a, b) for a, b in found if not any(c <= a and b <= d for c, d in kept)]
 
-    def blob(self, digest: str, stored: bytes) -> tuple[str, bytes]:
+    def blobs(
+        self, digests: Collection[str], fetch: FetchBlob
+    ) -> Iterator[tuple[str, dict[str, bytes]]]:
+        """A large value is searched whole, since a text may lie across its pieces."""
+        joiner, others = Joiner(), []
+        had: set[str] = set()
+        needed: set[str] = set()
+        for digest in digests:
+            parts: set[str] = set()
+            is_root = size_of_value(fetch(digest) or b"") is not None
+            if not is_root or (whole := joiner.join(digest, fetch, parts)) is None:
+                others.append(digest)
+                continue
+            had |= parts
+            if (left := self._in_blob(digest, whole)) == whole:
+                needed |= parts
+                continue
+            new: dict[str, bytes] = {}
+            self._moved[digest] = split(left, new, _text_in(left))
+            needed.update(new)
+            yield digest, {key: blob for key, blob in new.items() if key not in parts}
+        for digest in others:
+            stored = None if digest in had else fetch(digest)
+            if stored is not None and (left := self._in_blob(digest, stored)) != stored:
+                preview = _text_in(left) or left.decode(errors="ignore")
+                self._moved[digest] = blob_marker(content_hash(left), len(left), preview)
+                yield digest, {content_hash(left): left}
+        yield from ((digest, {}) for digest in had - needed)
+
+    def _in_blob(self, digest: str, stored: bytes) -> bytes:
         edited = self.streams.values.get(digest)
         data = stored if edited is None else _encode(edited)
         present = _without(self._present(data + text_of(data).encode(), digest), "twin")
         if not (present or edited or self._names_an_entry(data)):
-            return digest, data
+            return data
         value = None
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             value = msgspec.json.decode(data)
         # A page or a large value is JSON just as we write it. All else is an artifact.
         if value is not None and _encode(value) == data:
-            value = self._in_value(value, present)
-            left = _encode(value)
-        else:
-            left = _in_bytes(data, _without(present, *_ONLY_NEARBY))
-        if left == stored:
-            return digest, stored
-        preview = value if isinstance(value, str) else left.decode(errors="ignore")
-        self._moved[digest] = blob_marker(content_hash(left), len(left), preview)
-        return self._moved[digest]["hash"], left
+            return _encode(self._in_value(value, present))
+        return _in_bytes(data, _without(present, *_ONLY_NEARBY))
 
     def records(self, data: bytes) -> bytes:
         names_moved = b'"hash"' in data and any(old.encode() in data for old in self._moved)
@@ -136,7 +160,7 @@ class Erasure:
             return data
         records = decode_records(data)
         left = [self._in_record(self.streams.applied(record), present) for record in records]
-        return data if left == records else b"\n".join(map(_encode, left))
+        return data if left == records else b"\n".join(map(encode_record, left))
 
     def _names_an_entry(self, data: bytes) -> bool:
         return any(probe in data for probe in self._id_probes)
@@ -249,6 +273,12 @@ class Erasure:
             is_purged = any(each.role in _OF_FIELDS and each.text == repr(item) for each in texts)
             return TOMBSTONE if is_purged else item
         return self._in_value(item, texts)
+
+
+def _text_in(data: bytes) -> str | None:
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        return msgspec.json.decode(data, type=str)
+    return None
 
 
 def _without(texts: Texts, *roles: Role) -> Texts:

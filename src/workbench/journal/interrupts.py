@@ -39,6 +39,9 @@ class InterruptSafeBlock(Generic[T]):
         """It must be repeatable, and right after any part of `_enter`."""
         raise NotImplementedError
 
+    def _leaving(self, error: BaseException | None) -> None:
+        """Called before `_leave`, unless an interrupt came first."""
+
     def _left(self, error: BaseException | None) -> None:
         """Called after `_leave`, unless an interrupt came between."""
 
@@ -54,6 +57,7 @@ class InterruptSafeBlock(Generic[T]):
         return self._enter()
 
     def _exit(self, _: object, error: BaseException | None, __: object) -> None:
+        self._leaving(error)
         self._leave()
         if guard := vars(self).pop("_guard", None):
             guard.detach()

@@ -7,6 +7,7 @@ import msgspec
 
 from workbench.db.errors import RunNotFoundError
 from workbench.journal.batch import decode_records
+from workbench.journal.pieces import Joiner
 from workbench.journal.records import Record, RunDerived
 from workbench.journal.stores.base import RunInfo, Store
 from workbench.values.markers import marker_kind, purged_marker
@@ -17,6 +18,7 @@ _SHORTEST_ID_PREFIX = 4
 class Reader:
     def __init__(self, store: Store) -> None:
         self.store = store
+        self._joiner = Joiner()
 
     @property
     def problem(self) -> str | None:
@@ -58,11 +60,15 @@ class Reader:
     def blob(self, digest: str) -> bytes | None:
         return self.store.blob(digest)
 
+    def large_json(self, digest: str, used: set[str] | None = None) -> bytes | None:
+        """Of a blob marker's value. The hashes of the other blobs in it are added to `used`."""
+        return self._joiner.join(digest, self.blob, used)
+
     def resolve(self, value: Any) -> Any:
         """The large value that a blob marker stands for. Any other value is returned as it is."""
         if marker_kind(value) != "blob":
             return value
-        data = self.blob(str(value.get("hash")))
+        data = self.large_json(str(value.get("hash")))
         try:
             return purged_marker() if data is None else msgspec.json.decode(data)
         except msgspec.DecodeError:

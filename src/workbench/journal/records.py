@@ -25,6 +25,10 @@ SERVED_ATTRIBUTE = "workbench.served"
 SOURCE_ATTRIBUTE = "workbench.source_span"
 """On a span of a replay: the span that it stands for, in the run that `RunDerived` names."""
 
+TAGS_ATTRIBUTE = "workbench.tags"
+"""On a span or a run: the user's tags, by name."""
+COMMIT_ATTRIBUTE = "vcs.ref.head.revision"
+
 
 class Part(Struct, frozen=True, omit_defaults=True, gc=False):
     """A piece of a record."""
@@ -34,6 +38,10 @@ class Failure(Part, frozen=True):
     type: str
     message: str
     traceback: str = ""
+
+    @property
+    def text(self) -> str:
+        return ": ".join(filter(None, (self.type, self.message)))
 
 
 class SpanEvent(Part, frozen=True):
@@ -135,6 +143,8 @@ class StartingState(BaseRecord, frozen=True, tag="start"):
     """Every version, oldest first, with the artifacts in creation order."""
     withheld: dict[str, int] = {}
     """In an export: for an artifact, the newest of the versions that were left out."""
+    attributes: Attributes = {}
+    """Of the run: its session, user, tags and git commit."""
 
 
 class SpanStarted(BaseRecord, frozen=True, tag="span.start"):
@@ -293,6 +303,19 @@ class RunDerived(BaseRecord, frozen=True, tag="derived"):
     overridden: list[str] = []
 
 
+class RunFailed(BaseRecord, frozen=True, tag="failed"):
+    """Its block ended with this error."""
+
+    error: Failure
+
+
+class UnknownRecord(BaseRecord, frozen=True, tag="unknown"):
+    """One of a later release. It is passed over, and written back as it came."""
+
+    kind: str
+    fields: Attributes
+
+
 Record = (
     StartingState
     | SpanStarted
@@ -310,4 +333,6 @@ Record = (
     | EffectStarted
     | EffectEnded
     | RunDerived
+    | RunFailed
+    | UnknownRecord
 )

@@ -22,6 +22,8 @@ from workbench.journal.cells import Cell, current_cell
 from workbench.journal.ids import new_run_id
 from workbench.journal.payload import Payload
 from workbench.journal.records import (
+    COMMIT_ATTRIBUTE,
+    Attributes,
     CellEnded,
     CellStarted,
     Content,
@@ -33,6 +35,7 @@ from workbench.journal.records import (
 )
 from workbench.journal.spool import Spooled, loaded, spool
 from workbench.util.forking import between_forks, freed_in_child
+from workbench.util.git import current_commit
 from workbench.values.limits import DEFAULT_LIMITS, Limits
 from workbench.values.redaction import Redactor
 from workbench.values.snapshot import valid_text
@@ -68,6 +71,8 @@ class RunLog:
         self.finished = False
         self.session: object = None
         """The recording or replay that this is the run of."""
+        self.attributes: Attributes = {}
+        """For its starting state."""
         self.isolated = False
         """Whether it has a memory and a workspace of its own, as a replay does."""
         self._writer = writer
@@ -209,7 +214,7 @@ class RunLog:
         with self._start_lock:
             if self.has_start:
                 return
-            start = StartingState(time=self.header.started_at)
+            start = StartingState(attributes=self._attributes(), time=self.header.started_at)
             for part, source in vars(self._sources).items():
                 try:
                     force_setattr(start, part, source(self) if source else [])
@@ -222,7 +227,11 @@ class RunLog:
     def isolate(self, start: StartingState) -> None:
         """Begin from this state, and hear nothing of the real memory and workspace."""
         self.isolated = True
-        self._set_start(replace(start, time=self.header.started_at))
+        self._set_start(replace(start, attributes=self._attributes(), time=self.header.started_at))
+
+    def _attributes(self) -> Attributes:
+        commit = current_commit()
+        return self.attributes | ({COMMIT_ATTRIBUTE: commit} if commit else {})
 
     def _set_start(self, start: StartingState) -> None:
         with self._lock:

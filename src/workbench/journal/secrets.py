@@ -68,7 +68,9 @@ def key_of_json(name: str, arguments: bytes) -> str:
 
 def redact_record(record: Record, redactor: Redactor) -> Record:
     """Memories and artifacts stay exact, beside a redacted copy. All else loses its secrets."""
-    if isinstance(record, StartingState | ArtifactWritten | ArtifactDeleted):
+    if isinstance(record, StartingState):
+        return replace(record, attributes=redactor.value(record.attributes))
+    if isinstance(record, ArtifactWritten | ArtifactDeleted):
         return record
     if isinstance(record, MemoryStored):
         redacted = scrub(record.redacted or record.entry, redactor)

@@ -174,7 +174,10 @@ def rewrite_spool(store: Store, rewriter: Rewriter) -> None:
                 if path.exists():
                     raise
                 continue
-            blobs = dict(rewriter.blob(*blob) for blob in batch.blobs.items())
+            blobs = batch.blobs.copy()
+            for old, replacements in rewriter.blobs(batch.blobs, batch.blobs.get):
+                del blobs[old]
+                blobs.update(replacements)
             run = replace(batch.run, name=rewriter.text(batch.run.name))
             rewritten = replace(batch, run=run, data=rewriter.records(batch.data), blobs=blobs)
             if rewritten != batch:

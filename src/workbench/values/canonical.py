@@ -61,8 +61,14 @@ def _canonical(value: Any, ancestors: tuple[int, ...]) -> Any:
 
 
 def _composite(value: Any, kind: Any, ancestors: tuple[int, ...]) -> Any:
-    if isinstance(value, Mapping):
-        return {_key(key): _canonical(item, ancestors) for key, item in value.items()}
+    if kind is dict or (kind is not list and isinstance(value, Mapping)):
+        # Plain text costs no call, since a conversation is thousands of such fields.
+        return {
+            key if type(key) is str and key.isascii() else _key(key): (
+                item if type(item) is str and item.isascii() else _canonical(item, ancestors)
+            )
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple | deque):
         return [_canonical(item, ancestors) for item in value]
     if isinstance(value, Set):

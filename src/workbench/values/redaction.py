@@ -2,11 +2,13 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
 from zlib import crc32
+
+from msgspec.json import encode as _encode
 
 from workbench.values.chunks import Hider
 from workbench.values.markers import TYPE_TAG, bytes_marker, marker_kind
@@ -14,6 +16,7 @@ from workbench.values.secrets import assignments, environment, shapes
 from workbench.values.secrets.hints import searcher
 from workbench.values.secrets.names import REDACTED as REDACTED
 from workbench.values.secrets.names import Kind, is_secret, kind_of
+from workbench.values.secrets.stretches import messages_in, outside_media
 from workbench.values.text import with_text_changed
 
 Pattern = str | re.Pattern[str]
@@ -29,6 +32,23 @@ _TYPED_SEQUENCES = ("tuple", "set", "frozenset", "deque")
 # In binary data, such as an image, anything shorter is chance.
 _TEXT_IN_BINARY = re.compile(r"[\t-\r -~]{16,}")
 _SHORTEST_SECRET = 6
+_LONG_TEXT, _LONG_LIST, _MOST_REMEMBERED = 256, 6, 200_000
+
+
+class _Clean:
+    """The hashes of the long texts and the messages that hold no secret. An agent resends them."""
+
+    def __init__(self) -> None:
+        self._found: tuple[object, set[int]] = None, set()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Clean, ()  # Another process has other hashes.
+
+    def hashes(self) -> set[int]:
+        secrets, (known_then, hashes) = environment.known(), self._found
+        if known_then is not secrets or len(hashes) > _MOST_REMEMBERED:
+            self._found = secrets, (hashes := set())
+        return hashes
 
 
 @dataclass(frozen=True)
@@ -37,6 +57,7 @@ class Redactor:
 
     patterns: tuple[re.Pattern[str], ...] = ()
     enabled: bool = True
+    _clean: _Clean = field(default_factory=_Clean, init=False, repr=False, compare=False)
 
     @classmethod
     def from_option(cls, redact: RedactOption) -> "Redactor":
@@ -64,11 +85,22 @@ class Redactor:
         ]
         if len(text) >= _SHORTEST_SECRET:
             found += environment.find(text)
-            if _LONG_ENOUGH.search(text):
-                valid = text if text.isascii() else text.encode(errors="replace")
-                for finder in (assignments, shapes):
-                    found += finder.find(text) if searcher(finder.HINT)(valid) else ()
+            found += _by_rules(text) if len(text) < _LONG_TEXT else self._in_long_text(text)
         return sorted(found)
+
+    def _in_long_text(self, text: str) -> Iterator[tuple[int, int]]:
+        clean = self._clean.hashes()
+        for at, message in messages_in(text):
+            # Not its plain hash, which says that no other rule finds anything either.
+            if (key := hash(("rules", message))) not in clean:
+                found = [
+                    (at + offset + start, at + offset + end)
+                    for offset, stretch in outside_media(message)
+                    for start, end in _by_rules(stretch)
+                ]
+                yield from found
+                if not found:
+                    clean.add(key)
 
     @property
     def hider(self) -> Hider:
@@ -93,6 +125,9 @@ class Redactor:
         return with_text_changed(data, change) if self.enabled else data
 
     def text(self, text: str) -> str:
+        clean = self._clean.hashes() if len(text) >= _LONG_TEXT else None
+        if clean is not None and hash(text) in clean:
+            return text
         pieces: list[str] = []
         position = 0
         for start, end in self.spans(text):
@@ -100,6 +135,8 @@ class Redactor:
                 pieces += (text[position:start], REDACTED)
             if start < end:
                 position = max(position, end)
+        if clean is not None and not pieces:
+            clean.add(hash(text))
         return "".join([*pieces, text[position:]]) if pieces else text
 
     def value(self, value: Any) -> Any:
@@ -113,12 +150,13 @@ class Redactor:
             name = _secret_name(value)
             if name and (not name.isidentifier() or name == "Authorization" or name.isupper()):
                 return self._item(value)
-            return [self._item(item) for item in value]
+            is_long = len(value) >= _LONG_LIST and isinstance(value[0], dict)
+            return self._items(value) if is_long else [self._item(item) for item in value]
         if not isinstance(value, dict):
             return value
         kind = marker_kind(value)
-        if kind == "bytes" and (data := _marked_bytes(value)) is not None:
-            return bytes_marker(self.data(data))
+        if kind == "bytes" and (marker := self._bytes(value)):
+            return marker
         if kind == "blob":
             return {**value, "preview": self.value(value.get("preview"))}
         redacted: dict[str, Any] = {}
@@ -130,6 +168,31 @@ class Redactor:
             redacted[f"{shown} ({position})" if shown in redacted else shown] = self._field(
                 label if key == "value" and isinstance(label, str) else key, item
             )
+        return redacted
+
+    def _bytes(self, marker: dict[str, Any]) -> dict[str, Any] | None:
+        clean, key = self._clean.hashes(), hash((*marker, *map(str, marker.values())))
+        if key in clean:
+            return marker
+        if (data := _marked_bytes(marker)) is None:
+            return None
+        if (redacted := bytes_marker(self.data(data))) == marker:
+            clean.add(key)
+        return redacted
+
+    def _items(self, items: list[Any]) -> list[Any]:
+        clean, redacted = self._clean.hashes(), items.copy()
+        for index, item in enumerate(items):
+            try:
+                # Inverted, since equal text and bytes have one hash, and not the same secrets.
+                key = ~hash(_encode(item))
+            except (TypeError, ValueError, RecursionError):
+                redacted[index] = self._item(item)
+                continue
+            if key not in clean:
+                redacted[index] = self._item(item)
+                if redacted[index] == item:
+                    clean.add(key)
         return redacted
 
     def _item(self, item: Any) -> Any:
@@ -159,6 +222,14 @@ class Redactor:
             jar = self.value(value).items()
             return {name: self._field(key, item, _in_jar(name)) for name, item in jar}
         return self.value(value)
+
+
+def _by_rules(text: str) -> list[tuple[int, int]]:
+    if not _LONG_ENOUGH.search(text):
+        return []
+    valid = text if text.isascii() else text.encode(errors="replace")
+    finders = (finder for finder in (assignments, shapes) if searcher(finder.HINT)(valid))
+    return [span for finder in finders for span in finder.find(text)]
 
 
 def _in_jar(name: str) -> Kind:

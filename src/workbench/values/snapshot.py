@@ -32,7 +32,11 @@ def valid_text(text: str) -> str:
     """The same text, with U+FFFD for each lone surrogate, so that it encodes as UTF-8."""
     if text.isascii():
         return text
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return str.__str__(text)
 
 
 def cut_text(text: str, limits: Limits) -> str:
@@ -137,6 +141,12 @@ class _Copier:
 
     def copy(self, value: object, depth: int) -> Any:
         try:
+            # A conversation is thousands of these, and `isinstance` is slow on an abstract class.
+            if type(value) is str:
+                return self._text(value)
+            if type(value) is dict or type(value) is list:
+                self._bytes_left -= _ITEM_BYTES
+                return self._container(value, value, depth)
             return self._copy(value, depth)
         except Exception as error:
             return _unreadable(value, error)
@@ -191,9 +201,11 @@ class _Copier:
 
     def _text(self, text: str) -> Any:
         size = len(text)
-        if size <= self._bytes_left:
-            text = valid_text(text)
-            size = size if text.isascii() else len(text.encode())
+        if size <= self._bytes_left and not text.isascii():
+            try:
+                size = len(text.encode())
+            except UnicodeEncodeError:
+                size = len((text := valid_text(text)).encode())
         if self._spend(max(size, 1)):
             return text
         self._bytes_left -= PREVIEW_CHARACTERS
@@ -206,7 +218,7 @@ class _Copier:
             return cut_marker("depth")
         self._ancestors.add(id(owner))
         try:
-            if isinstance(items, Mapping):
+            if type(items) is dict or isinstance(items, Mapping):
                 return self._mapping(items, depth + 1)
             copied = self._sequence(items, depth + 1)
             return sorted(copied, key=_set_order) if isinstance(items, Set) else copied
@@ -220,9 +232,14 @@ class _Copier:
             if self._bytes_left < 0:
                 copied[_free_key("…", copied)] = cut_marker("size")
                 break
-            text = _free_key(key, copied)
+            is_plain = type(key) is str and key.isascii() and key not in copied
+            text = key if is_plain else _free_key(key, copied)
             self._bytes_left -= len(text)
-            copied[text] = self.copy(value, depth)
+            if type(value) is str and value.isascii() and 0 < len(value) <= self._bytes_left:
+                self._bytes_left -= len(value)
+                copied[text] = value
+            else:
+                copied[text] = self.copy(value, depth)
         return copied
 
     def _sequence(self, items: Iterable[Any], depth: int) -> list[Any]:

@@ -3,6 +3,7 @@
 import gzip
 from base64 import b64encode
 from collections.abc import Iterator
+from hashlib import sha256
 from itertools import islice, product
 from typing import IO, Any, get_args
 
@@ -12,7 +13,14 @@ from workbench.components.projections import renderers_for
 from workbench.errors import WorkbenchError
 from workbench.interop.excerpt import Excerpt
 from workbench.journal.annotation_store import AnnotationStore
-from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader
+from workbench.journal.batch import (
+    BATCH_RECORDS,
+    LARGE_VALUE_BYTES,
+    Batch,
+    RunHeader,
+    encode_record,
+)
+from workbench.journal.pieces import pieces_of
 from workbench.journal.reader import Reader
 from workbench.journal.stores.ram import RamStore
 from workbench.values.limits import MIB
@@ -40,13 +48,26 @@ def write_html(excerpt: Excerpt, stream: IO[bytes]) -> None:
     stream.write(page.opening(f"{info.name} · Workbench", rules).encode())
     stream.write(f'<main id="wb-static">{run_html(reader, info.id)}</main>\n'.encode())
     # In parts, so that the page unpacks only what is asked for.
-    index: list[list[str]] = []
-    for part in _parts(_answers(feed, renderers, figures=figures)):
-        stream.write(_data(f"wb-part-{len(index)}", part))
-        index.append(list(part))
+    pieces = _Parts(stream, "wb-pieces")
+    answers = _Parts(stream, "wb-answers")
+    places: dict[bytes, int] = {}
+    keys = []
+    for key, answer in _answers(feed, renderers, figures=figures):
+        keys.append(key)
+        if len(encoded := msgspec.json.encode(answer)) <= LARGE_VALUE_BYTES:
+            answers.add(encoded)
+            continue
+        # The answer about each call of a model repeats most of the one before.
+        numbers = []
+        for piece in pieces_of(encoded):
+            if (digest := sha256(piece).digest()) not in places:
+                places[digest] = pieces.add(msgspec.json.encode(piece.decode()))
+            numbers.append(places[digest])
+        answers.add(msgspec.json.encode(numbers))
+    saved = {"keys": keys, "answers": answers.close(), "pieces": pieces.close()}
     if info.status == "running":
         frame.head.problem = _STILL_RUNNING
-    stream.write(_data("wb-run", {"frame": frame, "index": index}))
+    stream.write(_data("wb-run", {"frame": frame, **saved}))
     stream.write(page.ending("exported", renderers=bool(renderers)).encode())
 
 
@@ -55,7 +76,7 @@ def _copy(excerpt: Excerpt) -> Reader:
     info, store, records = excerpt.info, RamStore(), excerpt.records()
     run, last = RunHeader(info.id, info.name, info.origin, info.started_at), info.last_seq
     while part := list(islice(records, BATCH_RECORDS)):
-        data = b"\n".join(map(msgspec.json.encode, part))
+        data = b"\n".join(map(encode_record, part))
         store.append([Batch(run, part[0].seq, part[-1].seq, part[-1].time, data, {})])
     content = excerpt.content
     blobs = {key: blob for key in content.hashes if (blob := content.blob(key)) is not None}
@@ -114,17 +135,31 @@ def _asked(feed: Feed, ask: Any) -> Iterator[tuple[str, Answer]]:
         yield from _asked(feed, msgspec.structs.replace(ask, full=True))
 
 
-def _parts(answers: Iterator[tuple[str, Answer]]) -> Iterator[dict[str, msgspec.Raw]]:
-    part: dict[str, msgspec.Raw] = {}
-    size = 0
-    for key, answer in answers:
-        encoded = msgspec.Raw(msgspec.json.encode(answer))
-        if part and size + len(encoded) > _PART_BYTES:
-            yield part
-            part, size = {}, 0
-        part[key] = encoded
-        size += len(encoded)
-    yield part
+class _Parts:
+    """Numbered JSON values, written as a row of elements."""
+
+    def __init__(self, stream: IO[bytes], name: str) -> None:
+        self._stream, self._name = stream, name
+        self._held: list[msgspec.Raw] = []
+        self._bytes = 0
+        self._starts = [0]
+
+    def add(self, encoded: bytes) -> int:
+        if self._held and self._bytes + len(encoded) > _PART_BYTES:
+            self._write()
+        self._held.append(msgspec.Raw(encoded))
+        self._bytes += len(encoded)
+        return self._starts[-1] + len(self._held) - 1
+
+    def close(self) -> list[int]:
+        """Returns the number of each part's first value."""
+        self._write()
+        return self._starts[:-1]
+
+    def _write(self) -> None:
+        self._stream.write(_data(f"{self._name}-{len(self._starts) - 1}", self._held))
+        self._starts.append(self._starts[-1] + len(self._held))
+        self._held, self._bytes = [], 0
 
 
 def _data(name: str, value: object) -> bytes:

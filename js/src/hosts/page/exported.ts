@@ -6,8 +6,11 @@ import { mount } from "../../views/mount";
 
 interface Saved {
   frame: Frame;
-  /** The requests that each part answers. */
-  index: string[][];
+  /** The requests, in the order of their answers. */
+  keys: string[];
+  /** The number of the first value in each part. */
+  answers: number[];
+  pieces: number[];
 }
 
 const NEEDS_A_PROCESS =
@@ -22,18 +25,41 @@ function unpack<Value>(id: string): Promise<Value> {
   return new Response(stream).json();
 }
 
-const { frame, index } = await unpack<Saved>("wb-run");
-const partOf = new Map(index.flatMap((keys, part) => keys.map((key) => [key, part] as const)));
-let held: { part: number; answers: Promise<Record<string, Answer>> } | undefined;
+/** Reads numbered values from a row of elements, of which it holds one. */
+function parts<Value>(name: string, starts: number[]): (number: number) => Promise<Value> {
+  let held: { part: number; values: Promise<Value[]> } | undefined;
+  return async (number) => {
+    const part = starts.filter((start) => start <= number).length - 1;
+    if (held?.part !== part) held = { part, values: unpack(`${name}-${part}`) };
+    const value = (await held.values)[number - (starts[part] ?? 0)];
+    if (value === undefined) throw new RangeError(`No ${name} ${number}`);
+    return value;
+  };
+}
+
+const { frame, keys, ...starts } = await unpack<Saved>("wb-run");
+const numberOf = new Map(keys.map((key, number) => [key, number]));
+const answerAt = parts<Answer | number[]>("wb-answers", starts.answers);
+const pieceAt = parts<string>("wb-pieces", starts.pieces);
 let listener: Listener | undefined;
 
+/** A long answer is the numbers of the pieces of its JSON, which it shares with others. */
+async function joined(numbers: number[]): Promise<Answer> {
+  const inOrder = [...new Set(numbers)].sort((a, b) => a - b);
+  const pieces = new Map<number, string>();
+  for (const number of inOrder) pieces.set(number, await pieceAt(number));
+  return JSON.parse(numbers.map((number) => pieces.get(number)).join("")) as Answer;
+}
+
 async function answerTo(ask: Request["ask"]): Promise<Answer> {
-  const key = JSON.stringify(ask, Object.keys(ask).sort());
-  const part = partOf.get(key);
-  if (part === undefined) return { type: "refusal", message: NEEDS_A_PROCESS };
-  if (held?.part !== part) held = { part, answers: unpack(`wb-part-${part}`) };
-  const answers = await held.answers.catch(() => undefined);
-  return answers?.[key] ?? { type: "refusal", message: "This part of the file is damaged." };
+  const number = numberOf.get(JSON.stringify(ask, Object.keys(ask).sort()));
+  if (number === undefined) return { type: "refusal", message: NEEDS_A_PROCESS };
+  try {
+    const answer = await answerAt(number);
+    return Array.isArray(answer) ? await joined(answer) : answer;
+  } catch {
+    return { type: "refusal", message: "This part of the file is damaged." };
+  }
 }
 
 const host: Host = {

@@ -1,11 +1,12 @@
 """The agent's memory: what the run began with, and each change and recall since."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import msgspec
 from msgspec.structs import replace
 
+from workbench.journal.pieces import FetchBlob
 from workbench.journal.records import (
     Content,
     MemoryForgotten,
@@ -15,8 +16,6 @@ from workbench.journal.records import (
 )
 
 MemoryRecord = MemoryStored | MemoryForgotten | MemoryRecalled
-FetchBlob = Callable[[str], bytes | None]
-"""Gives content by its hash, as `Reader.blob` does."""
 
 _PAGE = msgspec.json.Decoder(list[MemoryItem])
 

@@ -7,9 +7,12 @@ from typing import Any, get_args
 import msgspec
 from msgspec.structs import replace
 
+from workbench.db.errors import StoreError
 from workbench.interop.bundle.layout import MAX_TIME
 from workbench.interop.references import map_references, may_refer
-from workbench.journal.payload import Payload, content_hash
+from workbench.journal.batch import decode_record
+from workbench.journal.payload import Payload
+from workbench.journal.pieces import Joiner, size_of_value, split
 from workbench.journal.records import (
     ArtifactDeleted,
     ArtifactWritten,
@@ -25,14 +28,15 @@ from workbench.journal.records import (
 )
 from workbench.memory.models import MemoryType
 from workbench.values.limits import Limits
-from workbench.values.markers import Marker, blob_marker
+from workbench.values.markers import Marker
 from workbench.values.redaction import Redactor
 from workbench.workspace.artifacts import ArtifactType
 from workbench.workspace.content import payload_of
 from workbench.workspace.names import canonical
 
 _MOST_VERSIONS = 1_000_000
-_RECORD = msgspec.json.Decoder(Record)
+_MOST_REPEATS = 64
+"""Values share their pieces, so together they are far larger than their bundle."""
 _PAGE = msgspec.json.Decoder(list[MemoryItem])
 
 
@@ -53,10 +57,11 @@ class BundleImport:
         self._texts: dict[str, Content] = {}
         self._pages: dict[str, Content] = {}
         self._markers: dict[str, Marker | None] = {}
+        self._joiner, self._joined_bytes = Joiner(), 0
 
     def take(self, line: bytes, seq: int) -> Record:
         """Raises `ValueError`, or `WorkspaceError` for an artifact's name."""
-        record: Record = _RECORD.decode(line)
+        record = decode_record(line)
         if record.seq != seq:
             raise ValueError(f"it is numbered {record.seq}")
         if isinstance(record, StartingState) != (seq == 0):
@@ -108,20 +113,33 @@ class BundleImport:
     def _marker(self, marker: Marker) -> Marker:
         digest = marker["hash"]
         if digest not in self._markers:
-            data = self._blob(digest)
-            self._markers[digest] = None if data is None else self._keep_value(digest, data)
+            self._markers[digest] = self._keep_value(digest)
         return self._markers[digest] or marker
 
-    def _keep_value(self, digest: str, data: bytes) -> Marker | None:
+    def _keep_value(self, digest: str) -> Marker | None:
         """Returns a new marker if the value held a secret."""
+        self._spend(size_of_value(self._blob(digest) or b"") or 0)
+        parts = {digest}
+        try:
+            data = self._joiner.join(digest, self._blob, parts)
+        except StoreError:
+            raise ValueError(f"its large value {digest} is damaged") from None
+        if data is None:
+            return None
         value = _json_or_none(data) if self._redactor.may_match(data) else None
         if (redacted := self._redactor.value(value)) == value:
-            self.kept[digest] = data
+            self.kept.update({part: self._blobs[part] for part in parts})
             return None
-        data = msgspec.json.encode(redacted)
-        self.kept[content_hash(data)] = data
-        text = redacted if isinstance(redacted, str) else data.decode()
-        return blob_marker(content_hash(data), len(data), text)
+        return split(msgspec.json.encode(redacted), self.kept, redacted)
+
+    def _spend(self, size: int) -> None:
+        limit = self._limits.import_bytes
+        self._joined_bytes += size
+        if size > limit or self._joined_bytes > _MOST_REPEATS * limit:
+            raise ValueError(
+                f"a value is over the limit of {limit:,} bytes, or all of them over "
+                f"{_MOST_REPEATS} times that (`import_bytes`)"
+            )
 
     def _page(self, page: Content) -> Content:
         if page.hash not in self._pages and (data := self._blob(page.hash)) is not None:

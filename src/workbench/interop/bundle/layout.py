@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from workbench.journal.annotations import Annotation
 
 FORMAT = "workbench-run"
-VERSION = 1
+VERSION = 2
 
 MANIFEST = "manifest.json"
 RECORDS = "records.jsonl"

@@ -61,9 +61,7 @@ def _records(archive: Archive, intake: BundleImport) -> Iterator[Record]:
         try:
             record = intake.take(line, seq)
         except (ValueError, WorkspaceError) as error:
-            reason = str(error)[:400]
-            newer = " It may need a newer Workbench." if reason.endswith("`$.type`") else ""
-            raise ValueError(f"record {seq:,} is not valid: {reason}.{newer}") from None
+            raise ValueError(f"record {seq:,} is not valid: {str(error)[:400]}.") from None
         yield record
     if seq != last_seq:
         raise ValueError(f"it holds {seq + 1:,} records, and its manifest says {last_seq + 1:,}.")

@@ -12,12 +12,13 @@ import msgspec
 from workbench.db.errors import StoreError
 from workbench.interop.bundle import layout
 from workbench.interop.excerpt import Excerpt
+from workbench.journal.batch import encode_record
 
 
 def write_bundle(excerpt: Excerpt, stream: IO[bytes]) -> None:
     checksums: dict[str, str] = {}
     with ZipFile(stream, "w", ZIP_DEFLATED) as archive:
-        lines = (msgspec.json.encode(record) + b"\n" for record in excerpt.records())
+        lines = (encode_record(record) + b"\n" for record in excerpt.records())
         checksums[layout.RECORDS] = _add(archive, layout.RECORDS, lines)
         purged = []
         for digest in excerpt.content.hashes:

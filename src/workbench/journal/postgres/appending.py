@@ -8,6 +8,7 @@ from workbench.db.postgres import MissingReference
 from workbench.db.postgres_sql import PostgresSql
 from workbench.journal.batch import Batch
 from workbench.journal.parts import in_parts
+from workbench.journal.stores.packing import packed
 from workbench.values.limits import MIB
 
 _STATEMENT_BYTES = 16 * MIB
@@ -101,5 +102,5 @@ def _columns(part: list[_Blob | Batch]) -> dict[str, Any]:
         "firsts": [batch.first_seq for batch in batches],
         "lasts": [batch.last_seq for batch in batches],
         "times": [batch.time for batch in batches],
-        "lines": [batch.data for batch in batches],
+        "lines": [packed(batch) for batch in batches],
     }

@@ -135,3 +135,5 @@ CREATE TABLE commands (
 );
 
 ALTER TABLE commands ALTER command SET STATISTICS 0, ALTER outcome SET STATISTICS 0;
+
+-- migration: large values in pieces

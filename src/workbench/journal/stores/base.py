@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from workbench.journal.batch import Batch
+from workbench.journal.pieces import FetchBlob
 from workbench.journal.stores.annotation_table import AnnotationTable
 
 RunStatus = Literal["running", "finished", "interrupted"]
@@ -62,8 +63,10 @@ class Footprint(Struct, frozen=True):
 class Rewriter(Protocol):
     """Each method returns what it was given, if that is to stay."""
 
-    def blob(self, digest: str, data: bytes) -> tuple[str, bytes]:
-        """Called for a blob before `records` is for any batch that names it."""
+    def blobs(
+        self, digests: Collection[str], fetch: FetchBlob
+    ) -> Iterator[tuple[str, dict[str, bytes]]]:
+        """Each that has to go, with those that its runs use in its place. Before `records`."""
 
     def records(self, data: bytes) -> bytes: ...
 

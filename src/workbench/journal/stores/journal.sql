@@ -52,3 +52,5 @@ CREATE TABLE summaries (
     status TEXT NOT NULL,
     data BLOB NOT NULL
 ) WITHOUT ROWID;
+
+-- migration: large values in pieces

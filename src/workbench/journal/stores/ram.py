@@ -73,14 +73,11 @@ class RamStore:
                     continue
                 run = self._runs.setdefault(batch.run.id, _RamRun(batch.run))
                 run.blobs.update(batch.blobs, self._held.pop(batch.run.id, ()))
-                # Later batches then share the first copy of equal content.
-                batch.blobs.update(
-                    {d: self._blobs.setdefault(d, b) for d, b in batch.blobs.items()}
-                )
+                self._blobs.update(batch.blobs)
                 before = bisect_right(run.batches, batch.last_seq, key=_last_seq)
                 known = before and run.batches[before - 1].last_seq == batch.last_seq
                 if batch.data and not known:
-                    insort(run.batches, batch, key=_last_seq)
+                    insort(run.batches, replace(batch, blobs={}), key=_last_seq)
                     self._note_change(batch.run.id)
                 if batch.is_heartbeat and known and batch.time > run.batches[before - 1].time:
                     run.batches[before - 1] = replace(run.batches[before - 1], time=batch.time)
@@ -163,21 +160,24 @@ class RamStore:
 
     def rewrite(self, rewriter: Rewriter) -> list[str]:
         with self._lock:
-            blobs = {old: rewriter.blob(old, data) for old, data in self._blobs.items()}
+            moved = list(rewriter.blobs(self._blobs, self._blobs.get))
             changed = {}
             for run_id, run in self._runs.items():
                 header = replace(run.header, name=rewriter.text(run.header.name))
                 data = [rewriter.records(batch.data) for batch in run.batches]
                 if header != run.header or data != [batch.data for batch in run.batches]:
                     changed[run_id] = header, data
-            self._blobs = dict(blobs.values())
-            self._held = {id: {blobs[old][0] for old in held} for id, held in self._held.items()}
-            for run in self._runs.values():
-                run.blobs = {blobs[old][0] for old in run.blobs}
+            users = [*self._held.values(), *(run.blobs for run in self._runs.values())]
+            for old, replacements in moved:
+                del self._blobs[old]
+                self._blobs.update(replacements)
+                for used in (used for used in users if old in used):
+                    used.remove(old)
+                    used.update(replacements)
             for run_id, (header, data) in changed.items():
                 run = self._runs[run_id]
                 run.batches = [
-                    replace(batch, run=header, data=new, blobs={})
+                    replace(batch, run=header, data=new)
                     for batch, new in zip(run.batches, data, strict=True)
                 ]
                 run.header, run.summary, run.rewrites = header, None, run.rewrites + 1

@@ -5,11 +5,14 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import partial
+from itertools import product
 
 from workbench.db.errors import StoreError, retry_while_busy
 from workbench.db.sql import Row, Sql
 from workbench.journal.stores.base import CachedSummary, Footprint, Rewriter, RunInfo, RunStatus
 from workbench.journal.stores.editing import check_deletable, checked_name, no_such_run
+from workbench.journal.stores.packing import repacked, unpacked
 
 _SEGMENTS_PER_READ = 64
 _ROWS_PER_STEP = 128
@@ -46,12 +49,10 @@ _LEFTOVERS = """
     SELECT id FROM deleted_runs WHERE EXISTS (SELECT 1 FROM segments WHERE run = id)
     UNION SELECT run FROM blob_uses WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run)
 """
-_RENAME_BLOB = (
+_REPLACE_BLOB = (
     "INSERT INTO blobs VALUES (:new, :data) ON CONFLICT DO NOTHING",
     "INSERT INTO blob_uses SELECT run, :new FROM blob_uses WHERE hash = :old"
     " ON CONFLICT DO NOTHING",
-    "DELETE FROM blob_uses WHERE hash = :old",
-    "DELETE FROM blobs WHERE hash = :old",
 )
 
 
@@ -107,7 +108,7 @@ class SqlStore(ABC):
         until = _LAST_SEQ if until is None else min(until, _LAST_SEQ)
         while True:
             rows = self._query(_SEGMENTS, run=run_id, after=after, until=until)
-            yield from (records for _, records in rows)
+            yield from (unpacked(records) for _, records in rows)
             if len(rows) < _SEGMENTS_PER_READ:
                 return
             after = rows[-1][0]
@@ -219,19 +220,22 @@ def _info(row: Row, unfinished: RunStatus) -> RunInfo:
 
 
 def _rewrite(sql: Sql, rewriter: Rewriter) -> list[str]:
-    for (old,) in sql.rows("SELECT hash FROM blobs"):
-        new, data = rewriter.blob(old, sql.value("SELECT data FROM blobs WHERE hash = ?", old))
-        for statement in _RENAME_BLOB if new != old else ():
+    digests = [digest for (digest,) in sql.rows("SELECT hash FROM blobs")]
+    fetch = partial(sql.value, "SELECT data FROM blobs WHERE hash = ?")
+    for old, replacements in rewriter.blobs(digests, fetch):
+        for (new, data), statement in product(replacements.items(), _REPLACE_BLOB):
             sql.rows(statement, old=old, new=new, data=data)
+        for table in ("blob_uses", "blobs"):
+            sql.rows(f"DELETE FROM {table} WHERE hash = ?", old)
     changed, after = set(), ("", -1)
     step = f"WHERE (run, last_seq) > (?, ?) ORDER BY run, last_seq LIMIT {_SEGMENTS_PER_READ}"
     while rows := sql.rows(f"SELECT run, last_seq, records FROM segments {step}", *after):
-        for run_id, last_seq, old in rows:
-            after = run_id, last_seq
-            if (records := rewriter.records(old)) != old:
+        for run_id, last_seq, stored in rows:
+            after, before = (run_id, last_seq), unpacked(stored)
+            if (records := rewriter.records(before)) != before:
                 sql.rows(
                     "UPDATE segments SET records = ? WHERE (run, last_seq) = (?, ?)",
-                    records,
+                    repacked(stored, records),
                     *after,
                 )
                 changed.add(run_id)

@@ -21,7 +21,7 @@ from workbench.db.errors import (
     store_errors,
 )
 from workbench.db.locks import ProcessLock
-from workbench.db.migrations import format_version, migrate, read_migrations
+from workbench.db.migrations import format_version, is_readable, migrate, read_migrations
 from workbench.db.sql import Sql, SqliteSql
 from workbench.db.sqlite import connect, prefer_wal
 from workbench.db.sqlite_files import SharedConnection, is_sealed, remove_stray_logs
@@ -33,6 +33,7 @@ from workbench.journal.stores.base import (
     Changes,
     Cursor,
 )
+from workbench.journal.stores.packing import packed
 from workbench.journal.stores.run_locks import RunLocks
 from workbench.journal.stores.sql_store import PAUSE_SECONDS, SqlStore
 from workbench.journal.stores.sqlite_rescue import batches_of
@@ -204,10 +205,10 @@ class SqliteStore(SqlStore):
             "runs (id, name, origin, started_at)",
             [(run.id, run.name, run.origin, run.started_at) for run in new_runs.values()],
         )
-        yield from _inserts("blob_uses", [(b.run.id, hash) for b in batches for hash in b.blobs])
+        yield from _inserts("blob_uses", list({(b.run.id, h) for b in batches for h in b.blobs}))
         yield from _inserts(
             "segments (run, first_seq, last_seq, time, records)",
-            [(b.run.id, b.first_seq, b.last_seq, b.time, b.data) for b in batches if b.data],
+            [(b.run.id, b.first_seq, b.last_seq, b.time, packed(b)) for b in batches if b.data],
         )
         yield from _with_rows(_FINISH, [(b.run.id, b.time) for b in batches if b.finishes])
         beats = [(b.run.id, b.last_seq, b.time) for b in batches if b.is_heartbeat]
@@ -342,4 +343,5 @@ def _upgrade(path: Path, action: str, *, create: bool) -> None:
                 raise NoStoreError(f"There is no store at {path.parent}.")
             db.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL")
             prefer_wal(db)
-        migrate(SqliteSql(db), MIGRATIONS, what=what)
+        if create or not is_readable(SqliteSql(db), MIGRATIONS):
+            migrate(SqliteSql(db), MIGRATIONS, what=what)

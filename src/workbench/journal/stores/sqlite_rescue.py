@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from workbench.journal.batch import Batch, RunHeader
+from workbench.journal.stores.packing import unpacked
 
 
 def batches_of(deleted: sqlite3.Connection, run_id: str) -> Iterator[Batch]:
@@ -16,6 +17,6 @@ def batches_of(deleted: sqlite3.Connection, run_id: str) -> Iterator[Batch]:
             yield Batch(run, 1, 0, run.started_at, b"", {digest: data})
         sql = "SELECT first_seq, last_seq, time, records FROM segments WHERE run = ? ORDER BY 2"
         for first_seq, last_seq, time, records in deleted.execute(sql, (run_id,)):
-            yield Batch(run, first_seq, last_seq, time, records, {})
+            yield Batch(run, first_seq, last_seq, time, unpacked(records), {})
         if finished_at:
             yield Batch(run, last_seq + 1, last_seq, finished_at, b"", {}, finishes=True)

@@ -1,0 +1,67 @@
+"""A run as rows of the tables in `index.sql`."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from workbench.analysis.cost import Pricing
+from workbench.analysis.span import total_costs
+from workbench.analysis.state import RunState
+from workbench.analysis.summary import summary_of
+from workbench.analysis.tags import Tagging, taggings_of
+from workbench.journal.annotations import Annotation
+from workbench.journal.records import COMMIT_ATTRIBUTE
+from workbench.journal.stores.base import RunInfo
+from workbench.values.lenient import first_text
+from workbench.values.times import from_ns
+
+Row = tuple[Any, ...]
+
+
+def run_row(run: RunInfo, state: RunState) -> Row:
+    summary, failure = summary_of(state, live=run.status == "running"), state.failure
+    tagging = Tagging().within(state.attributes)
+    # An imported run has these only on its spans.
+    for root in list(state.spans.roots.values())[:1]:
+        first = tagging.within(root.attributes)
+        tagging = Tagging(
+            tagging.session or first.session, tagging.user or first.user, tagging.tags or first.tags
+        )
+    return (
+        *(run.id, run.name, run.origin, run.status, failure is not None, failure and failure.text),
+        *(_time(run.started_at), summary.duration_ms, summary.spans, summary.errors),
+        *(summary.input_tokens, summary.output_tokens, summary.cost_usd, *_cells(tagging)),
+        first_text(state.attributes, COMMIT_ATTRIBUTE),
+    )
+
+
+def span_rows(run: RunInfo, state: RunState) -> Iterator[Row]:
+    live, pricing, taggings = run.status == "running", Pricing(), taggings_of(state)
+    now, totals = state.now(live=live), total_costs(state.spans, pricing)
+    for span in state.spans:
+        facts, usage, cost = span.facts, span.counted_usage, span.cost_usd(pricing)
+        yield (
+            *(run.id, span.trace, span.id, span.parent_id, span.name, span.kind),
+            *(span.status(live=live), span.error and span.error.text, _time(span.started_at)),
+            *(span.duration_ms(now), span.agent or None, facts.model, facts.provider),
+            *((usage.input_tokens, usage.output_tokens) if usage else (None, None)),
+            *(cost, totals.get(span, cost), *_cells(taggings[span])),
+        )
+
+
+def score_rows(run: RunInfo, annotations: Iterable[Annotation]) -> Iterator[Row]:
+    for each in annotations:
+        if each.name:
+            value = (None, each.value) if isinstance(each.value, str) else (each.value, None)
+            rest = each.text or None, each.source, _time(each.time)
+            yield (run.id, each.span, each.name, *value, *rest)
+
+
+def _cells(tagging: Tagging) -> Row:
+    return tagging.session, tagging.user, msgspec.json.encode(tagging.tags).decode()
+
+
+def _time(nanoseconds: int) -> str:
+    """As SQLite's date functions take it."""
+    return from_ns(nanoseconds).isoformat(" ", "microseconds").removesuffix("+00:00")

@@ -1,0 +1,45 @@
+"""A run's spans as a Parquet file, with the columns of `wb.spans()`."""
+
+from importlib.util import find_spec
+from typing import IO
+
+import msgspec
+
+from workbench.analysis.state import RunState
+from workbench.errors import WorkbenchError
+from workbench.interop.excerpt import Excerpt
+
+_GROUP_SPANS = 200
+
+
+def write_parquet(excerpt: Excerpt, stream: IO[bytes]) -> None:
+    if find_spec("pyarrow") is None:
+        raise WorkbenchError("Writing Parquet needs pyarrow: pip install pyarrow")
+    import pyarrow as pa  # type: ignore[import-untyped]
+    from pyarrow import parquet
+
+    from workbench.analysis.frames import span_cells, span_cells_frame, tagging_columns
+    from workbench.analysis.tags import taggings_of
+
+    info, state = excerpt.info, RunState(keeps_events=False)
+    state.apply_all(excerpt.records())
+    spans, taggings, live = list(state.spans), taggings_of(state), info.status == "running"
+
+    def table(start: int) -> pa.Table:
+        group = spans[start : start + _GROUP_SPANS]
+        cells = span_cells(group, excerpt.content.resolve, live, state.now(live=live), copy=False)
+        frame = span_cells_frame(cells).assign(**tagging_columns([taggings[s] for s in group]))
+        for name in ("input", "output", "attributes", "tags"):
+            texts = [None if v is None else msgspec.json.encode(v).decode() for v in frame[name]]
+            frame[name] = texts
+        frame.insert(0, "run_id", info.id)
+        frame.insert(1, "run_name", info.name)
+        texts_only = ("run_id", "run_name", "input", "output", "attributes", "tags")
+        frame = frame.astype(dict.fromkeys(texts_only, "string"))
+        # Spark reads no nanoseconds.
+        frame["started_at"] = frame["started_at"].dt.floor("us").dt.as_unit("us")
+        return pa.Table.from_pandas(frame, preserve_index=False)
+
+    with parquet.ParquetWriter(stream, table(len(spans)).schema, compression="zstd") as writer:
+        for start in range(0, len(spans), _GROUP_SPANS):
+            writer.write_table(table(start))

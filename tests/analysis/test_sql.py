@@ -1,0 +1,98 @@
+import json
+
+import pytest
+
+from tests.cli.stores import CALL, HOSTILE, workbench
+from workbench import MemoryEntry, QueryError, Workbench
+
+
+@pytest.fixture
+def wb(tmp_path):
+    with Workbench(store=tmp_path / "store") as wb:
+        with (
+            wb.record("first", tags={"prompt": "v2"}),
+            wb.span("agent", kind="agent"),
+            wb.span("chat", kind="llm", attributes=CALL),
+        ):
+            wb.score("good", True)
+        wb.flush()
+        yield wb
+
+
+def rows(wb, query, parameters=()):
+    return wb.sql(query, parameters).to_numpy().tolist()
+
+
+def test_the_tables_agree_with_the_frames(wb):
+    columns = ["span_id", "name", "kind", "status", "duration_ms", "total_cost_usd"]
+    assert rows(wb, f"SELECT {', '.join(columns)} FROM spans") == (
+        wb.spans()[columns].to_numpy().tolist()
+    )
+    query = """SELECT runs.name, spans.model, scores.value, runs.cost_usd, date(runs.started_at)
+        FROM scores JOIN spans USING (run_id, span_id) JOIN runs USING (run_id),
+        json_each(runs.tags) AS tag WHERE tag.atom = :prompt"""
+    (run,) = wb.runs()
+    assert rows(wb, query, {"prompt": "v2"}) == [
+        ["first", "gpt-4o-mini", 1.0, run.summary().cost_usd, str(run.started_at.date())]
+    ]
+
+
+async def test_a_query_sees_each_change_also_of_another_workbench(wb):
+    def seen():
+        spans = rows(wb, "SELECT runs.name, spans.status FROM spans JOIN runs USING (run_id)")
+        return sorted(spans), rows(wb, "SELECT label FROM scores WHERE label NOTNULL")
+
+    seen()
+    wb.journal.store.delete(wb.get_run("first").id)
+    assert (seen(), rows(wb, "SELECT * FROM scores")) == (([], []), [])
+    with Workbench(store=wb.store_path) as other:
+        with other.record("second") as run, other.span("open"):
+            other.flush()
+            assert seen() == ([["second", "running"]], [])
+        other.flush()
+        run.score("topic", "quokka facts")
+        other.journal.store.rename(run.id, "renamed")
+        assert seen() == ([["renamed", "ok"]], [["quokka facts"]])
+    with wb.record("third"), wb.span("about quokka facts"):
+        await wb.memory.store(MemoryEntry(id="x", content="quokka facts"))
+    assert len(rows(wb, "SELECT 1 FROM spans WHERE name LIKE '%quokka%'")) == 1
+    await wb.memory.purge("x")
+    assert rows(wb, "SELECT 1 FROM spans WHERE name LIKE '%quokka%'") == []
+    assert seen()[1] == [["[purged]"]]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "DELETE FROM spans",
+        "WITH x AS (SELECT 1) UPDATE spans SET name = ''",
+        "DROP TABLE spans",
+        "CREATE TEMP VIEW spans AS SELECT 1",
+        "PRAGMA query_only = OFF",
+        "BEGIN",
+        "ATTACH '{file}' AS other",
+        "VACUUM INTO '{file}'",
+        "SELECT 1; DELETE FROM spans",
+    ],
+)
+def test_no_query_writes(wb, tmp_path, query):
+    with pytest.raises(QueryError):
+        wb.sql(query.format(file=tmp_path / "other.db"))
+    assert rows(wb, "SELECT name FROM spans") == [["agent"], ["chat"]]
+    assert not (tmp_path / "other.db").exists()
+
+
+def test_a_bad_query_gets_the_reason(wb):
+    with pytest.raises(QueryError, match="no such column: cots"):
+        wb.sql("SELECT cots FROM spans")
+    done = workbench(wb.store_path, "sql", "SELECT * FROM spams")
+    assert (done.returncode, "no such table: spams" in done.stderr) == (1, True)
+
+
+def test_the_command_prints_text_as_text(wb):
+    query = "SELECT name, model, ? AS said FROM spans WHERE kind = 'llm'"
+    as_json = json.loads(workbench(wb.store_path, "sql", query, HOSTILE, "--json").stdout)
+    assert as_json == [{"name": "chat", "model": "gpt-4o-mini", "said": HOSTILE}]
+    header, row = workbench(wb.store_path, "sql", query, HOSTILE).stdout.splitlines()
+    assert header.split() == ["name", "model", "said"]
+    assert (row.startswith("chat  gpt-4o-mini  [red]x[/red]"), "\x1b" in row) == (True, False)
