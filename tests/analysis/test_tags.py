@@ -159,3 +159,31 @@ def test_a_run_notes_the_commit_of_its_working_directory(wb, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path / "side")
     git("commit", "--allow-empty", "-m", "two")
     assert noted() == git("rev-parse", "HEAD")
+
+
+def test_a_long_tag_hides_no_other_in_a_query_or_in_otlp(wb, tmp_path):
+    tags = {"v": "2", "prompt": "be nice " * 2000}
+    with (
+        wb.context(tags={"v": "1", "a.b": 1}),
+        wb.record("long", tags=tags) as run,
+        wb.span("step"),
+    ):
+        pass
+    assert list(wb.spans(tags={"v": "2"}).tags) == [tags | {"a.b": 1}]
+    copy = wb.load(run.export(tmp_path / "run.otlp.json"))
+    assert set(wb.runs(tags={"v": "2", "a.b": 1})) == {run, copy}
+
+
+def test_a_replay_for_another_user_is_that_users_and_no_different(wb):
+    ask = wb.effect("ask")(wb.trace("inner")(lambda: 1))
+    with wb.context(user="ada"), wb.record("first") as run:
+        ask()
+    with wb.context(user="ci"), wb.replay(run) as again:
+        ask()
+    assert (wb.runs(user="ada"), wb.runs(user="ci")) == ([run], [again])
+    assert run.diff(again).same
+
+
+def test_a_context_is_no_decorator(wb):
+    with pytest.raises(TypeError):
+        wb.context(user="ada")(lambda: None)

@@ -146,7 +146,7 @@ def test_another_locked_file_refuses_only_its_own_writes(store, monkeypatch, fil
         lambda data: data[: len(data) // 2],
         lambda data: data.replace(b'"seq":1', b'"seq":7'),
         lambda data: data.replace(b"tick", b"\0\0\0\0"),
-        lambda data: data.replace(b"x" * 9000, b"y" * 9000),
+        lambda data: data.replace(b"\0wbP", b"\0wbQ"),
     ],
     ids=["cut", "number", "record", "blob"],
 )

@@ -3,14 +3,19 @@
 import base64
 import json
 import random
+import sqlite3
 import zipfile
+from contextlib import closing
+from hashlib import sha256
 
 import pytest
 
 from tests.support.packed import all_in, with_frames
 from workbench import Limits, MemoryEntry, Workbench, WorkbenchError
 from workbench.journal.batch import Batch, RunHeader
+from workbench.journal.reader import Reader
 from workbench.journal.records import UnknownRecord
+from workbench.journal.stores.open import open_store
 from workbench.values.redaction import Redactor
 
 KEY = "sk-ant-api03-" + "a1B2c3D4" * 8
@@ -67,23 +72,26 @@ def test_deleting_a_run_keeps_what_another_shares_and_frees_the_rest(tmp_path):
         assert wb.journal.store.footprint().blobs == {}
 
 
-@pytest.mark.parametrize("on_disk", [True, False])
+@pytest.mark.parametrize("place", ["ram", "folder", "postgres"])
 @pytest.mark.parametrize("before", [0, 1100], ids=["in a piece", "across two"])
-async def test_a_purge_reaches_every_call_and_the_conversation_goes_on(tmp_path, on_disk, before):
-    with Workbench(store=tmp_path if on_disk else None) as wb:
+async def test_a_purge_reaches_every_call_and_the_chat_goes_on(tmp_path, request, place, before):
+    store = request.getfixturevalue("postgres_url") if place == "postgres" else tmp_path
+    with Workbench(store=None if place == "ram" else store) as wb:
         with wb.record("other") as other:
             unrelated = converse(wb, 20)
         with wb.record("chat") as run:
             await wb.memory.store(MemoryEntry(id="x", content=FACT))
             history = converse(wb, 25, "x" * before + " " + FACT)
             wb.flush()
-            assert bool(leaks(tmp_path, b"Rottnest")) == on_disk
+            assert bool(leaks(tmp_path, b"Rottnest")) == (place == "folder")
             await wb.memory.purge("x")
             history[0]["content"] = "x" * before + " [purged]"
             converse(wb, 1, history=history)
         inputs = [each["messages"] for each in run.spans(name="ask").input[20:]]
         assert inputs == [history[: 41 + 2 * turn] for turn in range(6)]
         assert other.spans().input.iloc[-1] == {"messages": unrelated[:-2]}
+        assert wb.sql("SELECT spans FROM runs ORDER BY started_at").spans.tolist() == [20, 26]
+        wb.flush()
         footprint = wb.journal.store.footprint()
         assert {h for used in footprint.uses.values() for h in used} == footprint.blobs.keys()
         everything = b"".join(with_frames(wb.journal.blob(digest)) for digest in footprint.blobs)
@@ -158,3 +166,25 @@ def test_a_record_of_a_later_release_is_passed_over_and_kept(tmp_path):
     with zipfile.ZipFile(copy.export(tmp_path / "second.wbrun")) as bundle:
         kept = json.loads(bundle.read("records.jsonl").splitlines()[2])
     assert kept == later | {"detail": {"why": "[REDACTED]"}}
+
+
+async def test_a_store_of_format_1_is_read_as_it_is_and_its_whole_values_are_purged(tmp_path):
+    def version(new=None):
+        with closing(sqlite3.connect(tmp_path / "journal.db")) as db:
+            return db.execute("PRAGMA user_version" + (f" = {new}" if new else "")).fetchall()
+
+    whole = json.dumps(f"{FACT} " + "x" * 40_000).encode()
+    marker = {"$wb": "blob", "hash": sha256(whole).hexdigest(), "size": len(whole), "preview": ""}
+    line = {"type": "event", "seq": 1, "time": 1, "event_type": "said", "data": {"text": marker}}
+    header = RunHeader("c3" * 16, "old", "", 1)
+    with closing(open_store(tmp_path)) as store:
+        store.append([Batch(header, 1, 1, 1, json.dumps(line).encode(), {marker["hash"]: whole})])
+    version(1)
+    with closing(open_store(tmp_path, create=False)) as store:
+        assert Reader(store).resolve(marker) == json.loads(whole)
+    assert version() == [(1,)]
+    with Workbench(store=tmp_path) as wb:
+        await wb.memory.store(MemoryEntry(id="x", content=FACT))
+        await wb.memory.purge("x")
+        assert wb.get_run("old").events().data[0] == {"text": "[purged] " + "x" * 40_000}
+    assert (version(), leaks(tmp_path, b"quokka")) == ([(2,)], [])

@@ -28,7 +28,7 @@ class Conditions:
         if unknown := where.keys() - set(known):
             raise TypeError(f"{caller} has no filter {min(unknown)!r}. It has {', '.join(known)}.")
         told = context_attributes(where.get("session"), where.get("user"), where.get("tags"))
-        self.tagging = Tagging().within(told)
+        self.tagging = Tagging().within(told, lambda value: value)
         self.failed = where.get("failed")
         if self.failed not in (None, True, False):
             raise TypeError(f"failed must be True or False, not {self.failed!r}")

@@ -13,6 +13,7 @@ from workbench.analysis.index_rows import Row, run_row, score_rows, span_rows
 from workbench.analysis.prices import prices_revision
 from workbench.analysis.state import RunState
 from workbench.db.errors import store_errors
+from workbench.db.sqlite import connect
 from workbench.errors import WorkbenchError
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.reader import Reader
@@ -41,10 +42,12 @@ class Index:
     """A temporary database of this process, so that no purge or prune has another copy to reach."""
 
     def __init__(self) -> None:
-        self._db = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+        self._db = connect(None)
         weakref.finalize(self, self._db.close)
+        self._db.row_factory = None
+        self._db.execute("PRAGMA temp_store = FILE")
         self._db.executescript(Path(__file__).with_name("index.sql").read_text("utf-8"))
-        self._db.execute("PRAGMA secure_delete = ON")
+        self._db.execute("PRAGMA temp.secure_delete = ON")
         # Python looks for a KeyboardInterrupt only while it runs Python.
         self._db.set_progress_handler(lambda: None, _STEPS_BETWEEN_INTERRUPTS)
         self._lock = freed_in_child(threading.Lock())
@@ -90,7 +93,8 @@ class Index:
             if stamps.get("spans") != (stamp := (run, rewrites, prices)):
                 with collector_paused():
                     (state := RunState(keeps_events=False)).catch_up(reader, run.id)
-                    self._replace(run.id, runs=[run_row(run, state)], spans=span_rows(run, state))
+                    told = run, state, reader.resolve
+                    self._replace(run.id, runs=[run_row(*told)], spans=span_rows(*told))
                 # Open spans get longer without a record.
                 stamps["spans"] = None if run.status == "running" and state.totals.open else stamp
                 state.spans.dismantle()

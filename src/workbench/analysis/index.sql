@@ -1,13 +1,13 @@
 -- The tables of `wb.sql`. They are made from the journal, and are no stored format.
 
-CREATE TABLE runs (
+CREATE TEMP TABLE runs (
     run_id TEXT PRIMARY KEY, name TEXT, origin TEXT, status TEXT, failed BOOLEAN, error TEXT,
     started_at TEXT, duration_ms REAL, spans INTEGER, errors INTEGER,
     input_tokens INTEGER, output_tokens INTEGER, cost_usd REAL,
     session TEXT, user TEXT, tags TEXT, git_commit TEXT
 );
 
-CREATE TABLE spans (
+CREATE TEMP TABLE spans (
     run_id TEXT, trace_id TEXT, span_id TEXT, parent_span_id TEXT, name TEXT, kind TEXT,
     status TEXT, error TEXT, started_at TEXT, duration_ms REAL, agent_name TEXT,
     model TEXT, provider TEXT, input_tokens INTEGER, output_tokens INTEGER,
@@ -20,7 +20,7 @@ CREATE INDEX spans_by_status ON spans (status, started_at);
 
 CREATE INDEX spans_by_name ON spans (name);
 
-CREATE TABLE scores (
+CREATE TEMP TABLE scores (
     run_id TEXT, span_id TEXT, name TEXT, value REAL, label TEXT, comment TEXT,
     source TEXT, created_at TEXT
 );

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from workbench.analysis.conventions.meaning import Resolve
 from workbench.analysis.cost import Pricing
 from workbench.analysis.span import total_costs
 from workbench.analysis.state import RunState
@@ -19,12 +20,12 @@ from workbench.values.times import from_ns
 Row = tuple[Any, ...]
 
 
-def run_row(run: RunInfo, state: RunState) -> Row:
+def run_row(run: RunInfo, state: RunState, resolve: Resolve) -> Row:
     summary, failure = summary_of(state, live=run.status == "running"), state.failure
-    tagging = Tagging().within(state.attributes)
+    tagging = Tagging().within(state.attributes, resolve)
     # An imported run has these only on its spans.
     for root in list(state.spans.roots.values())[:1]:
-        first = tagging.within(root.attributes)
+        first = tagging.within(root.attributes, resolve)
         tagging = Tagging(
             tagging.session or first.session, tagging.user or first.user, tagging.tags or first.tags
         )
@@ -36,8 +37,8 @@ def run_row(run: RunInfo, state: RunState) -> Row:
     )
 
 
-def span_rows(run: RunInfo, state: RunState) -> Iterator[Row]:
-    live, pricing, taggings = run.status == "running", Pricing(), taggings_of(state)
+def span_rows(run: RunInfo, state: RunState, resolve: Resolve) -> Iterator[Row]:
+    live, pricing, taggings = run.status == "running", Pricing(), taggings_of(state, resolve)
     now, totals = state.now(live=live), total_costs(state.spans, pricing)
     for span in state.spans:
         facts, usage, cost = span.facts, span.counted_usage, span.cost_usd(pricing)

@@ -55,7 +55,7 @@ def query_spans(
             spans = [span for span in spans if test(span, live)]
         if wanted.scores:
             spans = [span for span in spans if wanted.holds_for(on_span.get(span.id, ()))]
-        tagged = taggings_of(state) if spans else {}
+        tagged = taggings_of(state, reader.resolve) if spans else {}
         if wanted.tagging != Tagging():
             spans = [span for span in spans if tagged[span].has(wanted.tagging)]
         if text is not None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from workbench.analysis.conventions.meaning import Resolve
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
 from workbench.journal.records import TAGS_ATTRIBUTE
@@ -31,9 +32,9 @@ class Tagging(NamedTuple):
     tags: Mapping[str, Any] = {}
     """A tag that is only a word has the value True."""
 
-    def within(self, attributes: Mapping[str, Any]) -> "Tagging":
+    def within(self, attributes: Mapping[str, Any], resolve: Resolve) -> "Tagging":
         """Of a span with these attributes, inside one with this."""
-        told = {key: value for key, value in attributes.items() if key.startswith(_KEYS)}
+        told = {key: resolve(value) for key, value in attributes.items() if key.startswith(_KEYS)}
         if not told:
             return self
         tags = _tags(told)
@@ -68,11 +69,12 @@ def _tags(attributes: Mapping[str, Any]) -> dict[str, Any]:
     return tags
 
 
-def taggings_of(state: RunState) -> dict[SpanState, Tagging]:
+def taggings_of(state: RunState, resolve: Resolve) -> dict[SpanState, Tagging]:
     """Each span has its run's and its ancestors', and then its own."""
-    of_run = Tagging().within(state.attributes)
+    of_run = Tagging().within(state.attributes, resolve)
     found: dict[SpanState, Tagging] = {}
     for root in state.spans.roots.values():
         for span in root.subtree():
-            found[span] = (found[span.parent] if span.parent else of_run).within(span.attributes)
+            around = found[span.parent] if span.parent else of_run
+            found[span] = around.within(span.attributes, resolve)
     return found

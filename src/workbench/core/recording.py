@@ -7,6 +7,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from opentelemetry.context import attach
+
 from workbench.calls.recording import RecordingContext
 from workbench.core.run import Run
 from workbench.integrations.catalog import install_integrations
@@ -118,6 +120,8 @@ class _RunBlock(InterruptSafeBlock[R]):
 
     def _enter(self) -> R:
         self._begin().enter()
+        if self._attributes:
+            attach(with_shared(self._attributes))  # The session restores the one around it.
         return self.run
 
     def _leaving(self, error: BaseException | None) -> None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 import weakref
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import ExitStack
 from functools import cache, cached_property, partial
 from pathlib import Path
 from types import FunctionType
@@ -29,12 +29,11 @@ from workbench.journal.binding import bind, decorations
 from workbench.journal.commands import CommandServer, PostedCommand
 from workbench.journal.context import (
     Scope,
+    SharedAttributes,
     context_attributes,
     current_span_id,
     enter_scope,
-    inside,
     leave_scope,
-    with_shared,
 )
 from workbench.journal.journal import Journal
 from workbench.journal.pools import carry_into_pools
@@ -373,14 +372,20 @@ class Workbench:
         return block
 
     @staticmethod
-    @contextmanager
-    def context(*, session: object = None, user: object = None, **tags: object) -> Iterator[None]:
+    def context(
+        *,
+        session: object = None,
+        user: object = None,
+        tags: Mapping[str, object] | None = None,
+        **more: object,
+    ) -> SharedAttributes:
         """A `with` block whose spans and runs all get a session, a user and tags.
 
         Args:
             session: The id of a conversation.
             user: The id of whoever it is with.
-            **tags: Added to those of the blocks around it.
+            tags: Added to those of the blocks around it.
+            **more: Tags, as keywords.
 
         Example:
             from workbench import Workbench
@@ -390,8 +395,7 @@ class Workbench:
                 pass
             assert list(wb.spans(user="ada", tags={"plan": "pro"}).session) == ["chat-7"]
         """
-        with inside(with_shared(context_attributes(session, user, tags))):
-            yield
+        return SharedAttributes(context_attributes(session, user, {**(tags or {}), **more}))
 
     @overload
     def effect(self, function: F, /) -> F: ...

@@ -23,7 +23,8 @@ def write_parquet(excerpt: Excerpt, stream: IO[bytes]) -> None:
 
     info, state = excerpt.info, RunState(keeps_events=False)
     state.apply_all(excerpt.records())
-    spans, taggings, live = list(state.spans), taggings_of(state), info.status == "running"
+    spans, live = list(state.spans), info.status == "running"
+    taggings = taggings_of(state, excerpt.content.resolve)
 
     def table(start: int) -> pa.Table:
         group = spans[start : start + _GROUP_SPANS]

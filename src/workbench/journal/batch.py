@@ -7,6 +7,7 @@ where the writer waits 5 ms for the GIL after each call into SQLite.
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from io import BytesIO
 from typing import Any, get_args
 
 import msgspec
@@ -22,7 +23,7 @@ from workbench.journal.records import (
     Record,
     UnknownRecord,
 )
-from workbench.journal.secrets import redact_record
+from workbench.journal.secrets import is_worth_redacting, redact_record
 from workbench.values.redaction import Redactor
 from workbench.values.snapshot import snapshot
 
@@ -78,23 +79,28 @@ def encode_records(
     for seq, record in enumerate(records, first_seq):
         force_setattr(record, "seq", seq)
     try:
-        data = _encode_lines(records)[:-1]
+        data = _encode_lines(records)
     except (TypeError, ValueError, RecursionError):
         records = list(map(_repaired, records))
-        data = _encode_lines(records)[:-1]
+        data = _encode_lines(records)
     is_plain = UnknownRecord not in set(map(type, records)) and not _may_have_large_line(data)
     if is_plain and not redactor.may_match(data):
-        return data
-    return b"\n".join([_line(record, redactor, blobs) for record in records])
+        return data[:-1]
+    lines = zip(records, BytesIO(data), strict=True)
+    return b"\n".join([_line(record, line, redactor, blobs) for record, line in lines])
 
 
-def _line(record: Record, redactor: Redactor, blobs: dict[str, bytes]) -> bytes:
-    line = encode_record(record)
-    if redactor.may_match(line) and (redacted := redact_record(record, redactor)) != record:
+def _line(record: Record, line: bytes, redactor: Redactor, blobs: dict[str, bytes]) -> bytes:
+    if isinstance(record, UnknownRecord):
+        line = encode_record(record)
+    if (
+        is_worth_redacting(line, redactor)
+        and (redacted := redact_record(record, redactor)) != record
+    ):
         record, line = redacted, encode_record(redacted)
     if len(line) > LARGE_VALUE_BYTES:
         return encode_record(_without_large_values(record, blobs))
-    return line
+    return line.removesuffix(b"\n")
 
 
 def _may_have_large_line(data: bytes) -> bool:

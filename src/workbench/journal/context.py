@@ -56,6 +56,22 @@ def with_shared(attributes: dict[str, object]) -> otel_context.Context:
     return otel_context.Context({**outer, **attributes, **({TAGS_ATTRIBUTE: tags} if tags else {})})
 
 
+class SharedAttributes:
+    """A `with` block. It is no decorator, as that would end before a coroutine begins."""
+
+    def __init__(self, attributes: dict[str, object]) -> None:
+        self._attributes = attributes
+
+    def __enter__(self) -> None:
+        self._outer = otel_context.get_current()
+        otel_context.attach(with_shared(self._attributes))
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        # An abandoned generator is closed from some other place, whose context must stay.
+        if error_type is not GeneratorExit:
+            otel_context.attach(self._outer)
+
+
 class SpanRef(NamedTuple):
     trace_id: str
     span_id: str

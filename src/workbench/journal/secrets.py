@@ -46,6 +46,7 @@ STRUCTURAL_FIELDS = frozenset(
 )
 
 
+_LONG_BYTES = 64 * 1024
 _sorted_json = Encoder(order="sorted").encode
 
 
@@ -57,13 +58,20 @@ def effect_key(name: str, arguments: Any) -> str:
 def key_of(name: str, arguments: Any, redactor: Redactor) -> tuple[str, Any, int]:
     """The key, with the arguments as they went into it: redacted. Also their size."""
     data = _sorted_json(arguments)
-    if redactor.may_match(data) and (redacted := redactor.value(arguments)) != arguments:
+    if is_worth_redacting(data, redactor) and (redacted := redactor.value(arguments)) != arguments:
         arguments, data = redacted, _sorted_json(redacted)
     return key_of_json(name, data), arguments, len(data)
 
 
+def is_worth_redacting(encoded: bytes, redactor: Redactor) -> bool:
+    """A long conversation always may match, and the redactor knows most of it to be clean."""
+    return redactor.enabled and (len(encoded) > _LONG_BYTES or redactor.may_match(encoded))
+
+
 def key_of_json(name: str, arguments: bytes) -> str:
-    return sha256(f"{name}\n".encode() + arguments).hexdigest()[:32]
+    digest = sha256(f"{name}\n".encode())
+    digest.update(arguments)
+    return digest.hexdigest()[:32]
 
 
 def redact_record(record: Record, redactor: Redactor) -> Record:

@@ -8,16 +8,19 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
+from opentelemetry.context import get_current
 
 from workbench.analysis.conventions.meaning import resolved
 from workbench.analysis.state import RunState
 from workbench.journal import records as r
+from workbench.journal.context import shared_attributes
 from workbench.journal.ids import new_span_id
 from workbench.journal.reader import Reader
 from workbench.journal.runlog import RunLog
 from workbench.memory.past import memory_of
 from workbench.replay.copies import StateCopies
 from workbench.replay.tape import RecordedCall
+from workbench.values.snapshot import snapshot_mapping
 from workbench.workspace.content import ArtifactContent, payload_of
 
 Publish = Callable[[Callable[[RunLog], r.Record], RunLog | None], None]
@@ -113,7 +116,9 @@ class SideEffectReplayer:
         copied.pop(r.SOURCE_ATTRIBUTE, None)
         if r.EFFECT_ATTRIBUTE in copied:
             copied[r.EFFECT_ATTRIBUTE] = "served"
-        return copied
+        # Or the replay would be found under the recording's user and session.
+        own = snapshot_mapping(shared_attributes(get_current()))
+        return copied | {key: value for key, value in own.items() if key in copied}
 
     def _change(self, change: Any, own: RunLog | None) -> None:
         if isinstance(change, r.ArtifactWritten):

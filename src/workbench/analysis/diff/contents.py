@@ -10,7 +10,7 @@ from workbench.calls.messages import Message, TextPart
 
 _SETTINGS = "gen_ai.request."
 # Read as the input, the output or the model; or a library's own bookkeeping.
-_NOT_ATTRIBUTES = FACT_KEYS | {"input", "output", "model", "model_name", "final_result"}
+_NOT_ATTRIBUTES = FACT_KEYS | {"input", "output", "model", "model_name", "final_result", "user.id"}
 _NOT_ATTRIBUTE_PREFIXES = (
     "code.",
     "embedding.",

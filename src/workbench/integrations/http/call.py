@@ -15,6 +15,8 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import parse_qsl
 
+import msgspec
+
 from workbench.calls.call import Attributes
 from workbench.calls.kinds import ChatCall
 from workbench.calls.recording import RecordingContext
@@ -28,6 +30,7 @@ from workbench.util.patching import guarded
 from workbench.values.canonical import canonical
 from workbench.values.lenient import as_dict
 from workbench.values.redaction import REDACTED
+from workbench.values.secrets.hints import searcher
 from workbench.values.secrets.names import kind_of, looks_like_secret
 
 _KEPT_HEADERS = frozenset(
@@ -42,7 +45,7 @@ _SIGNING = re.compile(
 _OF_THE_MOMENT = ("date", "set-cookie", "connection", "content-length", "transfer-encoding")
 # Servers of one model take any name for it.
 _NO_MODEL = (None, "tgi", "default")
-_OF_SERVERS = (b"server_url", b"authorization_token", b'"authentication"')
+_OF_SERVERS = ("server_url", "authorization_token", '"authentication"')
 # Strands gives a tool call that the program makes itself a random id.
 _MADE_UP_ID = re.compile(r'(?<=")tooluse_\w+_\d{9}(?=")')
 _MODEL_IN_FORM = re.compile(rb'name="model"\r\n\r\n([\w./:-]{1,200})\r\n')
@@ -86,9 +89,12 @@ class HttpCall(ChatCall):
         data = self._without_keys(data)
         kind, _, boundary = self.request.content_type.partition("boundary=")
         if data and ("json" in kind or (self.request.route and not boundary)):
-            has_servers = any(word in data for word in _OF_SERVERS)
             with suppress(RecursionError, ValueError):
-                return json.loads(data, object_hook=hook if has_servers else None)
+                if not searcher(*_OF_SERVERS)(data):
+                    return msgspec.json.decode(data)
+            # Slower, but it has a hook, and reads the NaN and lone surrogates that clients send.
+            with suppress(RecursionError, ValueError):
+                return json.loads(data, object_hook=hook)
         steady = data.replace(boundary.encode(), b"") if boundary else data
         return {"sha256": sha256(steady).hexdigest()} if data else None
 
