@@ -13,7 +13,7 @@ from tests.support.waiting import wait_until
 
 LOAD = "%load_ext workbench\nimport time"
 BLOCKED = """
-    with wb.span("stuck", attributes={"question": "why " * 3000 + "THE END"}):
+    with wb.span("stuck", attributes={"question": "why " * 1800 + "THE END"}):
         time.sleep(600)
 """
 

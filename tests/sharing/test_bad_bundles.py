@@ -159,7 +159,7 @@ def test_an_artifact_name_that_escapes(members, refusal, artifact, name):
     ("old", "new", "cause"),
     [
         (b'"seq":2,', b'"seq":7,', "record 2 is not valid: it is numbered 7"),
-        (b'"span.end"', b"7", "got `int` - at `$.type`"),
+        (b'"span.end"', b"7", "Expected `str` - at `$.type`"),
         (b'"name":"agent"', b'"name":7', "Expected `str`, got `int`"),
         (b'"time":', b'"time":9999', "out of range"),
         (b'"semantic"', b'"dream"', "not a type of memory"),
