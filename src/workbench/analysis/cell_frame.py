@@ -46,7 +46,7 @@ def cells_frame(reader: Reader, run: RunInfo) -> pd.DataFrame:
                 "first_seq": start.seq,
                 "last_seq": end.seq if end else ends.get(start.cell or 0, start.seq),
                 "spans": spans[start.cell],
-                "error": ": ".join(filter(None, (error.type, error.message))) if error else None,
+                "error": error.text if error else None,
                 "notebook": start.notebook,
                 "cell_id": start.cell_id,
             }

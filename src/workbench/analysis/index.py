@@ -18,7 +18,6 @@ from workbench.errors import WorkbenchError
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
-from workbench.util.forking import freed_in_child
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -43,14 +42,12 @@ class Index:
 
     def __init__(self) -> None:
         self._db = connect(None)
-        weakref.finalize(self, self._db.close)
-        self._db.row_factory = None
         self._db.execute("PRAGMA temp_store = FILE")
         self._db.executescript(Path(__file__).with_name("index.sql").read_text("utf-8"))
         self._db.execute("PRAGMA temp.secure_delete = ON")
         # Python looks for a KeyboardInterrupt only while it runs Python.
         self._db.set_progress_handler(lambda: None, _STEPS_BETWEEN_INTERRUPTS)
-        self._lock = freed_in_child(threading.Lock())
+        self._lock = threading.Lock()
         self._stamps: dict[str, dict[str, object]] = {}
         """By run and table: what its rows were made from."""
 

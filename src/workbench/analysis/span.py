@@ -1,6 +1,7 @@
 """One span, as the records so far describe it."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from msgspec.structs import replace
@@ -162,6 +163,11 @@ class SpanState:
         """An open span lasts until `now`."""
         end = now if self.ended_at is None else self.ended_at
         return max(end - self.started_at, 0) / 1e6
+
+    def lasts_over_any(self, times: Sequence[int]) -> bool:
+        """Of these, which are sorted. An open span lasts over all since its start."""
+        first = bisect_left(times, self.started_at)
+        return first < len(times) and times[first] <= (self.ended_at or times[first])
 
     def cost_usd(self, pricing: Pricing | None = None) -> float | None:
         """What it adds to a total, if known. The first call loads the price list."""

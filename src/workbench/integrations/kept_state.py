@@ -41,3 +41,8 @@ def copies_here() -> dict[Any, Any] | None:
     """In a replay, a place that lasts as long as its copy of memory and artifacts does."""
     session = session_here()
     return _copies.setdefault(session.replayer.copies, {}) if session and session.replayer else None
+
+
+def unless_replaying(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Around a write to a cache."""
+    return method(*args, **kwargs) if copies_here() is None else None

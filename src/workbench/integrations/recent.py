@@ -5,6 +5,8 @@ A recorded run never says where to send one: it may come from someone else.
 
 from typing import Any
 
+from workbench.util.newest import keep_newest
+
 _KEPT = 16
 
 _by_name: dict[str, Any] = {}
@@ -12,10 +14,7 @@ _by_name: dict[str, Any] = {}
 
 def remember(name: str, sender: object) -> None:
     if _by_name.get(name) is not sender:
-        _by_name.pop(name, None)
-        _by_name[name] = sender
-        for old in list(_by_name)[:-_KEPT]:
-            _by_name.pop(old, None)
+        keep_newest(_by_name, name, sender, _KEPT)
 
 
 def last_used(name: str) -> Any:

@@ -27,6 +27,7 @@ from workbench.journal.records import (
     SpanUpdated,
 )
 from workbench.journal.runlog import RunLog
+from workbench.util.newest import keep_newest
 from workbench.values.lenient import first_text
 from workbench.values.limits import Limits
 from workbench.values.snapshot import snapshot_mapping, valid_text
@@ -94,10 +95,8 @@ class BridgedSpan:
         if tool and tool not in self._name:
             self._update(name=_label(call.name))
         if call.span_kind == "llm":
-            _last_model_call.pop(self._place, None)
-            _last_model_call[self._place] = time.time_ns(), getattr(call, "model", "")
-            for old in list(_last_model_call)[:-_MOST_PLACES]:
-                _last_model_call.pop(old, None)
+            began = time.time_ns(), getattr(call, "model", "")
+            keep_newest(_last_model_call, self._place, began, _MOST_PLACES)
         while (tool or call.span_kind == "llm") and above and not above.has_call:
             above._calls.add(tool)  # noqa: SLF001
             above = above._parent  # noqa: SLF001

@@ -7,12 +7,12 @@ each list of pieces. This is a stored format: a blob's first four bytes tell its
 
 import re
 from collections.abc import Callable, Iterator
-from hashlib import sha256
 from typing import Generic, TypeVar
 
 import zstandard
 
 from workbench.db.errors import StoreError
+from workbench.journal.payload import content_hash
 from workbench.values.limits import MIB
 from workbench.values.markers import PREVIEW_CHARACTERS, Marker, blob_marker
 
@@ -110,7 +110,7 @@ def _digests(blobs: list[_Blob]) -> bytes:
 
 
 def _blob(data: bytes) -> _Blob:
-    return sha256(data).hexdigest(), data
+    return content_hash(data), data
 
 
 def size_of_value(blob: bytes) -> int | None:

@@ -1,6 +1,5 @@
 """A recorded run, as a replay needs it: its effects, each with all that happened inside it."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -129,9 +128,7 @@ class Tape:
         return self._around.get(span) is not None
 
     def has_model_call_during(self, span: SpanState) -> bool:
-        first = bisect_left(self._model_times, span.started_at)
-        later = self._model_times[first : first + 1]
-        return bool(later) and later[0] <= (span.ended_at or later[0])
+        return span.lasts_over_any(self._model_times)
 
     def _add(self, record: Record) -> None:
         self.last_seq = self._span_last[record.span] = record.seq

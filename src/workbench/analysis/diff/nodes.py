@@ -70,7 +70,7 @@ def _step(
         kind=span.kind,
         status=span.status(live=live),
         model=span.facts.model or (named_model if isinstance(named_model, str) else None),
-        error=": ".join(filter(None, (error.type, error.message))) if error else None,
+        error=error.text if error else None,
         seq=span.start_seq,
         duration_ms=span.duration_ms(now),
         input_tokens=usage.input_tokens if usage else sum(s.input_tokens for s in below),

@@ -94,7 +94,7 @@ def _cancelled(span: SpanState) -> bool:
 
 def _described(span: SpanState) -> str:
     error = span.error
-    return brief(": ".join(filter(None, (error.type, error.message))), 160) if error else ""
+    return brief(error.text, 160) if error else ""
 
 
 def _finding(causes: list[_Cause], last_success: dict[tuple[str, str], int]) -> Finding:

@@ -1,6 +1,5 @@
 """The tree of spans."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import takewhile
 
@@ -137,9 +136,7 @@ class SpanFold:
                 if agent.parent_id not in starts:
                     parent, orphans = agent.parent, self._awaiting_parent.get(agent.parent_id, [])
                     starts[agent.parent_id] = _call_starts(parent.children if parent else orphans)
-                times = starts[agent.parent_id]
-                first = bisect_left(times, agent.started_at)
-                if first < len(times) and times[first] <= (agent.ended_at or times[first]):
+                if agent.lasts_over_any(starts[agent.parent_id]):
                     agent.is_repeat, self._changed[agent] = True, None
                     self._totals.recount(agent)
                 else:

@@ -20,7 +20,7 @@ from workbench.integrations.frameworks.common import (
     spanning,
     with_positional,
 )
-from workbench.integrations.kept_state import StateRead, copies_here
+from workbench.integrations.kept_state import StateRead, unless_replaying
 from workbench.util.patching import patch_subclasses
 from workbench.values.lenient import decoded
 
@@ -37,7 +37,7 @@ def install(integration: Integration) -> None:
     for name in ("invoke", "ainvoke"):
         integration.patch(CrewStructuredTool, name, functools.partial(_invoke, name == "ainvoke"))
     integration.patch(CacheHandler, "read", _look_up)
-    integration.patch(CacheHandler, "add", _add)
+    integration.patch(CacheHandler, "add", unless_replaying)
     for kind in (Crew, Agent, Flow):
         for name in (name for name in _RUNS if hasattr(kind, name)):
             integration.patch(kind, name, spanning("crewai", _describe, _answer))
@@ -108,7 +108,3 @@ def _invoke(
 def _look_up(method: Callable[..., Any], cache: Any, tool: str, input: Any) -> Any:
     read = StateRead("cache", {"tool": tool, "input": input})
     return None if read.is_missing else read.run(lambda: method(cache, tool, input))
-
-
-def _add(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    return method(*args, **kwargs) if copies_here() is None else None

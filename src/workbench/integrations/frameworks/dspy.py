@@ -15,7 +15,7 @@ from workbench.integrations.http.exchange import Exchange, Live, Passing, exchan
 from workbench.integrations.http.request import Request
 from workbench.integrations.http.screening import needs_body
 from workbench.integrations.http.standard import path_in
-from workbench.integrations.kept_state import StateRead, copies_here
+from workbench.integrations.kept_state import StateRead, copies_here, unless_replaying
 from workbench.interop.live_span import is_instrumented_by_user
 
 _TRANSPORTS = "dspy._vendor.lm15.transports"
@@ -26,7 +26,7 @@ def install(integration: Integration) -> None:
         integration.patch(dspy.Tool, name, functools.partial(_use, is_async))
         integration.patch(dspy.Module, name, spanning(None, _describe, _shown))
     integration.patch(Cache, "get", _look_up)
-    integration.patch(Cache, "put", _put)
+    integration.patch(Cache, "put", unless_replaying)
     # Earlier releases send every request through LiteLLM.
     if importlib.util.find_spec("dspy._vendor"):
         library = importlib.import_module(_TRANSPORTS)
@@ -70,10 +70,6 @@ def _look_up(
     if read.is_missing:
         return None
     return read.run(lambda: method(cache, request, ignored_args_for_cache_key))
-
-
-def _put(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    return method(*args, **kwargs) if copies_here() is None else None
 
 
 def _request(given: Any) -> Request:

@@ -3,6 +3,7 @@
 from workbench.calls.call import Call
 from workbench.integrations.http.response import Response
 from workbench.interop.interceptors import CallSpan
+from workbench.util.newest import keep_newest
 from workbench.values.lenient import as_dict, first_text
 
 _MOST_AWAITED = 1000
@@ -18,6 +19,4 @@ def follow(call: Call, response: Response) -> None:
         if call.span_kind != "llm" and (asker := _awaited.pop(name, None)):
             asker.mark(response.attributes(is_paid=True))
     elif call.span_kind == "llm" and (span := call.observer(CallSpan)):
-        _awaited[name] = span
-        for old in list(_awaited)[:-_MOST_AWAITED]:
-            _awaited.pop(old, None)
+        keep_newest(_awaited, name, span, _MOST_AWAITED)
