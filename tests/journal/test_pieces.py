@@ -5,10 +5,11 @@ import random
 
 import pytest
 import zstandard
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from workbench import StoreError
+from workbench.journal import pieces
 from workbench.journal.pieces import Joiner, split
 
 IMAGE = base64.b64encode(random.Random(0).randbytes(300_000)).decode()
@@ -77,3 +78,15 @@ def test_pieces_that_make_up_more_than_their_root_says_are_refused_at_once(piece
     root = add(blobs, b"\0wbV" + (50_000).to_bytes(8) + member)
     with pytest.raises(StoreError, match="damaged"):
         Joiner().join(root.hex(), blobs.get)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.integers(0, 60_000), st.binary(max_size=40), st.integers(0, 5))
+def test_a_value_is_cut_the_same_way_whatever_was_cut_before_it(at, inserted, seed):
+    chosen = random.Random(seed)
+    first = b"".join(chosen.choices([b"a" * 900, b"}", b"\\", b"b" * 9000, b"cd"], k=60))
+    second = first[:at] + inserted + first[at:]
+    pieces._latest.clear()
+    alone = split(second, fresh := {})
+    split(first, {})
+    assert (split(second, later := {}), later) == (alone, fresh)

@@ -24,6 +24,7 @@ from workbench.journal.records import (
     UnknownRecord,
 )
 from workbench.journal.secrets import is_worth_redacting, redact_record
+from workbench.values.interning import holds_interned, to_json
 from workbench.values.redaction import Redactor
 from workbench.values.snapshot import snapshot
 
@@ -73,11 +74,21 @@ def size_of(batch: Batch) -> int:
 
 
 def encode_records(
-    records: Sequence[Record], first_seq: int, redactor: Redactor, blobs: dict[str, bytes]
+    records: Sequence[Record],
+    first_seq: int,
+    redactor: Redactor,
+    blobs: dict[str, bytes],
+    *,
+    wordy: bool = False,
 ) -> bytes:
-    """Number, redact and encode records. Their large values are added to `blobs`."""
+    """Number, redact and encode records. Their large values are added to `blobs`.
+
+    With `wordy` it looks for those first, which is the quicker way for a conversation.
+    """
     for seq, record in enumerate(records, first_seq):
         force_setattr(record, "seq", seq)
+    if wordy:
+        records = [_with_history_apart(record, redactor, blobs) for record in records]
     try:
         data = _encode_lines(records)
     except (TypeError, ValueError, RecursionError):
@@ -88,6 +99,20 @@ def encode_records(
         return data[:-1]
     lines = zip(records, BytesIO(data), strict=True)
     return b"\n".join([_line(record, line, redactor, blobs) for record, line in lines])
+
+
+def _with_history_apart(record: Record, redactor: Redactor, blobs: dict[str, bytes]) -> Record:
+    values = (
+        [record.arguments]
+        if type(record) is EffectStarted
+        else getattr(record, "attributes", {}).values()
+    )
+    if any(len(v) > LARGE_VALUE_BYTES if type(v) is str else holds_interned(v) for v in values):
+        # What can't be encoded is repaired later.
+        with suppress(TypeError, ValueError, RecursionError):
+            apart: Record = _without_large_values(redact_record(record, redactor), blobs)
+            return apart
+    return record
 
 
 def _line(record: Record, line: bytes, redactor: Redactor, blobs: dict[str, bytes]) -> bytes:
@@ -171,5 +196,5 @@ def _without_large_values(part: Any, blobs: dict[str, bytes]) -> Any:
 
 
 def _small(value: Any, blobs: dict[str, bytes]) -> Any:
-    data = _encode(value)
+    data = to_json(value)
     return value if len(data) <= LARGE_VALUE_BYTES else split(data, blobs, value)

@@ -6,18 +6,16 @@ each list of pieces. This is a stored format: a blob's first four bytes tell its
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
+from itertools import chain
 
 import zstandard
 
 from workbench.db.errors import StoreError
 from workbench.journal.payload import content_hash
-from workbench.values.limits import MIB
+from workbench.util.cache import Cache
 from workbench.values.markers import PREVIEW_CHARACTERS, Marker, blob_marker
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 FetchBlob = Callable[[str], bytes | None]
 """Gives content by its hash, as `Reader.blob` does."""
@@ -34,25 +32,12 @@ _KIND_BYTES, _SIZE_BYTES, _DIGEST_BYTES = 4, 8, 32
 _SHORTEST_PIECE = 1024
 _LONG_TEXT = 8 * 1024
 _LARGEST_GROUP = 64
-_CACHE_BYTES = 64 * MIB
 _BASE64 = re.compile(rb'(?<=[",])([A-Za-z0-9+/_=-]{4096,})')
 
 
-class _Cache(dict[K, V], Generic[K, V]):
-    """It starts over when it is full, which keeps a hit as quick as in any dict."""
-
-    _bytes = 0
-
-    def keep(self, key: K, value: V, size: int) -> V:
-        if self._bytes > _CACHE_BYTES:
-            self._bytes = 0
-            self.clear()
-        self._bytes += size
-        self[key] = value
-        return value
-
-
-_packed = _Cache[bytes, list[_Blob]]()
+_packed = Cache[bytes, list[_Blob]]()
+_latest = Cache[bytes, tuple[bytes, list[int], list[list[_Blob]]]]()
+"""By how it begins, the last value to be cut: its JSON, where its pieces end, and their blobs."""
 
 
 def split(data: bytes, blobs: dict[str, bytes], text: object = None) -> Marker:
@@ -60,7 +45,7 @@ def split(data: bytes, blobs: dict[str, bytes], text: object = None) -> Marker:
 
     Also those that an earlier record brought, since a purge or a failing disk may have taken them.
     """
-    level = [blob for piece in pieces_of(data) for blob in _packed.get(piece) or _pack(piece)]
+    level = _blobs_of(data)
     tail: list[_Blob] = []
     while level:
         blobs.update(level)
@@ -73,9 +58,29 @@ def split(data: bytes, blobs: dict[str, bytes], text: object = None) -> Marker:
     return blob_marker(digest, len(data), preview)
 
 
-def pieces_of(data: bytes) -> Iterator[bytes]:
+def _blobs_of(data: bytes) -> list[_Blob]:
+    before, ends, blobs = _latest.get(opening := data[:_SHORTEST_PIECE]) or (b"", [], [])
+    same, view = 0, memoryview(before)
+    step = len(before)
+    while step > _SHORTEST_PIECE:
+        step = (step + 1) // 2
+        same += step * (
+            same + step <= len(before) and data.startswith(view[same : same + step], same)
+        )
+    # Where a piece ends may depend on that much of what follows.
+    shared = bisect_left(ends, same - _LONG_TEXT)
+    ends, blobs = ends[:shared], blobs[:shared]
+    end = ends[-1] if ends else 0
+    for piece in pieces_of(data, end):
+        ends.append(end := end + len(piece))
+        blobs.append(_packed.get(piece) or _pack(piece))
+    _latest.keep(opening, (data, ends, blobs), 2 * max(len(data) - len(before), 0))
+    return list(chain.from_iterable(blobs))
+
+
+def pieces_of(data: bytes, start: int = 0) -> Iterator[bytes]:
     """Each ends with an object, such as a message, or in a long text before an escape."""
-    start, brace = 0, -1
+    brace = -1
     while start < len(data):
         # Longer far into a value, or a huge one that repeats nothing would be too many blobs.
         earliest = start + max(_SHORTEST_PIECE, start >> 10)
@@ -123,7 +128,7 @@ class Joiner:
     """Puts values together again, and fetches what they share only once."""
 
     def __init__(self) -> None:
-        self._unpacked = _Cache[str, bytes | list[str]]()
+        self._unpacked = Cache[str, bytes | list[str]]()
 
     def join(self, digest: str, fetch: FetchBlob, used: set[str] | None = None) -> bytes | None:
         """The JSON, or None if a part of it is gone. The hashes of its parts are added to `used`.

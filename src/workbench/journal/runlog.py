@@ -100,6 +100,7 @@ class RunLog:
         self._unused_header: RunHeader | None = None
         self._unsaved: list[Batch | Spooled] = []
         self._blobs: dict[str, bytes] = {}
+        self._is_wordy = False
         self._finish_sealed = False
         self._last_cell: Cell | None = None
         self._lock = freed_in_child(threading.RLock())
@@ -287,8 +288,11 @@ class RunLog:
     def _batch(self, records: list[Record], first_seq: int) -> Batch:
         # Redaction imports what it needs, and a child can't finish another thread's import.
         with between_forks():
-            data = encode_records(records, first_seq, self.redactor, self._blobs)
+            data = encode_records(
+                records, first_seq, self.redactor, self._blobs, wordy=self._is_wordy
+            )
         batch = Batch(self.header, first_seq, records[-1].seq, records[-1].time, data, self._blobs)
+        self._is_wordy |= bool(self._blobs) and first_seq > 0
         self._blobs = {}
         return batch
 

@@ -4,7 +4,6 @@ from hashlib import sha256
 from typing import Any
 
 from msgspec import Struct
-from msgspec.json import Encoder
 from msgspec.structs import replace
 
 from workbench.journal.records import (
@@ -19,6 +18,7 @@ from workbench.journal.records import (
     RunDerived,
     StartingState,
 )
+from workbench.values.interning import to_json
 from workbench.values.redaction import Redactor
 
 # A user's pattern for, say, digits must not break ids, times or the words of the format.
@@ -47,19 +47,18 @@ STRUCTURAL_FIELDS = frozenset(
 
 
 _LONG_BYTES = 64 * 1024
-_sorted_json = Encoder(order="sorted").encode
 
 
 def effect_key(name: str, arguments: Any) -> str:
     """Stored, so a change here makes recorded runs miss."""
-    return key_of_json(name, _sorted_json(arguments))
+    return key_of_json(name, to_json(arguments, sort=True))
 
 
 def key_of(name: str, arguments: Any, redactor: Redactor) -> tuple[str, Any, int]:
     """The key, with the arguments as they went into it: redacted. Also their size."""
-    data = _sorted_json(arguments)
+    data = to_json(arguments, sort=True)
     if is_worth_redacting(data, redactor) and (redacted := redactor.value(arguments)) != arguments:
-        arguments, data = redacted, _sorted_json(redacted)
+        arguments, data = redacted, to_json(redacted, sort=True)
     return key_of_json(name, data), arguments, len(data)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
@@ -88,6 +89,6 @@ def span_json(span: Span) -> dict[str, Any]:
     """A deep copy of its eleven fields that passes a strict JSON parser."""
     copied = {field.name: getattr(span, field.name) for field in fields(Span)}
     return {
-        key: snapshot_mapping(value) if key == "attributes" else snapshot(value)
+        key: deepcopy(snapshot_mapping(value)) if key == "attributes" else snapshot(value)
         for key, value in copied.items()
     }

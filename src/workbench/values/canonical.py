@@ -20,6 +20,7 @@ import msgspec
 
 from workbench.values.classes import Classes, field_names
 from workbench.values.encoding import Encoder
+from workbench.values.interning import DEEPEST, interned, may_repeat
 from workbench.values.limits import Limits
 from workbench.values.markers import cut_marker
 from workbench.values.snapshot import as_text, snapshot, valid_text
@@ -40,7 +41,7 @@ _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
 def canonical(value: object) -> Any:
-    """Plain JSON. This never raises, and never consumes an iterator."""
+    """Plain JSON, not to be changed. This never raises, and never consumes an iterator."""
     return _canonical(value, ())
 
 
@@ -69,6 +70,8 @@ def _composite(value: Any, kind: Any, ancestors: tuple[int, ...]) -> Any:
             )
             for key, item in value.items()
         }
+    if may_repeat(value) and len(ancestors) + DEEPEST < _DEEPEST:
+        return [interned(item) or _canonical(item, ancestors) for item in value]
     if isinstance(value, list | tuple | deque):
         return [_canonical(item, ancestors) for item in value]
     if isinstance(value, Set):

@@ -8,9 +8,8 @@ from hashlib import sha256
 from typing import Any
 from zlib import crc32
 
-from msgspec.json import encode as _encode
-
 from workbench.values.chunks import Hider
+from workbench.values.interning import interned, may_repeat
 from workbench.values.markers import TYPE_TAG, bytes_marker, marker_kind
 from workbench.values.secrets import assignments, environment, shapes
 from workbench.values.secrets.hints import searcher
@@ -32,7 +31,7 @@ _TYPED_SEQUENCES = ("tuple", "set", "frozenset", "deque")
 # In binary data, such as an image, anything shorter is chance.
 _TEXT_IN_BINARY = re.compile(r"[\t-\r -~]{16,}")
 _SHORTEST_SECRET = 6
-_LONG_TEXT, _LONG_LIST, _MOST_REMEMBERED = 256, 6, 200_000
+_LONG_TEXT, _MOST_REMEMBERED = 256, 200_000
 
 
 class _Clean:
@@ -150,8 +149,7 @@ class Redactor:
             name = _secret_name(value)
             if name and (not name.isidentifier() or name == "Authorization" or name.isupper()):
                 return self._item(value)
-            is_long = len(value) >= _LONG_LIST and isinstance(value[0], dict)
-            return self._items(value) if is_long else [self._item(item) for item in value]
+            return self._items(value) if may_repeat(value) else [self._item(item) for item in value]
         if not isinstance(value, dict):
             return value
         kind = marker_kind(value)
@@ -183,16 +181,12 @@ class Redactor:
     def _items(self, items: list[Any]) -> list[Any]:
         clean, redacted = self._clean.hashes(), items.copy()
         for index, item in enumerate(items):
-            try:
-                # Inverted, since equal text and bytes have one hash, and not the same secrets.
-                key = ~hash(_encode(item))
-            except (TypeError, ValueError, RecursionError):
+            known = interned(item)
+            if known is None or known.digest not in clean:
                 redacted[index] = self._item(item)
-                continue
-            if key not in clean:
-                redacted[index] = self._item(item)
-                if redacted[index] == item:
-                    clean.add(key)
+                if known is not None and redacted[index] == item:
+                    redacted[index] = item
+                    clean.add(known.digest)
         return redacted
 
     def _item(self, item: Any) -> Any:

@@ -13,6 +13,7 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
+from workbench.values.interning import DEEPEST, interned, may_repeat
 from workbench.values.labels import labelled_rows
 from workbench.values.limits import DEFAULT_LIMITS, Limits
 from workbench.values.markers import PREVIEW_CHARACTERS, bytes_marker, cut_marker, float_marker
@@ -68,7 +69,10 @@ def snapshot(value: object, limits: Limits = DEFAULT_LIMITS) -> Any:
 def snapshot_mapping(
     mapping: Mapping[Any, object], limits: Limits = DEFAULT_LIMITS
 ) -> dict[str, Any]:
-    """Copy attributes or event data. The limits apply to each value on its own."""
+    """Copy attributes or event data for a record, which may share a part with other records.
+
+    The limits apply to each value on its own.
+    """
     copied = dict(mapping)
     longest = limits.value_bytes
     # Every span passes through this loop, so plain values cost no call.
@@ -84,7 +88,7 @@ def snapshot_mapping(
         elif type(value) is bool or value is None or (type(value) is float and isfinite(value)):
             continue
         if type(value) is not Copied:
-            copied[key] = snapshot(value, limits)
+            copied[key] = _Copier(limits, interns=True).copy(value, 0)
     return copied
 
 
@@ -134,7 +138,8 @@ def _fields(value: object) -> Iterable[tuple[str, object]] | None:
 class _Copier:
     """One walk over one value, which spends its size limit as it goes."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, *, interns: bool = False) -> None:
+        self._interns = interns
         self._bytes_left = limits.value_bytes
         self._max_depth = limits.value_depth
         self._ancestors: set[int] = set()
@@ -243,8 +248,13 @@ class _Copier:
         return copied
 
     def _sequence(self, items: Iterable[Any], depth: int) -> list[Any]:
-        copied = []
+        copied: list[Any] = []
+        interns = self._interns and may_repeat(items) and depth + DEEPEST < self._max_depth
         for item in list(items):
+            if interns and (known := interned(item)) and known.size <= self._bytes_left:
+                self._bytes_left -= known.size
+                copied.append(known)
+                continue
             if self._bytes_left < 0:
                 copied.append(cut_marker("size"))
                 break

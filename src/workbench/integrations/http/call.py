@@ -11,6 +11,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from hashlib import sha256
 from typing import Any
 from urllib.parse import parse_qsl
@@ -28,6 +29,7 @@ from workbench.integrations.wire.bedrock import COUNT_HEADERS
 from workbench.journal.records import EffectKind
 from workbench.util.patching import guarded
 from workbench.values.canonical import canonical
+from workbench.values.interning import decode_object
 from workbench.values.lenient import as_dict
 from workbench.values.redaction import REDACTED
 from workbench.values.secrets.hints import searcher
@@ -64,9 +66,10 @@ class HttpCall(ChatCall):
         keys = (request.headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS)
         redacts = recording is None or recording.journal.redactor.enabled
         self._keys = [key.encode() for key in keys if redacts and looks_like_secret(key)]
-        self.arguments, route = self._body(_without_credentials), request.route
-        model = route and (route.model(self.arguments) or self._model_in_form())
-        self.route = route = route if route and route.format.fits(self.arguments, model) else None
+        del self.arguments  # Most calls never need a copy that can be changed.
+        self._sent, route = self._body(_without_credentials, decode_object), request.route
+        model = route and (route.model(self._sent) or self._model_in_form())
+        self.route = route = route if route and route.format.fits(self._sent, model) else None
         self.response = Response(route and route.format, request.host)
         self.is_incidental = route is None
         # Without the host, so that a run can be replayed where the server has another address.
@@ -81,7 +84,19 @@ class HttpCall(ChatCall):
             self.span_kind = "step" if route else "tool"
             self.operation, self.is_always_traced = None, False
 
-    def _body(self, hook: Callable[[dict[str, Any]], Any]) -> Any:
+    @cached_property
+    def arguments(self) -> Any:
+        return self._body(_without_credentials)
+
+    def change(self, arguments: Any) -> None:
+        super().change(arguments)
+        self._sent = arguments
+
+    def _body(
+        self,
+        hook: Callable[[dict[str, Any]], Any],
+        decode: Callable[[bytes], Any] = msgspec.json.decode,
+    ) -> Any:
         data = self.request.body or b""
         if self.request.route and self.request.headers.get("content-encoding") == "gzip":
             with suppress(EOFError, OSError, zlib.error):
@@ -91,7 +106,7 @@ class HttpCall(ChatCall):
         if data and ("json" in kind or (self.request.route and not boundary)):
             with suppress(RecursionError, ValueError):
                 if not searcher(*_OF_SERVERS)(data):
-                    return msgspec.json.decode(data)
+                    return decode(data)
             # Slower, but it has a hook, and reads the NaN and lone surrogates that clients send.
             with suppress(RecursionError, ValueError):
                 return json.loads(data, object_hook=hook)
@@ -129,10 +144,10 @@ class HttpCall(ChatCall):
         whose: dict[str, Any] = (
             {"sdk": self.route.format.api} if self.route else {"host": self._host}
         )
-        if self.route and self.span_kind == "llm" and self.route.model(self.arguments) in _NO_MODEL:
+        if self.route and self.span_kind == "llm" and self.route.model(self._sent) in _NO_MODEL:
             whose["server"] = self.request.path.removesuffix(self._path).removesuffix("/v1")
         where = {**whose, "method": self.request.method, "path": self._path}
-        body = self.arguments
+        body = self._sent
         if self.route and b"tooluse_" in (self.request.body or b""):
             body = json.loads(_MADE_UP_ID.sub("tooluse", json.dumps(body)))
         return canonical({**where, "query": query, "body": body})
@@ -149,14 +164,14 @@ class HttpCall(ChatCall):
                     yield f"{self.request.method} {path}", {**rest, "sdk": sdk, "path": path}
 
     def prompt(self) -> Any:
-        return self.route and self.route.format.prompt(as_dict(self.arguments))
+        return self.route and self.route.format.prompt(as_dict(self._sent))
 
     def describe(self) -> Attributes:
         if not self.route or self.span_kind != "llm":
-            return {"input": self.arguments}
+            return {"input": self._sent}
         wire = self.route.format
         in_prompt = (*wire.prompt_fields[:1], *wire.system_fields)
-        rest = {k: v for k, v in as_dict(self.arguments).items() if k not in in_prompt}
+        rest = {k: v for k, v in as_dict(self._sent).items() if k not in in_prompt}
         return {
             "gen_ai.operation.name": self._operation,
             "gen_ai.request.model": self.model,
@@ -199,7 +214,7 @@ class HttpCall(ChatCall):
     def from_override(self, value: Any) -> Any:
         if hasattr(value, "model_dump"):
             value = value.model_dump(mode="json")
-        streams = as_dict(self.arguments).get("stream") or "stream" in self._path.lower()
+        streams = as_dict(self._sent).get("stream") or "stream" in self._path.lower()
         if streams or not isinstance(value, dict):
             raise TypeError(
                 "The override of an HTTP request is the JSON of its response, as a dict or the "

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import BaseMessage, ToolMessage, convert_to_openai_messages
+from langchain_core.messages import BaseMessage, ToolMessage
 from opentelemetry.context import Context, attach, create_key, get_current, get_value
 
 from workbench.calls.usage import USAGE_ATTRIBUTE
 from workbench.integrations.base import OWN_LOOP_ATTRIBUTE
-from workbench.integrations.langchain.models import usage_of
+from workbench.integrations.langchain.models import in_openai_shape, usage_of
 from workbench.interop.bridge import BRIDGE, OPERATION
 from workbench.interop.live_span import LiveSpan
 from workbench.journal.failures import is_control_flow
@@ -174,7 +174,7 @@ def _name(serialized: Any, run: dict[str, Any]) -> str:
 def _plain(value: Any, depth: int = _DEEPEST_STATE) -> Any:
     """With LangChain's messages as role and content, without their bookkeeping."""
     if isinstance(value, BaseMessage):
-        return guarded(convert_to_openai_messages)(value) if value.type != "remove" else value
+        return in_openai_shape(value) if value.type != "remove" else value
     if type(value).__name__ == "Command" and hasattr(value, "goto"):
         parts = {name: getattr(value, name) for name in ("update", "goto", "resume")}
         return {k: _plain(v, depth) for k, v in parts.items() if v is not None and v != ()}

@@ -18,6 +18,7 @@ from workbench.integrations import recent
 from workbench.integrations.langchain.tools import is_within, sync_and_async
 from workbench.util.patching import guarded, patch_subclasses
 from workbench.values.canonical import canonical
+from workbench.values.interning import Conversions, interned
 
 _SDK_PACKAGES = ("langchain_openai.", "langchain_anthropic.")
 
@@ -29,6 +30,13 @@ def install() -> None:
         "_astream": _astream,
     }
     patch_subclasses(BaseChatModel, methods, callers=("generate", "agenerate", "stream", "astream"))
+
+
+@Conversions
+@guarded
+def in_openai_shape(message: Any) -> Any:
+    converted = convert_to_openai_messages(message)
+    return interned(converted) or converted
 
 
 def usage_of(message: Any) -> Usage | None:

@@ -21,6 +21,7 @@ from workbench.calls.usage import Usage
 from workbench.integrations.pydantic_ai.spans import SETTINGS_KEY
 from workbench.journal.records import EffectKind
 from workbench.values.canonical import canonical
+from workbench.values.interning import interned
 from workbench.values.markers import marker_kind
 
 logger = logging.getLogger(__name__)
@@ -136,8 +137,9 @@ def _what_is_sent(
         "model": f"{model.system}:{model.model_name}",
         "instructions": _instructions(messages, parameters),
         "messages": [
-            {"kind": message.kind, "parts": [_part(part, call_ids) for part in message.parts]}
-            for message in messages
+            interned(told := {"kind": each.kind, "parts": [_part(p, call_ids) for p in each.parts]})
+            or told
+            for each in messages
         ],
         "settings": canonical({k: v for k, v in merged.items() if k not in _UNSENT_SETTINGS}),
         "function_tools": [_tool(tool) for tool in parameters.function_tools],
