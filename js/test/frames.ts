@@ -38,6 +38,8 @@ export function frame(
     ...Object.fromEntries(tables.map((name) => [name, columns(rows[name] ?? [])])),
     details,
     texts: [],
+    messages: [],
+    turns: [],
     outcomes: {},
   };
 }

@@ -60,7 +60,7 @@ DATA = json.dumps([{"type": "phone_call", "to": "Ada"}])
 )
 def test_other_spellings_of_an_answer(message, text):
     reply = {"choices": [{"message": message}]}
-    assert reply_messages(reply) == [Message("assistant", [TextPart(text)])]
+    assert reply_messages(reply) == [Message("assistant", [TextPart(text, "refusal" in message)])]
 
 
 @pytest.mark.parametrize(

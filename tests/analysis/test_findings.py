@@ -3,17 +3,18 @@ from contextlib import suppress
 
 import pytest
 
-from tests.analysis.building import end, fold, start, tokens
+from tests.analysis.building import end, start, tokens
 from tests.support.needs import shared
 from workbench import Workbench
-from workbench.analysis.findings.finding import findings_of
 from workbench.journal.records import Failure
 
 BOOM = Failure("ValueError", "boom")
 
 
 def found(kind, *records):
-    return [each for each in findings_of(fold(*records), lambda v: v) if each.kind == kind]
+    wb = Workbench()
+    run = wb.get_run(wb.journal.ingest("run", records))
+    return [each for each in run.findings() if each.kind == kind]
 
 
 def span(name, parent, began, ended, attributes=None, *, kind=None, error=None):

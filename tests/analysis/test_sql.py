@@ -4,6 +4,7 @@ import pytest
 
 from tests.cli.stores import CALL, HOSTILE, workbench
 from workbench import MemoryEntry, QueryError, Workbench
+from workbench.journal.deleting import delete_run
 
 
 @pytest.fixture
@@ -96,3 +97,46 @@ def test_the_command_prints_text_as_text(wb):
     header, row = workbench(wb.store_path, "sql", query, HOSTILE).stdout.splitlines()
     assert header.split() == ["name", "model", "said"]
     assert (row.startswith("chat  gpt-4o-mini  [red]x[/red]"), "\x1b" in row) == (True, False)
+
+
+def test_another_process_finds_the_runs_indexed_and_reads_only_those_that_match(wb, monkeypatch):
+    with pytest.raises(KeyError), wb.record("second"), wb.span("broken"):
+        raise KeyError
+    wb.flush()
+    count = rows(wb, "SELECT count(*) FROM spans")
+    with Workbench(store=wb.store_path) as other:
+        read, real = [], other.journal.store.segments
+        monkeypatch.setattr(
+            other.journal.store, "segments", lambda run, *rest: read.append(run) or real(run, *rest)
+        )
+        assert (rows(other, "SELECT count(*) FROM spans"), read) == (count, [])
+        assert other.spans(failed=True).name.tolist() == ["broken"]
+        assert set(read) == {other.get_run("second").id}
+
+
+def test_a_damaged_index_is_made_again(wb):
+    expected = rows(wb, "SELECT span_id FROM spans")
+    for _ in range(2):
+        (wb.store_path / "index.db").write_bytes(b"not a database" * 1000)
+        with Workbench(store=wb.store_path) as other:
+            assert rows(other, "SELECT span_id FROM spans") == expected
+
+
+async def test_the_index_keeps_nothing_that_was_purged_or_deleted(wb):
+    def holds(word):
+        return any(word in path.read_bytes() for path in wb.store_path.glob("index.db*"))
+
+    fact = "The quokka lives on Rottnest"
+    with wb.record("wombat") as run:
+        entry = await wb.memory.store(MemoryEntry(content=fact))
+        with pytest.raises(KeyError), wb.span("lookup"):
+            raise KeyError(fact)
+    wb.flush()
+    wb.sql("SELECT 1")
+    assert holds(b"quokka")
+    await wb.memory.purge(entry)
+    assert not holds(b"quokka")
+    wb.sql("SELECT 1")
+    assert holds(b"wombat")
+    delete_run(wb.journal.store, run.id)
+    assert not holds(b"wombat")

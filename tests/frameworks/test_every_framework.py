@@ -44,6 +44,9 @@ async def test_an_agent_gives_one_tree_and_replays(wb, server, exporter, name, s
         assert [child.name for child in tool.children] == ["look up"]
         exchange = tool.exchange(run.reader.resolve)
         assert (exchange.input, exchange.output) == ({"city": "Oslo"}, "rain")
+        said = run.transcript().query("role != 'system'")
+        assert said.text.tolist() == ["Oslo", "", "rain", "Answer 2 to rain"]
+        assert said.span_id.tolist() == [first.id, first.id, tool.id, last.id]
         assert len(spans_of(run, "agent")) >= (name not in OWN_LOOPS)
 
     assert await program() == "Answer 2 to rain"

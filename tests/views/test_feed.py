@@ -160,11 +160,16 @@ def test_a_model_call_is_a_conversation(wb):
         return "Hello"
 
     chat([{"role": "user", "content": "Hi"}])
-    [detail] = Feed(wb.journal).poll().details
-    assert [(m.role, m.parts[0].content, m.answer) for m in detail.messages] == [
-        ("user", "Hi", False),
-        ("assistant", "Hello", True),
+    frame = Feed(wb.journal).poll()
+    assert [(m.role, m.parts[0].content) for m in frame.messages] == [
+        ("user", "Hi"),
+        ("assistant", "Hello"),
     ]
+    assert [(each.message, each.mark) for each in frame.turns[0].entries] == [
+        (0, "prompt"),
+        (1, "answer"),
+    ]
+    assert frame.details[0].messages == []
 
 
 def test_a_large_image_is_a_short_preview_with_its_size(wb):

@@ -64,7 +64,7 @@ def test_the_thread_ends_when_nothing_was_recorded(wb):
 
 
 def test_bad_arguments_are_named(wb):
-    with pytest.raises(ValueError, match=r"no view 'span'.*'spans', 'events'"):
+    with pytest.raises(ValueError, match=r"no view 'span'.*'spans', 'transcript'"):
         wb.show("span")
     with pytest.raises(ValueError, match="buffer_size"):
         Cockpit(wb.journal, buffer_size=-1)

@@ -3,6 +3,7 @@ import type { CommandRequest, Frame, Outcome, Reply, Request, SpanRow } from "..
 import { duration } from "./format";
 import type { Host, Listener } from "./host";
 import { RunModel } from "./run";
+import type { Transcript } from "./transcript";
 
 export type Status = "running" | "ok" | "error" | "interrupted";
 export type Answer = Reply["answer"];
@@ -108,6 +109,16 @@ export class Connection implements Listener {
     });
   }
 
+  /** Of the run's transcript or, with `session`, of its session's. Null if it can't be had. */
+  async wholeMessage(transcript: Transcript, id: number, session: boolean) {
+    if (transcript.messages.get(id)?.cut) {
+      const answer = await this.ask({ type: "message", message: id, session });
+      if (answer.type !== "message") return null;
+      transcript.add([answer], []);
+    }
+    return transcript.messages.get(id) ?? null;
+  }
+
   /** Has the owner of the run carry out a command. `onSent` tells that it has left the peer. */
   command(command: Command, onSent?: () => void): Promise<Outcome> {
     const id = this.newId();
@@ -142,7 +153,10 @@ export class Connection implements Listener {
     this.newest = Math.max(this.newest, frame.number);
     if (frame.after <= this.number) {
       const held = this.model;
-      if (!held || held.head.run?.id !== frame.head.run?.id) this.model = new RunModel(frame.head);
+      const isSame =
+        held?.head.run?.id === frame.head.run?.id &&
+        held?.head.page?.first === frame.head.page?.first;
+      if (!held || !isSame) this.model = new RunModel(frame.head);
       this.model?.all.apply(frame);
       if (held && held !== this.model) this.moment.value = null;
       this.number = frame.number;

@@ -1,3 +1,6 @@
+/** Typed into the filter, it asks for the spans that failed, and not for the word. */
+export const FAILED = "status:error";
+
 /** What the user narrowed the rows to: words that must all occur, and perhaps one cell. */
 export class Filter {
   private readonly words: string[];
@@ -13,9 +16,13 @@ export class Filter {
     return this.words.length > 0 || this.cell !== null;
   }
 
-  accepts<Row extends { cell: number | null }>(row: Row, describe: (row: Row) => string): boolean {
+  accepts<Row extends { cell: number | null }>(
+    row: Row,
+    describe: (row: Row) => string,
+    isFound = false,
+  ): boolean {
     if (this.cell !== null && row.cell !== this.cell) return false;
-    if (this.words.length === 0) return true;
+    if (this.words.length === 0 || isFound) return true;
     const text = textOf(row, describe);
     return this.words.every((word) => text.includes(word));
   }

@@ -1,6 +1,6 @@
 import type { Compared, Frame, Reply, Request, SpanRow } from "../protocol";
 
-export type View = "spans" | "events" | "memory" | "artifacts" | "flow" | "ui";
+export type View = "spans" | "transcript" | "events" | "memory" | "artifacts" | "flow" | "ui";
 
 /** A button that a host adds to a span's details, such as "Jump to cell". */
 export interface SpanAction {

@@ -14,6 +14,7 @@ import type {
 } from "../protocol";
 import { addTo, rowsOf } from "./collections";
 import { type Stop, Stops } from "./stops";
+import { Transcript } from "./transcript";
 import { SpanTree } from "./tree";
 
 export const MAX_EVENTS = 200_000;
@@ -24,6 +25,7 @@ export type StoredEntry = MemoryRow & { entry: Entry };
 export class RunRows {
   readonly stops = new Stops();
   readonly tree = new SpanTree();
+  readonly transcript = new Transcript();
   events: EventRow[] = [];
   readonly recalls: RecallRow[] = [];
   readonly cells: CellRow[] = [];
@@ -70,6 +72,7 @@ export class RunRows {
       addTo(this.bySpan.versions, row.span, row);
     }
     for (const row of rowsOf<UiRow>(frame.ui)) if (row.seq > this.seq) this.ui.push(row);
+    this.transcript.add(frame.messages, frame.turns);
     for (const detail of frame.details) this.keepDetail(detail);
     for (const text of frame.texts) this.keepText(text);
     if (this.events.length > MAX_EVENTS * 1.25) this.dropOldEvents();

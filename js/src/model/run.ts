@@ -1,4 +1,4 @@
-import type { Head, SpanDetail, Totals } from "../protocol";
+import type { Head, SpanDetail, SpanRow, Totals } from "../protocol";
 import { countUntil, detailAt, rowsAt } from "./past";
 import { RunRows } from "./rows";
 
@@ -39,9 +39,20 @@ export class RunModel {
     return this.moment === 0 ? 0 : this.head.events - later;
   }
 
+  get turnCount(): number {
+    return this.transcript.turnsAt(this.moment ?? Infinity).length;
+  }
+
   /** How many of `all.ui` there were. */
   get uiCount(): number {
     return countUntil(this.all.ui, this.moment ?? Infinity);
+  }
+
+  /** Some of its descendants may be on other pages, so their sum is unknown. */
+  crossesPage({ seq, end_seq, kind }: SpanRow): boolean {
+    const { page } = this.head;
+    if (!page || kind === "llm") return false;
+    return seq < page.first || (end_seq ?? Infinity) > (page.last ?? Infinity);
   }
 
   detail(span: string): SpanDetail | undefined {
@@ -51,6 +62,10 @@ export class RunModel {
 
   get tree() {
     return this.all.tree;
+  }
+
+  get transcript() {
+    return this.all.transcript;
   }
 
   get texts() {

@@ -1,8 +1,9 @@
 import { batch, computed, signal } from "@preact/signals";
 import { Connection } from "./connection";
-import { Filter } from "./filter";
+import { FAILED, Filter } from "./filter";
 import type { Host, View } from "./host";
 import { Player } from "./player";
+import { Phrase } from "./text";
 
 export type MemoryChoice = { entry: string } | { recall: number };
 
@@ -23,6 +24,18 @@ export class Session {
   /** Shows only what the cell of this execution count did. */
   readonly cell = signal<number | null>(null);
   readonly filter = computed(() => new Filter(this.query.value, this.cell.value));
+  /** The query, as it is looked for in what was said. */
+  readonly phrase = computed(() => {
+    const text = this.query.value.trim();
+    return text && text !== FAILED ? new Phrase(text) : null;
+  });
+  /** Set by a view that can go from match to match. */
+  readonly matches = signal<{ count: number; at: number; step(by: number): void } | null>(null);
+  /** Answers are shown as they came, and not as Markdown. */
+  readonly raw = signal(false);
+  readonly wholeSession = signal(false);
+  /** The details take the place of the list. */
+  readonly maximised = signal(false);
   readonly collapsed = signal<ReadonlySet<string>>(new Set());
   readonly span = signal<string | null>(null);
   readonly event = signal<number | null>(null);
@@ -74,6 +87,10 @@ export class Session {
   showSpan(id: string): void {
     this.uncover(id);
     this.selectSpan(id);
+  }
+
+  showInTranscript(id: string): void {
+    this.go("transcript", () => this.selectSpan(id));
   }
 
   showEvent(seq: number): void {

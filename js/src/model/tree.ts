@@ -54,8 +54,8 @@ const byStart = ({ latest: a }: SpanNode, { latest: b }: SpanNode) =>
 
 function describe(span: SpanRow): string {
   const status = span.end === null ? "running" : span.failed ? "error" : "ok";
-  const { name, kind, agent, model, error, effect, where } = span;
-  return [name, kind, agent, model, error, effect, where, status].join(" ");
+  const { name, kind, agent, model, error, effect, where, preview } = span;
+  return [name, kind, agent, model, error, effect, where, preview, `status:${status}`].join(" ");
 }
 
 const noUsage = (): Totals => ({ input_tokens: 0, output_tokens: 0, cost_usd: null, unpriced: 0 });
@@ -144,10 +144,15 @@ export class SpanTree {
   }
 
   /** The rows to show, top to bottom. A filter keeps each match's ancestors, and opens them. */
-  layout(filter: Filter, collapsed: ReadonlySet<string>): SpanNode[] {
+  layout(
+    filter: Filter,
+    collapsed: ReadonlySet<string>,
+    found?: ReadonlyMap<string, string>,
+  ): SpanNode[] {
     const all = this.survey().nodes;
     if (filter.active) {
-      for (const node of all) node.shown = node.matches = filter.accepts(node.row, describe);
+      for (const node of all)
+        node.shown = node.matches = filter.accepts(node.row, describe, found?.has(node.latest.id));
       for (const node of all.toReversed()) if (node.shown && node.parent) node.parent.shown = true;
     } else if (collapsed.size > 0) {
       for (const node of all) {

@@ -97,7 +97,7 @@ export interface ChatMessage {
  * via the `definition` "ChatPart".
  */
 export interface ChatPart {
-  type: string;
+  type: "media" | "refusal" | "text" | "thinking" | "tool_call" | "tool_result";
   name: string | null;
   content: unknown;
 }
@@ -414,6 +414,30 @@ export interface Entry {
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "EntryRow".
+ */
+export interface EntryRow {
+  message: number;
+  mark: "answer" | "prompt" | "rewritten" | "tool";
+  parts: number[];
+  uses: UseRow[];
+}
+/**
+ * The call of a tool that a part of a message is.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "UseRow".
+ */
+export interface UseRow {
+  part: number;
+  span: string | null;
+  result: number[] | null;
+  end_seq: number | null;
+  duration_ms: number | null;
+  error: string | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "EventRequest".
  */
 export interface EventRequest {
@@ -491,6 +515,34 @@ export interface FindingsRequest {
   run: string;
 }
 /**
+ * A sub-agent.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Fold".
+ */
+export interface Fold {
+  span: string;
+  name: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Found".
+ */
+export interface Found {
+  type: "found";
+  spans: Match[];
+  messages: number[];
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Match".
+ */
+export interface Match {
+  span: string;
+  seq: number;
+  excerpt: string;
+}
+/**
  * What changed after frame `after`, up to frame `number`. With `after` 0, a keyframe.
  *
  * A front end at frame n can apply any frame with `after <= n < number`.
@@ -527,6 +579,8 @@ export interface Frame {
   ui: {
     [k: string]: unknown[];
   };
+  messages: MessageRow[];
+  turns: TurnRow[];
   outcomes: {
     [k: string]: Outcome;
   };
@@ -550,6 +604,9 @@ export interface Head {
   replayable: boolean;
   annotations: string;
   loading: Loading | null;
+  page: Page | null;
+  more_turns: boolean;
+  session: string | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -602,6 +659,20 @@ export interface Whole {
   spans: number;
   errors: number;
   totals: Totals;
+}
+/**
+ * A very large run is shown a page of records at a time. `Head.totals` are not the run's.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Page".
+ */
+export interface Page {
+  first: number;
+  last: number | null;
+  size: number;
+  records: number;
+  counted: number;
+  whole: Whole | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -664,6 +735,48 @@ export interface Text {
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "MessageRow".
+ */
+export interface MessageRow {
+  type: "message";
+  id: number;
+  role: string;
+  parts: ChatPart[];
+  cut: boolean;
+}
+/**
+ * Sent again, whole, each time it changes.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "TurnRow".
+ */
+export interface TurnRow {
+  run: string;
+  span: string;
+  number: number;
+  folds: Fold[];
+  seq: number;
+  end_seq: number | null;
+  duration_ms: number | null;
+  model: string | null;
+  input_tokens: number | null;
+  output_tokens: number | null;
+  cached_tokens: number | null;
+  cost_usd: number | null;
+  error: string | null;
+  draft: string;
+  entries: EntryRow[];
+  previous: number | null;
+  kept: number;
+  rest: number[];
+  added: number[];
+  dropped: number[];
+  rewritten: number[][];
+  tools_changed: boolean;
+  sizes: number[];
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "Outcome".
  */
 export interface Outcome {
@@ -703,6 +816,24 @@ export interface MemoryRow {
   entry: Entry | null;
 }
 /**
+ * For the whole of a message that is cut: of the run or, with `session`, of its session.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "MessageRequest".
+ */
+export interface MessageRequest {
+  type: "message";
+  message: number;
+  session: boolean;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "MoreTurnsRequest".
+ */
+export interface MoreTurnsRequest {
+  type: "more_turns";
+}
+/**
  * Switches the feed to a run or, with None, to following the latest.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -711,6 +842,16 @@ export interface MemoryRow {
 export interface OpenRequest {
   type: "open";
   run: string | null;
+}
+/**
+ * Shows the page of a very large run that has this record.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "PageRequest".
+ */
+export interface PageRequest {
+  type: "page";
+  record: number;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -827,6 +968,9 @@ export interface Reply {
   type: "reply";
   id: string;
   answer:
+    | Found
+    | SessionTranscript
+    | MessageRow
     | FindingList
     | Annotations
     | Prompt
@@ -839,6 +983,15 @@ export interface Reply {
     | RunListing
     | Done
     | Refusal;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "SessionTranscript".
+ */
+export interface SessionTranscript {
+  type: "session";
+  messages: MessageRow[];
+  turns: TurnRow[];
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -862,6 +1015,11 @@ export interface Request {
     | PlotlyRequest
     | RendererRequest
     | ValueRequest
+    | MessageRequest
+    | MoreTurnsRequest
+    | SessionRequest
+    | SearchRequest
+    | PageRequest
     | RunsRequest
     | OpenRequest
     | PromptRequest
@@ -890,6 +1048,25 @@ export interface TextRequest {
 export interface ValueRequest {
   type: "value";
   hash: string;
+}
+/**
+ * For the transcript of all the runs in the session of the run shown.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "SessionRequest".
+ */
+export interface SessionRequest {
+  type: "session";
+}
+/**
+ * For what the rows don't hold: values, errors, long messages, other pages.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "SearchRequest".
+ */
+export interface SearchRequest {
+  type: "search";
+  text: string;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -951,6 +1128,7 @@ export interface SpanRow {
   flow: {
     [k: string]: unknown;
   } | null;
+  preview: string | null;
   counting: string | null;
 }
 /**

@@ -12,14 +12,22 @@ import { InvocationBar } from "./harness/InvocationBar";
 import { Header } from "./Header";
 import { Icon } from "./Icon";
 import { MemoryView } from "./MemoryView";
+import { Pager } from "./Pager";
 import { Count, Empty, rove } from "./parts";
+import { SearchBox } from "./search";
 import { SpansView } from "./SpansView";
 import { MomentLine, Timeline } from "./Timeline";
 import { PendingTools } from "./toolbox/PendingTools";
+import { TranscriptView } from "./transcript/TranscriptView";
 import { countComponents, QuestionNotice, UiView } from "./ui/UiView";
 
 const VIEWS = {
   spans: { title: "Spans", Body: SpansView, count: (run: RunModel) => run.tree.size },
+  transcript: {
+    title: "Transcript",
+    Body: TranscriptView,
+    count: (run: RunModel) => run.turnCount,
+  },
   flow: { title: "Flow", Body: FlowView, count: flowCount },
   events: { title: "Events", Body: EventsView, count: (run: RunModel) => run.eventCount },
   memory: { title: "Memory", Body: MemoryView, count: (run: RunModel) => run.entries.size },
@@ -31,6 +39,8 @@ const VIEWS = {
   },
   ui: { title: "UI", Body: UiView, count: countComponents },
 };
+
+const NOUNS: Partial<Record<View, string>> = { ui: "components", transcript: "messages" };
 
 export function Cockpit() {
   const session = useSession();
@@ -68,13 +78,16 @@ export function Cockpit() {
       <div class="wb-nav">
         <Tabs run={run} />
         {canFind && <FindingsButton open={findings} onToggle={() => setFindings(!findings)} />}
-        <FilterBox />
+        <SearchBox />
       </div>
+      {run.head.page && <Pager page={run.head.page} />}
       {canFind && findings && <Findings key={run.head.run?.id} run={run} />}
       <div class="wb-body" role={session.host.view ? "group" : "tabpanel"} aria-label={title}>
-        <Guard key={`${run.head.run?.id} ${view}`}>
+        <Guard
+          key={`${session.wholeSession.value && view === "transcript" ? "" : run.head.run?.id} ${run.head.page?.first} ${view}`}
+        >
           {notYet ? (
-            <Empty icon={view} title={`No ${view === "ui" ? "components" : view} at this moment`} />
+            <Empty icon={view} title={`No ${NOUNS[view] ?? view} at this moment`} />
           ) : (
             <Body run={run} />
           )}
@@ -124,7 +137,8 @@ function Tabs({ run }: { run: RunModel }) {
   const current = session.connection.run ?? run;
   const views = (Object.keys(VIEWS) as View[]).filter((view) => session.offers(view));
   const isUnused = (view: View) =>
-    view === "flow" && view !== session.view.value && !hasFlows(current);
+    view !== session.view.value &&
+    (view === "flow" ? !hasFlows(current) : view === "transcript" && !current.transcript.turn(1));
   return (
     <div class="wb-tabs" role="tablist" aria-label="Views" onKeyDown={rove}>
       {views.map((view) => {
@@ -146,40 +160,6 @@ function Tabs({ run }: { run: RunModel }) {
           </button>
         );
       })}
-    </div>
-  );
-}
-
-function FilterBox() {
-  const { query, cell, connection } = useSession();
-  const onKeyDown = (event: KeyboardEvent) => {
-    if (event.key !== "Escape" || !query.value) return;
-    event.stopPropagation();
-    query.value = "";
-  };
-  return (
-    <div class="wb-filters">
-      {connection.behind.value && (
-        <span class="wb-note wb-waiting" role="status">
-          <Icon name="running" /> Catching up…
-        </span>
-      )}
-      {cell.value !== null && (
-        <button class="wb-chip" title="Show all cells" onClick={() => (cell.value = null)}>
-          only cell {cell.value} <Icon name="close" />
-        </button>
-      )}
-      <label class="wb-search">
-        <Icon name="search" />
-        <input
-          type="search"
-          placeholder="Filter"
-          aria-label="Filter"
-          value={query.value}
-          onInput={(event) => (query.value = event.currentTarget.value)}
-          onKeyDown={onKeyDown}
-        />
-      </label>
     </div>
   );
 }

@@ -1,84 +1,99 @@
-import { useState } from "preact/hooks";
+import type { ComponentChildren } from "preact";
+import { useContext, useMemo, useState } from "preact/hooks";
 import { plural } from "../model/format";
-import { fieldsLine, isRecord, markerOf, parsed } from "../model/values";
-import type { ChatMessage, ChatPart } from "../protocol";
-import { Icon } from "./Icon";
-import { Markdown } from "./Markdown";
-import { Value } from "./Value";
+import { endedAt } from "../model/transcript";
+import type { ChatMessage, TurnRow } from "../protocol";
+import { useSession } from "./context";
+import { Copy, copyOf } from "./Copy";
+import { Section, Switch } from "./parts";
+import { Bubble, copied, Message, MessageSource } from "./transcript/Message";
+import { Part, Prose } from "./transcript/Parts";
 
 /** An agent's calls repeat its whole history, and what is new is at the end. */
 const RECENT = 4;
+const STEP = 200;
 
-export function Conversation({ messages }: { messages: ChatMessage[] }) {
-  const [whole, setWhole] = useState(false);
-  const hidden = whole || messages.length <= RECENT + 1 ? 0 : messages.length - RECENT;
+function Recent(props: { count: number; children(index: number): ComponentChildren }) {
+  const { count } = props;
+  const [shown, setShown] = useState(RECENT);
+  const hidden = count <= shown + 1 ? 0 : count - shown;
   return (
     <div class="wb-conversation">
       {hidden > 0 && (
-        <button class="wb-link" onClick={() => setWhole(true)}>
-          Show {plural(hidden, "earlier message")}
+        <button class="wb-link" onClick={() => setShown(shown * 2 + STEP)}>
+          Show {plural(Math.min(hidden, shown + STEP), "earlier message")}
         </button>
       )}
-      {messages.slice(hidden).map(({ role, parts, answer }, index) => (
-        <div key={hidden + index} class="wb-message" data-role={role} data-answer={answer}>
-          <span class="wb-role">{role}</span>
-          <div>
-            {parts.map((part) => (
-              <MessagePart part={part} />
-            ))}
-          </div>
-        </div>
-      ))}
+      {Array.from({ length: count - hidden }, (_, at) => props.children(hidden + at))}
     </div>
   );
 }
 
-function MessagePart({ part: { type, name, content } }: { part: ChatPart }) {
-  if (type === "tool_call" || type === "tool_result") {
-    return <ToolUse call={type === "tool_call"} name={name} content={parsed(content)} />;
-  }
+export function RawSwitch() {
+  const { raw } = useSession();
   return (
-    <div class="wb-part" data-type={type}>
-      {type !== "text" && <span class="wb-tag">{type}</span>}
-      <Prose value={content} />
-    </div>
+    <Switch
+      label="Answers"
+      options={[
+        ["markdown", "Markdown"],
+        ["raw", "Raw"],
+      ]}
+      value={raw.value ? "raw" : "markdown"}
+      onChange={(value) => (raw.value = value === "raw")}
+    />
   );
 }
 
-/** Text as Markdown, even if it was cut; anything else as data. */
-export function Prose({ value }: { value: unknown }) {
-  const marker = markerOf(value);
-  if (marker?.preview && !marker.hash && /\s/.test(marker.preview)) {
-    return (
-      <>
-        <Markdown text={`${marker.preview}…`} />
-        <span class="wb-tag">{marker.label}</span>
-      </>
-    );
-  }
-  const data = parsed(value);
-  return typeof data === "string" ? <Markdown text={data} /> : <Value value={data} />;
+/** The messages of a span that is no turn of the transcript, such as an agent's. */
+export function Conversation({ messages }: { messages: ChatMessage[] }) {
+  return (
+    <Section title="Messages" count={messages.length}>
+      <Recent count={messages.length}>
+        {(index) => {
+          const { role, parts, answer } = messages[index] as ChatMessage;
+          return (
+            <Bubble key={index} {...{ role, answer }} text={copyOf(parts) && (() => copied(parts))}>
+              {parts.map((part) => (
+                <Part part={part} answer={answer} />
+              ))}
+            </Bubble>
+          );
+        }}
+      </Recent>
+    </Section>
+  );
 }
 
-function ToolUse({
-  call,
-  name,
-  content,
-}: {
-  call: boolean;
-  name: string | null;
-  content: unknown;
-}) {
-  const [open, setOpen] = useState(false);
-  const line = typeof content === "string" ? content.slice(0, 200) : fieldsLine(content);
-  const bare = content === null || (isRecord(content) && Object.keys(content).length === 0);
+/** A model call's whole prompt, as it was sent, and its answer. */
+export function TurnMessages({ turn }: { turn: TurnRow }) {
+  const { transcript, seq, whole } = useContext(MessageSource);
+  const prompt = useMemo(() => transcript.prompt(turn), [turn]);
+  const answers = turn.entries.filter(({ mark }) => mark === "answer");
+  const isAnswered = seq === Infinity || endedAt(turn, seq);
+  const ids = [...prompt, ...(isAnswered ? answers.map(({ message }) => message) : [])];
+  const draft = seq === Infinity && turn.draft;
+  const asJson = async () => {
+    const messages = await Promise.all(prompt.map(whole));
+    const plain = messages.map((each) => each && { role: each.role, parts: each.parts });
+    return plain.includes(null) ? null : JSON.stringify(plain, null, 2);
+  };
   return (
-    <div class="wb-tool">
-      <button class="wb-branch" aria-expanded={open} onClick={() => setOpen(!open)}>
-        <Icon name={call ? "tool" : "result"} label={call ? "calls" : "result of"} />
-        <b>{name ?? "tool"}</b> {!open && !bare && <span class="wb-clip">{line}</span>}
-      </button>
-      {open && <Value value={content} />}
-    </div>
+    <Section title="Messages" count={ids.length + (draft ? 1 : 0)}>
+      <Recent count={ids.length + (draft ? 1 : 0)}>
+        {(at) =>
+          at < ids.length ? (
+            <Message key={at} id={ids[at] as number} answer={at >= prompt.length} />
+          ) : (
+            <Bubble role="assistant" answer>
+              <Prose value={draft} />
+            </Bubble>
+          )
+        }
+      </Recent>
+      <div class="wb-chips">
+        <RawSwitch />
+        <Copy worded label="Copy the prompt as JSON" text={asJson} />
+      </div>
+    </Section>
   );
 }

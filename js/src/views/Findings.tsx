@@ -11,6 +11,7 @@ const ICONS: Record<string, IconName> = {
   error: "error",
   repeated_call: "history",
   growing_context: "llm",
+  spoiled_cache: "llm",
   critical_path: "spans",
 };
 const LEAST_PAUSE_MS = 1000;

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { FAILED } from "../model/filter";
 import * as format from "../model/format";
 import type { RunModel } from "../model/run";
 import type { RunSource } from "../protocol";
@@ -10,11 +11,12 @@ export function Header({ run }: { run: RunModel }) {
   const session = useSession();
   const { head, tree, totals } = session.connection.run ?? run;
   const loading = session.connection.past ? null : head.loading;
-  const facts = loading?.whole ?? { spans: tree.size, errors: tree.errors, totals };
+  const facts = head.page?.whole ??
+    loading?.whole ?? { spans: tree.size, errors: tree.errors, totals };
   const showErrors = () => {
     session.comparing.value = false;
     session.view.value = "spans";
-    session.query.value = "error";
+    session.query.value = FAILED;
   };
   return (
     <div class="wb-header">
@@ -24,6 +26,7 @@ export function Header({ run }: { run: RunModel }) {
       <RunStatus run={run} />
       <div class="wb-facts">
         {loading && !loading.whole && <span>So far:</span>}
+        {head.page && !head.page.whole && <span>On this page:</span>}
         {facts.spans > 0 && <span>{format.plural(facts.spans, "span")}</span>}
         {facts.errors > 0 && (
           <button class="wb-errors" disabled={!session.offers("spans")} onClick={showErrors}>
@@ -66,7 +69,7 @@ function RunStatus({ run }: { run: RunModel }) {
     <span class="wb-status" data-status={icon ?? "ok"}>
       {icon ? <Icon name={icon} /> : <span class="wb-dot" />}
       <span role="status">{word}</span>
-      {tree.size > 0 && (
+      {tree.size > 0 && !head.page && (
         <span>{format.duration(end - from, tree.open > 0 && !connection.live)}</span>
       )}
     </span>

@@ -5,7 +5,8 @@ import { fieldsLine, isRecord, parsed } from "../model/values";
 import type { SpanDetail, SpanRow, Totals } from "../protocol";
 import { Annotations } from "./Annotations";
 import { useAsking, useSession } from "./context";
-import { Conversation, Prose } from "./Conversation";
+import { Conversation, TurnMessages } from "./Conversation";
+import { copyOf } from "./Copy";
 import { CommandPane, isCommand } from "./execution/CommandPane";
 import { InvocationNotes } from "./harness/InvocationNotes";
 import { useVerdictEvent } from "./harness/recorded";
@@ -13,6 +14,9 @@ import { HealingNotes } from "./healing/HealingMarks";
 import { Icon, kindIcon } from "./Icon";
 import { Jump, Origin, Pane, Progress, Section, Some, Usage } from "./parts";
 import { EffectTag, Rerun } from "./Rerun";
+import { Context } from "./transcript/Context";
+import { Messages } from "./transcript/Message";
+import { Prose, Sought } from "./transcript/Parts";
 import { Value } from "./Value";
 
 interface Props {
@@ -23,6 +27,8 @@ interface Props {
 export function SpanPane({ run, span, usage }: Props & { usage: Totals | null }) {
   const session = useSession();
   const detail = session.connection.run?.detail(span.id);
+  const { transcript } = session.connection.run ?? run;
+  const turn = transcript.turnOf(span.id);
   const asking = useAsking();
   const stale = !detail || detail.changed_seq < span.changed_seq;
   const fetch = (full: boolean) => asking.ask({ type: "detail", span: span.id, full });
@@ -37,16 +43,25 @@ export function SpanPane({ run, span, usage }: Props & { usage: Totals | null })
       title={span.name}
       onClose={() => session.selectSpan(null)}
     >
-      <Facts span={span} usage={usage} />
+      <Facts span={span} usage={run.crossesPage(span) ? null : usage} />
       <HealingNotes span={span.id} />
+      <InvocationNotes span={span} detail={detail} />
+      {stale && <Progress of={asking} />}
+      {detail && <Failure span={span} detail={detail} />}
+      <Sought.Provider value={session.phrase.value}>
+        {turn?.span === span.id && (
+          <Messages of={transcript}>
+            <TurnMessages turn={turn} />
+            <Context turn={turn} />
+          </Messages>
+        )}
+        {detail && <Recorded span={span} detail={detail} />}
+      </Sought.Provider>
       <Links run={run} span={span} />
       <Rerun span={span} />
       <Annotations key={span.id} span={span.id} />
-      <InvocationNotes span={span} detail={detail} />
-      {stale && <Progress of={asking} />}
-      {detail && <Recorded span={span} detail={detail} />}
       <Events run={run} span={span} />
-      {detail && <Attributes detail={detail} />}
+      {detail && <Attributes detail={detail} isTurn={turn?.span === span.id} />}
       {detail?.cut && (
         <p class="wb-note">
           Some long values are cut.{" "}
@@ -76,7 +91,28 @@ function Facts({ span, usage }: { span: SpanRow; usage: Totals | null }) {
       {span.agent && <span>{span.agent}</span>}
       {usage && <Usage of={usage} />}
       <Origin cell={span.cell} />
+      <Elsewhere span={span.id} />
     </div>
+  );
+}
+
+/** The same call, in the other of the two views that show it. */
+function Elsewhere({ span }: { span: string }) {
+  const session = useSession();
+  const turn = session.connection.run?.transcript.turnOf(span);
+  if (session.host.view) return null;
+  if (session.view.value === "transcript") {
+    return (
+      <Jump to="spans" onJump={() => session.showSpan(span)}>
+        Show in the spans
+      </Jump>
+    );
+  }
+  if (!turn) return null;
+  return (
+    <Jump to="transcript" onJump={() => session.showInTranscript(span)}>
+      Turn {format.number(turn.number)}
+    </Jump>
   );
 }
 
@@ -123,40 +159,45 @@ function Links({ run, span }: Props) {
   );
 }
 
-function Recorded({ span, detail }: { span: SpanRow; detail: SpanDetail }) {
+function Failure({ span, detail }: { span: SpanRow; detail: SpanDetail }) {
   // The verdict of an invocation of the harness says what its error would.
   const judged = useVerdictEvent()?.span === span.id;
+  const { error } = detail;
+  if (!error || judged || isCommand(detail)) return null;
+  return (
+    <div class="wb-failure">
+      <b>{error.type}</b> <span class="wb-text">{error.message}</span>
+      {error.traceback && (
+        <Section title="Traceback" closed copy={() => error.traceback}>
+          <pre>{error.traceback}</pre>
+        </Section>
+      )}
+    </div>
+  );
+}
+
+function Recorded({ span, detail }: { span: SpanRow; detail: SpanDetail }) {
   if (isCommand(detail)) return <CommandPane span={span} detail={detail} />;
   const { error, messages, input, output, moments } = detail;
   return (
     <>
-      {error && !judged && (
-        <div class="wb-failure">
-          <b>{error.type}</b> <span class="wb-text">{error.message}</span>
-          {error.traceback && (
-            <Section title="Traceback" closed>
-              <pre>{error.traceback}</pre>
-            </Section>
-          )}
-        </div>
-      )}
-      {messages.length > 0 && (
-        <Section title="Messages" count={messages.length}>
-          <Conversation messages={messages} />
-        </Section>
-      )}
+      {messages.length > 0 && <Conversation messages={messages} />}
       {input !== null && (
-        <Section title="Input">
+        <Section title="Input" copy={copyOf(input)}>
           <Value value={parsed(input)} />
         </Section>
       )}
       {output !== null && (
-        <Section title="Output">
+        <Section title="Output" copy={copyOf(output)}>
           {span.kind === "agent" ? <Prose value={output} /> : <Value value={parsed(output)} />}
         </Section>
       )}
       {moments.length > 0 && (
-        <Section title="Span events" count={moments.length} closed={!!error || messages.length > 0}>
+        <Section
+          title="Span events"
+          count={moments.length}
+          closed={!!error || messages.length > 0 || span.kind === "llm"}
+        >
           <Some of={moments}>
             {({ name, time, attributes }) => (
               <div>
@@ -190,7 +231,7 @@ function Events({ run, span }: Props) {
   );
 }
 
-function Attributes({ detail }: { detail: SpanDetail }) {
+function Attributes({ detail, isTurn }: { detail: SpanDetail; isTurn: boolean }) {
   const { attributes, messages, input, output } = detail;
   const count = isRecord(attributes) ? Object.keys(attributes).length : 0;
   return (
@@ -199,7 +240,8 @@ function Attributes({ detail }: { detail: SpanDetail }) {
         <Section
           title="Attributes"
           count={count}
-          closed={messages.length > 0 || input !== null || output !== null}
+          copy={copyOf(attributes)}
+          closed={isTurn || messages.length > 0 || input !== null || output !== null}
         >
           <Value value={attributes} />
         </Section>

@@ -7,8 +7,11 @@ import { FlowTags } from "./flow/FlowTags";
 import { HealingTags } from "./healing/HealingMarks";
 import { Icon, kindIcon } from "./Icon";
 import { List, MAX_INDENT } from "./List";
-import { Empty, NoMatch } from "./parts";
+import { Marked } from "./lookup";
+import { OtherPages } from "./Pager";
+import { Empty, NoMatch, Progress } from "./parts";
 import { EffectTag } from "./Rerun";
+import { useFound, useMatches } from "./search";
 import { SpanPane } from "./SpanPane";
 
 /** OpenTelemetry's names begin with these, which the icon already tells. */
@@ -18,12 +21,24 @@ const MODULE = /^([a-z_][a-z_\d]*\.){2,}(?=[A-Z])/;
 
 export function SpansView({ run }: { run: RunModel }) {
   const session = useSession();
-  const { tree } = session.connection.run ?? run;
+  const { tree, transcript } = session.connection.run ?? run;
   const [filter, collapsed] = [session.filter.value, session.collapsed.value];
+  const [phrase, seq] = [session.phrase.value, tree.seq];
+  const { found, asking } = useFound();
+  const excerpts = useMemo(() => {
+    const inValues = (found?.spans ?? []).filter((match) => match.seq <= seq);
+    const inMessages = phrase ? transcript.excerpts(phrase, seq) : [];
+    return new Map([
+      ...inValues.map(({ span, excerpt }) => [span, excerpt] as const),
+      ...inMessages,
+    ]);
+  }, [transcript, transcript.revision, phrase, seq, found]);
   const nodes = useMemo(
-    () => tree.layout(filter, collapsed),
-    [tree, tree.revision, filter, collapsed],
+    () => tree.layout(filter, collapsed, excerpts),
+    [tree, tree.revision, filter, collapsed, excerpts],
   );
+  const matches = useMemo(() => (phrase ? nodes.filter((node) => node.matches) : []), [nodes]);
+  useMatches(matches.length, (index) => session.selectSpan(matches[index]?.latest.id ?? null));
   if (tree.size === 0) {
     return (
       <Empty icon="spans" title="No spans yet" code={'with wb.span("plan"):\n    ...'}>
@@ -53,46 +68,53 @@ export function SpansView({ run }: { run: RunModel }) {
   const selected = tree.get(session.span.value);
 
   return (
-    <div class="wb-split">
-      {nodes.length === 0 ? (
-        <NoMatch />
-      ) : (
-        <List
-          label="Spans"
-          role="tree"
-          items={nodes}
-          keyOf={(node) => node.latest.id}
-          selected={session.span.value}
-          onSelect={(node) => session.selectSpan(node?.row.id ?? null)}
-          live={session.connection.live}
-          onKey={onKey}
-          attributesOf={(node) => ({
-            "aria-level": node.depth + 1,
-            "aria-expanded": expanded(node),
-            ...{ "data-status": session.connection.status(node.row), "data-kind": node.row.kind },
-          })}
-        >
-          {(node) => (
-            <SpanLine
-              {...{ node, expanded: expanded(node), revision: tree.revision, layout: nodes }}
-            />
-          )}
-        </List>
-      )}
-      {selected && (
-        <SpanPane key={selected.row.id} run={run} span={selected.row} usage={selected.usage} />
-      )}
-    </div>
+    <>
+      <OtherPages matches={found?.spans ?? []} />
+      <div class="wb-split">
+        {nodes.length === 0 ? (
+          <NoMatch>
+            <Progress of={asking} />
+          </NoMatch>
+        ) : (
+          <List
+            label="Spans"
+            role="tree"
+            items={nodes}
+            keyOf={(node) => node.latest.id}
+            selected={session.span.value}
+            onSelect={(node) => session.selectSpan(node?.row.id ?? null)}
+            live={session.connection.live}
+            onKey={onKey}
+            attributesOf={(node) => ({
+              "aria-level": node.depth + 1,
+              "aria-expanded": expanded(node),
+              ...{ "data-status": session.connection.status(node.row), "data-kind": node.row.kind },
+            })}
+          >
+            {(node) => (
+              <SpanLine
+                {...{ node, expanded: expanded(node), revision: tree.revision, layout: nodes }}
+                excerpt={excerpts.get(node.latest.id)}
+              />
+            )}
+          </List>
+        )}
+        {selected && (
+          <SpanPane key={selected.row.id} run={run} span={selected.row} usage={selected.usage} />
+        )}
+      </div>
+    </>
   );
 }
 
 /** What a span used and left behind, in a few words. */
-function doings({ bySpan }: RunModel, { latest: span }: SpanNode): string {
+function doings({ bySpan, transcript, tree }: RunModel, { latest: span }: SpanNode): string {
+  const turn = transcript.turnOf(span.id);
   const hits = bySpan.recalls.get(span.id)?.reduce((sum, recall) => sum + recall.hits.length, 0);
   const stored = bySpan.memory.get(span.id)?.filter((row) => row.reason === "store").length;
   const written = bySpan.versions.get(span.id)?.at(-1);
   const words = [
-    span.where,
+    span.where ?? (turn?.span === span.id ? transcript.preview(turn, tree.seq) : span.preview),
     hits !== undefined && `recalled ${format.plural(hits, "memory", "memories")}`,
     stored && `stored ${format.plural(stored, "memory", "memories")}`,
     written?.version && `wrote ${written.name} v${written.version}`,
@@ -106,11 +128,13 @@ function SpanLine(props: {
   expanded?: boolean;
   revision: number;
   layout: unknown;
+  excerpt?: string;
 }) {
-  const { node, expanded } = props;
+  const { node, expanded, excerpt } = props;
   const { row, root, usage } = node;
   const session = useSession();
   const { connection } = session;
+  const phrase = session.phrase.value;
   const status = connection.status(row);
   const elapsed = connection.duration(row);
   // Each trace has its own scale, since the cells of a notebook may run hours apart.
@@ -140,11 +164,15 @@ function SpanLine(props: {
         <HealingTags span={row.id} />
         <FlowTags node={node} row={row} />
         {node.lacksParent && <span class="wb-tag">parent missing</span>}
-        {usage && !row.error && (
+        {usage && !row.error && !connection.run?.crossesPage(row) && (
           <span class="wb-tokens">{format.tokens(usage.input_tokens, usage.output_tokens)}</span>
         )}
         <span class="wb-aside" title={row.error ?? undefined}>
-          {row.error ?? (connection.run && doings(connection.run, node))}
+          {excerpt && phrase && !row.error ? (
+            <Marked words={phrase.marks(excerpt)} />
+          ) : (
+            (row.error ?? (connection.run && doings(connection.run, node)))
+          )}
         </span>
       </span>
       <span class="wb-track" aria-hidden>

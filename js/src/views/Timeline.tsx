@@ -20,10 +20,19 @@ interface Mark {
   room?: number;
 }
 
+/** The records that are held: all of them, or a page. */
+function rangeOf({ head: { page, last_seq } }: RunRows): [number, number] {
+  return [page ? page.first - 1 : 0, page?.last ?? last_seq];
+}
+
 function marksOf(all: RunRows): Mark[] {
-  const { cells, stops, head } = all;
+  const { cells, stops } = all;
+  const [first, last] = rangeOf(all);
+  const slot = (seq: number) => Math.floor((SLOTS * (seq - first)) / (last - first));
   const spaced = (seqs: number[]) => [
-    ...new Map(seqs.map((seq) => [Math.floor((SLOTS * seq) / head.last_seq), seq])).values(),
+    ...new Map(
+      seqs.filter((seq) => seq > first && seq <= last).map((seq) => [slot(seq), seq]),
+    ).values(),
   ];
   const mark = (seq: number, kind: Mark["kind"]): Mark => ({
     seq,
@@ -33,7 +42,7 @@ function marksOf(all: RunRows): Mark[] {
   const starts = spaced(cells.filter((row) => row.source !== null).map((row) => row.seq));
   return [
     ...starts.map((seq, index) => {
-      const room = ((starts[index + 1] ?? head.last_seq) - seq) / head.last_seq;
+      const room = ((starts[index + 1] ?? last) - seq) / (last - first);
       return { ...mark(seq, "cell"), label: `[${stops.at(seq)?.row.cell}]`, room };
     }),
     ...spaced([...stops.errors]).map((seq) => mark(seq, "error")),
@@ -90,10 +99,10 @@ export function Timeline() {
 
 function Slider({ all }: { all: RunRows }) {
   const { connection, player } = useSession();
-  const last = connection.run?.all.head.last_seq ?? 1;
-  const at = player.position;
+  const [first, last] = rangeOf(connection.run?.all ?? all);
+  const at = Math.max(first, Math.min(player.position, last));
   const marks = useMemo(() => marksOf(all), [all, last]);
-  const share = (seq: number) => `${(100 * seq) / last}%`;
+  const share = (seq: number) => `${(100 * (seq - first)) / (last - first)}%`;
   const drawn = useMemo(
     () =>
       marks.map(({ seq, kind, title, label, room }) => (
@@ -110,9 +119,9 @@ function Slider({ all }: { all: RunRows }) {
 
   const point = (event: PointerEvent, snap: boolean) => {
     const { left, width } = (event.currentTarget as HTMLElement).getBoundingClientRect();
-    const seq = ((event.clientX - left) / width) * last;
-    const near = (mark: Mark) => (Math.abs(mark.seq - seq) * width) / last <= SNAP_PX;
-    const to = (snap ? marks.findLast(near)?.seq : null) ?? Math.max(0, Math.round(seq));
+    const seq = first + ((event.clientX - left) / width) * (last - first);
+    const near = (mark: Mark) => (Math.abs(mark.seq - seq) * width) / (last - first) <= SNAP_PX;
+    const to = (snap ? marks.findLast(near)?.seq : null) ?? Math.max(first, Math.round(seq));
     player.goTo(to < last ? to : null);
   };
   const onPointerDown = (event: PointerEvent) => {
@@ -148,7 +157,7 @@ function Slider({ all }: { all: RunRows }) {
       role="slider"
       tabIndex={0}
       aria-label="Timeline"
-      aria-valuemin={0}
+      aria-valuemin={first}
       aria-valuemax={last}
       aria-valuenow={at}
       aria-valuetext={connection.past ? `${place}: ${describeStop(all.stops.at(at))}` : "Now"}

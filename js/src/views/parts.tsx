@@ -4,6 +4,7 @@ import { cost, number, plural, tokens } from "../model/format";
 import type { View } from "../model/host";
 import type { Totals } from "../protocol";
 import { type Asking, useSession } from "./context";
+import { Copy } from "./Copy";
 import { Icon, type IconName, kindIcon } from "./Icon";
 
 interface Parent {
@@ -21,7 +22,7 @@ export function Empty(props: Parent & { icon: IconName; title: string; code?: st
   );
 }
 
-export function NoMatch() {
+export function NoMatch({ children }: Parent) {
   const session = useSession();
   const clear = () => {
     session.query.value = "";
@@ -31,7 +32,8 @@ export function NoMatch() {
     <Empty icon="search" title="Nothing matches the filter">
       <button class="wb-button" onClick={clear}>
         Clear the filter
-      </button>
+      </button>{" "}
+      {children}
     </Empty>
   );
 }
@@ -63,16 +65,29 @@ interface PaneProps extends Parent {
 
 /** The details beside, or when narrow below, a list. */
 export function Pane({ label, icon, title, onClose, children }: PaneProps) {
+  const { maximised } = useSession();
+  const isLarge = maximised.value && !!onClose;
+  const resize = isLarge ? "Show the list again" : "Maximise the details";
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key !== "Escape" || !onClose) return;
     event.stopPropagation();
     onClose();
   };
   return (
-    <section class="wb-pane" aria-label={label} onKeyDown={onKeyDown}>
+    <section class="wb-pane" aria-label={label} data-maximised={isLarge} onKeyDown={onKeyDown}>
       <header>
         <Icon name={icon} />
         <strong title={title}>{title}</strong>
+        {onClose && (
+          <button
+            class="wb-button wb-quiet"
+            aria-label={resize}
+            title={resize}
+            onClick={() => (maximised.value = !isLarge)}
+          >
+            <Icon name={isLarge ? "restore" : "maximise"} />
+          </button>
+        )}
         {onClose && (
           <button class="wb-button wb-quiet" aria-label="Close the details" onClick={onClose}>
             <Icon name="close" />
@@ -87,7 +102,9 @@ export function Pane({ label, icon, title, onClose, children }: PaneProps) {
 }
 
 /** Its content is not built until it is open. */
-export function Section(props: Parent & { title: string; count?: number; closed?: boolean }) {
+export function Section(
+  props: Parent & { title: string; count?: number; closed?: boolean; copy?(): string },
+) {
   const [open, setOpen] = useState(!props.closed);
   return (
     <div class="wb-section">
@@ -95,6 +112,9 @@ export function Section(props: Parent & { title: string; count?: number; closed?
         <Icon name="chevron" />
         {props.title} {props.count !== undefined && <Count of={props.count} />}
       </button>
+      {open && props.copy && (
+        <Copy label={`Copy the ${props.title.toLowerCase()}`} text={props.copy} />
+      )}
       {open && props.children}
     </div>
   );

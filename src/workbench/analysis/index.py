@@ -1,27 +1,36 @@
 """Runs, spans and scores as SQL tables, which each query first brings up to date."""
 
+import logging
 import os
+import secrets
 import sqlite3
 import threading
 import weakref
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.analysis.bulk import collector_paused
 from workbench.analysis.index_rows import Row, run_row, score_rows, span_rows
-from workbench.analysis.prices import prices_revision
+from workbench.analysis.prices import prices_revision, versions
 from workbench.analysis.state import RunState
-from workbench.db.errors import store_errors
+from workbench.db.errors import StoreError, is_busy, store_errors
 from workbench.db.sqlite import connect
 from workbench.errors import WorkbenchError
 from workbench.journal.annotation_store import AnnotationStore
+from workbench.journal.index_file import delete_rows, drop_index, index_path
 from workbench.journal.reader import Reader
-from workbench.journal.stores.base import RunInfo
+from workbench.journal.stores.base import Cursor, RunInfo
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
-_STEPS_BETWEEN_INTERRUPTS = 100_000
+logger = logging.getLogger(__name__)
+
+_SCHEMA = Path(__file__).with_name("index.sql").read_text("utf-8")
+_LAYOUT = zlib.crc32(_SCHEMA.encode()) >> 1
+_STEPS_BETWEEN_INTERRUPTS = _ROWS_PER_COMMIT = 100_000
 _NOT_READING = frozenset(
     {sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH}
     | {sqlite3.SQLITE_TRANSACTION, sqlite3.SQLITE_SAVEPOINT}
@@ -38,18 +47,16 @@ class Table(NamedTuple):
 
 
 class Index:
-    """A temporary database of this process, so that no purge or prune has another copy to reach."""
+    """In a file beside the journal. Where there can be none, a temporary one of this process."""
 
     def __init__(self) -> None:
-        self._db = connect(None)
-        self._db.execute("PRAGMA temp_store = FILE")
-        self._db.executescript(Path(__file__).with_name("index.sql").read_text("utf-8"))
-        self._db.execute("PRAGMA temp.secure_delete = ON")
-        # Python looks for a KeyboardInterrupt only while it runs Python.
-        self._db.set_progress_handler(lambda: None, _STEPS_BETWEEN_INTERRUPTS)
+        self._temporary: sqlite3.Connection | None = None
         self._lock = threading.Lock()
-        self._stamps: dict[str, dict[str, object]] = {}
-        """By run and table: what its rows were made from."""
+        self._cursor: Cursor | None = None
+        self._left_at: object = None
+        """The file's generation and the prices, as this process last had them."""
+        self._due: set[str] = set()
+        """The runs whose rows may be out of date."""
 
     def query(
         self,
@@ -60,52 +67,142 @@ class Index:
         runs: Iterable[RunInfo] | None = None,
     ) -> Table:
         """`runs` are the only ones that it needs."""
-        with self._lock:
-            with store_errors("index the runs"):
-                self._update(reader, runs)
-            db = self._db
-            db.execute("PRAGMA query_only = ON")
-            db.set_authorizer(_only_reading)
-            try:
-                cursor = db.execute(query, parameters)
-                return Table([column[0] for column in cursor.description or ()], cursor.fetchall())
-            except (sqlite3.Error, ValueError, OverflowError) as error:
-                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
-                    raise KeyboardInterrupt from None
-                raise QueryError(f"The query failed: {error}") from None
-            finally:
-                db.set_authorizer(None)
+        only = None if runs is None else {run.id for run in runs}
 
-    def _update(self, reader: Reader, runs: Iterable[RunInfo] | None) -> None:
-        self._db.execute("PRAGMA query_only = OFF")
-        if runs is None:
-            runs = reader.runs()
-            for gone in self._stamps.keys() - {run.id for run in runs}:
-                self._replace(gone, runs=(), spans=(), scores=())
-                del self._stamps[gone]
-        prices, annotations = prices_revision(), AnnotationStore(reader)
-        for run in runs:
-            stamps = self._stamps.setdefault(run.id, {})
-            rewrites = reader.store.rewrites(run.id)
-            if stamps.get("spans") != (stamp := (run, rewrites, prices)):
-                with collector_paused():
-                    (state := RunState(keeps_events=False)).catch_up(reader, run.id)
-                    told = run, state, reader.resolve
-                    self._replace(run.id, runs=[run_row(*told)], spans=span_rows(*told))
-                # Open spans get longer without a record.
-                stamps["spans"] = None if run.status == "running" and state.totals.open else stamp
-                state.spans.dismantle()
-            if stamps.get("scores") != (revision := annotations.revision(run.id)):
-                self._replace(run.id, scores=score_rows(run, annotations.of(run.id)))
-                stamps["scores"] = revision
+        def ask(db: sqlite3.Connection) -> Table:
+            self._update(db, reader, only, with_scores="scores" in query.lower())
+            return _read(db, query, parameters)
 
-    def _replace(self, run_id: str, **tables: Iterable[Row]) -> None:
-        with self._db as db:
-            db.execute("BEGIN")
-            for table, rows in tables.items():
-                db.execute(f"DELETE FROM {table} WHERE run_id = ?", (run_id,))
-                count = len(db.execute(f"SELECT * FROM {table} LIMIT 0").description)
-                db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * count)})", rows)
+        with self._lock, store_errors("index the runs"):
+            while (path := index_path(reader.store)) and self._temporary is None:
+                try:
+                    with closing(connect(path)) as db:
+                        return ask(_set_up(db))
+                except sqlite3.DatabaseError as error:
+                    if is_busy(error):
+                        continue  # Another process is indexing, and this one gains by it.
+                    # Damaged, full or read-only. The next process starts anew.
+                    logger.debug("The index file can't be used", exc_info=True)
+                    with suppress(StoreError):
+                        drop_index(reader.store)
+                    break
+            if self._temporary is None:
+                self._temporary = connect(None)
+                self._temporary.execute("PRAGMA temp_store = FILE")
+                self._temporary.executescript(_SCHEMA.replace("CREATE TABLE", "CREATE TEMP TABLE"))
+                self._temporary.execute("PRAGMA temp.secure_delete = ON")
+                self._left_at = None
+            return ask(self._temporary)
+
+    def _update(
+        self, db: sqlite3.Connection, reader: Reader, only: set[str] | None, *, with_scores: bool
+    ) -> None:
+        db.execute("PRAGMA query_only = OFF")
+        changes, prices = reader.store.changes(self._cursor), prices_revision()
+        if (_generation(db), prices) != self._left_at:
+            known = db.execute("SELECT run_id FROM _sources")
+            self._due = {run.id for run in reader.runs()}.union(run_id for (run_id,) in known)
+            self._left_at = _generation(db), prices
+        self._due.update(changes.runs, (run.id for run in reader.unstored()))
+        self._cursor = changes.cursor
+        due = sorted(self._due if only is None else self._due & only)
+        revisions = reader.store.annotations.revisions() if with_scores else None
+        rescored = [] if revisions is None else _rescored(db, revisions)
+        while due or rescored:
+            done, changes_before = [], db.total_changes
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                is_ours = (_generation(db), prices) == self._left_at
+                while due and db.total_changes - changes_before < _ROWS_PER_COMMIT:
+                    if _index_run(db, reader, run_id := due.pop(), prices):
+                        done.append(run_id)
+                while revisions is not None and rescored and not due:
+                    _index_scores(db, reader, run_id := rescored.pop(), revisions.get(run_id))
+                if db.total_changes > changes_before:
+                    db.execute(f"PRAGMA user_version = {secrets.randbits(31)}")
+                left_at = (_generation(db), prices) if is_ours else None
+            self._left_at = left_at
+            self._due.difference_update(done)
+
+
+def _set_up(db: sqlite3.Connection) -> sqlite3.Connection:
+    db.executescript("PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL")
+    if db.execute("PRAGMA application_id").fetchone() != (_LAYOUT,):
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            tables = db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
+            for statement in (*(f'DROP TABLE "{name}"' for (name,) in tables), *_SCHEMA.split(";")):
+                db.execute(statement)
+            db.execute(f"PRAGMA application_id = {_LAYOUT}")
+            db.execute(f"PRAGMA user_version = {secrets.randbits(31)}")
+    return db
+
+
+def _generation(db: sqlite3.Connection) -> object:
+    return db.execute("PRAGMA user_version").fetchone()
+
+
+def _index_run(db: sqlite3.Connection, reader: Reader, run_id: str, prices: object) -> bool:
+    """Returns whether its rows hold until the store says that it has changed."""
+    if (run := reader.info(run_id)) is None:
+        delete_rows(db, run_id, "runs", "spans", "scores", "_sources")
+        return True
+    source = ascii((run, reader.store.rewrites(run_id), prices, versions()))
+    is_same = "SELECT 1 FROM _sources WHERE run_id = ? AND records = ?"
+    if not db.execute(is_same, (run_id, source)).fetchone():
+        delete_rows(db, run_id, "runs", "spans")
+        with collector_paused():
+            state = RunState(keeps_events=False)
+            for spans in state.stream(reader.read(run_id), run):
+                _insert(db, "spans", span_rows(run, state, spans, reader.resolve))
+            _insert(db, "runs", [run_row(run, state, reader.resolve)])
+            state.spans.dismantle()
+        # Open spans get longer without a record.
+        is_growing = run.status == "running" and state.totals.open
+        _note_source(db, run_id, "records", None if is_growing else source)
+    return run.status != "running"
+
+
+def _rescored(db: sqlite3.Connection, revisions: dict[str, str]) -> list[str]:
+    known = db.execute("SELECT run_id, scores FROM _sources WHERE scores NOT NULL").fetchall()
+    return list({run_id for run_id, _ in revisions.items() ^ set(known)})
+
+
+def _index_scores(db: sqlite3.Connection, reader: Reader, run_id: str, source: str | None) -> None:
+    delete_rows(db, run_id, "scores")
+    if run := reader.info(run_id):
+        _insert(db, "scores", score_rows(run, AnnotationStore(reader).of(run_id)))
+        _note_source(db, run_id, "scores", source)
+
+
+def _note_source(db: sqlite3.Connection, run_id: str, column: str, source: str | None) -> None:
+    upsert = f"ON CONFLICT DO UPDATE SET {column} = excluded.{column}"
+    db.execute(f"INSERT INTO _sources (run_id, {column}) VALUES (?, ?) {upsert}", (run_id, source))
+
+
+def _insert(db: sqlite3.Connection, table: str, rows: Iterable[Row]) -> None:
+    count = len(db.execute(f"SELECT * FROM {table} LIMIT 0").description)
+    db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * count)})", rows)
+
+
+def _read(db: sqlite3.Connection, query: str, parameters: Parameters) -> Table:
+    db.execute("PRAGMA query_only = ON")
+    db.set_authorizer(_only_reading)
+    # Python looks for a KeyboardInterrupt only while it runs Python.
+    db.set_progress_handler(lambda: None, _STEPS_BETWEEN_INTERRUPTS)
+    try:
+        cursor = db.execute(query, parameters)
+        return Table([column[0] for column in cursor.description or ()], cursor.fetchall())
+    except (sqlite3.Error, ValueError, OverflowError) as error:
+        code = getattr(error, "sqlite_errorcode", None)
+        if code == sqlite3.SQLITE_INTERRUPT:
+            raise KeyboardInterrupt from None
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT):
+            raise
+        raise QueryError(f"The query failed: {error}") from None
+    finally:
+        db.set_authorizer(None)
+        db.set_progress_handler(None, 0)
 
 
 def _only_reading(action: int, name: str | None, *_: object) -> int:

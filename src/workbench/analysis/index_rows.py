@@ -7,7 +7,7 @@ import msgspec
 
 from workbench.analysis.conventions.meaning import Resolve
 from workbench.analysis.cost import Pricing
-from workbench.analysis.span import total_costs
+from workbench.analysis.span import SpanState, total_costs
 from workbench.analysis.state import RunState
 from workbench.analysis.summary import summary_of
 from workbench.analysis.tags import Tagging, taggings_of
@@ -31,20 +31,22 @@ def run_row(run: RunInfo, state: RunState, resolve: Resolve) -> Row:
         )
     return (
         *(run.id, run.name, run.origin, run.status, failure is not None, failure and failure.text),
-        *(_time(run.started_at), summary.duration_ms, summary.spans, summary.errors),
+        *(sql_time(run.started_at), summary.duration_ms, summary.spans, summary.errors),
         *(summary.input_tokens, summary.output_tokens, summary.cost_usd, *_cells(tagging)),
         first_text(state.attributes, COMMIT_ATTRIBUTE),
     )
 
 
-def span_rows(run: RunInfo, state: RunState, resolve: Resolve) -> Iterator[Row]:
-    live, pricing, taggings = run.status == "running", Pricing(), taggings_of(state, resolve)
-    now, totals = state.now(live=live), total_costs(state.spans, pricing)
-    for span in state.spans:
+def span_rows(
+    run: RunInfo, state: RunState, spans: list[SpanState], resolve: Resolve
+) -> Iterator[Row]:
+    live, pricing, taggings = run.status == "running", Pricing(), taggings_of(state, spans, resolve)
+    now, totals = state.now(live=live), total_costs(spans, pricing)
+    for span in spans:
         facts, usage, cost = span.facts, span.counted_usage, span.cost_usd(pricing)
         yield (
             *(run.id, span.trace, span.id, span.parent_id, span.name, span.kind),
-            *(span.status(live=live), span.error and span.error.text, _time(span.started_at)),
+            *(span.status(live=live), span.error and span.error.text, sql_time(span.started_at)),
             *(span.duration_ms(now), span.agent or None, facts.model, facts.provider),
             *((usage.input_tokens, usage.output_tokens) if usage else (None, None)),
             *(cost, totals.get(span, cost), *_cells(taggings[span])),
@@ -55,7 +57,7 @@ def score_rows(run: RunInfo, annotations: Iterable[Annotation]) -> Iterator[Row]
     for each in annotations:
         if each.name:
             value = (None, each.value) if isinstance(each.value, str) else (each.value, None)
-            rest = each.text or None, each.source, _time(each.time)
+            rest = each.text or None, each.source, sql_time(each.time)
             yield (run.id, each.span, each.name, *value, *rest)
 
 
@@ -63,6 +65,6 @@ def _cells(tagging: Tagging) -> Row:
     return tagging.session, tagging.user, msgspec.json.encode(tagging.tags).decode()
 
 
-def _time(nanoseconds: int) -> str:
+def sql_time(nanoseconds: int) -> str:
     """As SQLite's date functions take it."""
     return from_ns(nanoseconds).isoformat(" ", "microseconds").removesuffix("+00:00")

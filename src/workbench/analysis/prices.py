@@ -4,7 +4,8 @@ import logging
 import math
 import os
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -87,6 +88,12 @@ def prices_revision() -> tuple[int, int]:
     except OSError:
         return 0, 0
     return status.st_mtime_ns, status.st_size
+
+
+@cache
+def versions() -> str:
+    """Another release may count differently, or know other prices."""
+    return " ".join(map(metadata.version, ("agent-workbench", "genai-prices")))
 
 
 def _save(model: str, price: Price | None) -> None:

@@ -1,5 +1,6 @@
 """The spans of any number of runs that meet some conditions, as one DataFrame."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -12,6 +13,8 @@ from workbench.analysis.annotation_frames import annotation_columns
 from workbench.analysis.bulk import collector_paused
 from workbench.analysis.filters import Conditions, RunFilter
 from workbench.analysis.frames import span_cells, span_cells_frame, tagging_columns
+from workbench.analysis.index import index_of
+from workbench.analysis.index_rows import sql_time
 from workbench.analysis.search import TextSearch
 from workbench.analysis.span import SpanState, SpanStatus
 from workbench.analysis.state import RunState
@@ -23,6 +26,7 @@ from workbench.journal.records import SpanKind
 from workbench.journal.stores.base import RunInfo
 
 OneOrMore = str | Collection[str]
+_Runs = Sequence[tuple[Reader, RunInfo]]
 _Test = Callable[[SpanState, bool], bool]
 """Given a span, and whether its run is live."""
 
@@ -36,9 +40,7 @@ class SpanFilter(RunFilter, total=False):
 
 
 @collector_paused()
-def query_spans(
-    runs: Iterable[tuple[Reader, RunInfo]], where: SpanFilter, *, name_runs: bool
-) -> pd.DataFrame:
+def query_spans(runs: _Runs, where: SpanFilter, *, name_runs: bool) -> pd.DataFrame:
     """Holds one run's state at a time. `name_runs` adds the columns `run_id` and `run_name`."""
     wanted = Conditions("spans()", where, SpanFilter.__annotations__)
     tests, text = list(_tests(where, wanted)), where.get("text")
@@ -47,25 +49,27 @@ def query_spans(
     owners: list[RunInfo] = []
     matches: list[str] = []
     annotations: list[Sequence[Annotation]] = []
-    for reader, run in runs:
+    order: list[tuple[int, int]] = []
+    for place, (reader, run) in enumerate(_likely(runs, where, wanted)):
         live, on_span = run.status == "running", _by_span(AnnotationStore(reader).of(run.id))
-        state = RunState.read(reader, run.id)
-        spans = list(state.spans)
-        for test in tests:
-            spans = [span for span in spans if test(span, live)]
-        if wanted.scores:
-            spans = [span for span in spans if wanted.holds_for(on_span.get(span.id, ()))]
-        tagged = taggings_of(state, reader.resolve) if spans else {}
-        if wanted.tagging != Tagging():
-            spans = [span for span in spans if tagged[span].has(wanted.tagging)]
-        if text is not None:
-            found = _found(TextSearch(reader, text), spans, on_span)
-            spans = list(found)
-            matches += found.values()
-        cells += span_cells(spans, reader.resolve, live, state.now(live=live), copy=False)
-        taggings += map(tagged.__getitem__, spans)
-        owners += [run] * len(spans)
-        annotations += [on_span.get(span.id, ()) for span in spans]
+        state, search = RunState(keeps_events=False), text is not None and TextSearch(reader, text)
+        for spans in state.stream(reader.read(run.id), run):
+            for test in tests:
+                spans = [span for span in spans if test(span, live)]
+            if wanted.scores:
+                spans = [span for span in spans if wanted.holds_for(on_span.get(span.id, ()))]
+            if wanted.tagging != Tagging():
+                tagged = taggings_of(state, spans, reader.resolve)
+                spans = [span for span in spans if tagged[span].has(wanted.tagging)]
+            if search:
+                found = _found(search, spans, on_span)
+                spans = list(found)
+                matches += found.values()
+            cells += span_cells(spans, reader.resolve, live, state.now(live=live), copy=False)
+            taggings += map(taggings_of(state, spans, reader.resolve).__getitem__, spans)
+            owners += [run] * len(spans)
+            order += [(place, span.start_seq) for span in spans]
+            annotations += [on_span.get(span.id, ()) for span in spans]
         state.spans.dismantle()
     frame = span_cells_frame(cells)
     if name_runs:
@@ -75,7 +79,33 @@ def query_spans(
         frame["match"] = pd.Series(matches, dtype="string")
     extra = tagging_columns(taggings) if any(map(any, taggings)) else {}
     extra |= annotation_columns(annotations)
-    return pd.concat([frame, pd.DataFrame(extra)], axis=1) if extra else frame
+    frame = pd.concat([frame, pd.DataFrame(extra)], axis=1) if extra else frame
+    if order == sorted(order):
+        return frame
+    return frame.iloc[sorted(range(len(order)), key=order.__getitem__)].reset_index(drop=True)
+
+
+def _likely(runs: _Runs, where: SpanFilter, wanted: Conditions) -> _Runs:
+    """Without those in which the index knows no such span."""
+    status, kind = where.get("status"), where.get("kind")
+    choices = {
+        "status": ["error"] if wanted.failed else status and _texts("status", status),
+        "kind": kind and _texts("kind", kind),
+    }
+    tests = [
+        f"{name} IN (SELECT lower(value) FROM json_each(:{name}))"
+        for name in choices
+        if choices[name]
+    ]
+    tests += [f"{name} = :{name}" for name in ("session", "user") if getattr(wanted.tagging, name)]
+    tests += ["started_at >= :since"] * bool(where.get("since"))
+    if not tests or len(runs) < 2 or len({reader for reader, _ in runs}) > 1:
+        return runs
+    values = {name: json.dumps(choice) for name, choice in choices.items()}
+    values |= {**wanted.tagging._asdict(), "since": sql_time(max(wanted.times.start, 0))}
+    query, reader = f"SELECT DISTINCT +run_id FROM spans WHERE {' AND '.join(tests)}", runs[0][0]
+    found = set(index_of(reader).query(reader, query, values, runs=[run for _, run in runs]).rows)
+    return [(reader, run) for _, run in runs if (run.id,) in found]
 
 
 def _found(

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from workbench.analysis.span import SpanState
+from workbench.journal.histories import Histories
 from workbench.journal.reader import Reader
+from workbench.journal.records import Record, SpanEnded, SpanStarted, SpanUpdated
+from workbench.journal.scanning import records_holding
 from workbench.values.lenient import decoded, unquoted
 from workbench.values.markers import marker_kind
 
 _CONTEXT_CHARACTERS = 40
-_LONG_TEXT = 200
 
 
 class TextSearch:
@@ -21,17 +23,17 @@ class TextSearch:
         self._pattern = re.compile(re.escape(text), re.I) if isinstance(text, str) else text
         self._in_blob: dict[str, str | None] = {}
         """Many spans may name one large value."""
-        self._in_text: dict[int, str | None] = {}
-        """By hash. Each call of a model repeats the messages before it."""
+        self._histories = Histories[str](reader)
 
     def match(self, span: SpanState, notes: Iterable[str]) -> str | None:
         """Where it first is, and the words around it."""
         for place, value in _places(span, notes):
-            if (found := self._search(value)) is not None:
+            if (found := self.search(value)) is not None:
                 return f"{place}: {found}"
         return None
 
-    def _search(self, value: Any) -> str | None:
+    def search(self, value: Any) -> str | None:
+        """The words around the first match."""
         pending = [value]
         while pending:
             match item := pending.pop():
@@ -39,7 +41,7 @@ class TextSearch:
                     if (excerpt := self._search_text(item)) is not None:
                         return excerpt
                 case dict() if marker_kind(item) == "blob":
-                    if (excerpt := self._search_blob(str(item.get("hash")))) is not None:
+                    if (excerpt := self._search_blob(item)) is not None:
                         return excerpt
                 case dict() if marker_kind(item) != "bytes":
                     pending += reversed(item.values())
@@ -50,27 +52,42 @@ class TextSearch:
         return None
 
     def _search_text(self, text: str) -> str | None:
-        if (key := hash(text)) in self._in_text:
-            return self._in_text[key]
-        excerpt = None
         if found := self._pattern.search(text):
-            excerpt = _around(found)
+            return _around(found)
         # In JSON text, quotes, line breaks and letters beyond ASCII may be escaped.
-        elif "\\" in text and (inner := decoded(unquoted(text))) is not text:
-            excerpt = self._search(inner)
-        if len(text) > _LONG_TEXT:
-            self._in_text[key] = excerpt
-        return excerpt
+        is_escaped = "\\" in text and (inner := decoded(unquoted(text))) is not text
+        return self.search(inner) if is_escaped else None
 
-    def _search_blob(self, digest: str) -> str | None:
-        if digest not in self._in_blob:
-            data = self._reader.large_json(digest)
-            self._in_blob[digest] = None if data is None else self._search(_parsed(data))
+    def _search_blob(self, marker: dict[str, Any]) -> str | None:
+        """Of a history, only the messages that no call before had."""
+        if (digest := str(marker.get("hash"))) not in self._in_blob:
+            self._in_blob[digest] = None
+            value, earlier, own, settled = self._histories.read(marker, gap=None)
+            if own:
+                own.note = earlier or self.search(settled) or ""
+            self._in_blob[digest] = earlier or self.search(value)
         return self._in_blob[digest]
 
 
-def _parsed(data: bytes) -> Any:
-    return decoded(unquoted(data.decode(errors="replace")))
+def find_in_run(reader: Reader, run_id: str, text: str) -> Iterator[tuple[Record, str]]:
+    """Each span's first record that holds the text, and the words around it. It folds nothing."""
+    # No escaping changes these.
+    word = max(re.findall(r"[a-z0-9]*", text.lower()), key=len).encode()
+    search, found = TextSearch(reader, text), set()
+
+    def may_hold(data: bytes) -> bool:
+        return b'"hash"' in data or word in data.lower()
+
+    for record in records_holding(reader, run_id, may_hold):
+        if isinstance(record, SpanStarted | SpanUpdated | SpanEnded) and record.span not in found:
+            error = record.error if isinstance(record, SpanEnded) else None
+            events = [] if isinstance(record, SpanStarted) else record.events
+            said = [record.name, error and [error.text, error.traceback], record.attributes]
+            if excerpt := search.search(
+                [*said, *([each.name, each.attributes] for each in events)]
+            ):
+                found.add(record.span)
+                yield record, excerpt
 
 
 def _places(span: SpanState, notes: Iterable[str]) -> Iterator[tuple[str, Any]]:

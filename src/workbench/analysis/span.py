@@ -57,6 +57,7 @@ class SpanState:
         "parent",
         "parent_id",
         "reporting_children",
+        "retired_costs",
         "start_seq",
         "started_at",
         "streamed",
@@ -72,6 +73,8 @@ class SpanState:
         self.parent: SpanState | None = None
         self.children: list[SpanState] = []
         """In the order of their records."""
+        self.retired_costs: list[float] | None = None
+        """The known total costs of its children that the fold has let go of, if it has any."""
         self.start_seq = start.seq
         self.end_seq: int | None = None
         self.changed_seq = start.seq
@@ -139,6 +142,10 @@ class SpanState:
         return self.attributes.get(SERVED_ATTRIBUTE) is True
 
     @property
+    def has_children(self) -> bool:
+        return bool(self.children) or self.retired_costs is not None
+
+    @property
     def lacks_parent(self) -> bool:
         """It names a parent that has not arrived, or that is its own descendant."""
         return self.parent is None and self.parent_id is not None
@@ -174,7 +181,7 @@ class SpanState:
         facts = self.facts
         if facts.usage is None:
             # A tool's fee is its own. Any other span's cost may be the sum of its children's.
-            repeats = self.children and self.kind not in ("tool", "retriever")
+            repeats = self.has_children and self.kind not in ("tool", "retriever")
             return None if repeats or not facts.reported_cost_usd else self.cost_by(facts)
         return self.cost_by(facts, pricing) if self.counted_usage else None
 
@@ -209,9 +216,10 @@ def total_costs(spans: Iterable[SpanState], pricing: Pricing) -> dict[SpanState,
     """With their descendants, for those that have any. None if no cost among them is known."""
     totals: dict[SpanState, float | None] = {}
     for top in spans:
-        if top.children and top not in totals:
-            for span in reversed([each for each in top.subtree() if each.children]):
-                below = (totals[c] if c.children else c.cost_usd(pricing) for c in span.children)
-                known = [cost for cost in (span.cost_usd(pricing), *below) if cost is not None]
+        if top.has_children and top not in totals:
+            for span in reversed([each for each in top.subtree() if each.has_children]):
+                below = (totals[c] if c in totals else c.cost_usd(pricing) for c in span.children)
+                costs = span.cost_usd(pricing), *below, *(span.retired_costs or ())
+                known = [cost for cost in costs if cost is not None]
                 totals[span] = sum(known) if known else None
     return totals

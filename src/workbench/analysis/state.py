@@ -1,6 +1,8 @@
 """A run as its records so far describe it."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from time import time_ns
 from typing import Self
 
@@ -12,6 +14,7 @@ from workbench.analysis.folds.links import LinkFold
 from workbench.analysis.folds.memory import MemoryFold
 from workbench.analysis.folds.spans import SpanFold
 from workbench.analysis.folds.totals import TotalsFold
+from workbench.analysis.span import SpanState
 from workbench.journal.reader import Reader
 from workbench.journal.records import (
     ArtifactDeleted,
@@ -33,6 +36,9 @@ from workbench.journal.records import (
 )
 from workbench.journal.stores.base import RunInfo
 
+HELD_SPANS = 50_000
+"""Of a run with more, `RunState.stream` lets go of those that are over."""
+
 
 def is_live(reader: Reader, run_id: str) -> bool:
     """Whether the run is still being written, so that its open spans may yet end."""
@@ -47,10 +53,14 @@ class RunState:
     with the noted value, or compare it with the `changed_seq` of `memory` and `artifacts`.
     It is not thread-safe, not even for reading.
 
-    To save memory, it can only count events, or drop the inputs, outputs and errors of ended spans.
+    To save memory, it can only count events, drop the inputs and outputs of ended spans, or
+    let go of spans as `stream` does.
     """
 
-    def __init__(self, *, keeps_events: bool = True, keeps_values: bool = True) -> None:
+    def __init__(
+        self, *, keeps_events: bool = True, keeps_values: bool = True, keeps_spans: bool = True
+    ) -> None:
+        self._keeps_spans = keeps_spans
         self.seq = -1
         """Of the last record applied."""
         self.time = 0
@@ -69,7 +79,7 @@ class RunState:
 
     @classmethod
     def for_totals(cls) -> Self:
-        return cls(keeps_events=False, keeps_values=False)
+        return cls(keeps_events=False, keeps_values=False, keeps_spans=False)
 
     @classmethod
     def read(cls, reader: Reader, run_id: str, until: int | None = None) -> Self:
@@ -82,11 +92,39 @@ class RunState:
         """Applies the records that are new, and tells whether there were any."""
         before = self.seq
         with collector_paused():
-            self.apply_all(reader.read(run_id, after=before, until=until))
+            records = reader.read(run_id, after=before, until=until)
+            if self._keeps_spans:
+                self.apply_all(records)
+            else:
+                deque(self.stream(records), maxlen=0)
         self.alive_at = 0
         if self._has_unended() and (info := reader.info(run_id)):
             self.note_heartbeat(info)
         return self.seq != before
+
+    def stream(
+        self, records: Iterable[Record], info: RunInfo | None = None
+    ) -> Iterator[list[SpanState]]:
+        """Applies the records, and gives each span once, when it is whole, in bounded memory.
+
+        A group has its ancestors and descendants only until the next is asked for. The last group
+        is what stays in `spans`, and is the whole of a run that is not very large.
+        """
+        unread, limit = iter(records), HELD_SPANS
+        while True:
+            before = self.seq
+            with collector_paused():
+                self.apply_all(islice(unread, HELD_SPANS // 2))
+            if self.seq == before:
+                break
+            if len(self.spans.by_id) > limit:
+                yield (settled := self.spans.settled(before))
+                self.spans.retire(settled)
+                # Or spans that can't go would be looked at again and again.
+                limit = max(HELD_SPANS, 2 * len(self.spans.by_id))
+        if info:
+            self.note_heartbeat(info)
+        yield list(self.spans)
 
     def _has_unended(self) -> bool:
         return bool(self.totals.open) or any(cell.end is None for cell in self.cells.executions)

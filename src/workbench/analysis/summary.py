@@ -54,7 +54,7 @@ def summary_of(state: RunState, *, live: bool) -> Summary:
     return Summary(
         spans=len(state.spans),
         traces=len(totals.traces),
-        roots=len(state.spans.roots),
+        roots=len(state.spans.roots) + state.spans.retired_roots,
         errors=totals.errors,
         input_tokens=None if is_unknown else totals.input_tokens,
         output_tokens=None if is_unknown else totals.output_tokens,

@@ -69,12 +69,16 @@ def _tags(attributes: Mapping[str, Any]) -> dict[str, Any]:
     return tags
 
 
-def taggings_of(state: RunState, resolve: Resolve) -> dict[SpanState, Tagging]:
+def taggings_of(
+    state: RunState, spans: Iterable[SpanState], resolve: Resolve
+) -> dict[SpanState | None, Tagging]:
     """Each span has its run's and its ancestors', and then its own."""
-    of_run = Tagging().within(state.attributes, resolve)
-    found: dict[SpanState, Tagging] = {}
-    for root in state.spans.roots.values():
-        for span in root.subtree():
-            around = found[span.parent] if span.parent else of_run
-            found[span] = around.within(span.attributes, resolve)
+    found: dict[SpanState | None, Tagging] = {None: Tagging().within(state.attributes, resolve)}
+    for span in spans:
+        line, above = [span], span.parent
+        while above and above not in found:
+            line.append(above)
+            above = above.parent
+        for each in reversed(line):
+            found[each] = found[each.parent].within(each.attributes, resolve)
     return found

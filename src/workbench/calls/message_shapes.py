@@ -56,7 +56,9 @@ def read_message(value: Any, role: str) -> Message:
     if call_id or (named in ("tool", "function") and name and isinstance(content, str)):
         parts: list[MessagePart] = [ToolResultPart(plain_result(content), name, call_id)]
     else:
-        parts = read_parts(content) + read_parts(first_text(value, "refusal"))
+        parts = read_parts(content)
+        if refusal := first_text(value, "refusal"):
+            parts.append(TextPart(refusal, is_refusal=True))
     images = (each for each in as_list(value.get("images")) if isinstance(each, str))
     parts += [MediaPart("image", base64=image) for image in images]
     if thought := first_text(value, "reasoning_content", "reasoning", "thinking"):
@@ -102,7 +104,7 @@ def _part(block: Any) -> MessagePart | None:
     if kind is None:
         return _untyped_part(block)
     if kind in _TEXTS:
-        return TextPart(as_text(first(block, "content", "text", "refusal")))
+        return TextPart(as_text(first(block, "content", "text", "refusal")), kind == "refusal")
     if kind in _THOUGHTS:
         return ThinkingPart(_thought(block))
     if kind.endswith(CALL_ENDINGS):

@@ -9,8 +9,9 @@ class BasePart(Struct, frozen=True, tag_field="type"):
     """A piece of a message."""
 
 
-class TextPart(BasePart, frozen=True, tag="text"):
+class TextPart(BasePart, frozen=True, tag="text", omit_defaults=True):
     text: str
+    is_refusal: bool = False
 
 
 class ThinkingPart(BasePart, frozen=True, tag="thinking"):

@@ -79,13 +79,35 @@ class Run:
         return summarize(self.reader, self.id)
 
     def findings(self) -> Findings:
-        """Where errors began, repeated calls, growing prompts and the critical path."""
+        """Errors, repeated calls, growing prompts, spoiled caches and the critical path."""
         from workbench.analysis.findings.finding import findings_of
         from workbench.analysis.state import RunState
+        from workbench.analysis.transcript.fold import Transcript
         from workbench.widgets.findings import Findings
 
         state = RunState.read(self.reader, self.info().id)
-        return Findings(findings_of(state, self.reader.resolve))
+        (transcript := Transcript(self.reader)).update(self.id, state.spans)
+        return Findings(findings_of(state, transcript, self.reader.resolve))
+
+    def transcript(self, *, whole_session: bool = False) -> pd.DataFrame:
+        """The conversation, with a row for each message, once. A result follows its call.
+
+        Args:
+            whole_session: Take in the other runs of its session too, oldest first.
+
+        Example:
+            from workbench import ChatCall, Workbench
+
+            asked = {"messages": [{"role": "user", "content": "Hi"}]}
+            with Workbench().record("greeting") as run:
+                ChatCall("gpt-4o-mini", asked).run(lambda: "Hello")
+            assert list(run.transcript().text) == ["Hi", "Hello"]
+        """
+        from workbench.analysis.transcript.frame import transcript_frame
+        from workbench.analysis.transcript.reading import read_session, read_transcript
+
+        read = read_session if whole_session else read_transcript
+        return transcript_frame(read(self.reader, self.info().id))
 
     @property
     def plot(self) -> Plots:
@@ -202,7 +224,7 @@ class Run:
             return forward_run(self.reader, self.info(), to)
 
     def show(self, view: str | None = None) -> Cockpit:
-        """The cockpit on this run, or one view: "spans", "events", "memory" or "artifacts"."""
+        """The cockpit on this run, or one view, such as "transcript", "spans" or "memory"."""
         from workbench.widgets.cockpit import Cockpit
 
         return Cockpit(self.reader, self.id, view=view)

@@ -2,11 +2,12 @@
 
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
 from typing import IO, Any
 
-import msgspec
+from msgspec.json import decode, encode
 
-from workbench.analysis.bulk import collector_paused
 from workbench.analysis.conventions import otel
 from workbench.analysis.conventions.meaning import Resolve, resolved
 from workbench.analysis.conventions.native import KIND
@@ -32,39 +33,48 @@ _OPERATIONS = {
 }
 
 
-@collector_paused()
 def write_otlp_json(excerpt: Excerpt, stream: IO[bytes]) -> None:
-    state = RunState(keeps_events=False)
-    state.apply_all(excerpt.records())
+    """A span at a time. Those that follow each other share their resource and scope."""
+    groups = RunState(keeps_events=False).stream(excerpt.records())
     resolve, service = excerpt.content.resolve, excerpt.info.name
-    request = otlp_request(state.spans, resolve, service=service, encoded=True)
-    stream.writelines([msgspec.json.encode(request), b"\n"])
+    placed = (each for spans in groups for each in _placed(spans, resolve, service))
+    stream.write(b'{"resourceSpans":[')
+    for at, (resource, own) in enumerate(groupby(placed, itemgetter(0))):
+        stream.write(b'%s{"resource":%s,"scopeSpans":[' % (b"," * (at > 0), resource))
+        for at, (scope, spans) in enumerate(groupby(own, itemgetter(1))):
+            stream.write(b'%s{"scope":%s,"spans":[' % (b"," * (at > 0), scope))
+            stream.writelines(b"," * (at > 0) + encode(s) for at, (_, _, s) in enumerate(spans))
+            stream.write(b"]}")
+        stream.write(b"]}")
+    stream.write(b"]}\n")
 
 
-def otlp_request(
-    spans: Iterable[SpanState], resolve: Resolve, *, service: str, encoded: bool = False
-) -> Json:
-    """An `ExportTraceServiceRequest` in its JSON form. `service` is for spans that name none.
+def otlp_request(spans: Iterable[SpanState], resolve: Resolve, *, service: str) -> Json:
+    """An `ExportTraceServiceRequest` in its JSON form. `service` is for spans that name none."""
+    groups: dict[bytes, dict[bytes, list[Json]]] = {}
+    for resource, scope, span in _placed(spans, resolve, service):
+        groups.setdefault(resource, {}).setdefault(scope, []).append(span)
+    batches = [
+        {
+            "resource": decode(resource),
+            "scopeSpans": [{"scope": decode(key), "spans": own} for key, own in scopes.items()],
+        }
+        for resource, scopes in groups.items()
+    ]
+    return {"resourceSpans": batches}
 
-    With `encoded` each span is JSON text already, which takes a fraction of the memory.
-    """
-    batches: dict[bytes, Json] = {}
-    groups: dict[tuple[bytes, bytes], list[Json | msgspec.Raw]] = {}
+
+def _placed(
+    spans: Iterable[SpanState], resolve: Resolve, service: str
+) -> Iterator[tuple[bytes, bytes, Json]]:
+    """Each after the JSON of its resource and of its scope."""
     inherited: dict[SpanState, Any] = {}
     for span in spans:
         attributes = resolved(span.attributes, resolve)
         attributes.pop(otel.RESOURCE, None)
         resource = as_dict(resolve(_resource(span, inherited))) or {"service.name": service}
-        scope = _take_scope(attributes)
-        key = msgspec.json.encode(resource), msgspec.json.encode(scope)
-        if key[0] not in batches:
-            batches[key[0]] = {"resource": {"attributes": _pairs(resource)}, "scopeSpans": []}
-        if key not in groups:
-            groups[key] = []
-            batches[key[0]]["scopeSpans"].append({"scope": scope, "spans": groups[key]})
-        item = _span(span, attributes, resolve)
-        groups[key].append(msgspec.Raw(msgspec.json.encode(item)) if encoded else item)
-    return {"resourceSpans": list(batches.values())}
+        scope = encode(_take_scope(attributes))
+        yield encode({"attributes": _pairs(resource)}), scope, _span(span, attributes, resolve)
 
 
 def as_protobuf(request: Json) -> bytes:

@@ -5,11 +5,15 @@ from typing import IO
 
 import msgspec
 
+from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
 from workbench.errors import WorkbenchError
 from workbench.interop.excerpt import Excerpt
+from workbench.journal.parts import in_parts
+from workbench.values.lenient import first_amount
+from workbench.values.markers import marker_kind
 
-_GROUP_SPANS = 200
+_GROUP_BYTES, _SPAN_BYTES = 16_000_000, 2_000
 
 
 def write_parquet(excerpt: Excerpt, stream: IO[bytes]) -> None:
@@ -22,12 +26,10 @@ def write_parquet(excerpt: Excerpt, stream: IO[bytes]) -> None:
     from workbench.analysis.tags import taggings_of
 
     info, state = excerpt.info, RunState(keeps_events=False)
-    state.apply_all(excerpt.records())
-    spans, live = list(state.spans), info.status == "running"
-    taggings = taggings_of(state, excerpt.content.resolve)
+    live = info.status == "running"
 
-    def table(start: int) -> pa.Table:
-        group = spans[start : start + _GROUP_SPANS]
+    def table(group: list[SpanState]) -> pa.Table:
+        taggings = taggings_of(state, group, excerpt.content.resolve)
         cells = span_cells(group, excerpt.content.resolve, live, state.now(live=live), copy=False)
         frame = span_cells_frame(cells).assign(**tagging_columns([taggings[s] for s in group]))
         for name in ("input", "output", "attributes", "tags"):
@@ -41,6 +43,12 @@ def write_parquet(excerpt: Excerpt, stream: IO[bytes]) -> None:
         frame["started_at"] = frame["started_at"].dt.floor("us").dt.as_unit("us")
         return pa.Table.from_pandas(frame, preserve_index=False)
 
-    with parquet.ParquetWriter(stream, table(len(spans)).schema, compression="zstd") as writer:
-        for start in range(0, len(spans), _GROUP_SPANS):
-            writer.write_table(table(start))
+    with parquet.ParquetWriter(stream, table([]).schema, compression="zstd") as writer:
+        for spans in state.stream(excerpt.records()):
+            for group in in_parts(spans, _size, _GROUP_BYTES):
+                writer.write_table(table(group))
+
+
+def _size(span: SpanState) -> int:
+    large = (value for value in span.attributes.values() if marker_kind(value) == "blob")
+    return _SPAN_BYTES + sum(int(first_amount(marker, ("size",))) for marker in large)

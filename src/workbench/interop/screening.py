@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from workbench.interop.references import map_references, may_refer
+from workbench.journal.histories import Histories
 from workbench.journal.payload import content_hash
 from workbench.journal.pieces import split
 from workbench.journal.reader import Reader
@@ -40,7 +41,7 @@ class Screen(Reader):
         self._made: dict[str, bytes] = {}
         self._contents: dict[str, Content] = {}
         self._markers: dict[str, Marker] = {}
-        self._streams = StreamEdits()
+        self._streams, self._histories = StreamEdits(), Histories[bool](reader)
         if redactor.enabled:
             self._streams.find(run, reader.resolve, redactor.hider)
 
@@ -103,7 +104,9 @@ class Screen(Reader):
         if digest not in self._markers:
             parts = {digest}
             self._markers[digest] = marker
-            if changed := self._screened(digest, self.large_json(digest, parts) or b""):
+            if not self._is_known_clean(marker, parts) and (
+                changed := self._screened(digest, self.large_json(digest, parts) or b"")
+            ):
                 made: dict[str, bytes] = {}
                 self._markers[digest] = split(changed[0], made, changed[1])
                 self._made.update(made)
@@ -111,6 +114,16 @@ class Screen(Reader):
             self.hashes.update(dict.fromkeys(sorted(parts.difference(self.hashes))))
         screened = self._markers[digest]
         return marker if screened["hash"] == digest else screened
+
+    def _is_known_clean(self, marker: Marker, parts: set[str]) -> bool:
+        """Looks only at what a history adds to one that was."""
+        if marker["hash"] in self._streams.values:
+            return False
+        value, _, own, _ = self._histories.read(marker, gap=None, used=parts)
+        is_clean: bool = self._redactor.value(value) == value
+        if own and is_clean:
+            own.note = True
+        return is_clean
 
     def _screened(self, digest: str, stored: bytes) -> tuple[bytes, Any] | None:
         """As JSON and as a value, if it has changed."""

@@ -167,9 +167,12 @@ class Journal(Reader):
             if batch.finishes and (run := batch.run)
         }
 
-    def runs(self) -> list[RunInfo]:
+    def unstored(self) -> list[RunInfo]:
         live = {log.id: self._live_info(log) for log in self.writer.logs.copy().values()}
-        unstored = self._evicted_infos() | live
+        return list((self._evicted_infos() | live).values())
+
+    def runs(self) -> list[RunInfo]:
+        unstored = {info.id: info for info in self.unstored()}
         stored = [info for info in self.store.runs() if info.id not in unstored]
         return sorted([*reversed(unstored.values()), *stored], key=lambda info: -info.started_at)
 

@@ -9,6 +9,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from itertools import chain
+from typing import cast
 
 import zstandard
 
@@ -32,6 +33,7 @@ _KIND_BYTES, _SIZE_BYTES, _DIGEST_BYTES = 4, 8, 32
 _SHORTEST_PIECE = 1024
 _LONG_TEXT = 8 * 1024
 _LARGEST_GROUP = 64
+_SIZE_ENTRY_BYTES = 200
 _BASE64 = re.compile(rb'(?<=[",])([A-Za-z0-9+/_=-]{4096,})')
 
 
@@ -129,6 +131,7 @@ class Joiner:
 
     def __init__(self) -> None:
         self._unpacked = Cache[str, bytes | list[str]]()
+        self._sizes = Cache[str, int]()
 
     def join(self, digest: str, fetch: FetchBlob, used: set[str] | None = None) -> bytes | None:
         """The JSON, or None if a part of it is gone. The hashes of its parts are added to `used`.
@@ -157,6 +160,63 @@ class Joiner:
         if pending or left:
             raise _damaged(digest)
         return b"".join(pieces)
+
+    def tail(
+        self, root: bytes, earlier: bytes, offset: int, fetch: FetchBlob, used: set[str]
+    ) -> bytes | None:
+        """A value's JSON from `offset` on, if an earlier value has the same before that.
+
+        It reads nothing of what they share. The hashes of the other parts are added to `used`.
+        """
+        most = size_of_value(root) or 0
+        ours, theirs = (_members(each, _KIND_BYTES + _SIZE_BYTES) for each in (root, earlier))
+
+        def part(digest: str) -> bytes | list[str]:
+            if (found := self._unpacked.get(digest)) is not None:
+                return found
+            return self._unpacked.keep(digest, *_unpack(digest, fetch(digest) or b"", most))
+
+        def size(digest: str) -> int:
+            if (known := self._sizes.get(digest)) is not None:
+                return known
+            found = part(digest)
+            total = len(found) if isinstance(found, bytes) else sum(map(size, found))
+            return self._sizes.keep(digest, total, _SIZE_ENTRY_BYTES)
+
+        def pieces(pending: list[str]) -> Iterator[bytes]:
+            while pending:
+                if pending is ours:
+                    used.add(pending[-1])
+                if isinstance(found := part(pending.pop()), bytes):
+                    yield found
+                else:
+                    pending += found
+
+        try:
+            while ours and theirs:
+                if ours[-1] == theirs[-1] and size(ours[-1]) <= offset:
+                    offset -= size(ours.pop())
+                    theirs.pop()
+                    continue
+                groups = [each for each in (ours, theirs) if isinstance(part(each[-1]), list)]
+                if not groups:
+                    break
+                larger = max(groups, key=lambda each: size(each[-1]))
+                used.update(larger[-1:] if larger is ours else ())
+                larger += cast(list[str], part(larger.pop()))
+            rest, more = b"", pieces(ours)
+            for piece in pieces(theirs):
+                shared = piece[:offset]
+                while len(rest) < len(shared) and (added := next(more, b"")):
+                    rest += added
+                if not rest.startswith(shared):
+                    return None
+                rest, offset = rest[len(shared) :], offset - len(shared)
+                if not offset:
+                    break
+            return b"".join([rest, *more]) if sum(map(size, ours)) <= most else None
+        except (StoreError, RecursionError):
+            return None  # `join` tells what is wrong.
 
 
 def _unpack(digest: str, blob: bytes, most: int) -> tuple[bytes | list[str], int]:

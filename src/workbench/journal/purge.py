@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.erasure import Erasure
+from workbench.journal.index_file import drop_index
 from workbench.journal.journal import Journal
 from workbench.journal.purge_plan import Occurrence, PurgePlan, occurrences
 from workbench.journal.reader import Reader
@@ -63,7 +64,10 @@ class Purge:
         # Batches move from the spool to the store, so none can slip past in this order.
         rewrite_spool(store, erasure)
         AnnotationStore(reader).rewrite(erasure.text)
-        return store.rewrite(erasure)
+        try:
+            return store.rewrite(erasure)
+        finally:
+            drop_index(store)
 
     def erase_beside(self, store: Store) -> list[str]:
         """In the rest of the store's folder. Returns the files that still hold something."""

@@ -18,7 +18,7 @@ _SHORTEST_ID_PREFIX = 4
 class Reader:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._joiner = Joiner()
+        self.joiner = Joiner()
 
     @property
     def problem(self) -> str | None:
@@ -31,6 +31,10 @@ class Reader:
     def runs(self) -> list[RunInfo]:
         """Newest first."""
         return self.store.runs()
+
+    def unstored(self) -> list[RunInfo]:
+        """The runs of which it may have more than the store does."""
+        return []
 
     def info(self, run_id: str) -> RunInfo | None:
         return self.store.info(run_id)
@@ -62,7 +66,7 @@ class Reader:
 
     def large_json(self, digest: str, used: set[str] | None = None) -> bytes | None:
         """Of a blob marker's value. The hashes of the other blobs in it are added to `used`."""
-        return self._joiner.join(digest, self.blob, used)
+        return self.joiner.join(digest, self.blob, used)
 
     def resolve(self, value: Any) -> Any:
         """The large value that a blob marker stands for. Any other value is returned as it is."""

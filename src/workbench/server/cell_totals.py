@@ -39,7 +39,7 @@ class _CellFold:
     """Follows a run. Each look costs only as much as has changed."""
 
     def __init__(self) -> None:
-        self._state = RunState.for_totals()
+        self._state = RunState(keeps_events=False, keeps_values=False)
         self._edition = cache_key()
         self._counted_seq = -1
         self._tallies: defaultdict[int | None, _Tally] = defaultdict(_Tally)

@@ -15,7 +15,9 @@ _MAX_EXACT_INTEGER = 2**53
 class Clipper:
     """Gives strings `each` characters, and all values together about `total`."""
 
-    def __init__(self, each: int, total: int, blobs: set[str]) -> None:
+    def __init__(self, each: int, total: int, blobs: set[str], *, exact: bool = False) -> None:
+        """Unless `exact`, only a glimpse of Base64 is kept."""
+        self._exact = exact
         self.cut = False
         self._each = each
         self._left = total
@@ -42,7 +44,8 @@ class Clipper:
         return self._fields(value, depth + 1)
 
     def _text(self, text: str) -> Any:
-        room = _room_for(text, max(_MIN_CHARACTERS, min(self._each, self._left)))
+        room = max(_MIN_CHARACTERS, min(self._each, self._left))
+        room = room if self._exact else _room_for(text, room)
         self._left -= min(len(text), room)
         if len(text) <= room:
             return text

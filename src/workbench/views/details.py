@@ -5,14 +5,15 @@ from typing import Any
 from workbench.analysis.conventions.base import Exchange
 from workbench.analysis.conventions.meaning import Resolve, read_exchange
 from workbench.analysis.span import SpanState
+from workbench.analysis.transcript.model import Turn
 from workbench.calls import messages
 from workbench.journal.records import EventEmitted, Failure
 from workbench.values.markers import MARKER, marker_kind
 from workbench.views.clipping import Clipper, shorten
+from workbench.views.conversation import chat_part
 from workbench.views.projections import span_details
 from workbench.views.protocol.frames import (
     ChatMessage,
-    ChatPart,
     SpanDetail,
     SpanError,
     SpanEventRow,
@@ -43,9 +44,11 @@ def span_detail(run: RunRows, span_id: str, *, full: bool = False) -> SpanDetail
         return Clipper(*((FULL_SIZE, 2 * FULL_SIZE) if full else (each, total)), run.blobs)
 
     chat, values, rest = clipper(8_000, 24_000), clipper(4_000, 12_000), clipper(1_000, 8_000)
-    exchange = span.exchange(resolve)
+    turn = run.conversation.transcript.turns.get(span)
+    exchange = Exchange() if turn and _is_all_in(turn) else span.exchange(resolve)
     conversation = [(message, False) for message in exchange.input_messages]
     conversation += [(message, True) for message in exchange.output_messages]
+    conversation = [] if turn else conversation
     shown = conversation if full else conversation[-_BRIEF_MESSAGES:]
     moments = span.events if full else span.events[:_BRIEF_MOMENTS]
     if project := span_details.entries.get(str(span.attributes.get("workbench.tool"))):
@@ -58,7 +61,11 @@ def span_detail(run: RunRows, span_id: str, *, full: bool = False) -> SpanDetail
     }
     # Newest first, so that the budget goes to what the call added.
     clipped = [
-        ChatMessage(message.role, [_part(part, tool_names, chat) for part in message.parts], answer)
+        ChatMessage(
+            message.role,
+            [chat_part(part, chat, tool_names, 2 * FULL_SIZE * full) for part in message.parts],
+            answer,
+        )
         for message, answer in reversed(shown)
     ]
     is_chat = span.kind == "llm"
@@ -92,6 +99,12 @@ def span_detail(run: RunRows, span_id: str, *, full: bool = False) -> SpanDetail
     return detail
 
 
+def _is_all_in(turn: Turn) -> bool:
+    """If not, its input or output is no message, and is shown as data."""
+    is_answered = turn.answered or turn.span.end_status != "ok"
+    return bool((turn.kept or turn.rest) and is_answered)
+
+
 def _began_with(span: SpanState, now: Exchange, late: dict[str, int], resolve: Resolve) -> bool:
     if not (late or span.events):
         return True
@@ -117,23 +130,6 @@ def _whole(run: RunRows, value: Any) -> Data:
 def _size(marker: dict[str, Any]) -> int:
     size = marker.get("size")
     return size if isinstance(size, int) else 0
-
-
-def _part(part: messages.MessagePart, tool_names: dict[str, str], clip: Clipper) -> ChatPart:
-    match part:
-        case messages.TextPart():
-            return ChatPart("text", None, clip(part.text))
-        case messages.ThinkingPart():
-            return ChatPart("thinking", None, clip(part.text))
-        case messages.ToolCallPart():
-            return ChatPart("tool_call", part.name, clip(part.arguments))
-        case messages.ToolResultPart():
-            return ChatPart(
-                "tool_result", part.name or tool_names.get(part.id or ""), clip(part.result)
-            )
-        case messages.MediaPart():
-            source = {"url": part.url} if part.url else {"base64": part.base64}
-            return ChatPart(part.media_type or "media", None, clip(source))
 
 
 def _problem(error: Failure, room: int = 16_000) -> SpanError:

@@ -7,15 +7,18 @@ from collections.abc import Callable
 import msgspec
 
 from workbench.analysis.diff.model import Comparison
+from workbench.analysis.transcript.reading import read_session
 from workbench.db.errors import ServerAwayError
 from workbench.errors import WorkbenchError
 from workbench.journal.commands import Outcome, PendingCommand
 from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
-from workbench.views import comparison, details, files
+from workbench.views import comparison, details, files, pages
 from workbench.views.commands import parse
+from workbench.views.conversation import Conversation
 from workbench.views.loading import IncrementalLoader
+from workbench.views.pages import Pages
 from workbench.views.projections import answers
 from workbench.views.protocol.frames import Frame, Head, RunRow, Totals
 from workbench.views.protocol.replies import Answer, Done, Refusal, Reply, RunListing
@@ -25,12 +28,17 @@ from workbench.views.protocol.requests import (
     DetailRequest,
     EventRequest,
     FileRequest,
+    MessageRequest,
+    MoreTurnsRequest,
     OpenRequest,
+    PageRequest,
     PlotlyRequest,
     RendererRequest,
     Request,
     ReviewRequest,
     RunsRequest,
+    SearchRequest,
+    SessionRequest,
     StepRequest,
     TextRequest,
     ValueRequest,
@@ -39,6 +47,7 @@ from workbench.views.protocol.rows import columns
 from workbench.views.pushing import Pusher
 from workbench.views.review import Review
 from workbench.views.rows import Rows, RunRows
+from workbench.views.searching import search
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +64,8 @@ class Feed:
     sends a `keyframe`, or its last keyframe and a `catch_up`.
 
     `latest` gives the id of the run to follow, in place of the reader's newest. With `gradual`, a
-    large run comes in parts, and `head.loading` is set until the last.
+    large run comes in parts, and `head.loading` is set until the last. A very large one then
+    comes a page at a time. Without it, the rows hold all of the run.
     """
 
     def __init__(
@@ -76,6 +86,8 @@ class Feed:
         self._pusher: Pusher | None = None
         self._review = Review(reader)
         self._shown: tuple[str, int] | None = None
+        self._pages: Pages | None = None
+        self._session: Conversation | None = None
         self._rewrites = 0
         self._number = 0
         self._keyframe_due = True
@@ -121,6 +133,7 @@ class Feed:
     def unload(self) -> None:
         """Free the run's rows. The next `poll` reads them again, and gives a keyframe."""
         self.run = self._pusher = self._loader = self._comparison = self._shown = None
+        self._pages = self._session = None
         self._since_keyframe = Rows()
 
     def _collect_outcomes(self) -> None:
@@ -179,6 +192,21 @@ class Feed:
                 return comparison.step_diff(held.steps[index])
             case DetailRequest(span=span, full=full) if run and span in run.all.spans:
                 return details.span_detail(run, span, full=full)
+            case MessageRequest(message=place, session=of_session) if run:
+                talk = self._session if of_session else run.conversation
+                if talk and 0 <= place < len(talk.transcript.messages):
+                    return talk.whole_message(place)
+            case MoreTurnsRequest() if run:
+                run.conversation.allow_more()
+                return Done()
+            case SessionRequest() if run:
+                self._session = Conversation(read_session(self.reader, run.run_id))
+                return self._session.as_answer()
+            case SearchRequest(text=text) if run:
+                return search(run, text)
+            case PageRequest(record=record) if self._pages:
+                self._pages.wanted = record
+                return Done()
             case EventRequest(seq=seq) if run and (data := details.event_data(run, seq)):
                 return data
             # Only what rows have named: the store also holds content that is not redacted.
@@ -200,10 +228,14 @@ class Feed:
         shown = (info.id, self._rewrites) if info else None
         if shown != self._shown:  # Another run, or a purge has changed this one.
             self._shown = shown
-            self.run = RunRows(self.reader, info.id) if info else None
-            self._pusher = Pusher(self.run) if self.run else None
-            self._loader = IncrementalLoader(self.run, gradual=self._gradual) if self.run else None
-            self._keyframe_due, self._comparison = True, None
+            self._pages = self._session = self._comparison = None
+            self._begin(info)
+        page_records = None
+        if info and self._gradual and info.last_seq > pages.MOST_RECORDS:
+            self._pages = self._pages or Pages(self.reader, info.id)
+            if (page_records := self._pages.turn(info)) is not None:
+                self._begin(info)
+                self._loader = None
         following, problem = self.pinned is None, self.reader.problem
         run, fresh = self.run, Rows()
         if not (info and run and self._pusher):
@@ -213,21 +245,34 @@ class Feed:
         if row != self.head.run:
             self._list_runs()
         loading = None
-        if self._loader:
+        if page_records is not None:
+            self._pusher.push(run.show_page(page_records), first=True)
+        elif self._loader:
             fresh, loading = self._loader.advance(info)
             if self._keyframe_due or not loading:
                 self._pusher.push(run.all, first=True)
             self._loader = self._loader if loading else None
-        elif info.last_seq > self.head.last_seq:
+        elif info.last_seq > self.head.last_seq and not (self._pages and self._pages.last):
             fresh = run.advance(_RECORDS_PER_DELTA)
             self._pusher.push(fresh, first=False)
-        if 0 < state.seq < info.last_seq and row.status == "finished" and not loading:
+        elif run.conversation.is_behind:
+            fresh = run.take(())
+        page = self._pages.describe(info, counts=page_records is None) if self._pages else None
+        is_unread = 0 < state.seq < info.last_seq and not (loading or (page and page.last))
+        if is_unread and row.status == "finished":
             row.status = "running"  # Or spans whose ends are still unread would look interrupted.
         state.note_heartbeat(info)
         counts = state.seq, state.now(live=False) / 1e6, len(state.events), run.totals()
         head = Head(row, following, *counts, problem, self._runs, run.source, run.replayable)
-        head.loading = loading
+        head.loading, head.page, head.session = loading, page, run.session
+        head.more_turns = run.conversation.has_more
         return head, fresh
+
+    def _begin(self, info: RunInfo | None) -> None:
+        self.run = RunRows(self.reader, info.id, whole=not self._gradual) if info else None
+        self._pusher = Pusher(self.run) if self.run else None
+        self._loader = IncrementalLoader(self.run, gradual=self._gradual) if self.run else None
+        self._keyframe_due = True
 
     def has_news(self) -> bool:
         """Whether this process has records that the next `poll` will read. It never blocks."""
@@ -292,6 +337,8 @@ class Feed:
             versions=columns(rows.versions),
             cells=columns(rows.cells),
             ui=columns(rows.ui),
+            messages=list(rows.messages),
+            turns=list(rows.turns.values()),
             details=pusher.details.since(after_seq) if pusher else [],
             texts=pusher.texts.since(after_seq) if pusher else [],
         )

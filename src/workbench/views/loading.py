@@ -1,9 +1,9 @@
 """Reads the records that a run already has. A large one shows its first rows at once."""
 
-from workbench.journal.stores.base import RunInfo
+from workbench.journal.stores.base import RunInfo, Store
 from workbench.views.protocol.frames import Loading, Totals, Whole
 from workbench.views.rows import Rows, RunRows
-from workbench.views.run_totals import cache_key, cached, keep_totals
+from workbench.views.run_totals import RunTotals, cache_key, cached, keep_totals
 
 RECORDS_AT_ONCE = 10_000
 """A run with no more is not worth opening in parts."""
@@ -27,7 +27,7 @@ class IncrementalLoader:
                 return run.advance(), None
             # What is written from now on is news, or a busy run would load for ever.
             self._goal, self._cache_key = info.last_seq, cache_key()
-            self._whole, run.partial = self._known(info), True
+            self._whole, run.partial = known_whole(run.reader.store, info, self._cache_key), True
         before = run.state.seq
         # Parts grow, since each costs the front end a pass over all its rows.
         fresh = run.advance(min(max(before // 2, _SMALLEST_PART), _LARGEST_PART))
@@ -38,11 +38,14 @@ class IncrementalLoader:
             keep_totals(run.reader.store, info, run.state, self._cache_key)
         return fresh, None
 
-    def _known(self, info: RunInfo) -> Whole | None:
-        summaries = self._run.reader.store.summaries()
-        own = next((each for each in summaries if each.run_id == info.id), None)
-        if (known := cached(own, info, self._cache_key)) is None:
-            return None
-        tokens = known.input_tokens or 0, known.output_tokens or 0
-        totals = Totals(*tokens, known.cost_usd, known.unpriced_calls)
-        return Whole(known.spans or 0, known.errors or 0, totals)
+
+def known_whole(store: Store, info: RunInfo, key: str) -> Whole | None:
+    own = next((each for each in store.summaries() if each.run_id == info.id), None)
+    known = cached(own, info, key)
+    return whole_of(known) if known else None
+
+
+def whole_of(known: RunTotals) -> Whole:
+    tokens = known.input_tokens or 0, known.output_tokens or 0
+    totals = Totals(*tokens, known.cost_usd, known.unpriced_calls)
+    return Whole(known.spans or 0, known.errors or 0, totals)

@@ -6,7 +6,9 @@ from itertools import islice
 from typing import NamedTuple, get_args
 
 from workbench.analysis.span import SpanState
+from workbench.analysis.transcript.lines import Line, lines_of
 from workbench.journal.reader import Reader
+from workbench.views import pages
 from workbench.views.protocol.frames import Totals
 from workbench.views.protocol.rows import (
     Entry,
@@ -21,6 +23,7 @@ from workbench.views.rows import RunRows
 
 VIEWS: tuple[View, ...] = get_args(View)
 _PARTIAL = "The run was still loading, so this is only its beginning."
+_PAGE = "The run is very large, so all of this is about one page of it."
 
 
 def checked_view(view: object) -> View | None:
@@ -64,11 +67,15 @@ class Outline:
     """The full length of each list, by its name."""
     ui: list[UiRow] = field(default_factory=list)
     """All of them, since each component is a fold over them."""
+    messages: list[Line] = field(default_factory=list)
 
 
 def read_outline(reader: Reader, run_id: str, limit: int) -> Outline:
-    run = RunRows(reader, reader.find(run_id).id)
-    run.advance()
+    run = RunRows(reader, (info := reader.find(run_id)).id)
+    if info.last_seq > pages.MOST_RECORDS:
+        run.show_page(pages.Pages(reader, info.id).turn(info) or [])
+    else:
+        run.advance()
     return outline(run, limit)
 
 
@@ -84,10 +91,13 @@ def outline(run: RunRows | None, limit: int) -> Outline:
         for name, history in state.artifacts.versions.items()
     ]
     live = info.status == "running" or run.partial
+    lines = lines_of(run.conversation.transcript)
+    messages = list(islice(lines, limit))
     return Outline(
+        messages=messages,
         name=info.name if info.last_seq or not live else "",
         status=info.status,
-        problem=run.reader.problem or (_PARTIAL if run.partial else None),
+        problem=run.reader.problem or (_PARTIAL if run.partial else _PAGE if run.is_page else None),
         errors=state.totals.errors,
         totals=run.totals(),
         spans=list(islice(_span_lines(run, limit, live=live), limit)),
@@ -98,6 +108,7 @@ def outline(run: RunRows | None, limit: int) -> Outline:
         ui=rows.ui[:],
         counts={
             "spans": len(rows.spans),
+            "messages": len(messages) + sum(1 for _ in lines),
             "events": len(state.events),
             "entries": len(entries),
             "recalls": len(rows.recalls),

@@ -74,7 +74,7 @@ class Review:
         return Done()
 
     def _findings(self, run: RunRows) -> FindingList:
-        found = findings_of(run.state, self._reader.resolve)
+        found = findings_of(run.state, run.conversation.transcript, self._reader.resolve)
         rows = [
             FindingRow(
                 each.kind,

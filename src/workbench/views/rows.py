@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
-from typing import get_args
+from typing import Any, get_args
 
 from workbench.analysis.bulk import collector_paused
 from workbench.analysis.conventions.base import Facts
@@ -13,10 +13,15 @@ from workbench.analysis.conventions.meaning import FACT_KEYS
 from workbench.analysis.cost import Pricing
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
+from workbench.analysis.tags import taggings_of
+from workbench.analysis.transcript.fold import Transcript
 from workbench.journal import records
 from workbench.journal.reader import Reader
+from workbench.values.lenient import as_text, decoded
+from workbench.values.markers import marker_kind
 from workbench.values.times import to_ns
 from workbench.views.clipping import Clipper, shorten
+from workbench.views.conversation import Conversation, turn_row
 from workbench.views.memory_rows import entry_of, recall_row
 from workbench.views.projections import event_rows, span_fields
 from workbench.views.protocol.frames import RunSource, Totals
@@ -30,11 +35,23 @@ from workbench.views.protocol.rows import (
     UiRow,
     VersionRow,
 )
+from workbench.views.protocol.turns import MessageRow, TurnRow
 from workbench.views.span_location import span_location, subject
 
 MAX_EVENTS = 200_000
 _NAME = 300
 _SOURCE = 4_000
+_PREVIEW = 80
+_INPUTS = (
+    "input",
+    "gen_ai.tool.call.arguments",
+    "tool_arguments",
+    "input.value",
+    "ai.toolCall.args",
+    "langfuse.observation.input",
+    "mlflow.spanInputs",
+    "traceloop.entity.input",
+)
 
 Update = records.SpanUpdated | records.SpanEnded
 
@@ -48,6 +65,8 @@ class Rows:
     versions: list[VersionRow] = field(default_factory=list)
     cells: list[CellRow] = field(default_factory=list)
     ui: list[UiRow] = field(default_factory=list)
+    messages: list[MessageRow] = field(default_factory=list)
+    turns: dict[str, TurnRow] = field(default_factory=dict)
 
     def extend(self, newer: "Rows") -> None:
         self.spans.update(newer.spans)
@@ -57,16 +76,21 @@ class Rows:
         self.versions += newer.versions
         self.cells += newer.cells
         self.ui += newer.ui
+        self.messages += newer.messages
+        self.turns.update(newer.turns)
 
 
 class RunRows:
     """Follows one run. It is not thread-safe."""
 
-    def __init__(self, reader: Reader, run_id: str) -> None:
+    def __init__(self, reader: Reader, run_id: str, *, whole: bool = False) -> None:
+        """With `whole`, the transcript has every turn, and no message is cut."""
         self.reader = reader
         self.run_id = run_id
         self.state = RunState(keeps_events=False)
         self.all = Rows()
+        self.conversation = Conversation(Transcript(reader), whole=whole)
+        self.session: str | None = None
         self.blobs: set[str] = set()
         """The large values that rows and details have named."""
         self.contents: dict[str, int] = {}
@@ -76,7 +100,7 @@ class RunRows:
         """Each span's own records after its start."""
         self.source: RunSource | None = None
         self.replayable = False
-        self.partial = False
+        self.is_page = self.partial = False
         """It is being opened in parts, and more are to come."""
         self._phases: dict[str, tuple[Phase, ...]] = {}
         self._model_calls: set[str] = set()
@@ -84,13 +108,25 @@ class RunRows:
         self._rows_seq = -1
         self._fresh = Rows()
 
-    @collector_paused()
     def advance(self, limit: int | None = None) -> Rows:
         """Reads at most `limit` new records, and returns the rows that they added or changed."""
+        return self.take(islice(self.reader.read(self.run_id, after=self.state.seq), limit))
+
+    def show_page(self, page: list[records.Record]) -> Rows:
+        self.is_page = True
+        return self.take(page)
+
+    @collector_paused()
+    def take(self, unread: Iterable[records.Record]) -> Rows:
         state, fresh, pricing = self.state, self._fresh, Pricing()
-        unread = islice(self.reader.read(self.run_id, after=state.seq), limit)
         state.apply_all(self._noting(unread, pricing))
-        for span in state.spans.changed_since(self._rows_seq):
+        changed = state.spans.changed_since(self._rows_seq)
+        if turns := self.conversation.update(self.run_id, changed):
+            last = turns[-1].span
+            self.session = taggings_of(state, [last], self.reader.resolve)[last].session
+        fresh.messages += self.conversation.new_messages()
+        fresh.turns |= {turn.span.id: turn_row(turn, pricing) for turn in turns}
+        for span in changed:
             row = self._span_row(span, pricing)
             if row != self.all.spans.get(span.id):
                 fresh.spans[span.id] = row
@@ -154,6 +190,8 @@ class RunRows:
             None if span.parent else span.trace,
             where and shorten(where, _NAME),
         )
+        if span.kind in ("tool", "retriever"):
+            row.preview = _preview(span)
         if facts.is_unmetered and not span.served:
             row.counting = "unknown"
         elif facts.is_one_request or (usage is None and row.cost_usd is not None):
@@ -251,6 +289,13 @@ def _phase(until: int, name: str, kind: str, facts: Facts, cost: float | None) -
     usage = facts.usage
     sent, received = (usage.input_tokens, usage.output_tokens) if usage else (None, None)
     return Phase(until, shorten(name, _NAME), kind, facts.model, sent, received, cost)
+
+
+def _preview(span: SpanState) -> str | None:
+    given: Any = next((span.attributes[key] for key in _INPUTS if key in span.attributes), None)
+    given = given.get("preview") if marker_kind(given) else decoded(given)
+    fields = given.values() if isinstance(given, dict) else [given] if given else []
+    return shorten(", ".join(as_text(each)[:_PREVIEW] for each in fields), _PREVIEW) or None
 
 
 def _effect_mode(span: SpanState) -> str | None:

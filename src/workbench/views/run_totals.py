@@ -1,12 +1,9 @@
 """A run's totals, and the form in which a store keeps them, so that it is read only once."""
 
-from functools import cache
-from importlib import metadata
-
 import msgspec
 from msgspec import Struct
 
-from workbench.analysis.prices import prices_revision
+from workbench.analysis.prices import prices_revision, versions
 from workbench.analysis.state import RunState
 from workbench.journal.stores.base import CachedSummary, RunInfo, Store
 
@@ -70,10 +67,4 @@ def cached(summary: CachedSummary | None, info: RunInfo, cache_key: str) -> RunT
 
 def cache_key() -> str:
     """Changes with all that totals depend on, besides the records."""
-    return f"{_versions()} {prices_revision()}"
-
-
-@cache
-def _versions() -> str:
-    """Another release may count differently, or know other prices."""
-    return " ".join(map(metadata.version, ("agent-workbench", "genai-prices")))
+    return f"{versions()} {prices_revision()}"

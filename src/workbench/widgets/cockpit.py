@@ -170,8 +170,9 @@ class Cockpit(BundledWidget):
         with self._stream.lock:
             self._stream.step()
             info = feed.reader.info(self.run_id) if self.run_id else None
-            while info and feed.head.last_seq < info.last_seq and self._stream.step():
-                pass
+            while info and feed.head.last_seq < info.last_seq and not feed.head.page:
+                if not self._stream.step():
+                    break
 
     def _outline(self, limit: int) -> Outline:
         with self._stream.lock:

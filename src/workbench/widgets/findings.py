@@ -17,6 +17,7 @@ _LABELS = {
     "error": "Error",
     "repeated_call": "Repeat",
     "growing_context": "Context",
+    "spoiled_cache": "Cache",
     "critical_path": "Time",
 }
 _COLUMNS = {

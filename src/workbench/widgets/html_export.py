@@ -33,7 +33,7 @@ from workbench.widgets.frozen import run_html
 
 _PART_BYTES = MIB
 _STILL_RUNNING = "The run was still going when this copy was made, so it reads as interrupted."
-_NEEDS_A_PROCESS = {"prompt", "open", "compare"}
+_NEEDS_A_PROCESS = {"prompt", "open", "compare", "session", "more_turns"}
 
 
 def write_html(excerpt: Excerpt, stream: IO[bytes]) -> None:

@@ -20,6 +20,7 @@ _STATUSES = {"error": "#e5484d", "interrupted": "#c77700", "running": "#3b8fed"}
 _CELL = "text-align:left;padding:3px 8px;vertical-align:middle"
 _HEADINGS = {
     "spans": ["Span", "Kind", "Status", "Tokens", "Timeline", "Duration"],
+    "messages": ["Turn", "Role", "Message"],
     "events": ["Event", "Agent", "Data"],
     "entries": ["Memory", "Type", "Source"],
     "recalls": ["Recall", "Hits"],
@@ -101,6 +102,9 @@ def _rows(outline: Outline, name: str) -> Iterator[Sequence[str]]:
     match name:
         case "spans":
             yield from map(_span_cells, outline.spans)
+        case "messages":
+            for said in outline.messages:
+                yield str(said.turn.number), text(said.speaker), text(said.summary, 1_000)
         case "events":
             for event in outline.events:
                 data = f"<code>{text(wording.value_line(event.data))}</code>"

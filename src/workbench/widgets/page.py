@@ -35,6 +35,7 @@ def policy(host: Host, *, figures: bool) -> str:
         " ".join(["script-src", *hashes, *["'unsafe-eval'"] * figures]),
         "style-src 'unsafe-inline'",
         "img-src data: blob:",
+        "media-src data:",
         "font-src data:",
         "base-uri 'none'",
         "form-action 'none'",

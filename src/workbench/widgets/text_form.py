@@ -43,6 +43,9 @@ def _lines(outline: Outline, name: str) -> Iterator[str]:
                 notes = [line.row.kind, line.status, *["parent missing"] * line.lacks_parent]
                 indent = "  " * min(line.depth, _MAX_INDENT)
                 yield f"{indent}{one_line(line.row.name)} ({', '.join(notes)})"
+        case "messages":
+            for said in outline.messages:
+                yield f"  {one_line(said.speaker)}: {one_line(said.summary)}"
         case "events":
             for event in outline.events:
                 yield f"  {one_line(event.event_type)}"

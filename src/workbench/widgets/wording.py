@@ -11,6 +11,7 @@ from workbench.views.readable import value_line as value_line
 _SINGULAR = {"entries": "memory", "memories": "memory"}
 _LISTS: dict[View | None, tuple[str, ...]] = {
     None: ("spans", "events", "entries", "recalls", "artifacts"),
+    "transcript": ("messages",),
     "flow": ("spans",),
     "memory": ("entries", "recalls"),
 }
@@ -26,7 +27,8 @@ def title_of(name: str) -> str:
 
 
 def nothing_yet(view: View | None) -> str:
-    return f"No {'memories' if view == 'memory' else view or 'spans'} yet."
+    nouns = {"memory": "memories", "transcript": "messages", None: "spans"}
+    return f"No {nouns.get(view, view)} yet."
 
 
 def counted(count: int, plural: str) -> str:

@@ -12,6 +12,8 @@ const KEPT = [
   "memoryList",
   "memory",
   "artifact",
+  "raw",
+  "wholeSession",
 ] as const;
 
 type Name = (typeof KEPT)[number];

@@ -1,7 +1,8 @@
 // An exported run: the file holds its keyframe, and the answers that a feed would have given.
 import type { Answer } from "../../model/connection";
 import type { Host, Listener } from "../../model/host";
-import type { Frame, Request } from "../../protocol";
+import { Phrase, plain } from "../../model/text";
+import type { Frame, Match, Request } from "../../protocol";
 import { mount } from "../../views/mount";
 
 interface Saved {
@@ -51,7 +52,34 @@ async function joined(numbers: number[]): Promise<Answer> {
   return JSON.parse(numbers.map((number) => pieces.get(number)).join("")) as Answer;
 }
 
+/** In the details of every span that is no turn. The frame has each turn's messages whole. */
+async function search(phrase: Phrase): Promise<Answer> {
+  const passed = new Set(frame.turns.map(({ span }) => span));
+  const spans: Match[] = [];
+  for (const key of keys) {
+    const ask = JSON.parse(key) as Request["ask"];
+    if (ask.type !== "detail" || passed.has(ask.span)) continue;
+    const detail = await answerTo(ask);
+    if (detail.type !== "span") continue;
+    const { input, output, error, attributes, messages } = detail;
+    const said = messages.flatMap(({ parts }) => parts.map(({ content }) => content));
+    const values = [
+      input,
+      output,
+      error?.traceback,
+      ...said,
+      ...Object.values(attributes ?? {}),
+    ].filter(Boolean);
+    const excerpt = phrase.excerpt(plain(values));
+    if (excerpt === null) continue;
+    passed.add(ask.span);
+    spans.push({ span: ask.span, seq: detail.changed_seq, excerpt });
+  }
+  return { type: "found", spans, messages: [] };
+}
+
 async function answerTo(ask: Request["ask"]): Promise<Answer> {
+  if (ask.type === "search") return search(new Phrase(ask.text));
   const number = numberOf.get(JSON.stringify(ask, Object.keys(ask).sort()));
   if (number === undefined) return { type: "refusal", message: NEEDS_A_PROCESS };
   try {

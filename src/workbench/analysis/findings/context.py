@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import pairwise
 
-from workbench.analysis.conventions.meaning import Resolve
 from workbench.analysis.findings.model import Finding, brief, quoted
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
+from workbench.analysis.transcript.fold import Transcript
 from workbench.calls.messages import Message, TextPart
 
 _FEWEST_CALLS = 3
@@ -16,11 +16,11 @@ _LEAST_TOKENS = 2000
 _OPENING_CHARACTERS = 200
 
 
-def find_growth(state: RunState, resolve: Resolve) -> Iterator[Finding]:
+def find_growth(state: RunState, transcript: Transcript) -> Iterator[Finding]:
     """The largest prompt first."""
     found = [
         streak
-        for calls in _conversations(state, resolve)
+        for calls in _conversations(state, transcript)
         for streak in _streaks(calls)
         if len(streak) >= _FEWEST_CALLS
         and _sent(streak[-1]) >= _LEAST_FACTOR * _sent(streak[0])
@@ -34,7 +34,7 @@ def _sent(span: SpanState) -> int:
     return usage.input_tokens if usage else 0
 
 
-def _conversations(state: RunState, resolve: Resolve) -> Iterator[list[SpanState]]:
+def _conversations(state: RunState, transcript: Transcript) -> Iterator[list[SpanState]]:
     """Calls that open with the same words or, if none were recorded, that have one parent."""
     by_model: dict[str | None, list[SpanState]] = defaultdict(list)
     for span in state.spans:
@@ -45,7 +45,8 @@ def _conversations(state: RunState, resolve: Resolve) -> Iterator[list[SpanState
             continue
         together: dict[Hashable, list[SpanState]] = defaultdict(list)
         for span in sorted(calls, key=lambda span: span.started_at):
-            opening = _opening(span.exchange(resolve).input_messages)
+            turn = transcript.turns.get(span)
+            opening = turn and _opening([transcript.messages[each] for each in turn.opening])
             together[opening or (span.parent_id or span.id)].append(span)
         yield from together.values()
 

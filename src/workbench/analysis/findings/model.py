@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-FindingKind = Literal["error", "repeated_call", "growing_context", "critical_path"]
+FindingKind = Literal["error", "repeated_call", "growing_context", "spoiled_cache", "critical_path"]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

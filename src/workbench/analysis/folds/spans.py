@@ -5,8 +5,9 @@ from itertools import takewhile
 
 from workbench.analysis.conventions.meaning import NO_FACTS
 from workbench.analysis.conventions.otel import SCOPE_NAME
+from workbench.analysis.cost import Pricing
 from workbench.analysis.folds.totals import TotalsFold
-from workbench.analysis.span import SpanState
+from workbench.analysis.span import SpanState, total_costs
 from workbench.journal.records import SpanEnded, SpanStarted, SpanUpdated
 
 
@@ -17,6 +18,7 @@ class SpanFold:
         self.by_id: dict[str, SpanState] = {}
         """In the order of their first records."""
         self.roots: dict[str, SpanState] = {}
+        self.retired_roots = self._retired = 0
         self._totals = totals
         self._keeps_values = keeps_values
         self._awaiting_parent: dict[str, list[SpanState]] = {}
@@ -30,7 +32,7 @@ class SpanFold:
         self._ended: list[SpanState] = []
 
     def __len__(self) -> int:
-        return len(self.by_id)
+        return len(self.by_id) + self._retired
 
     def __iter__(self) -> Iterator[SpanState]:
         return iter(self.by_id.values())
@@ -87,6 +89,42 @@ class SpanFold:
             self._by_last_change.pop(span, None)
         self._by_last_change |= self._changed
         self._changed = {}
+
+    def settled(self, before: int) -> list[SpanState]:
+        """The subtrees that no record has changed since that one, and that have ended.
+
+        A span stays if a late descendant could change what it counts, or if the run's failure or
+        tags may be told from it.
+        """
+        roots = list(self.roots.values())
+        staying = {*roots[:1], max(roots, key=lambda span: span.ended_at or 0)}
+        for span in self.by_id.values():
+            is_sum = span.facts.usage and span.kind != "llm"
+            if span.end_seq is None or span.changed_seq >= before or is_sum:
+                above: SpanState | None = span
+                while above and above not in staying:
+                    staying.add(above)
+                    above = above.parent
+        staying.update(span for root in roots if root.lacks_parent for span in root.subtree())
+        return [span for span in self.by_id.values() if span not in staying]
+
+    def retire(self, spans: list[SpanState]) -> None:
+        """Lets go of what `settled` gave. They still count in the totals."""
+        pricing, gone = Pricing(), set(spans)
+        costs = total_costs(spans, pricing)
+        self._totals.retire(spans)
+        for parent in {span.parent for span in spans} - gone - {None}:
+            assert parent
+            own = (costs.get(c, c.cost_usd(pricing)) for c in parent.children if c in gone)
+            known = [cost for cost in (*(parent.retired_costs or ()), *own) if cost is not None]
+            parent.retired_costs = [sum(known)] if known else []
+            parent.children = [child for child in parent.children if child not in gone]
+        for span in spans:
+            del self.by_id[span.id], self._by_last_change[span]
+            self.retired_roots += self.roots.pop(span.id, None) is not None
+            span.parent = None
+        self._retired += len(spans)
+        self._shortcut_to_root.clear()
 
     def dismantle(self) -> None:
         """For when it is no longer needed. Without cycles it is freed at once, and cheaply."""

@@ -24,7 +24,8 @@ class TotalsFold:
         self._unpriced: set[SpanState] = set()
         self._to_price: set[SpanState] = set()
         self._priced: dict[SpanState, int] = {}
-        self._cost_units = 0
+        self._cost_units = self._retired_served = 0
+        self._has_retired_price = False
 
     def add_spans(self, spans: list[SpanState]) -> None:
         self.open += len(spans)
@@ -58,6 +59,14 @@ class TotalsFold:
             return
         self._to_price.add(span)
 
+    def retire(self, spans: list[SpanState]) -> None:
+        """They will not be recounted."""
+        if self._to_price:
+            self.cost()
+        for span in spans:
+            self._retired_served += self._counted.pop(span, None) is not None and span.served
+            self._has_retired_price |= self._priced.pop(span, None) is not None
+
     def cost(self) -> Cost:
         """Prices the calls that are new since it was last asked."""
         pricing = Pricing()
@@ -69,7 +78,9 @@ class TotalsFold:
                 self._cost_units += units
             elif span in self._counted or span in self.unmetered:
                 self._unpriced.add(span)
-        total = self._cost_units / _UNITS_PER_USD if self._priced else None
+        total = (
+            self._cost_units / _UNITS_PER_USD if self._priced or self._has_retired_price else None
+        )
         return Cost(total, unpriced=len(self._unpriced))
 
     def first_unpriced(self) -> SpanState | None:
@@ -77,7 +88,7 @@ class TotalsFold:
         return min(self._unpriced, key=lambda span: span.start_seq, default=None)
 
     def served_calls(self) -> int:
-        return sum(span.served for span in (*self._counted, *self.unmetered))
+        return self._retired_served + sum(span.served for span in (*self._counted, *self.unmetered))
 
     def duration_ms(self, now: int) -> float:
         """From the first span's start to the last one's end, or to `now` while one is open."""

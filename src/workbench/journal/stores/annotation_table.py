@@ -51,6 +51,11 @@ class AnnotationTable:
         )
         return str(rows[0][0] or "") if rows else ""
 
+    def revisions(self) -> dict[str, str]:
+        """Of each run that has any."""
+        each = "SELECT run, count(*) || '.' || sum(position) FROM annotations GROUP BY run"
+        return dict(map(tuple, self._query(each)))
+
     def remove(self, run_id: str, annotation_id: str | None) -> bool:
         """None removes all of the run's. Returns whether there was any."""
         with self._writing() as sql:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 MEMORY_FILE = "memory.db"
+INDEX_FILE = "index.db"
 ARTIFACTS_FOLDER = "artifacts"
 
 

@@ -6,15 +6,7 @@ from msgspec import Struct
 
 from workbench.journal.commands import Outcome
 from workbench.views.protocol.rows import Columns
-
-
-class ChatPart(Struct):
-    """A piece of a chat message."""
-
-    type: str
-    """`text`, `thinking`, `tool_call`, `tool_result`, or another that is shown as data."""
-    name: str | None
-    content: Any
+from workbench.views.protocol.turns import ChatPart, MessageRow, TurnRow
 
 
 class ChatMessage(Struct):
@@ -44,6 +36,7 @@ class SpanDetail(Struct, tag="span"):
     changed_seq: int
     trace: str
     messages: list[ChatMessage]
+    """None of a span that is a turn, since its row names them."""
     input: Any
     output: Any
     attributes: Any
@@ -118,6 +111,20 @@ class Loading(Struct):
     whole: Whole | None
 
 
+class Page(Struct):
+    """A very large run is shown a page of records at a time. `Head.totals` are not the run's."""
+
+    first: int
+    last: int | None
+    """None if it is the last page, which grows with the run."""
+    size: int
+    records: int
+    """Of the whole run."""
+    counted: int
+    """How many of those have been read for `whole`."""
+    whole: Whole | None
+
+
 class Head(Struct):
     """What a frame says of the run as a whole."""
 
@@ -137,6 +144,10 @@ class Head(Struct):
     annotations: str = ""
     """Changes with its scores and notes. Empty if it has none."""
     loading: Loading | None = None
+    page: Page | None = None
+    more_turns: bool = False
+    """The transcript goes on, for a `MoreTurnsRequest`."""
+    session: str | None = None
 
 
 class Frame(Struct, tag="frame"):
@@ -159,5 +170,7 @@ class Frame(Struct, tag="frame"):
     details: list[SpanDetail]
     texts: list[Text]
     ui: Columns = {}
+    messages: list[MessageRow] = []
+    turns: list[TurnRow] = []
     outcomes: dict[str, Outcome] = {}
     """Of commands, by the id of their request. They follow the rows that the commands caused."""

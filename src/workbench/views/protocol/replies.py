@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from workbench.views.protocol.frames import File, Frame, RunRow, SpanDetail, Text
+from workbench.views.protocol.turns import MessageRow, TurnRow
 
 
 class Data(Struct, tag="data"):
@@ -130,8 +131,29 @@ class Annotations(Struct, tag="annotations"):
     """How many there are. `rows` holds only the newest."""
 
 
+class SessionTranscript(Struct, tag="session"):
+    messages: list[MessageRow]
+    turns: list[TurnRow]
+
+
+class Match(Struct):
+    span: str
+    seq: int
+    excerpt: str
+
+
+class Found(Struct, tag="found"):
+    spans: list[Match]
+    """Only the first, if there are very many."""
+    messages: list[int]
+    """Among those that are cut."""
+
+
 Answer = (
-    FindingList
+    Found
+    | SessionTranscript
+    | MessageRow
+    | FindingList
     | Annotations
     | Prompt
     | Compared

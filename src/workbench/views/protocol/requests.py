@@ -42,6 +42,33 @@ class ValueRequest(Struct, tag="value"):
     hash: str
 
 
+class MessageRequest(Struct, tag="message"):
+    """For the whole of a message that is cut: of the run or, with `session`, of its session."""
+
+    message: int
+    session: bool
+
+
+class MoreTurnsRequest(Struct, tag="more_turns"):
+    pass
+
+
+class SessionRequest(Struct, tag="session"):
+    """For the transcript of all the runs in the session of the run shown."""
+
+
+class SearchRequest(Struct, tag="search"):
+    """For what the rows don't hold: values, errors, long messages, other pages."""
+
+    text: str
+
+
+class PageRequest(Struct, tag="page"):
+    """Shows the page of a very large run that has this record."""
+
+    record: int
+
+
 class RunsRequest(Struct, tag="runs"):
     pass
 
@@ -120,6 +147,11 @@ class Request(Struct):
         | PlotlyRequest
         | RendererRequest
         | ValueRequest
+        | MessageRequest
+        | MoreTurnsRequest
+        | SessionRequest
+        | SearchRequest
+        | PageRequest
         | RunsRequest
         | OpenRequest
         | PromptRequest

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-View = Literal["spans", "events", "memory", "artifacts", "flow", "ui"]
+View = Literal["spans", "transcript", "events", "memory", "artifacts", "flow", "ui"]
 
 
 Renderer = Literal["vega", "mermaid", "katex"]
@@ -61,6 +61,8 @@ class SpanRow(Row):
     where: str | None = None
     flow: dict[str, Any] | None = None
     """Its place in a flow, by the last word of each name in `orchestration.marks`."""
+    preview: str | None = None
+    """The start of what a tool or a retriever was given."""
     counting: str | None = None
     """Its usage counts `always`, or is `unknown` unless a descendant reports any."""
 

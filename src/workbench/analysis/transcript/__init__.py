@@ -1,0 +1,1 @@
+"""A run as a conversation, with each message once."""

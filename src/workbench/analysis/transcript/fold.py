@@ -1,0 +1,192 @@
+"""Builds a transcript from spans, as they come."""
+
+from collections.abc import Iterable, Iterator
+
+from workbench.analysis.span import SpanState
+from workbench.analysis.transcript.changes import change_of, is_echo, shared_start
+from workbench.analysis.transcript.model import Entry, Mark, Sizes, ToolUse, Turn
+from workbench.analysis.transcript.prompts import INSTRUCTING, Messages, PromptReader, Said
+from workbench.analysis.transcript.tools import OpenUses, tool_of
+from workbench.calls.messages import Message, ToolCallPart, ToolResultPart
+from workbench.journal.reader import Reader
+from workbench.values.lenient import first_text
+
+_CONVERSATIONS = 64
+"""How many can go on side by side."""
+_OPENING_MESSAGES = 3
+_OPERATIONS = ("gen_ai.operation.name", "openinference.span.kind", "ai.operationId")
+
+
+class Transcript:
+    """It may be given the spans of several runs, oldest run first. It is not thread-safe."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.messages = Messages()
+        self.turns: dict[SpanState, Turn] = {}
+        self._reader, self._prompts = reader, PromptReader(reader, self.messages)
+        self._heads: dict[Turn, list[int]] = {}
+        """The last turn of each conversation, with its prompt."""
+        self._latest: dict[tuple[SpanState, ...], Turn] = {}
+        """By sub-agent."""
+        self._folds: dict[SpanState | None, tuple[SpanState, ...]] = {}
+        """By each agent and tool that has turns of its own."""
+        self._open, self._instructions = OpenUses(), set[int]()
+        self._uses: dict[SpanState, ToolUse] = {}
+        self._changed: dict[Turn, None] = {}
+
+    def update(self, run_id: str, spans: Iterable[SpanState]) -> list[Turn]:
+        """Takes spans that are new or have changed, and returns the turns that are, or have."""
+        calls = [span for span in spans if span.kind in ("llm", "tool")]
+        for span in sorted(calls, key=lambda span: (span.started_at, span.start_seq)):
+            if span.kind == "llm":
+                self._add_model_call(run_id, span)
+            elif self.turns:
+                self._add_tool_call(span)
+        for span in calls:
+            if (use := self._uses.get(span)) and not use.seen_seq and span.end_status == "ok":
+                result = ToolResultPart(
+                    span.exchange(self._reader.resolve).output, use.name, use.id
+                )
+                use.result = self.messages.place_of(Message("tool", [result])), 0
+        changed, self._changed = list(self._changed), {}
+        return changed
+
+    def has(self, span: SpanState) -> bool:
+        return span in self.turns or span in self._uses
+
+    def in_reading_order(self) -> list[Turn]:
+        """Sub-agents that ran side by side come one after the other."""
+        starts: dict[SpanState, int] = {}
+        return sorted(
+            self.turns.values(),
+            key=lambda turn: [
+                *(starts.setdefault(f, turn.number) for f in turn.folds),
+                turn.number,
+            ],
+        )
+
+    def _add_model_call(self, run_id: str, span: SpanState) -> None:
+        turn = self.turns.get(span)
+        if turn is None and not self._is_a_turn(span):
+            return
+        if turn is None or not turn.answered:
+            said = self._prompts.read(span)
+            if turn is None and not (said.prompt or said.answer):
+                return
+            if turn is None:
+                turn = Turn(run_id, span, len(self.turns) + 1, self._folds_of(span))
+                self.turns[span] = self._latest[turn.folds] = turn
+                self._folds.setdefault(next(_scopes(span), None), turn.folds)
+            if not (turn.kept or turn.rest):
+                self._ask(turn, said)
+            turn.answered = [self._entry(turn, message, "answer") for message in said.answer]
+        self._changed[turn] = None
+
+    def _is_a_turn(self, span: SpanState) -> bool:
+        """Of two libraries' spans of one call, the inner is, unless the outer was there first."""
+        if "embed" in (first_text(span.attributes, *_OPERATIONS) or "").lower():
+            return False
+        above = span.parent
+        while above and above.kind == "step":
+            above = above.parent
+        inner = (each for each in span.subtree() if each is not span and each.kind == "llm")
+        resolve = self._reader.resolve
+        return above not in self.turns and not any(
+            e.exchange(resolve).input_messages for e in inner
+        )
+
+    def _folds_of(self, span: SpanState) -> tuple[SpanState, ...]:
+        """A sub-agent is a tool or an agent within one that has turns of its own."""
+        inner = None
+        for scope in _scopes(span):
+            if scope in self._folds:
+                return (*self._folds[scope], inner) if inner else self._folds[scope]
+            inner = scope
+        return (inner,) if inner and inner.kind == "tool" and None in self._folds else ()
+
+    def _ask(self, turn: Turn, said: Said) -> None:
+        prompt, messages = said.prompt, self.messages
+        has_known = self._has_words(each for each in prompt if each < said.first_new)
+        previous = turn.previous = self._continued(prompt) if has_known else None
+        before = self._heads.pop(previous) if previous else []
+        self._heads[turn] = prompt
+        if len(self._heads) > _CONVERSATIONS:
+            del self._heads[next(iter(self._heads))]
+        kept = turn.kept = shared_start(before, prompt)
+        turn.rest, turn.opening = prompt[kept:], prompt[:_OPENING_MESSAGES]
+        turn.change, turn.tools = change_of(before[kept:], turn.rest, messages), hash(said.tools)
+        turn.change.tools = previous is not None and previous.tools != turn.tools
+        counted = [previous.sizes] if previous and kept == len(before) else []
+        counted += map(messages.sizes.__getitem__, turn.rest if counted else prompt)
+        turn.sizes = Sizes(*map(sum, zip(*counted, strict=True)))._replace(tools=len(said.tools))
+        # Calls that share their examples differ in the question alone, which is no edit.
+        turn.asked = [
+            self._entry(turn, new, "prompt" if new == prompt[-1] else "rewritten")
+            for _, new in turn.change.rewritten
+        ]
+        answer = [messages[each.message] for each in previous.answered] if previous else []
+        for message in turn.change.added:
+            if message not in self._instructions and not is_echo(messages[message], answer):
+                turn.asked.append(self._entry(turn, message, "prompt"))
+            if messages[message].role in INSTRUCTING:
+                self._instructions.add(message)
+            elif messages[message].role != "assistant":
+                answer = []
+        turn.asked = [entry for entry in turn.asked if entry.parts]
+
+    def _continued(self, prompt: list[int]) -> Turn | None:
+        """The conversation that shares the most with it, if that is more than the instructions."""
+        for turn, before in reversed(self._heads.items()):
+            is_start = (
+                len(before) <= len(prompt) and before[-1:] == prompt[len(before) - 1 : len(before)]
+            )
+            if is_start and prompt[: len(before)] == before and self._has_words(before):
+                return turn
+        best, most, present = None, 0, set(prompt)
+        for turn, before in reversed(self._heads.items()):
+            shared = present.intersection(before)
+            if len(shared) > most and self._has_words(shared):
+                best, most = turn, len(shared)
+        return best
+
+    def _has_words(self, messages: Iterable[int]) -> bool:
+        return any(self.messages[each].role not in INSTRUCTING for each in messages)
+
+    def _entry(self, turn: Turn, message: int, mark: Mark) -> Entry:
+        entry = Entry(message, mark, [])
+        for at, part in enumerate(self.messages[message].parts):
+            if isinstance(part, ToolResultPart) and mark != "rewritten":
+                if use := self._open.for_result(part, (turn, turn.previous)):
+                    use.result, use.seen_seq = (message, at), turn.span.start_seq
+                    self._changed[use.turn] = None
+                    self._open.close(use)
+                    continue
+            elif isinstance(part, ToolCallPart) and mark != "rewritten":
+                entry.uses.append(ToolUse(turn, at, part.name, part.id))
+                if mark != "tool":
+                    self._open.add(entry.uses[-1])
+            entry.parts.append(at)
+        return entry
+
+    def _add_tool_call(self, span: SpanState) -> None:
+        folds = self._folds_of(span)
+        use = self._uses.get(span) or self._open.for_span(span, folds)
+        latest = self._latest.get(folds)
+        if use is None and latest and latest.span.end_status and latest.span.trace == span.trace:
+            name, call_id = tool_of(span)
+            call = ToolCallPart(name, span.exchange(self._reader.resolve).input, call_id)
+            message = self.messages.place_of(Message("assistant", [call]))
+            latest.ran.append(self._entry(latest, message, "tool"))
+            [use] = latest.ran[-1].uses
+        if use:
+            use.span, self._uses[span], self._changed[use.turn] = span, use, None
+            self._open.close(use)
+
+
+def _scopes(span: SpanState) -> Iterator[SpanState]:
+    """The agents and tools around it, innermost first."""
+    above = span.parent
+    while above:
+        if above.kind in ("agent", "tool"):
+            yield above
+        above = above.parent
