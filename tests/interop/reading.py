@@ -35,3 +35,39 @@ def counts_of(run):
 
 def as_lines(documents):
     return "\n".join(map(json.dumps, documents))
+
+
+def told(message):
+    """A message as `role: what its parts hold`."""
+    fields = ("text", "result", "media_type", "name")
+    parts = (next(filter(None, (getattr(p, f, None) for f in fields)), "") for p in message.parts)
+    return f"{message.role}: {' | '.join(map(str, parts))}"
+
+
+def asked(run, span):
+    return list(map(told, span.exchange(run[0].resolve).input_messages))
+
+
+def answered(run, span):
+    return list(map(told, span.exchange(run[0].resolve).output_messages))
+
+
+def calls_of(run, kind="llm"):
+    return [span for span in spans_of(run) if span.kind == kind]
+
+
+def outline(run):
+    """Each span's name, indented, with its status unless that is ok."""
+
+    def lines(span, depth):
+        status = span.status(live=False)
+        yield " " * depth + span.name + ("" if status == "ok" else f" ({status})")
+        for child in span.children:
+            yield from lines(child, depth + 1)
+
+    return [line for span in spans_of(run) if span.parent is None for line in lines(span, 0)]
+
+
+def import_value(value):
+    journal = Journal()
+    return journal, load(journal, value)

@@ -58,8 +58,8 @@ def test_refusals(imported, content, message):
 
 
 def test_neither_a_path_nor_a_dataframe():
-    with pytest.raises(TypeError, match="a path or a DataFrame, not list"):
-        Workbench().load([])
+    with pytest.raises(TypeError, match="a path, a list or a DataFrame, not int"):
+        Workbench().load(7)
     with pytest.raises(TraceFileError, match=r"^load\(\) takes a file's path, not its text"):
         Workbench().load(f"[{'{}, ' * 2000}]")
 

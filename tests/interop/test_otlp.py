@@ -167,7 +167,7 @@ BAD_FILES = {
         document(ROOT),
         document(span(2, name=[])),
     ],
-    "'not an id!' is not an id": document(span(1, traceId="not an id!")),
+    "is not an id, but one that was rounded": document(span(1, traceId="1.11111E+31")),
     "an id is empty": document(span(1, spanId="")),
     "'noon' is not a time.*in span '0+fbff01'": document(span(1, startTimeUnixNano="noon")),
     "'1e999999' is not a time": document(span(1, endTimeUnixNano="1e999999")),

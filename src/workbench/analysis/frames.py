@@ -19,6 +19,7 @@ from workbench.journal.records import EventEmitted
 from workbench.values.markers import MARKER
 
 TIME = "datetime64[ns, UTC]"
+_NO_TIME = pd.NaT.value
 
 _SPAN_COLUMNS = {
     "trace_id": "string",
@@ -120,7 +121,7 @@ def span_cells(
             span.name,
             kind,
             span.status(live=live),
-            span.started_at,
+            _NO_TIME if facts.is_undated else span.started_at,
             span.duration_ms(now),
             span.cell,
             span.agent,

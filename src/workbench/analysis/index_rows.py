@@ -44,7 +44,8 @@ def span_rows(run: RunInfo, state: RunState, resolve: Resolve) -> Iterator[Row]:
         facts, usage, cost = span.facts, span.counted_usage, span.cost_usd(pricing)
         yield (
             *(run.id, span.trace, span.id, span.parent_id, span.name, span.kind),
-            *(span.status(live=live), span.error and span.error.text, _time(span.started_at)),
+            *(span.status(live=live), span.error and span.error.text),
+            None if facts.is_undated else _time(span.started_at),
             *(span.duration_ms(now), span.agent or None, facts.model, facts.provider),
             *((usage.input_tokens, usage.output_tokens) if usage else (None, None)),
             *(cost, totals.get(span, cost), *_cells(taggings[span])),

@@ -128,7 +128,7 @@ def _tests(where: SpanFilter, wanted: Conditions) -> Iterator[_Test]:
     if wanted.failed is not None:
         yield lambda span, _: (span.end_status == "error") == wanted.failed
     if "since" in where or "until" in where:
-        yield lambda span, _: span.started_at in wanted.times
+        yield lambda span, _: not span.facts.is_undated and span.started_at in wanted.times
 
 
 def _texts(what: str, given: Any) -> list[str]:

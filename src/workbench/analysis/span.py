@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from time import time_ns
 from typing import Literal
 
 from msgspec.structs import replace
@@ -159,8 +160,20 @@ class SpanState:
         """`live` tells whether the run is still being written, so that an open span may yet end."""
         return self.end_status or ("running" if live else "interrupted")
 
-    def duration_ms(self, now: int) -> float:
-        """An open span lasts until `now`."""
+    @property
+    def known_start(self) -> int | None:
+        """None if its file has no time for it, so that `started_at` only keeps the order."""
+        return None if self.facts.is_undated else self.started_at
+
+    @property
+    def has_times(self) -> bool:
+        """Whether both its start and its duration are known."""
+        return not (self.facts.is_untimed or self.facts.is_undated)
+
+    def duration_ms(self, now: int) -> float | None:
+        """An open span lasts until `now`. None if its file does not tell."""
+        if self.facts.is_untimed:
+            return None
         end = now if self.ended_at is None else self.ended_at
         return max(end - self.started_at, 0) / 1e6
 
@@ -184,8 +197,9 @@ class SpanState:
             return 0.0
         if facts.reported_cost_usd or facts.usage is None:
             return facts.reported_cost_usd
+        time = time_ns() if facts.is_undated else self.started_at
         return (pricing or Pricing()).price(
-            facts.usage, facts.model, facts.provider, self.started_at, facts.host
+            facts.usage, facts.model, facts.provider, time, facts.host
         )
 
     def exchange(self, resolve: Resolve) -> Exchange:

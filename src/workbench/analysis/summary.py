@@ -23,8 +23,8 @@ class Summary:
     """None if no call has a known price."""
     unpriced_calls: int
     """The calls that `cost_usd` leaves out, because their price or their usage is unknown."""
-    duration_ms: float
-    """From the first span's start to the last one's end."""
+    duration_ms: float | None
+    """From the first span's start to the last one's end. None if its file has no times."""
     served_calls: int = 0
     """The model calls that a replay served. Their tokens count, and they cost nothing."""
     unmetered_calls: int = 0

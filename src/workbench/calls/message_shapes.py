@@ -33,7 +33,7 @@ _ROLES = {
     "tool-response": "tool",
 }
 _TEXTS = {"text", "input_text", "output_text", "summary_text", "reasoning_text", "refusal"}
-_THOUGHTS = {"thinking", "reasoning"}
+_THOUGHTS = {"thinking", "reasoning", "redacted_thinking"}
 # By their endings, as each API has a type for each of its built-in tools.
 CALL_ENDINGS = ("_call", "tool_use", "tool-call")
 RESULT_ENDINGS = ("_call_response", "_call_output", "tool_result", "tool-result", "function_result")

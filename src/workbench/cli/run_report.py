@@ -65,7 +65,7 @@ class RunReport:
         facts = [
             Text(counted(totals.spans, "spans")),
             Text(counted(totals.errors, "errors") if totals.errors else "", "red"),
-            Text(duration(totals.duration_ms or 0, at_least=totals.duration_is_minimum)),
+            Text(duration(totals.duration_ms, at_least=totals.duration_is_minimum)),
             Text(tokens(totals.input_tokens, totals.output_tokens)),
             Text(money(totals.cost_usd, totals.unpriced_calls)),
         ]
@@ -110,7 +110,8 @@ class RunReport:
         else:
             at, status, figures = span.started_at, "started", []
         parts: Iterable[str] = (f"{status:11}", label_of(span), *filter(None, figures))
-        return "  ".join([local_time(at / 1e6, "%H:%M:%S"), *parts])
+        is_known = span.has_times if ended else span.known_start is not None
+        return "  ".join([local_time(at / 1e6, "%H:%M:%S") if is_known else "--:--:--", *parts])
 
     def step_json(self, span: SpanState, *, ended: bool) -> dict[str, Any]:
         whole = self._span_json(span, self.state.time)
@@ -137,7 +138,7 @@ class RunReport:
             "name": span.name,
             "kind": span.kind,
             "status": span.status(live=self.live),
-            "started_at": iso_time(span.started_at / 1e6),
+            "started_at": None if span.facts.is_undated else iso_time(span.started_at / 1e6),
             "duration_ms": span.duration_ms(now),
             "cell": span.cell,
             "model": span.facts.model,

@@ -615,8 +615,18 @@ class Workbench:
         """The run with that id, or the newest of that name. Raises `RunNotFoundError`."""
         return Run(self.journal, self.journal.find(name_or_id).id)
 
-    def load(self, path: str | os.PathLike[str] | pd.DataFrame) -> Run:
-        """Import a trace file, or a DataFrame of spans, as one run, whatever its format."""
+    def load(self, path: str | os.PathLike[str] | pd.DataFrame | Iterable[Any]) -> Run:
+        """Import a trace or a transcript as one run, whatever its format.
+
+        Args:
+            path: A file, a DataFrame of spans, or a list of messages or of LangSmith's runs.
+
+        Example:
+            from workbench import Workbench
+
+            chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+            assert list(Workbench().load(chat).spans().kind) == ["agent", "llm"]
+        """
         from workbench.interop.load import load
         from workbench.widgets.progress import notebook_progress
 

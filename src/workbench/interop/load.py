@@ -1,12 +1,13 @@
-"""Imports a trace file, a dataframe of spans or a bundle as one run."""
+"""Imports a trace file, a transcript, a dataframe of spans or a bundle as one run."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import IOBase
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from workbench.interop.bundle.archive import is_bundle
 from workbench.interop.bundle.reading import load_bundle
@@ -14,6 +15,8 @@ from workbench.interop.formats.detect import read_bytes, read_documents
 from workbench.interop.formats.model import ImportedSpan, TraceFileError
 from workbench.interop.formats.source import read_file
 from workbench.interop.formats.tables import frame_documents
+from workbench.interop.formats.transcripts.inspect_archive import archive_documents, is_eval_file
+from workbench.interop.formats.values import value_documents
 from workbench.interop.progress import Progress, Stages
 from workbench.interop.timeline import timeline
 from workbench.journal.journal import Journal
@@ -30,7 +33,7 @@ _LONGEST_PATH = 4096
 
 def load(
     journal: Journal,
-    source: str | os.PathLike[str] | pd.DataFrame,
+    source: str | os.PathLike[str] | pd.DataFrame | Iterable[Any],
     *,
     progress: Progress | None = None,
 ) -> str:
@@ -43,10 +46,18 @@ def load(
         run_id = _load_file(journal, expanded(source), stages)
     elif hasattr(source, "itertuples"):
         with _explained("the DataFrame"):
-            spans = read_documents(frame_documents(source), stages.between(_OPENED, _READ))
+            spans = read_documents(
+                frame_documents(cast("pd.DataFrame", source)), stages.between(_OPENED, _READ)
+            )
             run_id = _store(journal, spans, stages, "dataframe", "")
+    elif isinstance(source, list | tuple | dict | Iterator) and not isinstance(source, IOBase):
+        # What an iterator raises is not about the content.
+        value = source if isinstance(source, dict) else list(source)
+        with _explained(f"the {type(value).__name__}"):
+            spans = read_documents(value_documents(value), stages.between(_OPENED, _READ))
+            run_id = _store(journal, spans, stages, "messages", "")
     else:
-        raise TypeError(f"load() takes a path or a DataFrame, not {type(source).__name__}")
+        raise TypeError(f"load() takes a path, a list or a DataFrame, not {type(source).__name__}")
     stages.reach(1)
     return run_id
 
@@ -54,15 +65,20 @@ def load(
 def _load_file(journal: Journal, file: Path, stages: Stages) -> str:
     limit = journal.limits.import_bytes
     with _explained(str(file)):
-        if is_bundle(file):
+        reached = stages.between(_OPENED, _READ)
+        if not is_bundle(file):
+            spans = read_bytes(read_file(file, limit), limit, reached, file)
+        elif is_eval_file(file):
+            size, documents = archive_documents(file, limit)
+            spans = read_documents(documents, reached, size)
+        else:
             return load_bundle(journal, file)
-        spans = read_bytes(read_file(file, limit), limit, stages.between(_OPENED, _READ))
         return _store(journal, spans, stages, _run_name(file), valid_text(file.name))
 
 
 def _run_name(file: Path) -> str:
     """`shop` for `shop.otlp.json.gz`."""
-    unpacked = Path(file.stem) if file.suffix.lower() == ".gz" else file
+    unpacked = Path(file.stem) if file.suffix.lower() in (".gz", ".zst") else file
     return valid_text(unpacked.stem.removesuffix(".otlp") or file.name)
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator
 from hashlib import blake2b
 from operator import itemgetter
+from typing import Any
 
 from msgspec.structs import replace
 
 from workbench.analysis.conventions import otel
 from workbench.analysis.conventions.meaning import OUTCOME_PREFIXES
+from workbench.analysis.conventions.native import UNDATED, UNTIMED
 from workbench.interop.formats.model import ImportedSpan
 from workbench.interop.progress import Reached
 from workbench.journal.records import (
@@ -19,7 +21,7 @@ from workbench.journal.records import (
     SpanUpdated,
 )
 from workbench.values.limits import Limits
-from workbench.values.snapshot import snapshot_mapping
+from workbench.values.snapshot import snapshot, snapshot_mapping
 
 # Among records of one instant: outer spans start first, and end last.
 _Order = tuple[int, int, int]
@@ -34,15 +36,17 @@ def timeline(
     """In the order of their times, so that any first part is the run as it then was."""
     spans = _with_unique_ids(_without_repeats(imported))
     keys = set[str]().union(*(span.attributes for span in spans.values()))
+    keys.update(*(span.shared for span in spans.values() if span.shared))
     outcome_keys = {key for key in keys if key.startswith(OUTCOME_PREFIXES)}
     ordered: list[tuple[_Order, Record]] = []
+    copies = _SharedCopies(limits)
     for done, span in enumerate(spans.values()):
         if reached and done % _SPANS_PER_REPORT == 0:
             reached(done / len(spans))
         parent = spans.get(span.parent or "")
         if span.resource and (parent is None or parent.resource != span.resource):
             span.attributes[otel.RESOURCE] = span.resource
-        ordered += _records(span, outcome_keys, limits)
+        ordered += _records(span, outcome_keys, limits, copies)
     ordered.sort(key=itemgetter(0))
     return [record for _, record in ordered]
 
@@ -84,6 +88,7 @@ def _date_the_undated(spans: Collection[ImportedSpan]) -> None:
     earliest = min((span.start for span in spans if span.start), default=0)
     for span in spans:
         if not span.start:
+            span.attributes |= {UNDATED: True} if span.end else {UNDATED: True, UNTIMED: True}
             span.start, span.end = earliest, None if span.end is None else earliest + span.end
 
 
@@ -107,16 +112,33 @@ def _with_unique_ids(spans: Iterable[ImportedSpan]) -> dict[str, ImportedSpan]:
     return by_id
 
 
+class _SharedCopies:
+    """Each item is copied once, and has the limits to itself. The originals must stay alive."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._by_id: dict[int, Any] = {}
+
+    def of(self, items: list[Any]) -> list[Any]:
+        known = self._by_id.get
+        return [known(id(item)) or self._copy(item) for item in items]
+
+    def _copy(self, item: Any) -> Any:
+        return self._by_id.setdefault(id(item), snapshot(item, self._limits))
+
+
 def _records(
-    span: ImportedSpan, outcome_keys: set[str], limits: Limits
+    span: ImportedSpan, outcome_keys: set[str], limits: Limits, copies: _SharedCopies
 ) -> Iterator[tuple[_Order, Record]]:
     attributes = _kept(span.attributes, limits)
+    if span.shared:
+        attributes |= {key: copies.of(items) for key, items in span.shared.items() if items}
     events = [
         SpanEvent(event.name, event.time, _kept(event.attributes, limits)) for event in span.events
     ]
-    start, end = span.start, span.end
+    start, end, ranks = span.start, span.end, span.ranks
     if end is None and span.error is not None:
-        end = start
+        end, attributes[UNTIMED] = start, True
     if end is not None:
         end = max(start, end)
         error = None if span.error is None else otel.failure(span.error, attributes, events)
@@ -125,18 +147,19 @@ def _records(
             {key: attributes.pop(key) for key in list(attributes) if key in late} if late else {}
         )
         yield (
-            (end, _END, -start),
+            (end, _EVENT, ranks[1]) if ranks else (end, _END, -start),
             SpanEnded("error" if error else "ok", error, outcome, time=end, span=span.id),
         )
     yield (
-        (start, _START, -(end or start)),
+        (start, _EVENT, ranks[0]) if ranks else (start, _START, -(end or start)),
         SpanStarted(
             span.trace, span.name, span.parent, attributes=attributes, time=start, span=span.id
         ),
     )
     for event in events:
         time = max(start, event.time if end is None else min(event.time, end))
-        yield (time, _EVENT, 0), SpanUpdated(events=[event], time=time, span=span.id)
+        order = time, _EVENT, ranks[0] if ranks else 0
+        yield order, SpanUpdated(events=[event], time=time, span=span.id)
 
 
 def _kept(values: Attributes, limits: Limits) -> Attributes:

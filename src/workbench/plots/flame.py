@@ -20,6 +20,7 @@ class _Box:
     kind: str
     calls: int = 0
     errors: int = 0
+    untimed: int = 0
     total_ms: float = 0.0
     width: float = 0.0
     """At least that of its children, which may have run side by side."""
@@ -29,6 +30,8 @@ class _Box:
 def flame(state: RunState, *, live: bool, limit: int) -> go.Figure:
     top, count = _merged(state, state.now(live=live))
     if not top.width:
+        if any(span.facts.is_untimed for span in state.spans):
+            return style.empty(_TITLE, "This run's file does not tell how long its spans took.")
         return style.empty(_TITLE, "This run has no spans that took any time.")
     shown = _widest(top, limit)
     cut = f"The widest {len(shown):,} of {count:,}." if len(shown) < count else ""
@@ -70,7 +73,8 @@ def _merged(state: RunState, now: int) -> tuple[_Box, int]:
             boxes.append(box)
         box.calls += 1
         box.errors += span.end_status == "error"
-        box.total_ms += span.duration_ms(now)
+        box.total_ms += span.duration_ms(now) or 0
+        box.untimed += span.facts.is_untimed
         pending += ((child, box) for child in span.children)
     for box in reversed(boxes):
         box.width = max(box.total_ms, sum(child.width for child in box.children.values()))
@@ -100,4 +104,6 @@ def _label(box: _Box) -> str:
 def _hover(box: _Box) -> str:
     calls = f" in {box.calls:,} calls" if box.calls > 1 else ""
     failed = f"<br>{box.errors:,} failed" if box.errors else ""
-    return f"<b>{style.plain(box.name, 80)}</b><br>{style.duration(box.total_ms)}{calls}{failed}"
+    time = style.duration(None if box.untimed and not box.total_ms else box.total_ms)
+    least = "at least " if box.untimed and box.total_ms else ""
+    return f"<b>{style.plain(box.name, 80)}</b><br>{least}{time}{calls}{failed}"

@@ -33,7 +33,9 @@ def time_unit(longest_ms: float) -> tuple[str, float]:
     return next((unit for unit in units if longest_ms >= 2 * unit[1]), ("milliseconds", 1))
 
 
-def duration(ms: float) -> str:
+def duration(ms: float | None) -> str:
+    if ms is None:
+        return "time unknown"
     return f"{ms:.3g} ms" if ms < 999.5 else f"{ms / 1000:,.1f} s"
 
 

@@ -16,9 +16,11 @@ _MARKS = {"error": " ✕", "running": " (running)", "interrupted": " (interrupte
 def timeline(state: RunState, *, live: bool, limit: int) -> go.Figure:
     if not len(state.spans):
         return style.empty(_TITLE, "This run has no spans.")
+    if not state.totals.has_times:
+        return style.empty(_TITLE, "This run's file does not tell when its spans began and ended.")
     now, origin = state.now(live=live), state.totals.started_at or 0
     spans = _in_tree_order(state, _chosen(state, now, limit))
-    unit, unit_ms = style.time_unit(state.totals.duration_ms(now))
+    unit, unit_ms = style.time_unit(state.totals.duration_ms(now) or 0)
     cut = f"{len(spans):,} of {len(state.spans):,} spans: the failed and the longest."
     fig = style.figure(
         _TITLE, [cut if len(spans) < len(state.spans) else ""], _ROW_PIXELS * max(len(spans), 2)
@@ -33,7 +35,7 @@ def timeline(state: RunState, *, live: bool, limit: int) -> go.Figure:
                 orientation="h",
                 y=[row for row, _ in rows],
                 base=[(span.started_at - origin) / 1e6 / unit_ms for _, span in rows],
-                x=[span.duration_ms(now) / unit_ms for _, span in rows],
+                x=[(span.duration_ms(now) or 0) / unit_ms for _, span in rows],
                 width=0.7,
                 customdata=[span.id for _, span in rows],
                 hovertext=[_hover(span, now, live) for _, span in rows],
@@ -46,12 +48,17 @@ def timeline(state: RunState, *, live: bool, limit: int) -> go.Figure:
                 },
             )
     fig.update_layout(barmode="overlay", showlegend=True, hovermode="y", xaxis_title=unit)
-    labels = [style.plain(span.name, 40) + _MARKS[span.status(live=live)] for span in spans]
+    labels = [
+        style.plain(span.name, 40)
+        + _MARKS[span.status(live=live)]
+        + ("" if span.has_times else " (time unknown)")
+        for span in spans
+    ]
     return style.name_rows(fig, labels)
 
 
 def _chosen(state: RunState, now: int, limit: int) -> set[SpanState]:
-    ranked = sorted(state.spans, key=lambda span: -span.duration_ms(now))
+    ranked = sorted(state.spans, key=lambda span: -(span.duration_ms(now) or 0))
     failed = [span for span in ranked if span.end_status == "error"][: limit // 2]
     return set(list(dict.fromkeys(failed + ranked[:limit]))[:limit])
 

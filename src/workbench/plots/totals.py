@@ -75,11 +75,18 @@ def cost(state: RunState, by: By, limit: int) -> go.Figure:
 def latency(state: RunState, by: By, limit: int) -> go.Figure:
     title, calls = f"Latency by {by}", call_groups(state, by)
     ended = {name: [s for s in spans if s.end_status] for name, spans in calls.items()}
-    groups = {name: spans for name, spans in ended.items() if spans}
-    if not groups:
+    if not any(ended.values()):
         return style.empty(title, f"No {by} call of this run has ended.")
-    unended = sum(map(len, calls.values())) - sum(map(len, groups.values()))
-    notes = "A bar is the median, and a dot a call.", f"{unended:,} not ended." if unended else ""
+    timed = {name: [s for s in spans if not s.facts.is_untimed] for name, spans in ended.items()}
+    groups = {name: spans for name, spans in timed.items() if spans}
+    if not groups:
+        return style.empty(title, f"This run's file does not tell how long its {by} calls took.")
+    whole, over, shown = (sum(map(len, each.values())) for each in (calls, ended, groups))
+    notes = (
+        "A bar is the median, and a dot a call.",
+        f"{whole - over:,} not ended." if whole > over else "",
+        f"{over - shown:,} of unknown duration." if over > shown else "",
+    )
     fig, rows = _frame(title, groups, lambda spans: median(_durations(spans)), limit, *notes)
     lengths = [_durations(spans) for _, spans in rows]
     unit, unit_ms = style.time_unit(max(each[-1] for each in lengths))
@@ -97,7 +104,7 @@ def latency(state: RunState, by: By, limit: int) -> go.Figure:
     fig.add_scatter(
         mode="markers",
         y=[row for row, _ in dots],
-        x=[span.duration_ms(0) / unit_ms for _, span in dots],
+        x=[_duration(span) / unit_ms for _, span in dots],
         customdata=[span.id for _, span in dots],
         hovertext=[f"{span.status()}, {style.duration(span.duration_ms(0))}" for _, span in dots],
         hoverinfo="text",
@@ -139,12 +146,16 @@ def _cost_label(usd: float | None, unpriced: int) -> str:
 
 
 def _durations(spans: list[SpanState]) -> list[float]:
-    return sorted(span.duration_ms(0) for span in spans)
+    return sorted(map(_duration, spans))
+
+
+def _duration(span: SpanState) -> float:
+    return span.duration_ms(0) or 0
 
 
 def _spread(spans: list[SpanState]) -> list[SpanState]:
     """Of many calls, some at even steps from the fastest to the slowest."""
     if len(spans) <= _MOST_POINTS:
         return spans
-    ranked = sorted(spans, key=lambda span: span.duration_ms(0))
+    ranked = sorted(spans, key=_duration)
     return [ranked[step * (len(spans) - 1) // (_MOST_POINTS - 1)] for step in range(_MOST_POINTS)]

@@ -37,7 +37,7 @@ class SpanLine(NamedTuple):
     depth: int
     status: str
     lacks_parent: bool
-    duration_ms: float
+    duration_ms: float | None
     offset: float
     """Where it starts, from 0 to 1, in the time that its tree covers."""
     share: float
@@ -121,7 +121,7 @@ def _span_lines(run: RunRows, limit: int, *, live: bool) -> Iterator[SpanLine]:
                 span.lacks_parent,
                 duration,
                 (span.started_at - start) / whole,
-                duration * 1e6 / whole,
+                (duration or 0) * 1e6 / whole,
                 _counted_tokens(span),
             )
 

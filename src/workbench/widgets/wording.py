@@ -63,8 +63,10 @@ def tokens(sent: int | None, received: int | None) -> str:
     return "" if sent is None else f"{sent:,} → {received or 0:,} tok"
 
 
-def duration(ms: float, *, at_least: bool = False) -> str:
+def duration(ms: float | None, *, at_least: bool = False) -> str:
     """`at_least` is for what was interrupted, and so has no known end."""
+    if ms is None:
+        return "time unknown"
     if at_least:
         return f"at least {duration(ms)}"
     if ms < 999.5:

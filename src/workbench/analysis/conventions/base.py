@@ -26,6 +26,10 @@ class Facts(Struct, frozen=True, gc=False):
     """Its model is known to have answered without saying how many tokens it took."""
     is_one_request: bool = False
     """Its usage was read off the wire, and so is no sum of that of the spans below it."""
+    is_untimed: bool = False
+    """Its duration is unknown."""
+    is_undated: bool = False
+    """Its start is unknown."""
 
 
 class Exchange(Struct, frozen=True):

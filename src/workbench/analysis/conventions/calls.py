@@ -61,11 +61,13 @@ def _paired(item: Any) -> Any:
 
 
 def _messages(value: Any, role: str) -> list[Message]:
-    items = [_as_message(item) for item in _unnested(value)]
+    items = [as_message(item) for item in _unnested(value)]
     return [] if None in items else [read_message(item, role) for item in items]
 
 
-def _as_message(item: Any) -> dict[str, Any] | None:
+def as_message(item: Any) -> dict[str, Any] | None:
+    """In a shape that `read_message` reads. None if it is no message."""
+    item = _paired(item)
     if isinstance(item, str):
         return {"content": item}
     if not isinstance(item, dict):
@@ -74,7 +76,9 @@ def _as_message(item: Any) -> dict[str, Any] | None:
         return item
     kind = first_text(item, "type")
     if kind == "constructor":
-        return _as_message(as_dict(item.get("kwargs")))
+        # In JavaScript only the class tells the type.
+        named = "".join(map(str, as_list(item.get("id"))[-1:])).partition("Message")[0].lower()
+        return as_message({"type": named} | as_dict(item.get("kwargs")))
     if kind in _LANGCHAIN_TYPES:
         return (as_dict(item.get("data")) or item) | {"role": _LANGCHAIN_TYPES[kind]}
     # The items of OpenAI's Responses API that are not messages.

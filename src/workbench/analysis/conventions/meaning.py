@@ -13,7 +13,7 @@ from workbench.analysis.conventions.genai import GENAI
 from workbench.analysis.conventions.google_adk import GOOGLE_ADK
 from workbench.analysis.conventions.langfuse import LANGFUSE
 from workbench.analysis.conventions.mlflow import MLFLOW
-from workbench.analysis.conventions.native import NATIVE
+from workbench.analysis.conventions.native import NATIVE, UNDATED, UNTIMED
 from workbench.analysis.conventions.openinference import OPENINFERENCE
 from workbench.analysis.conventions.openllmetry import OPENLLMETRY
 from workbench.analysis.conventions.token_counts import read_token_counts, usage_of
@@ -66,7 +66,7 @@ FACT_KEYS = frozenset[str]().union(
     _AGENT,
     *_AMOUNTS.values(),
     _TIER,
-    (HOST, _STATUS, USAGE_ATTRIBUTE),
+    (HOST, _STATUS, USAGE_ATTRIBUTE, UNTIMED, UNDATED),
     _COST,
     _TOKEN_COUNTS,
     _COSTS,
@@ -133,6 +133,8 @@ def read_facts(attributes: Attributes) -> Facts:
         first_text(attributes, HOST) if usage else None,
         usage is None and own == UNKNOWN,
         bool(usage and own and attributes.get(_STATUS) == 200),
+        attributes.get(UNTIMED) is True,
+        attributes.get(UNDATED) is True,
     )
 
 

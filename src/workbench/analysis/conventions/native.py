@@ -8,6 +8,10 @@ from workbench.journal.records import SpanKind
 
 KIND = "workbench.kind"
 """Carries a span's kind through formats that have no field for it."""
+UNTIMED = "workbench.untimed"
+"""True if the file that a span came from does not tell how long it took."""
+UNDATED = "workbench.undated"
+"""True if it does not tell when the span began. With either, stored times only keep the order."""
 
 
 def _exchange(span: Recorded) -> Exchange:

@@ -17,6 +17,9 @@ SPAN_KIND = "otel.span_kind"
 """Left out for internal spans."""
 ORIGINAL_SPAN_ID = "otel.span_id"
 """Set if the span got a new id, because another trace of its run uses the same one."""
+GIVEN_TRACE_ID = "workbench.given_trace_id"
+GIVEN_SPAN_ID = "workbench.given_span_id"
+"""Set if the file's id was neither hex nor base64, so that the span has a hash of it."""
 
 
 def scope_attributes(

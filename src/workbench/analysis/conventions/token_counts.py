@@ -35,7 +35,7 @@ _DETAILS = (
 _THOUGHTS = ("thoughts_token_count", "thoughtsTokenCount")
 
 
-def read_token_counts(value: Any) -> Usage | None:
+def read_token_counts(value: Any, *, cache_is_apart: bool = False) -> Usage | None:
     if not (given := as_dict(decoded(value))):
         return None
     counts = given
@@ -47,7 +47,7 @@ def read_token_counts(value: Any) -> Usage | None:
     amounts["output_tokens"] += first_amount(counts, _THOUGHTS)
     # Anthropic and Bedrock count these beside the input, and their total shows it.
     beside = "cacheReadInputTokens" in given or isinstance(given.get("cache_creation"), dict)
-    return usage_of(amounts, {}, cache_is_apart=beside)
+    return usage_of(amounts, {}, cache_is_apart=cache_is_apart or beside)
 
 
 def usage_of(

@@ -47,7 +47,7 @@ class AlignedStep:
     error: str | None
     seq: int
     """The record that started it."""
-    duration_ms: float
+    duration_ms: float | None
     input_tokens: int
     output_tokens: int
     cost_usd: float | None

@@ -12,10 +12,11 @@ _CALLS = ("llm", "tool", "retriever")
 
 def find_critical_path(state: RunState) -> Iterator[Finding]:
     trees = [root for root in state.spans.roots.values() if root.children and root.ended_at]
+    trees = [root for root in trees if all(map(_is_placed, root.subtree()))]
     if not trees:
         return
     # A server's request may be a tree apart from the agent that it waits for.
-    root = max(trees, key=lambda root: (_makes_calls(root), root.duration_ms(0)))
+    root = max(trees, key=lambda root: (_makes_calls(root), root.duration_ms(0) or 0))
     ends = _ends(root)
     own = _own_times(root, ends)
     if len(own) < 2 or all(len(span.children) < 2 for span in ends):
@@ -38,6 +39,12 @@ def find_critical_path(state: RunState) -> Iterator[Finding]:
         span_ids=tuple(span.id for span in sorted(own, key=lambda span: span.started_at)),
         duration_ms=nanoseconds / 1e6,
     )
+
+
+def _is_placed(span: SpanState) -> bool:
+    """Among timed answers, a span of unknown duration never ended or was too short to measure."""
+    is_answer = span.kind == "llm" and span.end_status == "ok"
+    return span.has_times or not (is_answer or span.facts.is_undated or span.parent is None)
 
 
 def _makes_calls(root: SpanState) -> bool:

@@ -62,11 +62,12 @@ def _finding(calls: list[SpanState], results: set[bytes | None], resolve: Resolv
     usages = [usage for span in repeats if (usage := span.counted_usage)]
     if tokens := sum(usage.input_tokens + usage.output_tokens for usage in usages):
         said.append(f"Repeating it used {tokens:,} tokens.")
+    durations = [span.duration_ms(0) for span in repeats]
     return Finding(
         kind="repeated_call",
         title=f"{quoted(first.name)} was called {times(len(calls))} with the same input",
         detail=" ".join(said),
         span_id=repeats[0].id,
         span_ids=tuple(span.id for span in calls),
-        duration_ms=sum(span.duration_ms(0) for span in repeats),
+        duration_ms=None if None in durations else sum(filter(None, durations), 0.0),
     )

@@ -19,6 +19,8 @@ class TotalsFold:
         """The earliest start of a span."""
         self.ended_at: int | None = None
         """The latest start or end of a span."""
+        self.has_times = False
+        """Whether any span's start and duration are known."""
         self._counted: dict[SpanState, Usage] = {}
         self.unmetered: set[SpanState] = set()
         self._unpriced: set[SpanState] = set()
@@ -28,6 +30,7 @@ class TotalsFold:
 
     def add_spans(self, spans: list[SpanState]) -> None:
         self.open += len(spans)
+        self.has_times = self.has_times or any(span.has_times for span in spans)
         self.traces.update([span.trace for span in spans])
         starts = [span.started_at for span in spans]
         if self.started_at is not None and self.ended_at is not None:
@@ -79,9 +82,11 @@ class TotalsFold:
     def served_calls(self) -> int:
         return sum(span.served for span in (*self._counted, *self.unmetered))
 
-    def duration_ms(self, now: int) -> float:
+    def duration_ms(self, now: int) -> float | None:
         """From the first span's start to the last one's end, or to `now` while one is open."""
         if self.started_at is None or self.ended_at is None:
             return 0.0
+        if not self.has_times:
+            return None
         end = max(self.ended_at, now) if self.open else self.ended_at
         return (end - self.started_at) / 1e6

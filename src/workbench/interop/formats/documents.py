@@ -13,6 +13,7 @@ from workbench.values.snapshot import valid_text
 _Outline = dict[str, Raw] | list[Raw] | str | float | bool | None
 
 _OUTLINE = msgspec.json.Decoder[_Outline](_Outline)
+_LENIENT = json.JSONDecoder(parse_constant=str)
 # Files that were joined each bring their byte order mark.
 _SPACE = re.compile(r"[\s\ufeff]*")
 _EMPTY_ITEM = re.compile(r"\s*\[\s*(?:\{\s*\}|[^\s{\[\]\"])")
@@ -37,10 +38,16 @@ def documents_in(raw: Raw | bytes, place: str) -> Iterator[TraceDocument]:
     return _documents(_OUTLINE.decode(raw), place)
 
 
-def _documents(value: _Outline, place: str) -> Iterator[TraceDocument]:
+def document_at(text: str, start: int, place: str) -> tuple[TraceDocument, int]:
+    """The object that begins there, and where it ends."""
+    value, end = _lenient_outline(text, start)
+    return next(_documents(value, place)), end
+
+
+def _documents(value: _Outline, place: str, array: str | None = None) -> Iterator[TraceDocument]:
     if isinstance(value, list):
         for number, item in enumerate(value, 1):
-            yield from documents_in(item, f"{place} item {number}".strip())
+            yield from _documents(_OUTLINE.decode(item), f"{place} item {number}".strip(), place)
     elif isinstance(value, str) and value.startswith("{"):
         # Such as a list of what `to_json()` gave.
         try:
@@ -48,9 +55,9 @@ def _documents(value: _Outline, place: str) -> Iterator[TraceDocument]:
         except ValueError as error:
             raise ValueError(f"in the JSON text of {place or 'the file'}, {error}") from None
         for _, each in inner:
-            yield from _documents(each, place)
+            yield from _documents(each, place, array)
     else:
-        yield TraceDocument(value if isinstance(value, dict) else {}, place)
+        yield TraceDocument(value if isinstance(value, dict) else {}, place, array=array)
 
 
 def _outlines(text: str) -> Iterator[tuple[int, _Outline]]:
@@ -75,19 +82,20 @@ def _lenient_outlines(text: str, end: int) -> Iterator[tuple[int, _Outline]]:
 
     That includes a bare NaN, half of a surrogate pair, and indented documents in a row.
     """
-    decoder = json.JSONDecoder(parse_constant=str)
     line, counted, first = 1, 0, _after_space(text, 0)
     while (start := _after_space(text, end)) < len(text):
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise ValueError(_describe(error)) from None
+        value, end = _lenient_outline(text, start)
         line, counted = line + text.count("\n", counted, start), start
         is_alone = start == first and _after_space(text, end) == len(text)
-        yield (
-            0 if is_alone else line,
-            _OUTLINE.decode(valid_text(json.dumps(value, ensure_ascii=False))),
-        )
+        yield 0 if is_alone else line, value
+
+
+def _lenient_outline(text: str, start: int) -> tuple[_Outline, int]:
+    try:
+        value, end = _LENIENT.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        raise ValueError(_describe(error)) from None
+    return _OUTLINE.decode(valid_text(json.dumps(value, ensure_ascii=False))), end
 
 
 def _after_space(text: str, position: int) -> int:

@@ -11,6 +11,7 @@ from workbench.interop.formats.model import Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.scalars import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
+    keep_own_ids,
     read_base64,
     read_id,
     read_integer,
@@ -110,7 +111,7 @@ def _span(span: _JaegerSpan, resource: dict[str, Any]) -> ImportedSpan:
     failed = flagged or is_error(attributes.get("otel.status_code"))
     start = read_microseconds(span.start)
     events = [_event(log, start) for log in span.logs or ()]
-    return ImportedSpan(
+    imported = ImportedSpan(
         trace=trace,
         id=read_id(span.span, SPAN_ID_DIGITS),
         parent=parent,
@@ -122,6 +123,7 @@ def _span(span: _JaegerSpan, resource: dict[str, Any]) -> ImportedSpan:
         resource=resource,
         error=_description(attributes, events) if failed else None,
     )
+    return keep_own_ids(imported, span.trace, span.span)
 
 
 def _relatives(span: _JaegerSpan, trace: str) -> tuple[str | None, list[dict[str, Any]]]:

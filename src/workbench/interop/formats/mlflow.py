@@ -8,7 +8,7 @@ import msgspec
 from workbench.analysis.conventions.mlflow import INPUTS, MODEL, OUTPUTS, SPAN_TYPE, USAGE
 from workbench.interop.formats.model import Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.plain import Fields, mapping, objects, read_plain_span
-from workbench.values.lenient import as_dict, first, first_text
+from workbench.values.lenient import as_dict, decoded, first, first_text
 
 _ON_EVERY_SPAN = b'"mlflow.traceRequestId"'
 # Copies of the spans, or of the root's input and output.
@@ -36,13 +36,15 @@ def _read(document: TraceDocument) -> Iterator[ImportedSpan]:
     if _is_trace(document):
         info, spans = mapping(fields["info"], "info"), mapping(fields["data"], "data").get("spans")
     elif _is_row(document):
-        info, spans = fields, fields["spans"]
+        # In a CSV file they are Python's `repr`, of which not all can be read back.
+        whole = as_dict(as_dict(decoded(fields.get("trace"))).get("data"))
+        info, spans = fields, whole.get("spans") or fields["spans"]
     else:
         info, spans = {}, [fields]
     about = {
         f"mlflow.trace.{key}": value
         for key, value in info.items()
-        if value and key not in _REPEATED
+        if value and key and key not in _REPEATED
     }
     for record in objects(spans, "spans"):
         span = _span(record)

@@ -1,6 +1,7 @@
 """What every format reads, and what it produces."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,6 +13,15 @@ from workbench.journal.records import SpanEvent
 
 class TraceFileError(WorkbenchError):
     """A trace file could not be imported. Nothing of it was stored."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Adds the place to the message of a `ValueError`."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"in {place}, {error}" if place else error) from None
 
 
 Advance = Callable[[int], None]
@@ -31,6 +41,8 @@ class TraceDocument(NamedTuple):
     """For error messages, such as `line 3`. Empty if it is the whole file."""
     advance: Advance = unobserved
     """For a reader whose documents can be long."""
+    array: str | None = None
+    """The place of the array of which it is an item."""
 
     @property
     def size(self) -> int:
@@ -66,6 +78,10 @@ class ImportedSpan(Struct, kw_only=True, gc=False):
     """The status's description, which may be empty, if the span failed."""
     part: int | None = None
     """Set if other parts with its id are to be merged with it. In a conflict the lowest wins."""
+    shared: dict[str, list[Any]] | None = None
+    """Further attributes: lists whose items other spans hold too, such as a chat's history."""
+    ranks: tuple[int, int] | None = None
+    """Where its start and its end go among those of the same instant, if the file tells."""
 
 
 class Format(NamedTuple):

@@ -6,12 +6,14 @@ from typing import Any
 from msgspec import Raw, json
 
 from workbench.analysis.conventions import otel
+from workbench.analysis.conventions.native import UNDATED, UNTIMED
 from workbench.interop.formats import otlp_schema as schema
 from workbench.interop.formats.enums import is_error, read_kind
 from workbench.interop.formats.model import Advance, Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.scalars import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
+    keep_own_ids,
     read_base64,
     read_id,
     read_integer,
@@ -81,9 +83,11 @@ def _span(span: schema.OtlpSpan, resource: dict[str, Any], shared: dict[str, Any
         attributes[otel.LINKS] = [_link(link) for link in span.links]
     parent = read_id(span.parent_span_id or "", SPAN_ID_DIGITS)
     end = read_nanoseconds(span.end_time_unix_nano)
-    start = read_nanoseconds(span.start_time_unix_nano) or end
+    start = read_nanoseconds(span.start_time_unix_nano)
+    if end and not start:
+        start, attributes[UNDATED], attributes[UNTIMED] = end, True, True
     status = span.status
-    return ImportedSpan(
+    imported = ImportedSpan(
         trace=read_id(span.trace_id, TRACE_ID_DIGITS),
         id=read_id(span.span_id, SPAN_ID_DIGITS),
         parent=None if parent == _NO_SPAN else parent,
@@ -95,6 +99,7 @@ def _span(span: schema.OtlpSpan, resource: dict[str, Any], shared: dict[str, Any
         resource=resource,
         error=status.message or "" if status and is_error(status.code) else None,
     )
+    return keep_own_ids(imported, span.trace_id, span.span_id)
 
 
 def _event(event: schema.Event, span_start: int) -> SpanEvent:

@@ -5,12 +5,14 @@ from functools import lru_cache
 from typing import Any
 
 from workbench.analysis.conventions import otel
+from workbench.analysis.conventions.native import UNDATED, UNTIMED
 from workbench.interop.formats.enums import is_error, read_kind
 from workbench.interop.formats.model import ImportedSpan
 from workbench.interop.formats.scalars import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
-    read_any_id,
+    keep_own_ids,
+    read_free_id,
     read_integer,
     read_parent_id,
     read_time,
@@ -97,12 +99,14 @@ def _span(fields: Fields) -> ImportedSpan:
             for link in map(in_snake_case, links)
         ]
     end = read_time(first(fields, "end_time", "end_time_unix_nano"))
-    start = read_time(first(fields, "start_time", "start_time_unix_nano")) or end
+    start = read_time(first(fields, "start_time", "start_time_unix_nano"))
+    if end and not start:
+        start, attributes[UNDATED], attributes[UNTIMED] = end, True, True
     events = objects(first(fields, "events", "span_events"), "events")
     resource = fields.get("resource")
     resource = as_dict(resource).get("attributes", resource)
     trace, span_id = _ids(fields)
-    return ImportedSpan(
+    imported = ImportedSpan(
         trace=trace,
         id=span_id,
         parent=read_parent_id(_parent(fields)),
@@ -114,6 +118,10 @@ def _span(fields: Fields) -> ImportedSpan:
         resource=mapping(resource, "resource") if isinstance(resource, list | dict) else {},
         error=_error(fields),
     )
+    return keep_own_ids(
+        imported,
+        *_given_ids(fields),
+    )
 
 
 def _if_number(kind: Any) -> int | None:
@@ -122,13 +130,15 @@ def _if_number(kind: Any) -> int | None:
 
 
 def _ids(fields: Fields) -> tuple[str, str]:
+    trace, span_id = _given_ids(fields)
+    return read_free_id(trace, TRACE_ID_DIGITS), read_free_id(span_id, SPAN_ID_DIGITS)
+
+
+def _given_ids(fields: Fields) -> tuple[Any, Any]:
     context = (
         in_snake_case(as_dict(first(fields, "context", "span_context", "_span_context"))) or fields
     )
-    return (
-        read_any_id(context.get("trace_id"), TRACE_ID_DIGITS),
-        read_any_id(context.get("span_id"), SPAN_ID_DIGITS),
-    )
+    return context.get("trace_id"), context.get("span_id")
 
 
 def _parent(fields: Fields) -> Any:

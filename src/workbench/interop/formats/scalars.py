@@ -2,15 +2,22 @@
 
 import base64
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from hashlib import blake2b
 from typing import Any
 
+from workbench.analysis.conventions import otel
+from workbench.interop.formats.model import ImportedSpan
+
 TRACE_ID_DIGITS = 32
 SPAN_ID_DIGITS = 16
 
 _HEX = re.compile(r"[0-9a-fA-F]*")
+# What a spreadsheet or a column of floats makes of an id that is all digits.
+_ROUNDED = re.compile(r"\d[.,]?\d*[eE]\+\d+|\d{15,}[.,]0")
+_NO_PARENT = ("none", "null", "nan")
 _END_OF_TIME = 2**63
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _NUMBER = re.compile(r"\d+(\.\d*)?([eE]\+?\d+)?")
@@ -18,43 +25,49 @@ _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
 
 
 def read_id(text: str, digits: int) -> str:
-    """Lower-case hex, from base64 or from hex that may have lost its leading zeros."""
+    """Lower-case hex: from hex that may have lost its leading zeros, from base64, or a hash."""
     if len(text) <= digits and _HEX.fullmatch(text):
         return text.lower().zfill(digits)
-    try:
+    with suppress(ValueError):
         if len(decoded := read_base64(text).hex()) == digits:
             return decoded
-    except ValueError:
-        pass
-    raise ValueError(f"{text[:50]!r} is not an id of {digits // 2} bytes, in hex or base64")
-
-
-def read_any_id(value: Any, digits: int) -> str:
-    """Also from an integer, a UUID or `0x` hex."""
-    # Neither hex nor padded base64 can be this long and all digits.
-    if isinstance(value, str) and value.isdecimal() and digits < len(value) < 2 * digits:
-        value = int(value)
-    if isinstance(value, int) and not isinstance(value, bool) and 0 <= value < 16**digits:
-        return f"{value:0{digits}x}"
-    if not isinstance(value, str) or not value:
-        raise ValueError("an id is missing" if value in (None, "") else f"{value!r:.50} is no id")
-    bare = value.replace("-", "") if len(value) == 36 else value
-    return read_id(bare[2:] if bare[:2] in ("0x", "0X") and "=" not in bare else bare, digits)
+    if _ROUNDED.fullmatch(text):
+        raise ValueError(f"{text[:50]!r} is not an id, but one that was rounded as a number")
+    return _hashed(text, digits)
 
 
 def read_free_id(value: Any, digits: int) -> str:
-    """Where any text may be an id. If it is no other, one is made from its hash."""
-    try:
-        return read_any_id(value, digits)
-    except ValueError:
-        if not isinstance(value, str) or not value:
-            raise
-        return blake2b(value.encode(), digest_size=digits // 2).hexdigest()
+    """Also from an integer, a UUID or `0x` hex."""
+    # Neither hex nor padded base64 can be this long and all digits.
+    is_number = isinstance(value, str) and value.isdecimal() and digits < len(value) < 2 * digits
+    number = int(value) if is_number else value
+    if isinstance(number, int) and not isinstance(number, bool):
+        return f"{number:0{digits}x}" if 0 <= number < 16**digits else _hashed(str(value), digits)
+    if not isinstance(value, str) or not value:
+        raise ValueError("an id is missing" if value in (None, "") else f"{value!r:.50} is no id")
+    bare = value.replace("-", "") if len(value) == 36 else value
+    bare = bare[2:] if bare[:2] in ("0x", "0X") else bare
+    return read_id(bare if len(bare) <= digits and _HEX.fullmatch(bare) else value, digits)
 
 
 def read_parent_id(value: Any) -> str | None:
-    parent = read_any_id(value, SPAN_ID_DIGITS) if value else ""
+    if not value or (isinstance(value, str) and value.lower() in _NO_PARENT):
+        return None
+    parent = read_free_id(value, SPAN_ID_DIGITS)
     return parent if parent.strip("0") else None
+
+
+def keep_own_ids(span: ImportedSpan, trace: Any, span_id: Any) -> ImportedSpan:
+    """Where its ids are hashes of these, the attributes get these."""
+    if trace != span.trace and _hashed(str(trace), TRACE_ID_DIGITS) == span.trace:
+        span.attributes[otel.GIVEN_TRACE_ID] = trace
+    if span_id != span.id and _hashed(str(span_id), SPAN_ID_DIGITS) == span.id:
+        span.attributes[otel.GIVEN_SPAN_ID] = span_id
+    return span
+
+
+def _hashed(text: str, digits: int) -> str:
+    return blake2b(text.encode(), digest_size=digits // 2).hexdigest()
 
 
 def read_base64(text: str) -> bytes:

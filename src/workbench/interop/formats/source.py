@@ -1,12 +1,16 @@
 """The bytes of a file or a request: unpacked, and no more than a limit."""
 
 import gzip
+import json
 import mmap
 import re
 import zlib
 from io import BufferedIOBase, BufferedReader
 from pathlib import Path
 
+import zstandard
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _GZIP_MAGIC = b"\x1f\x8b"
 # The magic, the method, the flags, a time, the level and the operating system.
 _MEMBER_HEADER = re.compile(rb"(?s)\x1f\x8b\x08[\x00-\x1f].{4}[\x00\x02\x04][\x00-\x13\xff]")
@@ -14,6 +18,8 @@ _SMALLEST_MEMBER = 20
 _BEST_RATIO = 1032
 _CHUNK_BYTES = 1 << 20
 _SAMPLE_BYTES = 4096
+# Unpacks to at most 32 MiB.
+_ZSTD_STEP_BYTES = 1024
 
 
 class TooLargeError(ValueError):
@@ -34,7 +40,40 @@ def read_file(file: Path, limit: int) -> bytes:
     with file.open("rb") as stream:
         if _declares_more(stream, size, limit):
             raise too_large(limit)
-        return read_stream(stream, limit, size)
+        data = read_stream(stream, limit, size)
+    return unpack_zstd(data, limit) if data.startswith(ZSTD_MAGIC) else data
+
+
+def unpack_zstd(data: bytes, limit: int) -> bytes:
+    """Frame by frame, since zstandard's own reader takes a stream that is cut off as whole."""
+    unpacker = zstandard.ZstdDecompressor()
+    frame, chunks, size, at = unpacker.decompressobj(), [], 0, 0
+    while at < len(data):
+        if frame.eof:
+            frame = unpacker.decompressobj()
+        step = data[at : at + _ZSTD_STEP_BYTES]
+        try:
+            chunks.append(frame.decompress(step))
+        except zstandard.ZstdError as error:
+            raise ValueError(f"its zstd stream is damaged after byte {at:,} ({error})") from None
+        at += len(step) - len(frame.unused_data)
+        if (size := size + len(chunks[-1])) > limit:
+            raise too_large(limit)
+    if not frame.eof:
+        raise ValueError(f"its zstd stream is cut off at byte {len(data):,}")
+    return b"".join(chunks)
+
+
+def read_text(data: bytes) -> str:
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        if error.reason in ("unexpected end of data", "truncated data"):
+            raise ValueError(f"it is cut off inside a character, at byte {len(data):,}") from None
+        raise ValueError(f"byte {error.start:,} is not {error.encoding} text") from None
+    if not text or text.isspace():
+        raise ValueError("it is empty")
+    return text
 
 
 def _declares_more(stream: BufferedReader, size: int, limit: int) -> bool:

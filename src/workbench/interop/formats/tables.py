@@ -36,7 +36,12 @@ _COUNT = re.compile(r"(\d{1,18})(?:[.,]00?)?")
 _LONGEST_HEADER = 1 << 16
 _LONGEST_CELL = 2**31 - 1
 # Only these columns hold lists or dictionaries, which `to_csv` writes as Python's `repr`.
-_STRUCTURED = ("events", "attributes", "_messages", "documents", "embeddings", "metadata", "tools")
+_STRUCTURED = (
+    *("events", "attributes", "_messages", "documents", "embeddings", "metadata", "tools"),
+    *("spans", "trace", "tags", "assessments", "inputs", "outputs", "extra"),
+)
+# One of these is in the header of every table that is read.
+_ID_COLUMNS = ("trace_id", "traceid", "request_id", "run_type")
 
 
 def frame_documents(frame: pd.DataFrame) -> Iterator[TraceDocument]:
@@ -72,7 +77,7 @@ def parquet_documents(data: bytes, limit: int) -> Iterator[TraceDocument]:
 def csv_delimiter(text: str) -> str | None:
     """None unless the text begins with the header of a table of spans."""
     header = next(iter(text[:_LONGEST_HEADER].lstrip().splitlines()), "")
-    has_ids = TRACE_COLUMN in header.lower() or "traceid" in header.lower()
+    has_ids = any(column in header.lower() for column in _ID_COLUMNS)
     if not has_ids or header.startswith(("{", "[")):
         return None
     return max(",;\t", key=header.count)

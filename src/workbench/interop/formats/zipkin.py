@@ -11,6 +11,7 @@ from workbench.interop.formats.model import Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.scalars import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
+    keep_own_ids,
     read_id,
     read_microseconds,
     read_parent_id,
@@ -103,7 +104,7 @@ def _span(span: _Span) -> ImportedSpan:
         end = start + read_microseconds(span.duration)
     failed = "error" in attributes or is_error(attributes.get("otel.status_code"))
     description = as_text(attributes.get("error"))
-    return ImportedSpan(
+    imported = ImportedSpan(
         trace=read_id(span.trace_id, TRACE_ID_DIGITS),
         id=read_id(span.id, SPAN_ID_DIGITS),
         parent=read_parent_id(span.parent_id),
@@ -116,6 +117,7 @@ def _span(span: _Span) -> ImportedSpan:
         error=("" if description == "true" else description) if failed else None,
         part=1 if span.shared or kind == "server" else 0,
     )
+    return keep_own_ids(imported, span.trace_id, span.id)
 
 
 def _endpoint(endpoint: _Endpoint, service_key: str, network: str) -> dict[str, Any]:
