@@ -76,7 +76,11 @@ def test_the_runs_of_a_real_chain():
     run = import_value(iter(collector.traced_runs))
     assert outline(run) == ["app (error)", " GenericFakeChatModel", " divide", " divide (error)"]
     root, call, good, bad = spans_of(run)
-    assert (root.kind, asked(run, call), counts_of(run)[-2:]) == ("agent", ["user: hi"], (7, 2))
+    assert (root.kind, asked(run, call), counts_of(run)[-2:]) == (
+        "agent",
+        ["user: Human: hi"],
+        (7, 2),
+    )
     assert (good.attributes["gen_ai.tool.call.id"], good.exchange(None).output) == ("c1", "1.0")
     assert bad.error.text == "ZeroDivisionError: division by zero"
     assert "1 / x" in bad.error.traceback

@@ -150,6 +150,7 @@ def test_calls_share_their_messages_and_each_message_has_the_limit_to_itself():
     [
         ([], "the list: it holds no spans"),
         ([*HI, {"colour": "red"}], "item 3 is in no known"),
+        ([HI[0] | {"role": "critic"}], "item 1 .*the role 'critic' is none of system,"),
         ({"messages": [*HI, 7]}, "in `messages` item 3, '7' is not a message"),
         ([{"role": "user", "content": object()}], "an object of type object"),
         ([{"kind": "request", "parts": 7}], "item 1 .*`parts` is not an array"),

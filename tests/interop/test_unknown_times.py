@@ -29,7 +29,7 @@ def test_no_table_total_finding_or_diff_has_a_time(wb):
     assert wb.sql("SELECT duration_ms FROM runs WHERE run_id = ?", [run.id]).isna().all(axis=None)
     assert wb.spans(until="2020-01-01").empty
     assert [(each.kind, each.duration_ms) for each in run.findings()] == [("repeated_call", None)]
-    diff = wb.diff(run, wb.load(CHAT))
+    diff = run.diff(wb.load(CHAT))
     assert (diff.duration_ms.change, diff.steps[0].a.duration_ms) == (None, None)
     assert "time unknown" in diff._repr_html_()
 

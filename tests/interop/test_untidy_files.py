@@ -83,7 +83,8 @@ def test_mlflows_traces_as_csv(imported, version):
     if version == 3:
         whole = json.dumps({"info": {}, "data": {"spans": spans}})
         row = {"trace_id": "tr-1", "trace": whole, "trace_metadata": {}}
-    run = imported(pd.DataFrame([row | {"tags": {"env": "test"}, "spans": spans}]).to_csv())
+    table = pd.DataFrame([row | {"tags": {"env": "test"}, "spans": spans}]).to_csv()
+    run = imported(table if version == 3 else f"sep=,\nLast week\n\n{table}")
     assert (outline(run), counts_of(run)[-2:]) == ([record["name"]], (5, 1))
     assert spans_of(run)[0].attributes["mlflow.trace.tags"] == {"env": "test"}
 

@@ -23,7 +23,8 @@ from workbench.widgets.wording import one_line
 
 def import_(
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Bundles (.wbrun) or trace files.")
+        list[Path],
+        typer.Argument(metavar="FILE...", help="Trace files, transcripts or bundles (.wbrun)."),
     ],
     as_json: Annotated[
         bool, typer.Option("--json", help="Print a JSON array, with an item for each file.")

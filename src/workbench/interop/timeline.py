@@ -20,6 +20,7 @@ from workbench.journal.records import (
     SpanStarted,
     SpanUpdated,
 )
+from workbench.values.interning import interned
 from workbench.values.limits import Limits
 from workbench.values.snapshot import snapshot, snapshot_mapping
 
@@ -124,7 +125,8 @@ class _SharedCopies:
         return [known(id(item)) or self._copy(item) for item in items]
 
     def _copy(self, item: Any) -> Any:
-        return self._by_id.setdefault(id(item), snapshot(item, self._limits))
+        copy = snapshot(item, self._limits)
+        return self._by_id.setdefault(id(item), interned(copy) or copy)
 
 
 def _records(

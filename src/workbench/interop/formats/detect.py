@@ -78,8 +78,8 @@ def read_bytes(data: bytes, limit: int, reached: Reached, file: Path) -> Iterato
     text = read_text(data)
     if is_console_dump(text):
         return read_documents(console_documents(text, _is_trace), reached, len(text))
-    if delimiter := tables.csv_delimiter(text):
-        return read_documents(tables.csv_documents(text, delimiter), reached)
+    if header := tables.csv_header(text):
+        return read_documents(tables.csv_documents(text, *header), reached)
     neighbours = Neighbours(file, limit, len(data))
     return read_documents(_json_documents(text), reached, len(text), neighbours)
 

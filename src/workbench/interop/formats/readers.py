@@ -20,6 +20,7 @@ class Reader(ABC):
 
     def __init__(self, neighbours: Neighbours) -> None:
         self.neighbours = neighbours
+        self.roots: list[SpanDraft] = []
 
     @abstractmethod
     def recognises(self, document: TraceDocument) -> bool: ...
@@ -27,8 +28,8 @@ class Reader(ABC):
     @abstractmethod
     def add(self, document: TraceDocument) -> None: ...
 
-    @abstractmethod
-    def finish(self) -> Iterable[ImportedSpan | SpanDraft]: ...
+    def finish(self) -> Iterable[ImportedSpan | SpanDraft]:
+        return self.roots
 
     def add_file(self, file: Path) -> None:
         """One of its neighbours."""

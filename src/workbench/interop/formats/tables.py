@@ -8,6 +8,7 @@ import io
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -41,7 +42,8 @@ _STRUCTURED = (
     *("spans", "trace", "tags", "assessments", "inputs", "outputs", "extra"),
 )
 # One of these is in the header of every table that is read.
-_ID_COLUMNS = ("trace_id", "traceid", "request_id", "run_type")
+_ID_COLUMN = re.compile(r"(?i)trace[_ ]?id|request[_ ]id|run[_ ]type")
+_MOST_TITLE_LINES = 20
 
 
 def frame_documents(frame: pd.DataFrame) -> Iterator[TraceDocument]:
@@ -74,33 +76,42 @@ def parquet_documents(data: bytes, limit: int) -> Iterator[TraceDocument]:
         raise ValueError(f"it is cut off or damaged Parquet ({error})") from None
 
 
-def csv_delimiter(text: str) -> str | None:
-    """None unless the text begins with the header of a table of spans."""
-    header = next(iter(text[:_LONGEST_HEADER].lstrip().splitlines()), "")
-    has_ids = any(column in header.lower() for column in _ID_COLUMNS)
-    if not has_ids or header.startswith(("{", "[")):
-        return None
-    return max(",;\t", key=header.count)
+def csv_header(text: str) -> tuple[int, str] | None:
+    """How many lines stand above the header of a table of spans, and its delimiter."""
+    lines = islice(io.StringIO(text[:_LONGEST_HEADER], newline=None), _MOST_TITLE_LINES)
+    for number, line in enumerate(lines):
+        if line.lstrip().startswith(("{", "[")):
+            break
+        delimiter = max(",;\t", key=line.count)
+        if _ID_COLUMN.search(line) and delimiter in line:
+            return number, delimiter
+    return None
 
 
-def csv_documents(text: str, delimiter: str) -> Iterator[TraceDocument]:
+def csv_documents(text: str, above: int, delimiter: str) -> Iterator[TraceDocument]:
     csv.field_size_limit(_LONGEST_CELL)
     reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
+        islice(io.StringIO(text, newline=None), above, None),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=True,
     )
     rows = (row for row in reader if any(cell.strip() for cell in row))
     try:
         names = [name.strip() for name in next(rows)]
         if TRACE_COLUMN not in names and "traceId" not in names:
-            names = [_LANGFUSE_COLUMNS.get(name.lower(), name.lower()) for name in names]
+            names = [name.lower().replace(" ", "_") for name in names]
+            names = [_LANGFUSE_COLUMNS.get(name, name) for name in names]
         for row in rows:
-            place = f"line {reader.line_num}"
+            place = f"line {above + reader.line_num}"
             if len(row) != len(names):
                 raise ValueError(f"{place} has {len(row)} cells, but the header has {len(names)}")
             cells = zip(names, row, strict=True)
             yield _document({name: _cell(name, cell, place) for name, cell in cells if cell}, place)
     except csv.Error as error:
-        raise ValueError(f"it is not valid CSV at line {reader.line_num} ({error})") from None
+        raise ValueError(
+            f"it is not valid CSV at line {above + reader.line_num} ({error})"
+        ) from None
 
 
 def _cell(column: str, text: str, place: str) -> Any:

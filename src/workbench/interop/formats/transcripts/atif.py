@@ -15,7 +15,6 @@ from workbench.calls.messages import (
 from workbench.calls.usage import Usage
 from workbench.interop.formats.drafts import SpanDraft
 from workbench.interop.formats.model import TraceDocument, located
-from workbench.interop.formats.neighbours import Neighbours
 from workbench.interop.formats.plain import Fields, mapping, objects
 from workbench.interop.formats.readers import Reader
 from workbench.interop.formats.scalars import read_time
@@ -29,19 +28,12 @@ _ABOUT = ("schema_version", "notes", "final_metrics", "continued_trajectory_ref"
 class Atif(Reader):
     name = "ATIF trajectories"
 
-    def __init__(self, neighbours: Neighbours) -> None:
-        super().__init__(neighbours)
-        self._roots: list[SpanDraft] = []
-
     def recognises(self, document: TraceDocument) -> bool:
         version = as_text(document.get("schema_version")) if document.has("steps") else None
         return version is not None and (version.upper().startswith("ATIF") or document.has("agent"))
 
     def add(self, document: TraceDocument) -> None:
-        self._roots.append(self._trajectory(document.parsed()))
-
-    def finish(self) -> Iterator[SpanDraft]:
-        return iter(self._roots)
+        self.roots.append(self._trajectory(document.parsed()))
 
     def _trajectory(self, fields: Fields) -> SpanDraft:
         agent, session = mapping(fields.get("agent"), "agent"), first_text(fields, "session_id")

@@ -18,6 +18,9 @@ _HOSTED_CALLS = (
     *("web_search_call", "file_search_call", "code_interpreter_call"),
     *("image_generation_call", "mcp_call"),
 )
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+_OTHER_ROLES = dict.fromkeys(("agent", "bot", "chatbot", "gpt"), "assistant")
+_OTHER_ROLES |= dict.fromkeys(("environment", "ipython", "observation"), "tool")
 # They stand in the history, and are no part of an answer.
 _NOTES = ("compaction", "context_compaction", "compaction_summary", "item_reference")
 
@@ -83,10 +86,14 @@ def read_item(item: Any) -> tuple[Message, Fields]:
 
 
 def _message(fields: Fields) -> Message:
-    content = fields.get("content")
+    content, named = fields.get("content"), as_text(fields.get("role") or "user").strip().lower()
+    fields = fields | {"role": _OTHER_ROLES.get(named, named)}
     if isinstance(content, str) and content and not first_text(fields, "tool_call_id"):
         fields = fields | {"content": [{"type": "text", "text": content}]}
     message = read_message(fields, "user")
+    if message.role not in _ROLES:
+        # It might be the model's, whose calls would then go uncounted.
+        raise ValueError(f"the role {named[:50]!r} is none of {', '.join(_ROLES)}")
     if message.role == "tool" and not any(isinstance(p, ToolResultPart) for p in message.parts):
         name = first_text(fields, "name", "tool_name")
         return Message("tool", [ToolResultPart(plain_result(content), name)])

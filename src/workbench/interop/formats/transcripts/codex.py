@@ -163,9 +163,12 @@ class _Rollout:
         """Marks the call as failed if that is what an event or its output tells."""
         if (call := self.conversation.calls.get(call_id)) is None or call.error is not None:
             return
-        code, result = told.get("exit_code"), as_dict(told.get("result"))
+        code, result = (
+            as_text(told.get("exit_code")).removesuffix(".0"),
+            as_dict(told.get("result")),
+        )
         said = first_text(told, "stderr", "aggregated_output") or ""
-        if isinstance(code, int) and code:
+        if code not in ("", "0"):
             call.error = f"Exit code {code}\n{said[-500:]}".strip()
         elif "Err" in result or as_dict(result.get("Ok")).get("isError"):
             call.error = as_text(result.get("Err") or as_dict(result["Ok"]).get("content"))[:500]
@@ -236,7 +239,7 @@ def _told_by_output(output: Any) -> Fields:
     opening = next(iter(as_list(output)), None)
     head, mark, said = as_text(as_dict(opening).get("text", opening)).partition("\nOutput:")
     found = _EXIT_CODE.search(head) if mark else _EXIT_CODE.match(head)
-    return {"exit_code": int(found[1]), "stderr": said.strip()} if found else {}
+    return {"exit_code": found[1], "stderr": said.strip()} if found else {}
 
 
 def _usage(counts: Fields) -> Usage:

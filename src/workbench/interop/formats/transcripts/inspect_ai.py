@@ -31,7 +31,6 @@ class InspectAI(Reader):
     def __init__(self, neighbours: Neighbours) -> None:
         super().__init__(neighbours)
         self._log: Fields = {}
-        self._roots: list[SpanDraft] = []
         self._failure: SpanDraft | None = None
 
     def recognises(self, document: TraceDocument) -> bool:
@@ -41,7 +40,7 @@ class InspectAI(Reader):
 
     def add(self, document: TraceDocument) -> None:
         if not document.has("eval"):
-            self._roots.append(_Sample(document.parsed(), self._log).read())
+            self.roots.append(_Sample(document.parsed(), self._log).read())
             return
         self._log = document.get("eval")
         if error := as_dict(document.get("error")):
@@ -50,17 +49,17 @@ class InspectAI(Reader):
         if document.has("samples"):
             for sample in documents_in(document.fields["samples"], "`samples`"):
                 with located(sample.place):
-                    self._roots += (
+                    self.roots += (
                         [_Sample(sample.parsed(), self._log).read()] if sample.size else []
                     )
                 document.advance(sample.size)
 
     def finish(self) -> Iterator[SpanDraft]:
-        if self._failure and all(root.error is None for root in self._roots):
-            self._roots.append(self._failure)
-        if self._log and not self._roots:
+        if self._failure and all(root.error is None for root in self.roots):
+            self.roots.append(self._failure)
+        if self._log and not self.roots:
             raise ValueError("it is an Inspect AI log without samples")
-        return iter(self._roots)
+        return iter(self.roots)
 
 
 class _Sample:
@@ -71,9 +70,9 @@ class _Sample:
         self._events = objects(sample.get("events") or old.get("events"), "events")
         attachments = as_dict(sample.get("attachments") or old.get("content"))
         self._messages = SampleMessages(sample, attachments)
-        name = f"{as_text(log.get('task')) or 'sample'} #{as_text(sample.get('id'))}"
-        epoch = sample.get("epoch")
-        self._root = spans.agent_span(name if epoch in (1, None) else f"{name}, epoch {epoch}")
+        number, epoch = (as_text(sample.get(key)).removesuffix(".0") for key in ("id", "epoch"))
+        name = f"{as_text(log.get('task')) or 'sample'} #{number}"
+        self._root = spans.agent_span(name if epoch in ("1", "") else f"{name}, epoch {epoch}")
         self._by_id: dict[str | None, SpanDraft] = {}
         self._wrappers: dict[tuple[SpanDraft, str], list[SpanDraft]] = defaultdict(list)
         """By parent and name, the spans of tool calls and subtasks whose events are yet to come."""

@@ -1,12 +1,10 @@
 """mini-SWE-agent's `.traj.json` files: messages, with what else is known of each in `extra`."""
 
 import re
-from collections.abc import Iterator
 
 from workbench.calls.messages import Message, ToolCallPart, ToolResultPart
 from workbench.interop.formats.drafts import SpanDraft
 from workbench.interop.formats.model import TraceDocument, located
-from workbench.interop.formats.neighbours import Neighbours
 from workbench.interop.formats.plain import Fields, mapping, objects
 from workbench.interop.formats.readers import Reader
 from workbench.interop.formats.scalars import read_time
@@ -23,10 +21,6 @@ _EXIT_CODE = re.compile(r"<returncode>(-?\d{1,10})</returncode>")
 class MiniSweAgent(Reader):
     name = "mini-SWE-agent trajectories"
 
-    def __init__(self, neighbours: Neighbours) -> None:
-        super().__init__(neighbours)
-        self._roots: list[SpanDraft] = []
-
     def recognises(self, document: TraceDocument) -> bool:
         return as_text(document.get("trajectory_format")).startswith("mini-swe-agent")
 
@@ -40,10 +34,7 @@ class MiniSweAgent(Reader):
         span, status = chat.conversation.span, first_text(info, "exit_status")
         span.attributes |= spans.own_attributes("swe_agent", info, *_ABOUT)
         span.error = None if status == "Submitted" else status
-        self._roots.append(chat.conversation.finish())
-
-    def finish(self) -> Iterator[SpanDraft]:
-        return iter(self._roots)
+        self.roots.append(chat.conversation.finish())
 
 
 def _add(chat: Chat, message: Fields) -> None:

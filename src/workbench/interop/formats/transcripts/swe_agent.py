@@ -4,14 +4,11 @@
 wrote as text is read as a tool call, and the observation that follows as its result.
 """
 
-from collections.abc import Iterator
-
 from workbench.calls.message_shapes import read_message
 from workbench.calls.messages import Message, MessagePart, ToolCallPart, ToolResultPart
 from workbench.calls.usage import Usage
 from workbench.interop.formats.drafts import SpanDraft
 from workbench.interop.formats.model import TraceDocument, located
-from workbench.interop.formats.neighbours import Neighbours
 from workbench.interop.formats.plain import Fields, mapping, objects
 from workbench.interop.formats.readers import Reader
 from workbench.interop.formats.transcripts import spans
@@ -26,10 +23,6 @@ _GIVING_UP = ("Exit due to", "Exit forfeit")
 class SweAgent(Reader):
     name = "SWE-agent trajectories"
 
-    def __init__(self, neighbours: Neighbours) -> None:
-        super().__init__(neighbours)
-        self._roots: list[SpanDraft] = []
-
     def recognises(self, document: TraceDocument) -> bool:
         if document.has("attempts"):
             return b'"trajectory"' in bytes(document.fields["attempts"])
@@ -43,10 +36,7 @@ class SweAgent(Reader):
     def add(self, document: TraceDocument) -> None:
         fields = document.parsed()
         for attempt in objects(fields.get("attempts"), "attempts") or [fields]:
-            self._roots.append(_Attempt(attempt).read())
-
-    def finish(self) -> Iterator[SpanDraft]:
-        return iter(self._roots)
+            self.roots.append(_Attempt(attempt).read())
 
 
 class _Attempt:
