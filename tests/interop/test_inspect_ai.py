@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
@@ -14,7 +15,7 @@ from workbench.values.limits import Limits
 
 
 def test_a_real_log_in_both_formats(tmp_path, imported):
-    script = os.path.join(os.path.dirname(reading.__file__), "inspect_logs.py")
+    script = Path(__file__).with_name("inspect_logs.py")
     environment = os.environ | {"XDG_DATA_HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
     subprocess.run([sys.executable, script, tmp_path], check=True, cwd=tmp_path, env=environment)
     for name in ("log.eval", "log.json"):

@@ -20,7 +20,7 @@ from workbench.values.lenient import as_dict, as_list, as_text, first, first_tex
 
 _LISTS = ("messages", "conversation", "history", "trajectory", "traj", "input")
 _SESSIONS = ("session_id", "conversation_id", "thread_id")
-_READ = {"system", "instructions", "model", "tools", "response", "usage", *_SESSIONS}
+_READ = {"system", "instructions", "model", "tools", "response", *_SESSIONS}
 
 
 class MessageLists(Reader):
@@ -89,8 +89,10 @@ def _whole(fields: Fields, key: str) -> Chat:
         case _:
             others.append("response")
     conversation.span.attributes |= spans.own_attributes("conversation", fields, *others)
-    if usage := read_usage(fields.get("usage")):
-        conversation.meter_whole(usage, 0)
+    # Beside several answers it may be their sum, or only the last one's.
+    answers = [each for each in conversation.history if each["role"] == "assistant"]
+    if len(answers) == 1 and conversation.last:
+        spans.meter(conversation.last.span, read_usage(fields.get("usage")))
     return chat
 
 
