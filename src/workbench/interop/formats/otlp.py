@@ -18,6 +18,7 @@ from workbench.interop.formats.scalars import (
     read_id,
     read_integer,
     read_nanoseconds,
+    read_strict_id,
 )
 from workbench.journal.records import SpanEvent
 
@@ -34,16 +35,19 @@ def _recognises(document: TraceDocument) -> bool:
     return not _SIGNAL_KEYS.isdisjoint(document.fields) or document.has_any(*_SCOPE_KEYS)
 
 
-def _read(document: TraceDocument) -> Iterator[ImportedSpan]:
+def read_otlp(document: TraceDocument, *, strict: bool = False) -> Iterator[ImportedSpan]:
     if document.has_any(*_SCOPE_KEYS):
-        yield from read_resource_spans(Raw(json.encode([document.fields])), "", document.advance)
+        yield from read_resource_spans(Raw(json.encode([document.fields])), "", document.advance, strict=strict)
     for key in SPANS_KEYS:
         if key in document.fields:
-            yield from read_resource_spans(document.fields[key], key, document.advance)
+            yield from read_resource_spans(document.fields[key], key, document.advance, strict=strict)
 
 
-def read_resource_spans(raw: Raw, path: str, advance: Advance) -> Iterator[ImportedSpan]:
-    """Reads an array of `ResourceSpans`. `path` says where it is, for error messages."""
+def read_resource_spans(raw: Raw, path: str, advance: Advance, *, strict: bool = False) -> Iterator[ImportedSpan]:
+    """Reads an array of `ResourceSpans`. `path` says where it is, for error messages.
+
+    With `strict`, ids must be as the protocol has them.
+    """
     try:
         batches = schema.decode_resource_spans(raw)
     except ValueError as error:
@@ -61,6 +65,10 @@ def read_resource_spans(raw: Raw, path: str, advance: Advance) -> Iterator[Impor
                     place = f"{path}[{batch_index}].scopeSpans[{group_index}].spans[{index}]"
                     raise _located(error, place) from None
                 try:
+                    if strict:
+                        read_strict_id(span.trace_id, TRACE_ID_DIGITS)
+                        read_strict_id(span.span_id, SPAN_ID_DIGITS)
+                        read_strict_id(span.parent_span_id or "", SPAN_ID_DIGITS)
                     yield _span(span, resource, shared)
                 except ValueError as error:
                     raise ValueError(f"{error}, in span {span.span_id[:50]!r}") from None
@@ -141,4 +149,4 @@ def _value(value: schema.AnyValue | None) -> Any:
     return value.string_value
 
 
-OTLP = Format("OTLP JSON", _recognises, _read)
+OTLP = Format("OTLP JSON", _recognises, read_otlp)

@@ -3,7 +3,7 @@
 from workbench.interop.formats import otlp_protobuf
 from workbench.interop.formats.documents import split_documents
 from workbench.interop.formats.model import ImportedSpan, unobserved
-from workbench.interop.formats.otlp import OTLP
+from workbench.interop.formats.otlp import read_otlp
 
 
 def decode_request(body: bytes, *, protobuf: bool) -> list[ImportedSpan]:
@@ -17,6 +17,6 @@ def decode_request(body: bytes, *, protobuf: bool) -> list[ImportedSpan]:
         text = body.decode("utf-8-sig")
         if not text.lstrip().startswith("{"):
             raise ValueError("it is not a JSON object")
-        return [span for document in split_documents(text) for span in OTLP.read(document)]
+        return [span for document in split_documents(text) for span in read_otlp(document, strict=True)]
     except RecursionError:
         raise ValueError("its JSON is nested too deeply") from None

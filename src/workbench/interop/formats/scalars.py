@@ -24,16 +24,24 @@ _NUMBER = re.compile(r"\d+(\.\d*)?([eE]\+?\d+)?")
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
 
 
-def read_id(text: str, digits: int) -> str:
-    """Lower-case hex: from hex that may have lost its leading zeros, from base64, or a hash."""
+def read_strict_id(text: str, digits: int) -> str:
+    """Lower-case hex, from base64 or from hex that may have lost its leading zeros."""
     if len(text) <= digits and _HEX.fullmatch(text):
         return text.lower().zfill(digits)
     with suppress(ValueError):
         if len(decoded := read_base64(text).hex()) == digits:
             return decoded
-    if _ROUNDED.fullmatch(text):
-        raise ValueError(f"{text[:50]!r} is not an id, but one that was rounded as a number")
-    return _hashed(text, digits)
+    raise ValueError(f"{text[:50]!r} is not an id of {digits // 2} bytes, in hex or base64")
+
+
+def read_id(text: str, digits: int) -> str:
+    """Of any other text, its hash."""
+    try:
+        return read_strict_id(text, digits)
+    except ValueError:
+        if _ROUNDED.fullmatch(text):
+            raise ValueError(f"{text[:50]!r} is not an id, but one that was rounded") from None
+        return _hashed(text, digits)
 
 
 def read_free_id(value: Any, digits: int) -> str:
