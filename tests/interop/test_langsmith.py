@@ -81,7 +81,10 @@ def test_the_runs_of_a_real_chain():
         ["user: Human: hi"],
         (7, 2),
     )
-    assert (good.attributes["gen_ai.tool.call.id"], good.exchange(run[0].resolve).output) == ("c1", "1.0")
+    assert (good.attributes["gen_ai.tool.call.id"], good.exchange(run[0].resolve).output) == (
+        "c1",
+        "1.0",
+    )
     assert bad.error.text == "ZeroDivisionError: division by zero"
     assert "1 / x" in bad.error.traceback
     assert set(Workbench().load(collector.traced_runs).spans().session) == {"t1"}

@@ -37,13 +37,19 @@ def _recognises(document: TraceDocument) -> bool:
 
 def read_otlp(document: TraceDocument, *, strict: bool = False) -> Iterator[ImportedSpan]:
     if document.has_any(*_SCOPE_KEYS):
-        yield from read_resource_spans(Raw(json.encode([document.fields])), "", document.advance, strict=strict)
+        yield from read_resource_spans(
+            Raw(json.encode([document.fields])), "", document.advance, strict=strict
+        )
     for key in SPANS_KEYS:
         if key in document.fields:
-            yield from read_resource_spans(document.fields[key], key, document.advance, strict=strict)
+            yield from read_resource_spans(
+                document.fields[key], key, document.advance, strict=strict
+            )
 
 
-def read_resource_spans(raw: Raw, path: str, advance: Advance, *, strict: bool = False) -> Iterator[ImportedSpan]:
+def read_resource_spans(
+    raw: Raw, path: str, advance: Advance, *, strict: bool = False
+) -> Iterator[ImportedSpan]:
     """Reads an array of `ResourceSpans`. `path` says where it is, for error messages.
 
     With `strict`, ids must be as the protocol has them.

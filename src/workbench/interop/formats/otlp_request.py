@@ -17,6 +17,8 @@ def decode_request(body: bytes, *, protobuf: bool) -> list[ImportedSpan]:
         text = body.decode("utf-8-sig")
         if not text.lstrip().startswith("{"):
             raise ValueError("it is not a JSON object")
-        return [span for document in split_documents(text) for span in read_otlp(document, strict=True)]
+        return [
+            span for document in split_documents(text) for span in read_otlp(document, strict=True)
+        ]
     except RecursionError:
         raise ValueError("its JSON is nested too deeply") from None
