@@ -6,16 +6,19 @@ from typing import Any
 from msgspec import Raw, json
 
 from workbench.analysis.conventions import otel
+from workbench.analysis.conventions.native import UNDATED, UNTIMED
 from workbench.interop.formats import otlp_schema as schema
 from workbench.interop.formats.enums import is_error, read_kind
 from workbench.interop.formats.model import Advance, Format, ImportedSpan, TraceDocument
 from workbench.interop.formats.scalars import (
     SPAN_ID_DIGITS,
     TRACE_ID_DIGITS,
+    keep_own_ids,
     read_base64,
     read_id,
     read_integer,
     read_nanoseconds,
+    read_strict_id,
 )
 from workbench.journal.records import SpanEvent
 
@@ -32,16 +35,25 @@ def _recognises(document: TraceDocument) -> bool:
     return not _SIGNAL_KEYS.isdisjoint(document.fields) or document.has_any(*_SCOPE_KEYS)
 
 
-def _read(document: TraceDocument) -> Iterator[ImportedSpan]:
+def read_otlp(document: TraceDocument, *, strict: bool = False) -> Iterator[ImportedSpan]:
     if document.has_any(*_SCOPE_KEYS):
-        yield from read_resource_spans(Raw(json.encode([document.fields])), "", document.advance)
+        yield from read_resource_spans(
+            Raw(json.encode([document.fields])), "", document.advance, strict=strict
+        )
     for key in SPANS_KEYS:
         if key in document.fields:
-            yield from read_resource_spans(document.fields[key], key, document.advance)
+            yield from read_resource_spans(
+                document.fields[key], key, document.advance, strict=strict
+            )
 
 
-def read_resource_spans(raw: Raw, path: str, advance: Advance) -> Iterator[ImportedSpan]:
-    """Reads an array of `ResourceSpans`. `path` says where it is, for error messages."""
+def read_resource_spans(
+    raw: Raw, path: str, advance: Advance, *, strict: bool = False
+) -> Iterator[ImportedSpan]:
+    """Reads an array of `ResourceSpans`. `path` says where it is, for error messages.
+
+    With `strict`, ids must be as the protocol has them.
+    """
     try:
         batches = schema.decode_resource_spans(raw)
     except ValueError as error:
@@ -59,6 +71,10 @@ def read_resource_spans(raw: Raw, path: str, advance: Advance) -> Iterator[Impor
                     place = f"{path}[{batch_index}].scopeSpans[{group_index}].spans[{index}]"
                     raise _located(error, place) from None
                 try:
+                    if strict:
+                        read_strict_id(span.trace_id, TRACE_ID_DIGITS)
+                        read_strict_id(span.span_id, SPAN_ID_DIGITS)
+                        read_strict_id(span.parent_span_id or "", SPAN_ID_DIGITS)
                     yield _span(span, resource, shared)
                 except ValueError as error:
                     raise ValueError(f"{error}, in span {span.span_id[:50]!r}") from None
@@ -81,9 +97,11 @@ def _span(span: schema.OtlpSpan, resource: dict[str, Any], shared: dict[str, Any
         attributes[otel.LINKS] = [_link(link) for link in span.links]
     parent = read_id(span.parent_span_id or "", SPAN_ID_DIGITS)
     end = read_nanoseconds(span.end_time_unix_nano)
-    start = read_nanoseconds(span.start_time_unix_nano) or end
+    start = read_nanoseconds(span.start_time_unix_nano)
+    if end and not start:
+        start, attributes[UNDATED], attributes[UNTIMED] = end, True, True
     status = span.status
-    return ImportedSpan(
+    imported = ImportedSpan(
         trace=read_id(span.trace_id, TRACE_ID_DIGITS),
         id=read_id(span.span_id, SPAN_ID_DIGITS),
         parent=None if parent == _NO_SPAN else parent,
@@ -95,6 +113,7 @@ def _span(span: schema.OtlpSpan, resource: dict[str, Any], shared: dict[str, Any
         resource=resource,
         error=status.message or "" if status and is_error(status.code) else None,
     )
+    return keep_own_ids(imported, span.trace_id, span.span_id)
 
 
 def _event(event: schema.Event, span_start: int) -> SpanEvent:
@@ -136,4 +155,4 @@ def _value(value: schema.AnyValue | None) -> Any:
     return value.string_value
 
 
-OTLP = Format("OTLP JSON", _recognises, _read)
+OTLP = Format("OTLP JSON", _recognises, read_otlp)
