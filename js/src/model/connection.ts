@@ -86,7 +86,7 @@ export class Connection implements Listener {
 
   /** Its duration in words. */
   lasted(span: SpanRow): string {
-    return duration(this.duration(span), this.status(span) === "interrupted");
+    return duration(span.untimed ? null : this.duration(span), this.status(span) === "interrupted");
   }
 
   receive(message: Frame | Reply, delayed = false): void {

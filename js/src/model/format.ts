@@ -5,7 +5,8 @@ export function plural(count: number, one: string, many = `${one}s`): string {
 }
 
 /** `atLeast` is for what was interrupted, and so has no known end. */
-export function duration(ms: number, atLeast = false): string {
+export function duration(ms: number | null, atLeast = false): string {
+  if (ms === null) return "unknown";
   if (atLeast) return `at least ${ms < 0.005 ? "0 ms" : duration(ms)}`;
   if (ms < 0.005) return "<0.01 ms";
   if (ms < 0.995) return `${ms.toFixed(2)} ms`;

@@ -100,6 +100,7 @@ export interface ChatPart {
   type: "media" | "refusal" | "text" | "thinking" | "tool_call" | "tool_result";
   name: string | null;
   content: unknown;
+  media: ChatPart[];
 }
 /**
  * Its reply is `Done` once it is on its way. Its outcome comes with a later frame.
@@ -322,7 +323,7 @@ export interface ComparedRun {
   output_tokens: number | null;
   cost_usd: number | null;
   unpriced: number;
-  duration_ms: number;
+  duration_ms: number | null;
 }
 /**
  * One thing in two runs. A side is None if that run lacks it.
@@ -358,7 +359,7 @@ export interface StepSide {
   name: string;
   status: string;
   model: string | null;
-  duration_ms: number;
+  duration_ms: number | null;
   input_tokens: number;
   output_tokens: number;
   cost_usd: number | null;
@@ -418,7 +419,7 @@ export interface Entry {
  */
 export interface EntryRow {
   message: number;
-  mark: "answer" | "prompt" | "rewritten" | "tool";
+  mark: "answer" | "prompt" | "rewritten" | "tool" | "unsent";
   parts: number[];
   uses: UseRow[];
 }
@@ -1129,6 +1130,8 @@ export interface SpanRow {
     [k: string]: unknown;
   } | null;
   preview: string | null;
+  untimed: boolean | null;
+  undated: boolean | null;
   counting: string | null;
 }
 /**

@@ -69,9 +69,8 @@ function RunStatus({ run }: { run: RunModel }) {
     <span class="wb-status" data-status={icon ?? "ok"}>
       {icon ? <Icon name={icon} /> : <span class="wb-dot" />}
       <span role="status">{word}</span>
-      {tree.size > 0 && !head.page && (
-        <span>{format.duration(end - from, tree.open > 0 && !connection.live)}</span>
-      )}
+      {tree.survey().nodes.some(({ latest }) => !latest.untimed && !latest.undated) &&
+        !head.page && <span>{format.duration(end - from, tree.open > 0 && !connection.live)}</span>}
     </span>
   );
 }

@@ -29,6 +29,8 @@ export function SpanPane({ run, span, usage }: Props & { usage: Totals | null })
   const detail = session.connection.run?.detail(span.id);
   const { transcript } = session.connection.run ?? run;
   const turn = transcript.turnOf(span.id);
+  // Beside the transcript, what that does not show comes first.
+  const isBeside = session.view.value === "transcript";
   const asking = useAsking();
   const stale = !detail || detail.changed_seq < span.changed_seq;
   const fetch = (full: boolean) => asking.ask({ type: "detail", span: span.id, full });
@@ -51,8 +53,9 @@ export function SpanPane({ run, span, usage }: Props & { usage: Totals | null })
       <Sought.Provider value={session.phrase.value}>
         {turn?.span === span.id && (
           <Messages of={transcript}>
+            {isBeside && <Context turn={turn} />}
             <TurnMessages turn={turn} />
-            <Context turn={turn} />
+            {!isBeside && <Context turn={turn} />}
           </Messages>
         )}
         {detail && <Recorded span={span} detail={detail} />}
@@ -86,7 +89,12 @@ function Facts({ span, usage }: { span: SpanRow; usage: Totals | null }) {
         <Icon name={status} /> {status}
       </span>
       <EffectTag span={span} />
-      <span title={`Started at ${format.timeOfDay(span.time)}`}>{connection.lasted(span)}</span>
+      <span
+        title={span.undated ? "Its start is unknown" : `Started at ${format.timeOfDay(span.time)}`}
+      >
+        {span.untimed && "time "}
+        {connection.lasted(span)}
+      </span>
       {span.model && <span>{span.model}</span>}
       {span.agent && <span>{span.agent}</span>}
       {usage && <Usage of={usage} />}
@@ -201,7 +209,10 @@ function Recorded({ span, detail }: { span: SpanRow; detail: SpanDetail }) {
           <Some of={moments}>
             {({ name, time, attributes }) => (
               <div>
-                <b>{name}</b> <span class="wb-faint">at {format.duration(time - span.time)}</span>
+                <b>{name}</b>{" "}
+                {!span.undated && (
+                  <span class="wb-faint">at {format.duration(time - span.time)}</span>
+                )}
                 <Value value={attributes} />
               </div>
             )}

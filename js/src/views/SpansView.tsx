@@ -145,11 +145,12 @@ function SpanLine(props: {
     event.stopPropagation();
     session.setCollapsed(row.id, expanded);
   };
+  const aside = row.error ?? excerpt ?? (connection.run && doings(connection.run, node));
   const operation = OPERATION.exec(row.name)?.[0] ?? "";
 
   return (
     <>
-      <span class={node.matches ? "wb-label" : "wb-label wb-faint"}>
+      <span class={node.matches ? "wb-label" : "wb-label wb-faint"} data-said={!!aside}>
         <span class="wb-indent" style={{ "--depth": Math.min(node.depth, MAX_INDENT) }} />
         <span class="wb-twisty" onClick={toggle}>
           {expanded !== undefined && <Icon name="chevron" />}
@@ -168,15 +169,12 @@ function SpanLine(props: {
           <span class="wb-tokens">{format.tokens(usage.input_tokens, usage.output_tokens)}</span>
         )}
         <span class="wb-aside" title={row.error ?? undefined}>
-          {excerpt && phrase && !row.error ? (
-            <Marked words={phrase.marks(excerpt)} />
-          ) : (
-            (row.error ?? (connection.run && doings(connection.run, node)))
-          )}
+          {excerpt && phrase && !row.error ? <Marked words={phrase.marks(excerpt)} /> : aside}
         </span>
       </span>
       <span class="wb-track" aria-hidden>
         <span
+          hidden={!!(row.untimed || row.undated)}
           class="wb-bar"
           style={{ left: `min(${share(row.time - root.from)}, 100% - 3px)`, width: share(elapsed) }}
         />

@@ -86,7 +86,7 @@ def _run(side: Side) -> ComparedRun:
         summary.output_tokens,
         summary.cost_usd,
         summary.unpriced_calls,
-        summary.duration_ms or 0.0,
+        summary.duration_ms,
     )
 
 
@@ -98,7 +98,7 @@ def _side(step: AlignedStep | None) -> StepSide | None:
         shorten(step.name, _NAME),
         step.status,
         step.model,
-        step.duration_ms or 0.0,
+        step.duration_ms,
         step.input_tokens,
         step.output_tokens,
         step.cost_usd,

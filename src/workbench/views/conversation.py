@@ -8,8 +8,9 @@ import msgspec
 
 from workbench.analysis.cost import Pricing
 from workbench.analysis.span import SpanState
-from workbench.analysis.transcript.fold import Transcript
+from workbench.analysis.transcript.fold import KINDS, Transcript
 from workbench.analysis.transcript.model import ToolUse, Turn
+from workbench.analysis.transcript.prompts import blocks_in
 from workbench.calls import messages
 from workbench.views.clipping import Clipper, shorten
 from workbench.views.protocol.replies import SessionTranscript
@@ -46,10 +47,10 @@ class Conversation:
 
     def update(self, run_id: str, spans: Iterable[SpanState]) -> list[Turn]:
         transcript, waiting = self.transcript, self._waiting
-        calls = [span for span in spans if span.kind in ("llm", "tool")]
+        calls = [span for span in spans if span.kind in KINDS]
         changed = transcript.update(run_id, filter(transcript.has, calls))
         new = (span for span in calls if not transcript.has(span))
-        waiting |= dict.fromkeys(sorted(new, key=lambda span: (span.started_at, span.start_seq)))
+        waiting |= dict.fromkeys(sorted(new, key=_order))
         while self.is_behind:
             step = list(islice(waiting, _CALLS_PER_STEP))
             changed += transcript.update(run_id, step)
@@ -86,6 +87,13 @@ class Conversation:
         return MessageRow(place, message.role, parts, clip.cut)
 
 
+def _order(span: SpanState) -> tuple[int, int]:
+    """An agent comes after its calls."""
+    if span.kind == "agent":
+        return span.ended_at or 0, span.end_seq or 0
+    return span.started_at, span.start_seq
+
+
 def chat_part(
     part: messages.MessagePart, clip: Clipper, tool_names: Mapping[str, str], media_room: int = 0
 ) -> ChatPart:
@@ -98,7 +106,12 @@ def chat_part(
             return ChatPart("tool_call", part.name, clip(part.arguments))
         case messages.ToolResultPart():
             name = part.name or tool_names.get(part.id or "")
-            return ChatPart("tool_result", name, clip(part.result))
+            if not (blocks := blocks_in(part)):
+                return ChatPart("tool_result", name, clip(part.result))
+            text = "\n".join(each.text for each in blocks if isinstance(each, messages.TextPart))
+            media = (each for each in blocks if isinstance(each, messages.MediaPart))
+            shown = [chat_part(each, clip, {}, media_room) for each in media]
+            return ChatPart("tool_result", name, clip(text), shown)
         case messages.MediaPart(base64=str(data)):
             fits = len(data) <= media_room
             clip.cut |= not fits
@@ -114,7 +127,10 @@ def turn_row(turn: Turn, pricing: Pricing) -> TurnRow:
         run=turn.run_id,
         span=span.id,
         number=turn.number,
-        folds=[Fold(each.id, shorten(each.agent or each.name, _NAME)) for each in turn.folds],
+        folds=[
+            Fold(each.id, shorten(name, _NAME))
+            for each, name in zip(turn.folds, turn.sub_agents, strict=True)
+        ],
         seq=span.start_seq,
         end_seq=span.end_seq,
         duration_ms=_duration(span),

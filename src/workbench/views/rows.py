@@ -190,6 +190,8 @@ class RunRows:
             None if span.parent else span.trace,
             where and shorten(where, _NAME),
         )
+        if facts.is_untimed or facts.is_undated:
+            row.untimed, row.undated = facts.is_untimed, facts.is_undated
         if span.kind in ("tool", "retriever"):
             row.preview = _preview(span)
         if facts.is_unmetered and not span.served:

@@ -8,7 +8,7 @@ import type { ChatPart, EntryRow, MessageRow, UseRow } from "../../protocol";
 import { useSession } from "../context";
 import { Copy } from "../Copy";
 import { Icon } from "../Icon";
-import { Exact, Part, Sought, ToolLine } from "./Parts";
+import { Attached, Exact, Part, Sought, ToolLine } from "./Parts";
 
 interface Source {
   transcript: Transcript;
@@ -69,11 +69,16 @@ export function Message(props: { id: number; answer: boolean; entry?: EntryRow }
     const parts = (await whole(id))?.parts;
     return parts ? copied(places.map((place) => parts[place])) : null;
   };
-  const note = isRewritten && (
-    <button class="wb-link" aria-expanded={!isFolded} onClick={() => setOpen(!open)}>
-      rewritten in this turn
-    </button>
-  );
+  const note =
+    entry?.mark === "unsent" ? (
+      <span class="wb-tag">no model got this</span>
+    ) : (
+      isRewritten && (
+        <button class="wb-link" aria-expanded={!isFolded} onClick={() => setOpen(!open)}>
+          rewritten in this turn
+        </button>
+      )
+    );
   const part = (place: number) => {
     const own = message.parts[place] as ChatPart;
     const use = entry?.uses.find((each) => each.part === place);
@@ -140,6 +145,7 @@ function Use({ message, call, use }: { message: number; call: ChatPart; use: Use
               </div>
             )}
             {result && <Exact text={textOf(result)} as="result" />}
+            {result && <Attached to={result} />}
             {use.result && <Rest id={use.result[0] ?? -1} />}
           </div>
           {result && <Copy label="Copy the result" text={() => text(use.result ?? [])} />}

@@ -86,7 +86,18 @@ export function ToolLine({ part }: { part: ChatPart }) {
         <b>{part.name ?? "tool"}</b> {!open && !bare && <span class="wb-clip">{line}</span>}
       </button>
       {open && <Exact text={text} />}
+      <Attached to={part} />
     </div>
+  );
+}
+
+export function Attached({ to }: { to: ChatPart }) {
+  return (
+    <>
+      {to.media.map((part) => (
+        <Media part={part} />
+      ))}
+    </>
   );
 }
 

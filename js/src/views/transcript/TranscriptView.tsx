@@ -155,7 +155,6 @@ function Toolbar(props: {
       )}
       <Progress of={more} />
       {props.children}
-      <span class="wb-grow" />
       {head?.session && !host.readOnly && (
         <Switch
           label={`Session ${head.session}`}

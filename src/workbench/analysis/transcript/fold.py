@@ -11,6 +11,8 @@ from workbench.calls.messages import Message, ToolCallPart, ToolResultPart
 from workbench.journal.reader import Reader
 from workbench.values.lenient import first_text
 
+KINDS = ("llm", "tool", "agent")
+_SAID = "gen_ai.output.messages"
 _CONVERSATIONS = 64
 """How many can go on side by side."""
 _OPENING_MESSAGES = 3
@@ -36,11 +38,11 @@ class Transcript:
 
     def update(self, run_id: str, spans: Iterable[SpanState]) -> list[Turn]:
         """Takes spans that are new or have changed, and returns the turns that are, or have."""
-        calls = [span for span in spans if span.kind in ("llm", "tool")]
+        calls = [span for span in spans if span.kind in KINDS]
         for span in sorted(calls, key=lambda span: (span.started_at, span.start_seq)):
             if span.kind == "llm":
                 self._add_model_call(run_id, span)
-            elif self.turns:
+            elif self.turns and span.kind == "tool":
                 self._add_tool_call(span)
         for span in calls:
             if (use := self._uses.get(span)) and not use.seen_seq and span.end_status == "ok":
@@ -48,6 +50,8 @@ class Transcript:
                     span.exchange(self._reader.resolve).output, use.name, use.id
                 )
                 use.result = self.messages.place_of(Message("tool", [result])), 0
+            elif span.kind == "agent" and span.end_status and _SAID in span.attributes:
+                self._add_unsent(span)
         changed, self._changed = list(self._changed), {}
         return changed
 
@@ -118,7 +122,7 @@ class Transcript:
         turn.change.tools = previous is not None and previous.tools != turn.tools
         counted = [previous.sizes] if previous and kept == len(before) else []
         counted += map(messages.sizes.__getitem__, turn.rest if counted else prompt)
-        turn.sizes = Sizes(*map(sum, zip(*counted, strict=True)))._replace(tools=len(said.tools))
+        turn.sizes = Sizes(*map(sum, zip(*counted, strict=True)))._replace(tools=said.tools_size)
         # Calls that share their examples differ in the question alone, which is no edit.
         turn.asked = [
             self._entry(turn, new, "prompt" if new == prompt[-1] else "rewritten")
@@ -167,6 +171,20 @@ class Transcript:
                     self._open.add(entry.uses[-1])
             entry.parts.append(at)
         return entry
+
+    def _add_unsent(self, agent: SpanState) -> None:
+        """An imported conversation may end with messages that no model call got."""
+        turn = next(filter(None, map(self.turns.get, reversed(agent.children))), None)
+        if turn is None or turn.unsent:
+            return
+        messages, known, is_after = self.messages, len(self.messages), False
+        answer = [messages[each.message] for each in turn.answered]
+        for message in agent.exchange(self._reader.resolve).output_messages:
+            if is_echo(message, answer):
+                is_after = True
+            elif is_after or (message.role == "user" and messages.place_of(message) >= known):
+                turn.unsent.append(self._entry(turn, messages.place_of(message), "unsent"))
+                self._changed[turn] = None
 
     def _add_tool_call(self, span: SpanState) -> None:
         folds = self._folds_of(span)

@@ -38,7 +38,7 @@ def _row(line: Line, pricing: Pricing) -> dict[str, Any]:
         "tool_calls": msgspec.to_builtins(line.tool_calls),
         "media": line.media,
         "rewritten": line.is_rewritten,
-        "sub_agent": " > ".join(each.agent or each.name for each in turn.folds) or None,
+        "sub_agent": " > ".join(turn.sub_agents) or None,
         "span_id": span.id,
         "run_id": turn.run_id,
     }

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.fold import Transcript
 from workbench.analysis.transcript.model import Turn
+from workbench.analysis.transcript.prompts import blocks_in
 from workbench.calls.messages import (
     MediaPart,
     MessagePart,
@@ -54,12 +55,18 @@ class Line(NamedTuple):
 
     @property
     def media(self) -> list[str]:
-        return [part.media_type or "file" for part in self.parts if isinstance(part, MediaPart)]
+        inner = (e for p in self.parts if isinstance(p, ToolResultPart) for e in blocks_in(p))
+        return [
+            part.media_type or "file"
+            for part in (*self.parts, *inner)
+            if isinstance(part, MediaPart)
+        ]
 
 
 def _text(part: MessagePart) -> str:
     if isinstance(part, ToolResultPart):
-        return as_text(part.result)
+        blocks = blocks_in(part)
+        return "\n".join(filter(None, map(_text, blocks))) if blocks else as_text(part.result)
     return part.text if isinstance(part, TextPart) else ""
 
 

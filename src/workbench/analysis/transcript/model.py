@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from workbench.analysis.span import SpanState
 
-Mark = Literal["prompt", "rewritten", "answer", "tool"]
-"""`tool` is the call of a tool that ran although no message asks for it."""
+Mark = Literal["prompt", "rewritten", "answer", "tool", "unsent"]
+"""`tool` is a call that ran although no message asks for it. No model got what is `unsent`."""
 
 
 class Sizes(NamedTuple):
@@ -73,10 +73,20 @@ class Turn:
     asked: list[Entry] = field(default_factory=list)
     answered: list[Entry] = field(default_factory=list)
     ran: list[Entry] = field(default_factory=list)
+    unsent: list[Entry] = field(default_factory=list)
 
     @property
     def entries(self) -> list[Entry]:
-        return [*self.asked, *self.answered, *self.ran]
+        return [*self.asked, *self.answered, *self.ran, *self.unsent]
+
+    @property
+    def sub_agents(self) -> list[str]:
+        """A tool is named for itself, though it has the name of the agent that called it."""
+        names = (each.agent if each.kind == "agent" else "" for each in self.folds)
+        return [
+            name or each.name.removeprefix("execute_tool ")
+            for name, each in zip(names, self.folds, strict=True)
+        ]
 
     def prompt(self) -> list[int]:
         pieces, turn, wanted = [self.rest], self, self.kept

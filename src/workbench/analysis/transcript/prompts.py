@@ -8,15 +8,17 @@ from msgspec.json import encode
 from workbench.analysis.conventions.meaning import read_exchange
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.model import Sizes
+from workbench.calls.message_shapes import read_parts
 from workbench.calls.messages import MediaPart, Message, MessagePart, TextPart, ToolResultPart
 from workbench.journal.histories import NEWEST, Histories, History
 from workbench.journal.reader import Reader
-from workbench.values.lenient import as_dict, first
+from workbench.values.lenient import as_dict, as_list, first, first_amount
 from workbench.values.markers import marker_kind
 
 INSTRUCTING = ("system", "developer")
 _GAP = "\0left out\0"
 _TOOL_ATTRIBUTES = ("gen_ai.tool.definitions", "llm.tools", "llm.request.func", "ai.prompt.tools")
+_TOOL_FIELDS = ("tools", "functions", "toolConfig")
 # About what a picture costs, whatever its size.
 _MEDIA_CHARACTERS = 4000
 
@@ -25,6 +27,8 @@ class Said(NamedTuple):
     prompt: list[int]
     answer: list[int]
     tools: bytes
+    """Differs if their definitions do."""
+    tools_size: int
     first_new: int
     """No call before it had a message from this place on."""
 
@@ -46,9 +50,19 @@ class Messages(list[Message]):
         return place
 
 
+def blocks_in(part: ToolResultPart) -> list[MessagePart]:
+    """Those of a result that is made of texts and media, such as a screenshot."""
+    blocks = read_parts(part.result) if isinstance(part.result, list | dict) else []
+    has_media = any(isinstance(each, MediaPart) and (each.base64 or each.url) for each in blocks)
+    kinds = {as_dict(each).get("type") == "text" for each in as_list(part.result)}
+    return blocks if has_media or (isinstance(part.result, list) and kinds == {True}) else []
+
+
 def _size(part: MessagePart) -> int:
     if isinstance(part, MediaPart):
         return _MEDIA_CHARACTERS
+    if isinstance(part, ToolResultPart) and (blocks := blocks_in(part)):
+        return sum(map(_size, blocks))
     return len(part.text) if isinstance(part, TextPart) else len(encode(part))
 
 
@@ -87,10 +101,26 @@ class PromptReader:
             # Before those come the first item, and instructions that are not in the list.
             if 0 <= len(prompt) - NEWEST - each.count <= 2:
                 each.note = prompt[len(prompt) - NEWEST - each.count : -NEWEST]
-        offered = first(as_dict(exchange.input), "tools", "functions", "toolConfig")
-        offered = list(map(self._reader.resolve, tools.values())) or offered
-        answer = [self._messages.place_of(each) for each in exchange.output_messages if each.parts]
-        return Said(prompt, answer, encode(offered) if offered else b"", first_new)
+        offered = [*tools.values()] or [first(as_dict(exchange.input), *_TOOL_FIELDS)]
+        size = sum(_json_size(each) for each in offered if each)
+        answer = [
+            self._messages.place_of(_marked(each))
+            for each in exchange.output_messages
+            if each.parts
+        ]
+        return Said(prompt, answer, encode(offered), size, first_new)
+
+
+def _json_size(value: Any) -> int:
+    is_apart = marker_kind(value) == "blob"
+    return int(first_amount(value, ("size",))) if is_apart else len(encode(value))
+
+
+def _marked(answer: Message) -> Message:
+    if answer.finish_reason != "refusal":
+        return answer
+    parts = [TextPart(p.text, True) if isinstance(p, TextPart) else p for p in answer.parts]
+    return Message(answer.role, parts)
 
 
 def _gap_in(message: Message) -> str:

@@ -55,7 +55,7 @@ class StepSide(Struct):
     name: str
     status: str
     model: str | None
-    duration_ms: float
+    duration_ms: float | None
     input_tokens: int
     output_tokens: int
     cost_usd: float | None
@@ -77,7 +77,7 @@ class ComparedRun(Struct):
     output_tokens: int | None
     cost_usd: float | None
     unpriced: int
-    duration_ms: float
+    duration_ms: float | None
 
 
 class Compared(Struct, tag="compared"):

@@ -63,6 +63,9 @@ class SpanRow(Row):
     """Its place in a flow, by the last word of each name in `orchestration.marks`."""
     preview: str | None = None
     """The start of what a tool or a retriever was given."""
+    untimed: bool | None = None
+    undated: bool | None = None
+    """Its file tells no duration, or no start. Its times then only keep the order."""
     counting: str | None = None
     """Its usage counts `always`, or is `unknown` unless a descendant reports any."""
 

@@ -13,6 +13,8 @@ class ChatPart(Struct):
     """Of the tool, or the type of the media."""
     content: Any
     """Of media, its `url` or its `base64`. Where that is cut, only its `size`."""
+    media: "list[ChatPart]" = []
+    """In a result."""
 
 
 class MessageRow(Struct, tag="message"):
@@ -36,7 +38,7 @@ class UseRow(Struct):
 
 class EntryRow(Struct):
     message: int
-    mark: Literal["prompt", "rewritten", "answer", "tool"]
+    mark: Literal["prompt", "rewritten", "answer", "tool", "unsent"]
     parts: list[int]
     uses: list[UseRow]
 
