@@ -1,9 +1,12 @@
 """How costs grow with a run and with a store: python -m benchmarks.scale [PART ...]
 
-The full sizes, which take some ten minutes and 8 GB, are `--spans 1000000 --runs 10000`.
+The full sizes, which take some ten minutes, are `--spans 1000000 --runs 10000`.
 
     growth    CPU and peak memory to record, open, search and export a run, and one a tenth its
               size. Each is done in a fresh process, and timed after its imports.
+              "open" ends when the totals are known, and "last row" when that row can be shown.
+    queries   Ten failed spans among as many as those runs have, in runs of 1,000. Then a filter and
+              an aggregate by `wb.sql`, beside pandas on a plain SQLite table with the same indexes.
     views     In a real JupyterLab, whose kernel records each run: from asking for it to the paint
               of its first rows, and of its last; and frames a second while scrolling. The panel is
               first to read a run. A run of one trace goes ahead, and pays for the imports.
@@ -16,11 +19,15 @@ A trace is an agent with nine calls under it, with inputs and outputs. Five have
 import argparse
 import json
 import resource
+import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -28,15 +35,22 @@ from typing import Any
 
 from workbench import Workbench
 
-PARTS = "growth", "views", "listing"
+PARTS = "growth", "queries", "views", "listing"
 SPANS_PER_TRACE = 10
 WORDS = "which orders were late, and why? " * 4
 IMPORTS = {
     "record": [],
+    "last row": ["workbench.views.feed", "genai_prices.data"],
     "open": ["workbench.views.feed", "genai_prices.data"],
     "search": ["workbench.analysis.query", "genai_prices.data"],
     "export .wbrun": ["workbench.core.export"],
     "export .otlp.json": ["workbench.core.export"],
+    "export .parquet": ["workbench.core.export", "pyarrow.parquet", "pandas"],
+}
+
+QUERIES = {
+    "filter": "SELECT * FROM spans WHERE status = 'error'",
+    "aggregate": "SELECT model, count(*), sum(cost_usd) FROM spans GROUP BY model",
 }
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -98,7 +112,20 @@ def open_whole(wb: Workbench, spans: int) -> None:
     feed = Feed(wb.journal, wb.runs()[0].id, gradual=True)
     while frame := feed.poll():
         msgspec.json.encode(frame)
-    assert len(feed.run.all.spans) == spans
+    page = feed.head.page
+    assert (page.whole.spans if page else len(feed.run.all.spans)) == spans
+
+
+def reach_last_row(wb: Workbench, spans: int) -> None:
+    import msgspec
+
+    from workbench.views.feed import Feed
+    from workbench.views.protocol.requests import PageRequest, Request
+
+    feed = Feed(wb.journal, (info := wb.journal.runs()[0]).id, gradual=True)
+    while feed.head.last_seq < info.last_seq:
+        msgspec.json.encode(feed.poll())
+        feed.answer(Request("", PageRequest(info.last_seq)))
 
 
 def search(wb: Workbench, spans: int) -> None:
@@ -111,10 +138,12 @@ def export(suffix: str, wb: Workbench, spans: int) -> None:
 
 JOBS: dict[str, Callable[[Workbench, int], None]] = {
     "record": record,
+    "last row": reach_last_row,
     "open": open_whole,
     "search": search,
     "export .wbrun": partial(export, ".wbrun"),
     "export .otlp.json": partial(export, ".otlp.json"),
+    "export .parquet": partial(export, ".parquet"),
 }
 
 
@@ -142,6 +171,33 @@ def report_growth(home: Path, sizes: list[int]) -> None:
         print(f"{job:<18}{figures}{large[0] / small[0]:>11.1f}x", flush=True)
 
 
+def quickest(work: Callable[[], object]) -> float:
+    return min(timeit.repeat(work, number=1, repeat=7)) * 1000
+
+
+def report_queries(home: Path, sizes: list[int]) -> None:
+    import pandas as pd
+
+    for size in sizes:
+        with Workbench(store=home / f"queries-{size}") as wb:
+            for number in range(runs := max(size // 1_000, 10)):
+                with wb.record("run"):
+                    for each in range(size // runs // SPANS_PER_TRACE):
+                        trace(wb, each)
+                    with wb.span("check") as span:
+                        span.status = "ok" if number % (runs // 10) else "error"
+            wb.flush()
+            began = time.perf_counter()
+            assert len(wb.spans(failed=True)) == 10
+            first, later = time.perf_counter() - began, quickest(partial(wb.spans, failed=True))
+            print(f"{size:>9,} spans: ten failed in {later:.0f} ms, after {first:.1f} s to index")
+            with closing(sqlite3.connect(shutil.copy(wb.store_path / "index.db", home))) as plain:
+                for name, query in QUERIES.items():
+                    ours = quickest(partial(wb.sql, query))
+                    theirs = quickest(partial(pd.read_sql, query, plain))
+                    print(f"{'':>17}{name}: {ours:.1f} ms, {ours / theirs:.2f}x", flush=True)
+
+
 def paints(notebook: Any) -> dict[str, float]:
     notebook.page.wait_for_function("window.paints.last", polling=100)
     return notebook.page.evaluate("window.paints")
@@ -158,7 +214,7 @@ def report_views(open_notebook: Callable[..., Any], sizes: list[int]) -> None:
     def report(spans: int, host: str, within: str) -> None:
         times, view = paints(notebook), page.locator(within).last
         asked = times["asked"] if host == "panel" else notebook.evaluate("opened")
-        assert f"{spans:,} spans" in view.locator(".wb-facts").inner_text()
+        view.locator(".wb-header .wb-facts", has_text=f"{spans:,} spans").wait_for()
         first, last = times["first"] - asked, times["last"] - asked
         line = f"{spans:>9,} spans, {host:<8} first rows {first:>6,.0f} ms, all {last:>7,.0f} ms"
         if spans > SPANS_PER_TRACE:
@@ -209,7 +265,9 @@ def main(parts: list[str], spans: int, runs: int) -> None:
     with tempfile.TemporaryDirectory() as home:
         if "growth" in parts:
             report_growth(Path(home), sizes)
-        if parts == ["growth"]:
+        if "queries" in parts:
+            report_queries(Path(home), sizes)
+        if {"views", "listing"}.isdisjoint(parts):
             return
         # Only here, so that the peak memory of a child is Workbench's own.
         from tests.support.browser import launch_chromium

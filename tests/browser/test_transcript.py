@@ -45,7 +45,8 @@ def read_the_long_chat(view):
     expect(asked).to_contain_text(f"{REMOTE} (not fetched)")
 
     found = Axe().run(page, context=".wb-cockpit").response["violations"]
-    assert [each["id"] for each in found if each["impact"] in ("serious", "critical")] == []
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    assert [(n["html"], n["failureSummary"]) for each in serious for n in each["nodes"]] == []
     assert page.evaluate("window.ran") is None
     assert REMOTE not in requests
 
@@ -56,7 +57,7 @@ def test_a_long_chat_in_the_widget_and_the_panel(open_notebook):
     notebook.scroll_to(2)
     read_the_long_chat(notebook.output(2).locator(".wb-cockpit"))
     panel = open_panel(notebook, width=420)
-    panel.get_by_label("Run", exact=True).select_option(notebook.evaluate("run.id"))
+    expect(panel.locator(".wb-title")).to_have_text("chat")
     read_the_long_chat(panel.locator(".wb-cockpit"))
 
 
@@ -119,7 +120,8 @@ def test_it_grows_while_the_cell_runs_and_follows_a_session(open_notebook, tmp_p
     sound = {"data": base64.b64encode(silence + b"\x80" * 800).decode(), "format": "wav"}
     chat = f"""
         import pathlib, time
-        history = [{{"role": "user", "content": [{{"type": "input_audio", "input_audio": {sound}}}]}}]
+        heard = {{"type": "input_audio", "input_audio": {sound}}}
+        history = [{{"role": "user", "content": [heard]}}]
         for name in ("first", "second"):
             with wb.context(session="s"), wb.record(name):
                 for number in range(12):

@@ -33,6 +33,14 @@ def test_counts_and_words(sample):
     assert "user" in [message.role for message in exchanges[0].input_messages]
 
 
+def test_its_transcript_has_each_call_once(sample):
+    path, entry = sample
+    said = Workbench().load(path).transcript()
+    assert entry["model_calls"] in (None, said.turn.nunique())
+    assert (said.tool.notna().sum(), said.rewritten.sum()) == (entry["tool_calls"], 0)
+    assert said.text.str.contains(entry["phrase"], regex=False).any()
+
+
 def test_saved_on_windows_or_with_zstd(sample, imported):
     data = sample[0].read_bytes()
     if sample[1]["format"] != "inspect":

@@ -10,10 +10,12 @@ export function plain(value: unknown, indent = ""): string {
   const marker = markerOf(value);
   if (marker) return marker.preview ?? marker.label;
   if (!isRecord(value) && !Array.isArray(value)) return JSON.stringify(value ?? null);
+  if (Object.keys(value).length === 0) return JSON.stringify(value);
   const line = ([key, item]: [string, unknown]) => {
     const nested = typeof item === "object" && item !== null && !markerOf(item);
-    const label = Array.isArray(value) ? "-" : `${key}:`;
-    return `${indent}${label}${nested ? "\n" : " "}${plain(item, `${indent}  `)}`;
+    const text = plain(item, `${indent}  `);
+    if (Array.isArray(value)) return `${indent}- ${nested ? text.trimStart() : text}`;
+    return `${indent}${key}:${nested && text.startsWith(" ") ? "\n" : " "}${text}`;
   };
   return Object.entries(value).map(line).join("\n");
 }

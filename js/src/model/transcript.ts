@@ -101,7 +101,7 @@ export class Transcript {
       const use = entry.uses.find((each) => each.part === part);
       const own: [string, string] = [textOf(this.part([entry.message, part])), turn.span];
       if (!use) return [own];
-      const outcome = endedAt(use, seq) ? [use.error ?? "", this.resultText(use)] : [];
+      const outcome = endedAt(use, seq) ? [this.errorOf(use), textOf(this.part(use.result))] : [];
       return [own[0], ...outcome].map((text): [string, string] => [text, use.span ?? turn.span]);
     });
   }
@@ -154,8 +154,10 @@ export class Transcript {
     return items;
   }
 
-  private resultText(use: UseRow): string {
-    return textOf(this.part(use.result));
+  /** Empty if the result says the same. */
+  errorOf({ error, result }: UseRow): string {
+    const message = error?.slice(error.indexOf(": ") + 2, PREVIEW).trim();
+    return message && textOf(this.part(result)).includes(message) ? "" : (error ?? "");
   }
 }
 

@@ -54,7 +54,7 @@ export function Conversation({ messages }: { messages: ChatMessage[] }) {
           return (
             <Bubble key={index} {...{ role, answer }} text={copyOf(parts) && (() => copied(parts))}>
               {parts.map((part) => (
-                <Part part={part} answer={answer} />
+                <Part {...{ part, answer, role }} />
               ))}
             </Bubble>
           );

@@ -172,9 +172,8 @@ function SpanLine(props: {
           {excerpt && phrase && !row.error ? <Marked words={phrase.marks(excerpt)} /> : aside}
         </span>
       </span>
-      <span class="wb-track" aria-hidden>
+      <span class="wb-track" aria-hidden hidden={!!(row.untimed || row.undated)}>
         <span
-          hidden={!!(row.untimed || row.undated)}
           class="wb-bar"
           style={{ left: `min(${share(row.time - root.from)}, 100% - 3px)`, width: share(elapsed) }}
         />

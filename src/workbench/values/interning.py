@@ -22,8 +22,9 @@ _OVERHEAD_BYTES = 500
 class Interned(dict[str, Any]):
     """Plain JSON that many records may hold, so nobody may change it. A copy is a plain dict."""
 
-    __slots__ = ("digest", "json", "size", "sorted_json")
+    __slots__ = ("digest", "has_numbers", "json", "size", "sorted_json")
     digest: int
+    has_numbers: bool
     size: int
     json: Raw
     sorted_json: Raw
@@ -32,7 +33,7 @@ class Interned(dict[str, Any]):
         return dict, (dict(self),)
 
 
-_known = Cache[int, Interned]()
+_known, _by_address = Cache[int, Interned](), Cache[int, Interned]()
 _sorted_json = Encoder(order="sorted").encode
 _fields, _items = Decoder(dict[str, Raw]).decode, Decoder(list[Raw]).decode
 
@@ -47,11 +48,16 @@ def interned(item: Any) -> Interned | None:
     if type(item) is not dict:
         return item if type(item) is Interned else None
     try:
+        if (found := _by_address.get(id(item))) is not None and found == item:
+            return found
         found = _of_json(encode(item))
         # A tuple or bytes can be encoded too, but come back as something else.
-        return found if type(found) is Interned and found == item else None
+        if type(found) is not Interned or found != item:
+            return None
     except Exception:
         return None
+    # Equality is the quicker test, but takes 1, 1.0 and True for one another.
+    return found if found.has_numbers else _by_address.keep(id(item), found, found.size)
 
 
 def decode_object(data: bytes) -> dict[str, Any]:
@@ -72,6 +78,7 @@ def _of_json(data: bytes) -> Any:
         return value
     found, own, ordered = Interned(value), encode(value), _sorted_json(value)
     found.digest, found.size, found.json = digest, len(own), Raw(own)
+    found.has_numbers = _has_numbers(value)
     found.sorted_json = found.json if ordered == own else Raw(ordered)
     return _known.keep(digest, found, 3 * len(own) + _OVERHEAD_BYTES)
 
@@ -102,6 +109,12 @@ def _is_deeper(value: Any, depth: int) -> bool:
     items = value.values() if isinstance(value, dict) else value
     inner = (item for item in items if type(item) in (dict, list))
     return depth == 0 or any(_is_deeper(item, depth - 1) for item in inner)
+
+
+def _has_numbers(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_numbers, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, int | float)
 
 
 class Conversions(Generic[T]):

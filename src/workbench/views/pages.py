@@ -20,7 +20,7 @@ from workbench.views.run_totals import cache_key, keep_totals, totals_of
 
 MOST_RECORDS = 250_000
 """A run with no more is held whole."""
-PAGE_RECORDS = 20_000
+PAGE_RECORDS = 10_000
 _IDS_PER_PATTERN = 1_000
 
 _LASTING = (
@@ -28,7 +28,7 @@ _LASTING = (
     *(records.ArtifactDeleted, records.CellStarted, records.CellEnded, records.RunDerived),
 )
 """What they did still holds on later pages."""
-_HINTS = [f'"type":"{kind.__struct_config__.tag}"' for kind in _LASTING] + [r'"event_type":"ui\.']
+_HINTS = [re.escape(f'{kind.__struct_config__.tag}"') for kind in _LASTING] + [r'"ui\.']
 
 _Own = dict[int, Record]
 """A span's records, by their numbers."""
@@ -75,7 +75,7 @@ class Pages:
             self._counted = info.last_seq if self._whole else 0
         if counts and self._counted < info.last_seq:
             state = self._counting
-            state.catch_up(self._reader, info.id, min(state.seq + PAGE_RECORDS, info.last_seq))
+            state.catch_up(self._reader, info.id, min(state.seq + 2 * PAGE_RECORDS, info.last_seq))
             self._counted = state.seq
             if state.seq == info.last_seq:
                 self._whole = whole_of(totals_of(state, live=info.status == "running"))

@@ -84,7 +84,11 @@ export function Message(props: { id: number; answer: boolean; entry?: EntryRow }
     const use = entry?.uses.find((each) => each.part === place);
     if (use) return <Use message={id} call={own} use={use} />;
     return (
-      <Part part={{ ...own, name: own.name ?? transcript.toolName(id, place) }} answer={answer} />
+      <Part
+        part={{ ...own, name: own.name ?? transcript.toolName(id, place) }}
+        answer={answer}
+        role={message.role}
+      />
     );
   };
   return (
@@ -139,11 +143,7 @@ function Use({ message, call, use }: { message: number; call: ChatPart; use: Use
         <div class="wb-use-line wb-result">
           <Icon name="result" label="result" />
           <div>
-            {error && (
-              <div class="wb-use-error">
-                <Exact text={error} as="result" />
-              </div>
-            )}
+            {transcript.errorOf(use) && <Exact text={transcript.errorOf(use)} as="result" />}
             {result && <Exact text={textOf(result)} as="result" />}
             {result && <Attached to={result} />}
             {use.result && <Rest id={use.result[0] ?? -1} />}

@@ -11,8 +11,8 @@ import { Marked } from "../lookup";
 import { Markdown } from "../Markdown";
 import { Value } from "../Value";
 
-const ROOM = { text: 1600, thinking: 240, result: 320 };
-const LINES = { text: 30, thinking: 3, result: 5 };
+const ROOM = { text: 1600, instructions: 500, thinking: 240, result: 320 };
+const LINES = { text: 30, instructions: 6, thinking: 3, result: 5 };
 // Not SVG, which is a document.
 const PICTURE = /^image(\/(png|jpe?g|gif|webp|avif|bmp))?$/i;
 const SOUND = /^audio(\/[\w.+-]+)?$/i;
@@ -56,7 +56,8 @@ export function Prose({ value }: { value: unknown }) {
   return typeof data === "string" ? <Markdown text={data} /> : <Value value={data} />;
 }
 
-export function Part({ part, answer }: { part: ChatPart; answer: boolean }) {
+export function Part({ part, answer, role }: { part: ChatPart; answer: boolean; role: string }) {
+  const kind = role === "system" || role === "developer" ? "instructions" : "text";
   const { type, content } = part;
   if (type === "tool_call" || type === "tool_result") return <ToolLine part={part} />;
   if (type === "media") return <Media part={part} />;
@@ -66,7 +67,7 @@ export function Part({ part, answer }: { part: ChatPart; answer: boolean }) {
       {type === "text" && answer ? (
         <Prose value={content} />
       ) : (
-        <Exact text={textOf(part)} as={type === "thinking" ? type : "text"} />
+        <Exact text={textOf(part)} as={type === "thinking" ? type : kind} />
       )}
     </div>
   );

@@ -42,7 +42,9 @@ class Line(NamedTuple):
         media = [f"[{each}]" for each in self.media]
         calls = [f"{call['name']}({as_text(call['arguments'])})" for call in self.tool_calls]
         error = self.span.error if self.is_outcome else None
-        return "\n".join(filter(None, [self.text, *media, *calls, error and f"[{error.text}]"]))
+        return "\n".join(
+            filter(None, [self.text, *media, *calls, f"[{error.text}]" if error else ""])
+        )
 
     @property
     def reasoning(self) -> str:
