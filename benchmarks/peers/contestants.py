@@ -29,17 +29,29 @@ MLFLOW_BATCHES = {
     # More would only wait for each other's lock on SQLite.
     "MLFLOW_ASYNC_TRACE_LOGGING_MAX_WORKERS": "1",
 }
-SDK = ("opentelemetry-sdk", "pandas")
+# By default the SDK would drop most of a long history's attributes, and OpenInference the image.
+WHOLE = {
+    "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT": "100000",
+    "OPENINFERENCE_BASE64_IMAGE_MAX_LENGTH": "100000000",
+}
+OPENAI = ("openai", "openinference-instrumentation-openai")
+SDK = ("opentelemetry-sdk", "pandas", *OPENAI)
+MLFLOW = ("mlflow", "openai")
 # Phoenix 20 can't be imported with the releases of these two that uv would pick.
-PHOENIX = ("arize-phoenix", "opentelemetry-instrumentation>=0.50b0", "opentelemetry-sdk<1.46")
+PHOENIX = (
+    "arize-phoenix",
+    "opentelemetry-instrumentation>=0.50b0",
+    "opentelemetry-sdk<1.46",
+    *OPENAI,
+)
 SERVE = ("-m", "phoenix.server.main", "serve")
 
 CONTESTANTS = [
     Contestant("Workbench", "Workbench", ()),
     Contestant("SDK", "Sdk", SDK),
     Contestant("SDK, tuned", "Sdk", SDK, BATCHES),
-    Contestant("MLflow", "Mlflow", ("mlflow",)),
-    Contestant("MLflow, tuned", "Mlflow", ("mlflow",), MLFLOW_BATCHES),
+    Contestant("MLflow", "Mlflow", MLFLOW),
+    Contestant("MLflow, tuned", "Mlflow", MLFLOW, MLFLOW_BATCHES),
     Contestant("Phoenix", "Phoenix", PHOENIX, {}, SERVE),
     Contestant("Phoenix, tuned", "Phoenix", PHOENIX, BATCHES | {"BATCH": "1"}, SERVE),
 ]

@@ -1,16 +1,25 @@
 """One tool, recording or reading as told on stdin: `python tools.py TOOL`, in the store's folder.
 
-It runs in the tool's own environment, so it imports nothing else of this project.
+It runs in the tool's own environment, so it takes only `conversations.py` from this project.
 """
 
 import json
 import os
+import runpy
 import sys
 import time
+from functools import cache, partial
 from pathlib import Path
 
 SPANS_PER_TRACE = 10
 PROSE = "Compare life expectancy in Rwanda and its neighbours, and cite each figure. " * 14
+
+
+class Untraced:
+    def instrument(self):
+        pass
+
+    flush = instrument
 
 
 class Workbench:
@@ -19,6 +28,7 @@ class Workbench:
 
         self.wb = workbench.Workbench(store="store")
         self.span, self.flush, self.frame = self.wb.span, self.wb.flush, self.wb.spans
+        self.instrument = self.wb.instrument
 
     def count(self):
         return len(self.frame())
@@ -39,6 +49,7 @@ class Sdk:
         provider.add_span_processor(BatchSpanProcessor(exporter))
         self.span = provider.get_tracer("peers").start_as_current_span
         self.flush = provider.force_flush
+        self.instrument = partial(openinference, provider)
 
     def frame(self):
         import pandas
@@ -57,6 +68,7 @@ class Mlflow:
         mlflow.set_experiment("peers")
         self.span, self.flush = mlflow.start_span, mlflow.flush_trace_async_logging
         self.frame = lambda: mlflow.search_traces(return_type="pandas")
+        self.instrument = lambda: mlflow.openai.autolog()
 
     def count(self):
         return sum(map(len, self.frame().get("spans", ())))
@@ -70,11 +82,25 @@ class Phoenix:
         provider = register(protocol="http/protobuf", batch="BATCH" in os.environ, verbose=False)
         self.span = provider.get_tracer("peers").start_as_current_span
         self.flush = provider.force_flush
+        self.instrument = partial(openinference, provider)
         spans = Client().spans
         self.frame = lambda: spans.get_spans_dataframe(limit=10**6, timeout=300)
 
     def count(self):
         return len(self.frame())
+
+
+def openinference(provider):
+    from openinference.instrumentation.openai import OpenAIInstrumentor
+
+    OpenAIInstrumentor().instrument(tracer_provider=provider)
+
+
+@cache
+def agent(tool):
+    conversations = runpy.run_path(str(Path(__file__).parents[1] / "conversations.py"))
+    tool.instrument()
+    return partial(conversations["converse"], conversations["on_openai"]())
 
 
 def attributes(n):
@@ -99,6 +125,7 @@ def timed_frame(tool):
 
 ORDERS = {
     "traces": traces,
+    "converse": lambda tool, turns, has_image: agent(tool)(turns, has_image),
     "flush": lambda tool: tool.flush(),
     "count": lambda tool: tool.count(),
     "frame": timed_frame,

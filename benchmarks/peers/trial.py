@@ -3,10 +3,12 @@
 import json
 import os
 import socket
+import sqlite3
 import statistics
 import subprocess
 import time
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
@@ -17,6 +19,7 @@ from tests.support.waiting import wait_until
 
 TOOLS = Path(__file__).with_name("tools.py")
 PATIENCE = 300
+WARM_UP_TURNS = 2
 
 
 class Trial(ExitStack):
@@ -38,9 +41,9 @@ class Trial(ExitStack):
         self.callback(stop, process)
         return process
 
-    def client(self) -> psutil.Popen:
+    def client(self, tool: str | None = None) -> psutil.Popen:
         pipe = subprocess.PIPE
-        return self.start(TOOLS, self.contestant.tool, stdin=pipe, stdout=pipe)
+        return self.start(TOOLS, tool or self.contestant.tool, stdin=pipe, stdout=pipe)
 
     def tell(self, client: psutil.Popen, *order: object) -> float:
         print(json.dumps(order), file=client.stdin, flush=True)
@@ -61,11 +64,14 @@ class Trial(ExitStack):
             before = now
             time.sleep(1)
 
-    def run(self, burst: int) -> dict[str, float]:
-        began = time.perf_counter()
+    def serve(self) -> None:
         if self.contestant.server:
             self.servers.append(self.start(*self.contestant.server))
             wait_until(self.listening, "the server", PATIENCE)
+
+    def spans(self, burst: int) -> dict[str, float]:
+        began = time.perf_counter()
+        self.serve()
         agent = self.client()
         self.tell(agent, "traces", 1, 1)
         figures = {"cold start": time.perf_counter() - began}
@@ -110,6 +116,36 @@ class Trial(ExitStack):
         frame = self.tell(reader, "frame")
         stored = self.tell(reader, "count") - before
         return {"cpu": spent / stored, "burst": spans - stored, "memory": memory, "frame": frame}
+
+    def conversations(self, turns: int) -> dict[str, float]:
+        """The long one, and then a tenth of it with the image."""
+        self.serve()
+        agent, untraced = self.client(), self.client("Untraced")
+        for each in (agent, untraced):
+            self.converse(each, WARM_UP_TURNS, False)
+        figures = {}
+        for name, *which in (("long", turns, False), ("image", turns // 10, True)):
+            before, bare = self.stored_bytes(), self.converse(untraced, *which)
+            figures[f"{name} cpu"] = self.converse(agent, *which, self.servers) / bare
+            figures[f"{name} store"] = self.stored_bytes() - before
+        calls = WARM_UP_TURNS + turns + turns // 10
+        return figures | {"lost": calls - self.tell(agent, "count")}
+
+    def converse(
+        self, agent: psutil.Popen, turns: int, has_image: bool, servers: Sequence[psutil.Popen] = ()
+    ) -> float:
+        spent = cpu([agent, *servers])
+        self.tell(agent, "converse", turns, has_image)
+        self.tell(agent, "flush")
+        self.settle()
+        return cpu([agent, *servers]) - spent
+
+    def stored_bytes(self) -> int:
+        for file in self.folder.rglob("*.db"):
+            with closing(sqlite3.connect(file, timeout=PATIENCE)) as database:
+                database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        files = (file for file in self.folder.rglob("*") if file.is_file() and file.name != "log")
+        return sum(file.stat().st_size for file in files)
 
 
 def cpu(processes: list[psutil.Popen]) -> float:

@@ -45,6 +45,21 @@ def test_spans_have_the_context_around_them_and_their_runs_tags(wb):
     assert wb.runs(session="other") == wb.runs(tags={"prompt": "v1"}) == []
 
 
+def test_the_spans_of_a_run_without_a_block_take_its_tags_to_an_export(wb, tmp_path):
+    wb.instrument()
+    recording = wb.record("chat", tags={"prompt": "v2", "plan": "free"})
+    run = recording.open()
+    with wb.context(plan="pro"), wb.span("ours"):
+        pass
+    trace.get_tracer("theirs").start_span("theirs").end()
+    recording.close()
+    with wb.span("later"):
+        pass
+    copy = Workbench().load(run.export(tmp_path / "run.otlp.json"))
+    assert list(copy.spans().tags) == [{"prompt": "v2", "plan": plan} for plan in ("pro", "free")]
+    assert list(wb.spans(tags={"prompt": "v2"}).name) == ["ours", "theirs"]
+
+
 @pytest.mark.parametrize(
     "attributes",
     [

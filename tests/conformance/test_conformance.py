@@ -28,21 +28,30 @@ def cases():
                     yield name, program, "openinference-first"
 
 
-@pytest.mark.parametrize(("environment", "program", "beside"), list(cases()))
-def test_a_framework_is_traced_and_replayed(environment, program, beside, tmp_path):
+def output_of(environment, module, *arguments, cwd):
     python = Path(os.environ.get("WORKBENCH_TEST_ENVIRONMENTS", ""), environment, "bin", "python")
     if not python.exists():
         missing(f"The environment {environment} under WORKBENCH_TEST_ENVIRONMENTS")
     done = subprocess.run(
-        [python, "-m", "tests.conformance.driver", f"on_{program}", *beside.split()],
-        cwd=tmp_path,
+        [python, "-m", f"tests.conformance.{module}", *arguments],
+        cwd=cwd,
         env=os.environ | {"PYTHONPATH": str(ROOT)},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stderr[-6000:]
-    covered = json.loads(done.stdout.rpartition("\ncovered: ")[2].splitlines()[0])
+    return done.stdout
+
+
+def test_openinference_s_history_is_stored_once(tmp_path):
+    assert json.loads(output_of("newest-sdks", "long_conversation", "60", cwd=tmp_path)) < 7
+
+
+@pytest.mark.parametrize(("environment", "program", "beside"), list(cases()))
+def test_a_framework_is_traced_and_replayed(environment, program, beside, tmp_path):
+    output = output_of(environment, "driver", f"on_{program}", *beside.split(), cwd=tmp_path)
+    covered = json.loads(output.rpartition("\ncovered: ")[2].splitlines()[0])
     for name, kinds in covered.items():
         # An old release may lack agents, or tools, but has models.
         assert ", ".join(kinds) == COVERS[name] or ENVIRONMENTS[environment].oldest

@@ -18,6 +18,8 @@ from workbench.calls.call import Call, current_call
 from workbench.calls.kinds import ToolCall
 from workbench.calls.usage import REPEATED, USAGE_ATTRIBUTE
 from workbench.interop.streamed_text import INTERVAL_SECONDS, StreamedText
+from workbench.journal import numbered
+from workbench.journal.batch import LARGE_VALUE_BYTES
 from workbench.journal.records import (
     Attributes,
     SpanEnded,
@@ -54,8 +56,11 @@ class BridgedSpan:
         self._in_call = current_call()
         self.keeps_content = True
         self._texts: list[StreamedText] = []
-        self._text_lock = threading.RLock()
+        self._lock = threading.RLock()
         self._watched = self._text_waits = False
+        self._messages: Attributes = {}
+        """Numbered attributes, which come one by one and wait a moment to be recorded together."""
+        self._lists = 0
         self._id = format_span_id(span.get_span_context().span_id)
         self._logs = logs
         self.source = logs, id(span.resource)
@@ -164,8 +169,9 @@ class BridgedSpan:
     def end(self, ended: ReadableSpan) -> None:
         for method in self._followers:
             vars(self._span).pop(method, None)
-        with self._text_lock:
+        with self._lock:
             self._followers.clear()
+            self._append_messages()
             self._append_text(StreamedText.rest)
         attributes = dict(ended.attributes or {})
         if self._repeats_call({**self._recorded, **attributes}):
@@ -192,28 +198,42 @@ class BridgedSpan:
 
     def note(self, attributes: Iterable[tuple[str, Any]]) -> None:
         """Records those of these attributes that are new, without setting them on the span."""
-        if changed := self._changed(attributes):
+        pairs = dict(attributes)
+        # Only new ones, since a list would hide later values of what the span had before it.
+        new = [key for key in pairs if key.startswith(numbered.PREFIXES) and not self.has(key)]
+        changed = self._changed(pairs.items())
+        with self._lock:
+            if new and self._followers:
+                self._messages |= {key: changed.pop(key) for key in new if key in changed}
+                if not changed:
+                    self._start_watching()
+        if changed:
             self._update(attributes=changed)
 
     def stream(self, chunk: str) -> None:
         """Adds to the answer so far."""
-        with self._text_lock:
+        with self._lock:
             if chunk and self._followers and self.keeps_content:
                 self._texts = self._texts or [StreamedText(log.redactor) for log in self._logs]
                 self._add_text(valid_text(chunk))
-                if self._text_waits and not self._watched:
-                    self._watched = True
-                    threading.Thread(target=self._watch, name="workbench-text", daemon=True).start()
+                if self._text_waits:
+                    self._start_watching()
+
+    def _start_watching(self) -> None:
+        if not self._watched:
+            self._watched = True
+            threading.Thread(target=self._watch, name="workbench-text", daemon=True).start()
 
     def _add_text(self, chunk: str) -> None:
+        self._append_messages()
         self._text_waits = any(text.is_pausing for text in self._texts)
         self._append_text(lambda text: text.add(chunk))
 
     def _watch(self) -> None:
-        """Gives out what waits for its turn, in case the stream stalls before its next chunk."""
+        """Gives out what waits for its turn, in case nothing else happens to the span for long."""
         while True:
             time.sleep(INTERVAL_SECONDS)
-            with self._text_lock:
+            with self._lock:
                 if self._followers:
                     self._add_text("")
                 if not (self._followers and self._text_waits):
@@ -279,7 +299,15 @@ class BridgedSpan:
     def _event(self, name: str, at: int, attributes: Mapping[str, Any] | None) -> SpanEvent:
         return SpanEvent(_label(name), int(at), snapshot_mapping(attributes or {}, self._limits))
 
+    def _append_messages(self) -> None:
+        with self._lock:
+            if messages := self._messages:
+                self._messages, self._lists = {}, self._lists + 1
+                together = numbered.gathered(messages, LARGE_VALUE_BYTES, str(self._lists))
+                self._append(SpanUpdated(together, time=time.time_ns(), span=self._id))
+
     def _update(self, **changes: Any) -> None:
+        self._append_messages()
         self._append(SpanUpdated(time=time.time_ns(), span=self._id, **changes))
 
     def _append(self, record: SpanStarted | SpanUpdated | SpanEnded) -> None:

@@ -14,6 +14,8 @@ import msgspec
 from msgspec.structs import force_setattr, replace
 
 from workbench.db.errors import StoreError
+from workbench.journal.listings import with_listings
+from workbench.journal.numbered import gathered, is_gathered
 from workbench.journal.pieces import split
 from workbench.journal.records import (
     BaseRecord,
@@ -21,6 +23,9 @@ from workbench.journal.records import (
     EffectStarted,
     EventEmitted,
     Record,
+    SpanEnded,
+    SpanStarted,
+    StartingState,
     UnknownRecord,
 )
 from workbench.journal.secrets import is_worth_redacting, redact_record
@@ -87,6 +92,8 @@ def encode_records(
     """
     for seq, record in enumerate(records, first_seq):
         force_setattr(record, "seq", seq)
+    if records and isinstance(records[0], StartingState):
+        records = [with_listings(records[0], blobs), *records[1:]]
     if wordy:
         records = [_with_history_apart(record, redactor, blobs) for record in records]
     try:
@@ -116,6 +123,7 @@ def _with_history_apart(record: Record, redactor: Redactor, blobs: dict[str, byt
 
 
 def _line(record: Record, line: bytes, redactor: Redactor, blobs: dict[str, bytes]) -> bytes:
+    was_large = len(line) > LARGE_VALUE_BYTES
     if isinstance(record, UnknownRecord):
         line = encode_record(record)
     if (
@@ -123,7 +131,7 @@ def _line(record: Record, line: bytes, redactor: Redactor, blobs: dict[str, byte
         and (redacted := redact_record(record, redactor)) != record
     ):
         record, line = redacted, encode_record(redacted)
-    if len(line) > LARGE_VALUE_BYTES:
+    if was_large or len(line) > LARGE_VALUE_BYTES:
         return encode_record(_without_large_values(record, blobs))
     return line.removesuffix(b"\n")
 
@@ -182,8 +190,12 @@ def _tagged_snapshot(record: Record) -> dict[str, Any]:
 
 
 def _without_large_values(part: Any, blobs: dict[str, bytes]) -> Any:
+    # Not in an update, where it would hide a later value of an attribute that the span had before.
+    if isinstance(part, SpanStarted | SpanEnded):
+        name = "end" if isinstance(part, SpanEnded) else ""
+        part = replace(part, attributes=gathered(part.attributes, LARGE_VALUE_BYTES, name))
     changes: dict[str, Any] = {
-        field: {key: _small(value, blobs) for key, value in getattr(part, field).items()}
+        field: {key: _small(value, blobs, key) for key, value in getattr(part, field).items()}
         for field in ("attributes", "data")
         if field in part.__struct_fields__
     }
@@ -195,6 +207,8 @@ def _without_large_values(part: Any, blobs: dict[str, bytes]) -> Any:
     return replace(part, **changes)
 
 
-def _small(value: Any, blobs: dict[str, bytes]) -> Any:
+def _small(value: Any, blobs: dict[str, bytes], key: str = "") -> Any:
     data = to_json(value)
-    return value if len(data) <= LARGE_VALUE_BYTES else split(data, blobs, value)
+    # A gathered list is always apart, since only a marker tells readers to resolve a span.
+    is_apart = len(data) > LARGE_VALUE_BYTES or (type(value) is list and is_gathered(key))
+    return split(data, blobs, value) if is_apart else value

@@ -11,6 +11,7 @@ from workbench.db.errors import StoreError
 from workbench.errors import WorkbenchError
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.batch import decode_records
+from workbench.journal.listings import with_members
 from workbench.journal.payload import content_hash
 from workbench.journal.reader import Reader
 from workbench.journal.spool import load_orphan, orphans
@@ -53,15 +54,17 @@ checks = Registry[str, Callable[[Path | str, Checked, Progress], None]]("checkin
 
 
 def check_runs(store: Store, checked: Checked, progress: Progress) -> None:
+    reader = Reader(store)
     for run in progress(store.runs(), "Reading runs"):
-        _check_run(store, run, checked)
+        _check_run(reader, run, checked)
     for path in orphans(store):
         with checked.reading(unless=lambda: not path.exists()):  # noqa: B023
             load_orphan(path)
             checked.count("spool files")
 
 
-def _check_run(store: Store, run: RunInfo, checked: Checked) -> None:
+def _check_run(reader: Reader, run: RunInfo, checked: Checked) -> None:
+    store = reader.store
     checked.count("runs")
     with checked.reading(f"Run {run.id}", unless=lambda: store.info(run.id) is None):
         # A writer that died may not have got to record 0.
@@ -74,6 +77,7 @@ def _check_run(store: Store, run: RunInfo, checked: Checked) -> None:
             checked.count("records")
         if expected[-1] <= run.last_seq:
             raise StoreError(f"the records from {expected[-1]} on are missing.")
+        list(reader.read(run.id, until=0))  # With its listings.
 
 
 def check_blobs(store: Store, checked: Checked, progress: Progress) -> None:
@@ -96,7 +100,11 @@ def check_blobs(store: Store, checked: Checked, progress: Progress) -> None:
 
 def _users(store: Store) -> dict[str, str]:
     """For each blob that is in use, one of the runs that use it."""
-    return {digest: run for run, digests in store.footprint().uses.items() for digest in digests}
+    footprint = store.footprint()
+    users = {digest: run for run, digests in footprint.uses.items() for digest in digests}
+    for listing in reversed(with_members(users, footprint.members)):
+        users.update(dict.fromkeys(footprint.members.get(listing, ()), users[listing]))
+    return users
 
 
 def check_annotations(store: Store, checked: Checked) -> None:

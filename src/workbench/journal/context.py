@@ -50,10 +50,14 @@ def context_attributes(
 
 
 def with_shared(attributes: dict[str, object]) -> otel_context.Context:
-    """The current context with these too. Tags add up."""
-    outer = otel_context.get_current()
-    tags = as_dict(outer.get(TAGS_ATTRIBUTE)) | as_dict(attributes.get(TAGS_ATTRIBUTE))
-    return otel_context.Context({**outer, **attributes, **({TAGS_ATTRIBUTE: tags} if tags else {})})
+    """The current context with these too."""
+    return otel_context.Context(merged(otel_context.get_current(), attributes))
+
+
+def merged(outer: Mapping[str, object], inner: Mapping[str, object]) -> dict[str, object]:
+    """Tags add up."""
+    tags = as_dict(outer.get(TAGS_ATTRIBUTE)) | as_dict(inner.get(TAGS_ATTRIBUTE))
+    return {**outer, **inner, **({TAGS_ATTRIBUTE: tags} if tags else {})}
 
 
 class SharedAttributes:

@@ -45,12 +45,12 @@ def copy_runs(source: Store, target: Store, progress: Progress) -> CopiedRuns:
     """A run that can't be copied does not stop the others. A repeat adds only what is missing."""
     adopt_orphans(source)
     # In this order, so that the blobs of all that is listed are known.
-    runs, uses = source.runs(), source.footprint().uses
+    runs, footprint = source.runs(), source.footprint()
     theirs, ours = (AnnotationStore(Reader(store)) for store in (source, target))
     copied = CopiedRuns()
     for run in progress(runs[::-1], "Copying runs"):
         try:
-            fate = _copy_run(source, target, run, uses.get(run.id, []))
+            fate = _copy_run(source, target, run, footprint.needed_by(run.id))
             copied.runs[fate] += 1
             if fate in ("copied", "present") and (annotations := theirs.of(run.id)):
                 copied.annotations += ours.merge(run.id, annotations)

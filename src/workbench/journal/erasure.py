@@ -20,6 +20,7 @@ from workbench.journal.escaped_forms import (
     escaped_forms_of,
     in_order,
 )
+from workbench.journal.listings import Listing, blob_of, listing_in, with_members
 from workbench.journal.payload import content_hash
 from workbench.journal.pieces import FetchBlob, Joiner, size_of_value, split
 from workbench.journal.purge_plan import PurgePlan, scope_of
@@ -131,13 +132,25 @@ class Erasure:
             self._moved[digest] = split(left, new, _text_in(left))
             needed.update(new)
             yield digest, {key: blob for key, blob in new.items() if key not in parts}
+        listings: dict[str, Listing] = {}
         for digest in others:
             stored = None if digest in had else fetch(digest)
-            if stored is not None and (left := self._in_blob(digest, stored)) != stored:
+            if listing := listing_in(stored or b""):
+                listings[digest] = listing
+            elif stored is not None and (left := self._in_blob(digest, stored)) != stored:
                 preview = _text_in(left) or left.decode(errors="ignore")
                 self._moved[digest] = blob_marker(content_hash(left), len(left), preview)
                 yield digest, {content_hash(left): left}
         yield from ((digest, {}) for digest in had - needed)
+        yield from self._listings(listings)
+
+    def _listings(self, listings: dict[str, Listing]) -> Iterator[tuple[str, dict[str, bytes]]]:
+        inner = {digest: [each.hash for each in its.listings] for digest, its in listings.items()}
+        for digest in filter(listings.__contains__, with_members(listings, inner)):
+            stored = blob_of(listings[digest])
+            if (left := blob_of(self._in_part(listings[digest], self._anywhere(stored)))) != stored:
+                self._moved[digest] = blob_marker(content_hash(left), len(left), "")
+                yield digest, {content_hash(left): left}
 
     def _in_blob(self, digest: str, stored: bytes) -> bytes:
         edited = self.streams.values.get(digest)

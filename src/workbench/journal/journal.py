@@ -196,7 +196,7 @@ class Journal(Reader):
             run.id, name, run.origin, run.started_at, updated_at, status, log.last_seq, alive_at
         )
 
-    def read(self, run_id: str, after: int = -1, until: int | None = None) -> Iterator[Record]:
+    def _as_stored(self, run_id: str, after: int, until: int | None) -> Iterator[Record]:
         if log := self._live(run_id):
             if after < 0:
                 log.capture_start()
@@ -213,11 +213,11 @@ class Journal(Reader):
             if until is not None and batch.first_seq > until:
                 break
             if batch.first_seq > after + 1:
-                yield from super().read(run_id, after, batch.first_seq - 1)
+                yield from super()._as_stored(run_id, after, batch.first_seq - 1)
             yield from records_between([batch.data], after, until)
             after = batch.last_seq
         if until is None or after < until:
-            yield from super().read(run_id, after, until)
+            yield from super()._as_stored(run_id, after, until)
 
     def blob(self, digest: str) -> bytes | None:
         for log in {self.current, *self.writer.logs.copy().values()}:

@@ -9,6 +9,7 @@ import msgspec
 
 from workbench.journal.batch import decode_records
 from workbench.journal.escaped_forms import EscapedForms, escaped_forms_of
+from workbench.journal.reader import Reader
 from workbench.journal.records import (
     MemoryItem,
     MemoryRecalled,
@@ -114,9 +115,9 @@ class PurgePlan:
             if each.run and each.content.strip() in stripped:
                 twins.setdefault(each.run, set()).add(each.span)
         if self.values or self.mappings:
-            uses = store.footprint().uses
+            footprint = store.footprint()
             for run in filter(None, runs):
-                self.near.update(uses.get(run, ()), map(hash, store.segments(run, -1, None)))
+                self.near.update(footprint.needed_by(run), map(hash, store.segments(run, -1, None)))
         for run, spans in twins.items():
             for trace in _traces(store, run):
                 if trace & spans and not trace & own:
@@ -126,13 +127,15 @@ class PurgePlan:
 def occurrences(store: Store) -> Iterator[Occurrence]:
     """Of every entry in every run, also as it was before an edit, and after redaction."""
     pages: dict[str, int] = {}
+    reader = Reader(store)
     for run in store.runs():
+        for start in reader.read(run.id, until=0):
+            for page in start.memory if isinstance(start, StartingState) else ():
+                for digest in (page.hash, page.shown):
+                    pages[digest] = max(start.time, pages.get(digest, 0))
         for record in _records(store, run.id, b'"memory'):
             where = record.time, run.id, record.span
             match record:
-                case StartingState():
-                    for digest in {h for page in record.memory for h in (page.hash, page.shown)}:
-                        pages[digest] = max(record.time, pages.get(digest, 0))
                 case MemoryStored():
                     for item in filter(None, (record.entry, record.redacted)):
                         yield Occurrence(item.id, item.scope, item.content, _fields(item), *where)

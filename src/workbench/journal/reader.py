@@ -1,14 +1,16 @@
 """Reading runs from a store. Folds and views need nothing else, in any process."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
 from workbench.db.errors import RunNotFoundError
 from workbench.journal.batch import decode_records
+from workbench.journal.listings import Expander, MissingListingError
 from workbench.journal.pieces import Joiner
-from workbench.journal.records import Record, RunDerived
+from workbench.journal.records import Record, RunDerived, StartingState
 from workbench.journal.stores.base import RunInfo, Store
 from workbench.values.markers import marker_kind, purged_marker
 
@@ -19,6 +21,7 @@ class Reader:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.joiner = Joiner()
+        self._expander = Expander()
 
     @property
     def problem(self) -> str | None:
@@ -59,7 +62,25 @@ class Reader:
 
     def read(self, run_id: str, after: int = -1, until: int | None = None) -> Iterator[Record]:
         """The records with `after < seq <= until`, in order. Record 0 is the starting state."""
+        records = self._as_stored(run_id, after, until)
+        return chain(self._expanded(run_id, islice(records, 1)), records)
+
+    def _as_stored(self, run_id: str, after: int, until: int | None) -> Iterator[Record]:
         return records_between(self.store.segments(run_id, after, until), after, until)
+
+    def _expanded(self, run_id: str, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            try:
+                yield (
+                    self._expander.expand(record, self.blob)
+                    if isinstance(record, StartingState)
+                    else record
+                )
+            except MissingListingError:
+                # A purge or a prune may have come between the record and its listings.
+                if (again := list(self._as_stored(run_id, -1, 0))) == [record]:
+                    raise
+                yield from self._expanded(run_id, again)
 
     def blob(self, digest: str) -> bytes | None:
         return self.store.blob(digest)

@@ -145,6 +145,8 @@ class StartingState(BaseRecord, frozen=True, tag="start"):
     """In an export: for an artifact, the newest of the versions that were left out."""
     attributes: Attributes = {}
     """Of the run: its session, user, tags and git commit."""
+    listings: list[Content] = []
+    """Only in a store: the first of `memory` and `artifacts`, which a `Reader` puts back."""
 
 
 class SpanStarted(BaseRecord, frozen=True, tag="span.start"):

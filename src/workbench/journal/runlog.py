@@ -19,6 +19,7 @@ from workbench.db.errors import StoreError
 from workbench.errors import WorkbenchError
 from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader, encode_records, size_of
 from workbench.journal.cells import Cell, current_cell
+from workbench.journal.context import merged
 from workbench.journal.ids import new_run_id
 from workbench.journal.payload import Payload
 from workbench.journal.records import (
@@ -72,7 +73,7 @@ class RunLog:
         self.session: object = None
         """The recording or replay that this is the run of."""
         self.attributes: Attributes = {}
-        """For its starting state."""
+        """For its starting state, and for each of its spans."""
         self.isolated = False
         """Whether it has a memory and a workspace of its own, as a replay does."""
         self._writer = writer
@@ -286,6 +287,11 @@ class RunLog:
             self.updated_at = self.alive_at = now
 
     def _batch(self, records: list[Record], first_seq: int) -> Batch:
+        if self.attributes:
+            # Here, since no context reaches all the code of a run that is open without a block.
+            for record in records:
+                if type(record) is SpanStarted:
+                    force_setattr(record, "attributes", merged(self.attributes, record.attributes))
         # Redaction imports what it needs, and a child can't finish another thread's import.
         with between_forks():
             data = encode_records(

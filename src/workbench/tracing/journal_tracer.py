@@ -7,6 +7,7 @@ from typing import Any
 from workbench.journal.context import RecordedSpan, SpanRef
 from workbench.journal.ids import new_span_id, new_trace_id
 from workbench.journal.journal import Journal
+from workbench.journal.numbered import spread
 from workbench.journal.records import (
     Attributes,
     Failure,
@@ -128,4 +129,5 @@ class JournalTracer(JSONTracer):
                 span.events.append(event_dict("exception", record.time, failure))
 
     def _resolved(self, attributes: Attributes) -> Attributes:
-        return {key: self._journal.resolve(value) for key, value in attributes.items()}
+        resolve = self._journal.resolve
+        return {key: resolve(value) for key, value in spread(attributes, resolve).items()}

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from workbench.journal.listings import hashes_for
 from workbench.journal.records import Content, Revision
 from workbench.journal.runlog import RunLog
 from workbench.workspace.content import ArtifactContent, payload_of
@@ -31,14 +32,12 @@ class Revisions:
         found = self.storage.read(lambda tables: (tables.all_versions(), tables.screenings(rules)))
         versions, stored = found or ([], {})
         shown = stored | self._screened.get(rules, {})
-        screened = {version.hash for version in versions} & shown.keys()
-        held = log.hold(screened | {shown[key] for key in screened})
+        held = log.hold(hashes_for([_screened(v, shown) for v in versions if v.hash in shown]))
         revisions = []
         for version in versions:
             key = version.hash
             if key in held and shown.get(key) in held:
-                redacted = None if shown[key] == key else shown[key]
-                revisions.append(_revision(version, Content(key, version.size, redacted)))
+                revisions.append(_screened(version, shown))
             elif (content := self.storage.read(partial(_unless_deleted, version))) is not None:
                 revisions.append(self.bring(version, content, log))
                 shown[key] = revisions[-1].content.shown
@@ -46,6 +45,11 @@ class Revisions:
         if fresh := dict(self._screened.pop(rules, {})).items() - stored.items():
             self.storage.remember(lambda tables: tables.add_screenings(rules, dict(fresh)))
         return revisions
+
+
+def _screened(version: Version, shown: dict[str, str]) -> Revision:
+    key = version.hash
+    return _revision(version, Content(key, version.size, None if shown[key] == key else shown[key]))
 
 
 def _revision(version: Version, content: Content) -> Revision:

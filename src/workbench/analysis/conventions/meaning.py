@@ -21,6 +21,7 @@ from workbench.analysis.conventions.vercel import OPERATION as VERCEL_OPERATION
 from workbench.analysis.conventions.vercel import VERCEL
 from workbench.calls.messages import Message
 from workbench.calls.usage import REPEATED, UNKNOWN, USAGE_ATTRIBUTE, Usage, read_usage
+from workbench.journal.numbered import spread
 from workbench.journal.records import Attributes, SpanEvent, SpanKind
 from workbench.values.lenient import (
     as_dict,
@@ -168,7 +169,7 @@ def resolved(attributes: Mapping[str, Any], resolve: Resolve) -> Attributes:
     """A copy with the large values in place of their markers."""
     return {
         key: resolve(value) if isinstance(value, dict) else value
-        for key, value in attributes.items()
+        for key, value in spread(attributes, resolve).items()
     }
 
 

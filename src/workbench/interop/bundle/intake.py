@@ -77,6 +77,8 @@ class BundleImport:
     def _with_checked_state(self, record: Record) -> Record:
         match record:
             case StartingState():
+                if record.listings:
+                    raise ValueError("it names listings, which only a store has")
                 for name, last in record.withheld.items():
                     _check_name(name)
                     if not 0 < last <= _MOST_VERSIONS:

@@ -1,5 +1,6 @@
 """Sends batches to the server: as one statement, unless they are very large."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 from workbench.db.postgres import MissingReference
 from workbench.db.postgres_sql import PostgresSql
 from workbench.journal.batch import Batch
+from workbench.journal.listings import uses_of
 from workbench.journal.parts import in_parts
 from workbench.journal.stores.packing import packed
 from workbench.values.limits import MIB
@@ -49,20 +51,37 @@ def append(sql: PostgresSql, batches: Sequence[Batch]) -> None:
 
 
 def _append_records(sql: PostgresSql, batches: Sequence[Batch]) -> None:
-    if digests := list({digest for batch in batches for digest in batch.blobs}):
+    if users := _users(sql, batches):
         # Each run brings all pages of the memory, and few of them are new.
-        known = {h for (h,) in sql.rows("SELECT hash FROM blobs WHERE hash IN :all", all=digests)}
+        known = {h for (h,) in sql.rows("SELECT hash FROM blobs WHERE hash IN :all", all=[*users])}
         with suppress(MissingReference):  # A prune has taken one since.
-            return _send(sql, batches, known)
-    return _send(sql, batches, set())
+            return _send(sql, batches, users, known)
+    return _send(sql, batches, users, set())
 
 
-def _send(sql: PostgresSql, batches: Sequence[Batch], known: set[str]) -> None:
-    blobs: dict[str, _Blob] = {}
+def _users(sql: PostgresSql, batches: Sequence[Batch]) -> dict[str, set[str]]:
+    """By blob, the runs and the listings that are to keep it alive."""
+    users: dict[str, set[str]] = defaultdict(set)
     for batch in batches:
-        for digest, data in batch.blobs.items():
-            blob = _Blob(digest, None if digest in known else data, set())
-            blobs.setdefault(digest, blob).users.add(batch.run.id)
+        own, members = uses_of(batch.blobs)
+        # The server leaves out a deleted run's uses, but can't tell whose a listing is.
+        if members and sql.row("SELECT 1 FROM deleted_runs WHERE id = ?", batch.run.id):
+            continue
+        for user, digests in ((batch.run.id, own), *members.items()):
+            for digest in digests:
+                users[digest].add(user)
+    return users
+
+
+def _send(
+    sql: PostgresSql, batches: Sequence[Batch], users: dict[str, set[str]], known: set[str]
+) -> None:
+    brought = {digest: data for batch in batches for digest, data in batch.blobs.items()}
+    blobs = {
+        digest: _Blob(digest, None if digest in known else brought[digest], its)
+        for digest, its in users.items()
+        if digest in known or digest in brought
+    }
     # Blobs in one order for all writers, or two that bring the same could deadlock.
     contents: list[_Blob | Batch] = [blobs[digest] for digest in sorted(blobs)]
     contents += [batch for batch in batches if batch.data]
@@ -96,7 +115,7 @@ def _columns(part: list[_Blob | Batch]) -> dict[str, Any]:
     return {
         "hashes": [blob.digest for blob in new],
         "contents": [blob.data for blob in new],
-        "users": [run_id for blob in blobs for run_id in blob.users],
+        "users": [user for blob in blobs for user in sorted(blob.users)],
         "used": [blob.digest for blob in blobs for _ in blob.users],
         "owners": [batch.run.id for batch in batches],
         "firsts": [batch.first_seq for batch in batches],

@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from workbench.journal.batch import Batch
+from workbench.journal.listings import with_members
 from workbench.journal.pieces import FetchBlob
 from workbench.journal.stores.annotation_table import AnnotationTable
 
@@ -58,6 +59,12 @@ class Footprint(Struct, frozen=True):
     """By hash."""
     uses: dict[str, list[str]]
     """The hashes of each run that has any."""
+    members: dict[str, list[str]]
+    """By listing, the hashes that it keeps alive in turn."""
+
+    def needed_by(self, run_id: str) -> list[str]:
+        """All the hashes of a run, each listing after its members."""
+        return with_members(self.uses.get(run_id, ()), self.members)
 
 
 class Rewriter(Protocol):
@@ -66,7 +73,10 @@ class Rewriter(Protocol):
     def blobs(
         self, digests: Collection[str], fetch: FetchBlob
     ) -> Iterator[tuple[str, dict[str, bytes]]]:
-        """Each that has to go, with those that its runs use in its place. Before `records`."""
+        """Each that has to go, with those that its runs use in its place. Before `records`.
+
+        A listing comes after its members.
+        """
 
     def records(self, data: bytes) -> bytes: ...
 
@@ -113,6 +123,7 @@ class Store(Protocol):
         """Store all of them or none. A batch that is there, or of a deleted run, is ignored.
 
         A run keeps alive the blobs that its own batches brought or that it holds, and no others.
+        A listing among them keeps alive those that it names, as far as the store has them.
         """
 
     def hold(self, run_id: str, digests: Collection[str]) -> set[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from workbench.journal.stores.base import Footprint, RunInfo
@@ -20,7 +21,7 @@ def choose_runs(
     runs: Iterable[RunInfo], footprint: Footprint, *, before: int | None, max_bytes: int | None
 ) -> list[Choice]:
     """Oldest first: those last written `before` that time, then more until the rest fits."""
-    users = Counter(digest for digests in footprint.uses.values() for digest in digests)
+    users = Counter(chain(*footprint.uses.values(), *footprint.members.values()))
     content = sum(footprint.records.values()) + sum(footprint.blobs.values())
     # Half-empty pages are shared out among the runs, by their size.
     scale = _SHARE_FREED * max(footprint.total - footprint.fixed, content) / max(content, 1)
@@ -33,9 +34,12 @@ def choose_runs(
             break
         if run.status == "running" or run.id not in footprint.records:
             continue
-        digests = footprint.uses.get(run.id, [])
-        users.subtract(digests)
-        blobs = sum(footprint.blobs.get(digest, 0) for digest in digests if not users[digest])
+        blobs, let_go = 0, list(footprint.uses.get(run.id, ()))
+        while let_go:
+            users[digest := let_go.pop()] -= 1
+            if not users[digest]:
+                blobs += footprint.blobs.get(digest, 0)
+                let_go += footprint.members.get(digest, ())
         frees = min(round((footprint.records[run.id] + blobs) * scale), left - footprint.fixed)
         chosen.append(Choice(run, frees))
         left -= frees

@@ -4,12 +4,13 @@ import threading
 from bisect import bisect_right, insort
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import chain, takewhile
 from operator import attrgetter
 
 from msgspec.structs import replace
 
 from workbench.journal.batch import Batch, RunHeader
+from workbench.journal.listings import uses_of, with_members
 from workbench.journal.stores.annotation_table import AnnotationTable
 from workbench.journal.stores.base import (
     CachedSummary,
@@ -46,6 +47,8 @@ class RamStore:
         self._blobs: dict[str, bytes] = {}
         self._held: dict[str, set[str]] = {}
         """Blobs, by the run that gets them with its next batch."""
+        self._members: dict[str, set[str]] = {}
+        """Blobs, by the listing that keeps them alive."""
         self._claimed: set[str] = set()
         self._deleted: set[str] = set()
         self._position = 0
@@ -72,8 +75,12 @@ class RamStore:
                 if batch.run.id in self._deleted:
                     continue
                 run = self._runs.setdefault(batch.run.id, _RamRun(batch.run))
-                run.blobs.update(batch.blobs, self._held.pop(batch.run.id, ()))
+                own, members = uses_of(batch.blobs)
+                run.blobs.update(own, self._held.pop(batch.run.id, ()))
                 self._blobs.update(batch.blobs)
+                for listing, named in members.items():
+                    there = filter(self._blobs.__contains__, named)
+                    self._members.setdefault(listing, set()).update(there)
                 before = bisect_right(run.batches, batch.last_seq, key=_last_seq)
                 known = before and run.batches[before - 1].last_seq == batch.last_seq
                 if batch.data and not known:
@@ -88,7 +95,8 @@ class RamStore:
     def hold(self, run_id: str, digests: Collection[str]) -> set[str]:
         with self._lock:
             there = {digest for digest in digests if digest in self._blobs}
-            self._held.setdefault(run_id, set()).update(there)
+            listed = (self._members.get(digest, ()) for digest in there)
+            self._held.setdefault(run_id, set()).update(there.difference(*listed))
             return there
 
     def _note_change(self, run_id: str) -> None:
@@ -152,9 +160,11 @@ class RamStore:
         with self._lock:
             run = self._runs.get(run_id)
             check_deletable(run_id, self._info(run) if run else None)
-            unused = self._runs.pop(run_id).blobs.difference(*self._held.values())
-            for digest in unused.difference(*(kept.blobs for kept in self._runs.values())):
+            unused = set(with_members(self._runs.pop(run_id).blobs, self._members))
+            kept = set(chain(*self._held.values(), *(run.blobs for run in self._runs.values())))
+            for digest in unused.difference(with_members(kept, self._members)):
                 del self._blobs[digest]
+                self._members.pop(digest, None)
             self._deleted.add(run_id)
             self._note_change(run_id)
 
@@ -171,14 +181,17 @@ class RamStore:
             for old, replacements in moved:
                 del self._blobs[old]
                 self._blobs.update(replacements)
-                for used in (used for used in users if old in used):
+                if members := self._members.pop(old, None):
+                    for new in replacements:
+                        self._members.setdefault(new, set()).update(members)
+                for used in (used for used in (*users, *self._members.values()) if old in used):
                     used.remove(old)
                     used.update(replacements)
             for run_id, (header, data) in changed.items():
                 run = self._runs[run_id]
                 run.batches = [
-                    replace(batch, run=header, data=new)
-                    for batch, new in zip(run.batches, data, strict=True)
+                    replace(batch, run=header, data=lines)
+                    for batch, lines in zip(run.batches, data, strict=True)
                 ]
                 run.header, run.summary, run.rewrites = header, None, run.rewrites + 1
                 self._note_change(run_id)
@@ -204,7 +217,9 @@ class RamStore:
             records = {id: sum(len(batch.data) for batch in run.batches) for id, run in runs}
             uses = {id: list(run.blobs) for id, run in runs if run.blobs}
             blobs = {digest: len(data) for digest, data in self._blobs.items()}
-        return Footprint(sum(records.values()) + sum(blobs.values()), 0, records, blobs, uses)
+            members = {listing: list(named) for listing, named in self._members.items()}
+        total = sum(records.values()) + sum(blobs.values())
+        return Footprint(total, 0, records, blobs, uses, members)
 
     def shrink(self) -> Iterator[float]:
         return iter(())

@@ -36,8 +36,7 @@ _SEGMENTS = f"""
     ) ORDER BY last_seq LIMIT {_SEGMENTS_PER_READ}
 """
 _HOLD = """
-    INSERT INTO blob_uses SELECT :run, hash FROM blobs
-    WHERE hash IN :digests AND NOT EXISTS (SELECT 1 FROM deleted_runs WHERE id = :run)
+    INSERT INTO blob_uses SELECT :run, hash FROM blobs WHERE hash IN :digests
     ON CONFLICT DO NOTHING
 """
 _KEEP_SUMMARY = """
@@ -48,10 +47,23 @@ _KEEP_SUMMARY = """
 _LEFTOVERS = """
     SELECT id FROM deleted_runs WHERE EXISTS (SELECT 1 FROM segments WHERE run = id)
     UNION SELECT run FROM blob_uses WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run)
+        AND NOT EXISTS (SELECT 1 FROM blobs WHERE blobs.hash = run)
+"""
+# A run that starts now is safe: it holds a blob, or brings a copy, with its use.
+_DELETE_UNUSED = """
+    DELETE FROM blobs
+    WHERE hash IN :uses AND NOT EXISTS (SELECT 1 FROM blob_uses WHERE hash = blobs.hash)
+    RETURNING hash
+"""
+_TAKE_MEMBERS = """
+    INSERT INTO blob_uses SELECT :run, hash FROM blob_uses WHERE run IN :gone
+    ON CONFLICT DO NOTHING
 """
 _REPLACE_BLOB = (
     "INSERT INTO blobs VALUES (:new, :data) ON CONFLICT DO NOTHING",
     "INSERT INTO blob_uses SELECT run, :new FROM blob_uses WHERE hash = :old"
+    " ON CONFLICT DO NOTHING",
+    "INSERT INTO blob_uses SELECT :new, hash FROM blob_uses WHERE run = :old"
     " ON CONFLICT DO NOTHING",
 )
 
@@ -119,9 +131,12 @@ class SqlStore(ABC):
 
     def _hold(self, run_id: str, digests: Collection[str]) -> set[str]:
         with self._changing("write to the store", alone=False) as sql:
-            sql.rows(_HOLD, run=run_id, digests=list(digests))
-            held = sql.rows("SELECT hash FROM blob_uses WHERE run = ?", run_id)
-        return {digest for (digest,) in held}.intersection(digests)
+            if sql.row("SELECT 1 FROM deleted_runs WHERE id = ?", run_id):
+                return set()
+            there = _hashes(sql.rows("SELECT hash FROM blobs WHERE hash IN :all", all=[*digests]))
+            listed = _hashes(sql.rows("SELECT hash FROM blob_uses WHERE run IN :all", all=there))
+            sql.rows(_HOLD, run=run_id, digests=list(set(there).difference(listed)))
+        return set(there)
 
     def rename(self, run_id: str, name: str) -> None:
         def attempt() -> None:
@@ -158,10 +173,11 @@ class SqlStore(ABC):
         def step() -> bool:
             with self._changing("delete a run", alone=True) as sql:
                 segments, uses = some(sql, "segments", "last_seq"), some(sql, "blob_uses", "hash")
-                # A run that starts now is safe: it holds a blob, or brings a copy, with its use.
-                unused = "NOT EXISTS (SELECT 1 FROM blob_uses WHERE hash = blobs.hash)"
-                sql.rows(f"DELETE FROM blobs WHERE hash IN :uses AND {unused}", uses=uses)
-            return _ROWS_PER_STEP in (len(segments), len(uses))
+                gone = _hashes(sql.rows(_DELETE_UNUSED, uses=uses))
+                # The members of a listing that has gone are this run's to free, in a later step.
+                sql.rows(_TAKE_MEMBERS, run=run_id, gone=gone)
+                more = sql.rows("DELETE FROM blob_uses WHERE run IN :gone RETURNING 1", gone=gone)
+            return bool(more) or _ROWS_PER_STEP in (len(segments), len(uses))
 
         while retry_while_busy(step):
             time.sleep(PAUSE_SECONDS)
@@ -209,7 +225,12 @@ class SqlStore(ABC):
             for run_id, digest in sql.rows("SELECT run, hash FROM blob_uses"):
                 uses[run_id].append(digest)
             sizes = self._sizes(sql, sum(records.values()) + sum(blobs.values()))
-        return Footprint(*sizes, records, blobs, dict(uses))
+        members = {user: uses.pop(user) for user in list(uses) if user in blobs}
+        return Footprint(*sizes, records, blobs, dict(uses), members)
+
+
+def _hashes(rows: list[Row]) -> list[str]:
+    return [row[0] for row in rows]
 
 
 def _info(row: Row, unfinished: RunStatus) -> RunInfo:
@@ -220,11 +241,12 @@ def _info(row: Row, unfinished: RunStatus) -> RunInfo:
 
 
 def _rewrite(sql: Sql, rewriter: Rewriter) -> list[str]:
-    digests = [digest for (digest,) in sql.rows("SELECT hash FROM blobs")]
+    digests = _hashes(sql.rows("SELECT hash FROM blobs"))
     fetch = partial(sql.value, "SELECT data FROM blobs WHERE hash = ?")
     for old, replacements in rewriter.blobs(digests, fetch):
         for (new, data), statement in product(replacements.items(), _REPLACE_BLOB):
             sql.rows(statement, old=old, new=new, data=data)
+        sql.rows("DELETE FROM blob_uses WHERE run = ?", old)
         for table in ("blob_uses", "blobs"):
             sql.rows(f"DELETE FROM {table} WHERE hash = ?", old)
     changed, after = set(), ("", -1)

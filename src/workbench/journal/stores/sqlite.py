@@ -26,6 +26,7 @@ from workbench.db.sql import Sql, SqliteSql
 from workbench.db.sqlite import connect, prefer_wal
 from workbench.db.sqlite_files import SharedConnection, is_sealed, remove_stray_logs
 from workbench.journal.batch import Batch, size_of
+from workbench.journal.listings import uses_of
 from workbench.journal.parts import in_parts
 from workbench.journal.spool import discard_orphans
 from workbench.journal.stores.annotation_table import AnnotationTable
@@ -62,6 +63,14 @@ _CHANGED_RUNS = """
 _NEW_BLOBS = """
     SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM blob_uses WHERE hash = value)
         AND NOT EXISTS (SELECT 1 FROM blobs WHERE hash = value)
+"""
+_MEMBERS = """
+    INSERT OR IGNORE INTO blob_uses SELECT listing.key, member.value
+    FROM json_each(?1) AS listing, json_each(listing.value) AS member
+    WHERE ?2 NOT IN deleted_runs AND (
+        EXISTS (SELECT 1 FROM blobs WHERE hash = member.value)
+        OR member.value IN (SELECT value FROM json_each(?3))
+    )
 """
 _FINISH = "UPDATE runs SET finished_at = column2 FROM (VALUES {}) WHERE id = column1"
 _HEARTBEAT = """
@@ -205,7 +214,12 @@ class SqliteStore(SqlStore):
             "runs (id, name, origin, started_at)",
             [(run.id, run.name, run.origin, run.started_at) for run in new_runs.values()],
         )
-        yield from _inserts("blob_uses", list({(b.run.id, h) for b in batches for h in b.blobs}))
+        uses = [(b.run.id, uses_of(b.blobs)) for b in batches if b.blobs]
+        yield from _inserts("blob_uses", list({(run, h) for run, each in uses for h in each.own}))
+        if listings := [(run, each.members) for run, each in uses if each.members]:
+            brought = json.dumps(list({digest for b in batches for digest in b.blobs}))
+            for run_id, members in listings:
+                yield _MEMBERS, (json.dumps(members, default=list), run_id, brought)
         yield from _inserts(
             "segments (run, first_seq, last_seq, time, records)",
             [(b.run.id, b.first_seq, b.last_seq, b.time, packed(b)) for b in batches if b.data],
