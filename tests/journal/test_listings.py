@@ -85,7 +85,9 @@ def test_a_run_adds_little_to_the_store_however_much_it_begins_with(wb, name):
     assert began_with(copy, runs[-1].id) == began_with(store, runs[-1].id)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("wb", "seed"), [("ram", 0), ("ram", 1), ("folder", 2), ("postgres", 3)], indirect=["wb"]
+)
 async def test_any_writes_deletions_and_purges_leave_each_run_its_start_and_no_more(wb, seed):
     chance, store = random.Random(seed), wb.journal.store
     workspace, starts, fact = {}, {}, f"{FACT} 0."

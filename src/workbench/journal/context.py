@@ -13,7 +13,7 @@ from opentelemetry import trace as otel_trace
 
 from workbench.journal.cells import Cell, current_cell
 from workbench.journal.records import TAGS_ATTRIBUTE
-from workbench.values.lenient import as_dict
+from workbench.journal.tags import merged
 from workbench.values.snapshot import snapshot
 
 if TYPE_CHECKING:
@@ -52,12 +52,6 @@ def context_attributes(
 def with_shared(attributes: dict[str, object]) -> otel_context.Context:
     """The current context with these too."""
     return otel_context.Context(merged(otel_context.get_current(), attributes))
-
-
-def merged(outer: Mapping[str, object], inner: Mapping[str, object]) -> dict[str, object]:
-    """Tags add up."""
-    tags = as_dict(outer.get(TAGS_ATTRIBUTE)) | as_dict(inner.get(TAGS_ATTRIBUTE))
-    return {**outer, **inner, **({TAGS_ATTRIBUTE: tags} if tags else {})}
 
 
 class SharedAttributes:

@@ -136,7 +136,7 @@ class Expander:
                 if (listing := listing_in(fetch(digest) or b"")) is None:
                     raise MissingListingError(f"The store lacks {digest}, which a run began with.")
                 found = self._items(listing, fetch)
-                self._known.keep(digest, found, _ITEM_BYTES * sum(map(len, found)))
+                self._known.keep(digest, found, _ITEM_BYTES * (len(found[0]) + len(found[1])))
             memory += found[0]
             artifacts += found[1]
         return memory + part.memory, artifacts + part.artifacts

@@ -19,7 +19,6 @@ from workbench.db.errors import StoreError
 from workbench.errors import WorkbenchError
 from workbench.journal.batch import BATCH_RECORDS, Batch, RunHeader, encode_records, size_of
 from workbench.journal.cells import Cell, current_cell
-from workbench.journal.context import merged
 from workbench.journal.ids import new_run_id
 from workbench.journal.payload import Payload
 from workbench.journal.records import (
@@ -35,6 +34,7 @@ from workbench.journal.records import (
     StartingState,
 )
 from workbench.journal.spool import Spooled, loaded, spool
+from workbench.journal.tags import merged
 from workbench.util.forking import between_forks, freed_in_child
 from workbench.util.git import current_commit
 from workbench.values.limits import DEFAULT_LIMITS, Limits
