@@ -32,12 +32,14 @@ class Revisions:
         found = self.storage.read(lambda tables: (tables.all_versions(), tables.screenings(rules)))
         versions, stored = found or ([], {})
         shown = stored | self._screened.get(rules, {})
-        held = log.hold(hashes_for([_screened(v, shown) for v in versions if v.hash in shown]))
+        known = [_screened(version, shown) for version in versions]
+        held = log.hold(hashes_for(list(filter(None, known))))
         revisions = []
-        for version in versions:
+        for version, revision in zip(versions, known, strict=True):
             key = version.hash
-            if key in held and shown.get(key) in held:
-                revisions.append(_screened(version, shown))
+            is_held = key in held and shown.get(key) in held
+            if is_held and (revision := revision or _screened(version, shown)):
+                revisions.append(revision)
             elif (content := self.storage.read(partial(_unless_deleted, version))) is not None:
                 revisions.append(self.bring(version, content, log))
                 shown[key] = revisions[-1].content.shown
@@ -47,8 +49,9 @@ class Revisions:
         return revisions
 
 
-def _screened(version: Version, shown: dict[str, str]) -> Revision:
-    key = version.hash
+def _screened(version: Version, shown: dict[str, str]) -> Revision | None:
+    if (key := version.hash) not in shown:
+        return None
     return _revision(version, Content(key, version.size, None if shown[key] == key else shown[key]))
 
 
