@@ -9,6 +9,8 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from tests.support.packed import all_in
 from tests.support.waiting import wait_until
 from workbench import MemoryEntry, Workbench
+from workbench.analysis.state import RunState
+from workbench.analysis.transcript.prompts import Messages, PromptReader
 from workbench.interop.bridge import Bridge
 from workbench.interop.formats.model import ImportedSpan
 from workbench.interop.receiver import Receiver
@@ -81,6 +83,22 @@ def test_it_is_stored_once_when_received():
         receiver.receive([ImportedSpan(trace=f"{count:032}", **same, **own)])
     assert last_of(wb.runs()[0]) == attributes
     assert journal.store.footprint().total < 4 * len(json.dumps(history(60)))
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_transcript_has_each_call_s_messages(form, edited):
+    wb = Workbench()
+    tracer, messages = tracer_of(wb), Messages()
+    for count in range(2, 41, 2):
+        with tracer.start_as_current_span("chat") as span:
+            span.set_attributes(history(count, form))
+            if edited:
+                span.set_attribute(form.format(count - 1, "content"), "Edited")
+    prompts = PromptReader(wb.journal, messages)
+    for turn, span in enumerate(RunState.read(wb.journal, wb.run.id).spans):
+        expected = [*map(said, range(2 * turn + 1)), "Edited" if edited else said(2 * turn + 1)]
+        assert [messages[at].parts[0].text for at in prompts.read(span).prompt] == expected
 
 
 def test_a_prompt_shows_while_its_call_waits():

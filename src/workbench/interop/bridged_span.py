@@ -215,6 +215,7 @@ class BridgedSpan:
         with self._lock:
             if chunk and self._followers and self.keeps_content:
                 self._texts = self._texts or [StreamedText(log.redactor) for log in self._logs]
+                self._append_messages()
                 self._add_text(valid_text(chunk))
                 if self._text_waits:
                     self._start_watching()
@@ -225,18 +226,20 @@ class BridgedSpan:
             threading.Thread(target=self._watch, name="workbench-text", daemon=True).start()
 
     def _add_text(self, chunk: str) -> None:
-        self._append_messages()
         self._text_waits = any(text.is_pausing for text in self._texts)
         self._append_text(lambda text: text.add(chunk))
 
     def _watch(self) -> None:
         """Gives out what waits for its turn, in case nothing else happens to the span for long."""
         while True:
+            waiting = len(self._messages)
             time.sleep(INTERVAL_SECONDS)
             with self._lock:
+                if len(self._messages) == waiting:
+                    self._append_messages()
                 if self._followers:
                     self._add_text("")
-                if not (self._followers and self._text_waits):
+                if not (self._followers and (self._text_waits or self._messages)):
                     self._watched = False
                     return
 

@@ -16,7 +16,7 @@ PREFIXES = ("llm.input_messages.", "llm.tools.", "gen_ai.prompt.", "llm.request.
 
 _FAMILY = "|".join(re.escape(prefix[:-1]) for prefix in PREFIXES)
 _NUMBERED = re.compile(rf"({_FAMILY})\.(0|[1-9][0-9]{{0,8}})\.(.+)", re.DOTALL)
-_GATHERED = re.compile(rf"({_FAMILY})(?:#\w+)?\[([0-9]{{1,9}}):[0-9]+\]")
+_GATHERED = re.compile(rf"({_FAMILY})(?:#\w+)?\[([0-9]{{1,9}}):([0-9]{{1,10}})\]")
 
 
 def gathered(attributes: Attributes, larger_than: int, part: str = "") -> Attributes:
@@ -51,10 +51,19 @@ def spread(attributes: Mapping[str, Any], resolve: Callable[[Any], Any]) -> Mapp
         return attributes
     given: Attributes = {}
     for key, value in attributes.items():
-        items = (found := _GATHERED.fullmatch(key)) and resolve(value)
-        if found and isinstance(items, list) and all(isinstance(item, dict) for item in items):
+        if (found := _GATHERED.fullmatch(key)) and _fits(
+            items := resolve(value), found, attributes
+        ):
             for number, item in enumerate(items, int(found[2])):
                 given |= {f"{found[1]}.{number}.{field}": each for field, each in item.items()}
         else:
             given[key] = value
     return given
+
+
+def _fits(items: Any, key: re.Match[str], attributes: Mapping[str, Any]) -> bool:
+    if not (isinstance(items, list) and all(isinstance(item, dict) for item in items)):
+        return False
+    # One that was read abridged has other numbers, which must not mix with the true ones.
+    is_whole = len(items) == int(key[3]) - int(key[2])
+    return is_whole or sum(other.startswith(key[1]) for other in attributes) == 1
