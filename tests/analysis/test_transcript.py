@@ -53,7 +53,7 @@ def test_each_message_is_one_row_and_a_result_follows_its_call(wb):
         [6, "user", None, None],
         [6, "assistant", None, None],
         [6, "tool", "research", None],
-        [7, "user", None, "execute_tool research"],
+        [7, "user", None, "research"],
     ]
     frame, summary = run.transcript(), run.summary()
     assert frame.error.dropna().tolist() == ["KeyError: 'no model for Nairobi'"]
@@ -166,6 +166,11 @@ SHAPES = {
     "indented": lambda history: {
         "input.value": json.dumps({"messages": history}, indent=1),
         "llm.model_name": "m",
+    },
+    "numbered": lambda history: {
+        f"llm.input_messages.{at}.message.{field}": value
+        for at, message in enumerate(history)
+        for field, value in message.items()
     },
     "instructed": lambda history: {"input": {"system": "Be brief.", "messages": history}},
 }

@@ -7,6 +7,7 @@ from workbench.analysis.conventions.meaning import Resolve, read_exchange
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.model import Turn
 from workbench.calls import messages
+from workbench.journal.numbered import spread
 from workbench.journal.records import EventEmitted, Failure
 from workbench.values.markers import MARKER, marker_kind
 from workbench.views.clipping import Clipper, shorten
@@ -74,7 +75,7 @@ def span_detail(run: RunRows, span_id: str, *, full: bool = False) -> SpanDetail
     moment_seqs = (record.seq for record in updates for _ in record.events)
     # A model had its prompt from the start, even where that is recorded only with the answer.
     early_input = is_chat or _began_with(span, exchange, late, resolve)
-    attributes = rest(span.attributes)
+    attributes = rest(spread(span.attributes, resolve))
     detail = SpanDetail(
         id=span.id,
         changed_seq=changed_seq,
