@@ -12,13 +12,15 @@ import pytest
 import workbench
 from workbench.integrations.base import integrations
 from workbench.integrations.catalog import install_integrations
+from workbench.plots.store_plots import StorePlots
 
 EXAMPLE = re.compile(r"^Example:\n((?:(?: {4}.*)?\n?)+)", re.MULTILINE)
 
 
 def documented():
-    for name in workbench._PUBLIC_NAMES:
-        yield name, (value := getattr(workbench, name))
+    public = {name: getattr(workbench, name) for name in workbench._PUBLIC_NAMES}
+    for name, value in (public | {"Workbench.plot": StorePlots}).items():
+        yield name, value
         if inspect.isclass(value):
             for member in vars(value):
                 if not member.startswith("_"):

@@ -1,19 +1,23 @@
 """Runs, spans and scores as SQL tables, which each query first brings up to date."""
 
 import logging
+import math
 import os
 import secrets
 import sqlite3
 import threading
+import time
 import weakref
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from workbench.analysis.bulk import collector_paused
-from workbench.analysis.index_rows import Row, run_row, score_rows, span_rows
+from workbench.analysis.index_rows import Row, redacted_rows, run_row, score_rows, span_rows
 from workbench.analysis.prices import prices_revision, versions
 from workbench.analysis.state import RunState
 from workbench.db.errors import StoreError, is_busy, store_errors
@@ -23,6 +27,7 @@ from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.index_file import delete_rows, drop_index, index_path
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import Cursor, RunInfo
+from workbench.values.redaction import Redactor
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -31,6 +36,10 @@ logger = logging.getLogger(__name__)
 _SCHEMA = Path(__file__).with_name("index.sql").read_text("utf-8")
 _LAYOUT = zlib.crc32(_SCHEMA.encode()) >> 1
 _STEPS_BETWEEN_INTERRUPTS = _ROWS_PER_COMMIT = 100_000
+_STEPS_BETWEEN_LOOKS_AT_THE_CLOCK = 1_000
+# Under `QueryLimits`, so that neither one row nor all of them can fill the memory.
+_CAPS = {sqlite3.SQLITE_LIMIT_LENGTH: 2_000_000, sqlite3.SQLITE_LIMIT_COLUMN: 100}
+_MOST_CHARACTERS = 20_000_000
 _NOT_READING = frozenset(
     {sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH}
     | {sqlite3.SQLITE_TRANSACTION, sqlite3.SQLITE_SAVEPOINT}
@@ -46,10 +55,21 @@ class Table(NamedTuple):
     rows: list[Row]
 
 
-class Index:
-    """In a file beside the journal. Where there can be none, a temporary one of this process."""
+class QueryLimits(NamedTuple):
+    seconds: float
+    """Of the query itself, once the tables are up to date. Past it, it is an error."""
+    rows: int
+    """The most that are fetched."""
 
-    def __init__(self) -> None:
+
+class Index:
+    """In a file beside the journal. Where there can be none, a temporary one of this process.
+
+    With a `redactor` it is always temporary, and its rows are redacted before a query sees them.
+    """
+
+    def __init__(self, redactor: Redactor | None = None) -> None:
+        self._redactor = redactor
         self._temporary: sqlite3.Connection | None = None
         self._lock = threading.Lock()
         self._cursor: Cursor | None = None
@@ -65,16 +85,18 @@ class Index:
         parameters: Parameters = (),
         *,
         runs: Iterable[RunInfo] | None = None,
+        limits: QueryLimits | None = None,
     ) -> Table:
         """`runs` are the only ones that it needs."""
         only = None if runs is None else {run.id for run in runs}
 
         def ask(db: sqlite3.Connection) -> Table:
             self._update(db, reader, only, with_scores="scores" in query.lower())
-            return _read(db, query, parameters)
+            return _read(db, query, parameters, limits)
 
         with self._lock, store_errors("index the runs"):
-            while (path := index_path(reader.store)) and self._temporary is None:
+            path = None if self._redactor else index_path(reader.store)
+            while path and self._temporary is None:
                 try:
                     with closing(connect(path)) as db:
                         return ask(_set_up(db))
@@ -114,10 +136,11 @@ class Index:
                 db.execute("BEGIN IMMEDIATE")
                 is_ours = (_generation(db), prices) == self._left_at
                 while due and db.total_changes - changes_before < _ROWS_PER_COMMIT:
-                    if _index_run(db, reader, run_id := due.pop(), prices):
+                    if _index_run(db, reader, run_id := due.pop(), prices, self._redactor):
                         done.append(run_id)
                 while revisions is not None and rescored and not due:
-                    _index_scores(db, reader, run_id := rescored.pop(), revisions.get(run_id))
+                    run_id = rescored.pop()
+                    _index_scores(db, reader, run_id, revisions.get(run_id), self._redactor)
                 if db.total_changes > changes_before:
                     db.execute(f"PRAGMA user_version = {secrets.randbits(31)}")
                 left_at = (_generation(db), prices) if is_ours else None
@@ -142,7 +165,9 @@ def _generation(db: sqlite3.Connection) -> object:
     return db.execute("PRAGMA user_version").fetchone()
 
 
-def _index_run(db: sqlite3.Connection, reader: Reader, run_id: str, prices: object) -> bool:
+def _index_run(
+    db: sqlite3.Connection, reader: Reader, run_id: str, prices: object, redactor: Redactor | None
+) -> bool:
     """Returns whether its rows hold until the store says that it has changed."""
     if (run := reader.info(run_id)) is None:
         delete_rows(db, run_id, "runs", "spans", "scores", "_sources")
@@ -154,8 +179,8 @@ def _index_run(db: sqlite3.Connection, reader: Reader, run_id: str, prices: obje
         with collector_paused():
             state = RunState(keeps_events=False)
             for spans in state.stream(reader.read(run_id), run):
-                _insert(db, "spans", span_rows(run, state, spans, reader.resolve))
-            _insert(db, "runs", [run_row(run, state, reader.resolve)])
+                _insert(db, "spans", span_rows(run, state, spans, reader.resolve), redactor)
+            _insert(db, "runs", [run_row(run, state, reader.resolve)], redactor)
             state.spans.dismantle()
         # Open spans get longer without a record.
         is_growing = run.status == "running" and state.totals.open
@@ -168,10 +193,16 @@ def _rescored(db: sqlite3.Connection, revisions: dict[str, str]) -> list[str]:
     return list({run_id for run_id, _ in revisions.items() ^ set(known)})
 
 
-def _index_scores(db: sqlite3.Connection, reader: Reader, run_id: str, source: str | None) -> None:
+def _index_scores(
+    db: sqlite3.Connection,
+    reader: Reader,
+    run_id: str,
+    source: str | None,
+    redactor: Redactor | None,
+) -> None:
     delete_rows(db, run_id, "scores")
     if run := reader.info(run_id):
-        _insert(db, "scores", score_rows(run, AnnotationStore(reader).of(run_id)))
+        _insert(db, "scores", score_rows(run, AnnotationStore(reader).of(run_id)), redactor)
         _note_source(db, run_id, "scores", source)
 
 
@@ -180,21 +211,42 @@ def _note_source(db: sqlite3.Connection, run_id: str, column: str, source: str |
     db.execute(f"INSERT INTO _sources (run_id, {column}) VALUES (?, ?) {upsert}", (run_id, source))
 
 
-def _insert(db: sqlite3.Connection, table: str, rows: Iterable[Row]) -> None:
-    count = len(db.execute(f"SELECT * FROM {table} LIMIT 0").description)
-    db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * count)})", rows)
+def _insert(
+    db: sqlite3.Connection, table: str, rows: Iterable[Row], redactor: Redactor | None
+) -> None:
+    columns = table_columns()[table]
+    rows = redacted_rows(rows, columns, redactor) if redactor else rows
+    db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(columns))})", rows)
 
 
-def _read(db: sqlite3.Connection, query: str, parameters: Parameters) -> Table:
+@cache
+def table_columns() -> dict[str, list[str]]:
+    with closing(connect(None)) as db:
+        db.executescript(_SCHEMA)
+        return {
+            table: [column[0] for column in db.execute(f"SELECT * FROM {table}").description]
+            for table in ("runs", "spans", "scores")
+        }
+
+
+def _read(
+    db: sqlite3.Connection, query: str, parameters: Parameters, limits: QueryLimits | None
+) -> Table:
     db.execute("PRAGMA query_only = ON")
     db.set_authorizer(_only_reading)
-    # Python looks for a KeyboardInterrupt only while it runs Python.
-    db.set_progress_handler(lambda: None, _STEPS_BETWEEN_INTERRUPTS)
+    deadline = time.monotonic() + (limits.seconds if limits else math.inf)
+    steps = _STEPS_BETWEEN_LOOKS_AT_THE_CLOCK if limits else _STEPS_BETWEEN_INTERRUPTS
+    # Also without a limit, as Python looks for a KeyboardInterrupt only while it runs Python.
+    db.set_progress_handler(lambda: time.monotonic() > deadline, steps)
+    usual = {kind: db.setlimit(kind, cap) for kind, cap in _CAPS.items() if limits}
     try:
-        cursor = db.execute(query, parameters)
-        return Table([column[0] for column in cursor.description or ()], cursor.fetchall())
+        with closing(db.execute(query, parameters)) as cursor:
+            columns = [column[0] for column in cursor.description or ()]
+            return Table(columns, _first(cursor, limits.rows) if limits else cursor.fetchall())
     except (sqlite3.Error, ValueError, OverflowError) as error:
         code = getattr(error, "sqlite_errorcode", None)
+        if code == sqlite3.SQLITE_INTERRUPT and limits and time.monotonic() > deadline:
+            raise QueryError(f"The query was stopped after {limits.seconds:g} seconds.") from None
         if code == sqlite3.SQLITE_INTERRUPT:
             raise KeyboardInterrupt from None
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT):
@@ -203,6 +255,18 @@ def _read(db: sqlite3.Connection, query: str, parameters: Parameters) -> Table:
     finally:
         db.set_authorizer(None)
         db.set_progress_handler(None, 0)
+        for kind, limit in usual.items():
+            db.setlimit(kind, limit)
+
+
+def _first(cursor: sqlite3.Cursor, count: int) -> list[Row]:
+    rows, characters = [], 0
+    for row in islice(cursor, count):
+        characters += sum(len(cell) for cell in row if isinstance(cell, str | bytes))
+        if characters > _MOST_CHARACTERS:
+            raise QueryError(f"The result has more than {_MOST_CHARACTERS:,} characters.")
+        rows.append(row)
+    return rows
 
 
 def _only_reading(action: int, name: str | None, *_: object) -> int:

@@ -1,6 +1,7 @@
 """A run as rows of the tables in `index.sql`."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -15,9 +16,14 @@ from workbench.journal.annotations import Annotation
 from workbench.journal.records import COMMIT_ATTRIBUTE
 from workbench.journal.stores.base import RunInfo
 from workbench.values.lenient import first_text
+from workbench.values.redaction import Redactor
 from workbench.values.times import from_ns
 
 Row = tuple[Any, ...]
+
+# A user's pattern for, say, digits must not break ids, times or the words of the format.
+_STRUCTURAL = ("_id", "_at", "kind", "status", "source")
+_LONGEST_REDACTED_CELL = 100_000
 
 
 def run_row(run: RunInfo, state: RunState, resolve: Resolve) -> Row:
@@ -60,6 +66,22 @@ def score_rows(run: RunInfo, annotations: Iterable[Annotation]) -> Iterator[Row]
             value = (None, each.value) if isinstance(each.value, str) else (each.value, None)
             rest = each.text or None, each.source, sql_time(each.time)
             yield (run.id, each.span, each.name, *value, *rest)
+
+
+def redacted_rows(rows: Iterable[Row], columns: list[str], redactor: Redactor) -> Iterator[Row]:
+    """Long texts are then cut, since a query with limits could not read them."""
+
+    @lru_cache(1024)
+    def redacted(column: str, text: str) -> str:
+        if column == "tags":
+            return msgspec.json.encode(redactor.value(msgspec.json.decode(text))).decode()
+        return (
+            text if column.endswith(_STRUCTURAL) else redactor.text(text)[:_LONGEST_REDACTED_CELL]
+        )
+
+    for row in rows:
+        cells = zip(columns, row, strict=True)
+        yield tuple(redacted(name, cell) if isinstance(cell, str) else cell for name, cell in cells)
 
 
 def _cells(tagging: Tagging) -> Row:

@@ -10,10 +10,12 @@ from workbench.cli.check import check
 from workbench.cli.console import err, out
 from workbench.cli.copy import copy
 from workbench.cli.demo import demo
+from workbench.cli.diff import diff
 from workbench.cli.export import export
 from workbench.cli.forward import forward
 from workbench.cli.harness.commands import add_harness_commands
 from workbench.cli.import_ import import_
+from workbench.cli.mcp.command import mcp
 from workbench.cli.prune import prune
 from workbench.cli.run import run
 from workbench.cli.runs import runs
@@ -30,7 +32,9 @@ app.command()(demo)
 app.command()(run)
 app.command()(runs)
 app.command()(show)
+app.command()(diff)
 app.command()(sql)
+app.command()(mcp)
 app.command("import")(import_)
 app.command()(export)
 app.command()(forward)

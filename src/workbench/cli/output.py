@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from rich.progress import Progress
 
-from workbench.cli.console import err
+from workbench.cli.console import err, out
 from workbench.views.run_list import ListedRun
 
 T = TypeVar("T")
@@ -59,6 +59,15 @@ def run_json(row: ListedRun) -> dict[str, Any]:
 def print_json(value: object, *, indent: int | None = 2) -> None:
     # As ASCII, since JSON lets through some characters that a terminal obeys.
     print(json.dumps(value, indent=indent).replace("\x7f", "\\u007f"), flush=True)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """On a terminal, those without an indent are bold."""
+    for line in lines:
+        if out.is_terminal and line[:1].strip():
+            out.print(line, style="bold")
+        else:
+            print(line)
 
 
 def progress_bar() -> Progress:

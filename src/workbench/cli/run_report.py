@@ -129,6 +129,9 @@ class RunReport:
         spans = [self._span_json(n.span, now) | {"depth": n.depth} for n in walk(self.state)]
         return {"run": self.run_json(), "spans": spans}
 
+    def span_json(self, span: SpanState) -> dict[str, Any]:
+        return self._span_json(span, self.state.now(live=self.live))
+
     def _span_json(self, span: SpanState, now: int) -> dict[str, Any]:
         usage, error = span.counted_usage, span.error
         return {

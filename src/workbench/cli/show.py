@@ -28,6 +28,16 @@ def show(
             show_default=False,
         ),
     ] = None,
+    transcript: Annotated[
+        bool, typer.Option("--transcript", help="Print the conversation, each message once.")
+    ] = False,
+    span: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Print all of one span, by its id, its start or a name."),
+    ] = None,
+    findings: Annotated[
+        bool, typer.Option("--findings", help="Print why it failed, and what else deserves a look.")
+    ] = False,
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Stay live until the run ends.")
     ] = False,
@@ -36,14 +46,26 @@ def show(
     ] = False,
     store: StoreOption = None,
 ) -> None:
-    """Show a run's spans as a tree, with their durations, tokens, cost and errors."""
+    """Show a run's spans as a tree, or its transcript, its findings or one span."""
+    if transcript + findings + follow + (span is not None) > 1:
+        raise typer.BadParameter("Give only one of --transcript, --span, --findings and --follow.")
     with existing_store(store) as opened:
         reader = Reader(opened)
         report = RunReport(reader, _newest(reader) if run is None else reader.find(run))
         for until in with_progress(range(0, report.info.last_seq, _RECORDS_PER_STEP), "Reading"):
             report.read(until)
         report.read()
-        if follow and as_json:
+        if transcript or findings or span is not None:
+            from workbench.cli.run_contents import RunContents
+
+            contents = RunContents(reader, report, as_json=as_json)
+            if span is not None:
+                contents.print_span(span)
+            elif transcript:
+                contents.print_transcript()
+            else:
+                contents.print_findings()
+        elif follow and as_json:
             _follow_as_json(report)
         elif as_json:
             print_json(report.tree_json())

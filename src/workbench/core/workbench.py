@@ -64,6 +64,7 @@ if TYPE_CHECKING:
     from workbench.integrations.instrument import Instrumentation
     from workbench.interop.forwarding.live import Forwarding
     from workbench.memory.protocol import MemoryStore
+    from workbench.plots.store_plots import StorePlots
     from workbench.replay.allowed import Tools
     from workbench.replay.ignored import Patterns
     from workbench.replay.model_calls import ModelCall
@@ -610,6 +611,13 @@ class Workbench:
 
         columns, rows = index_of(self.journal).query(self.journal, query, parameters)
         return pd.DataFrame(rows, columns=columns)
+
+    @property
+    def plot(self) -> StorePlots:
+        """Plotly figures across runs: `cost`, `tokens`, `latency`, `failures` and `score`."""
+        from workbench.plots.store_plots import StorePlots
+
+        return StorePlots(self.journal)
 
     def get_run(self, name_or_id: str) -> Run:
         """The run with that id, or the newest of that name. Raises `RunNotFoundError`."""

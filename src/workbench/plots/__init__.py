@@ -1,1 +1,1 @@
-"""Plotly figures of a run."""
+"""Plotly figures of a run, and across runs."""

@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 
 from workbench.analysis.state import RunState, is_live
 from workbench.journal.reader import Reader
-from workbench.plots import totals
+from workbench.plots import style, totals
 from workbench.plots.flame import flame
 from workbench.plots.groups import By
 from workbench.plots.timeline import timeline
@@ -46,8 +46,7 @@ class Plots:
         return totals.latency(self._state(limit), by, limit)
 
     def _state(self, limit: int) -> RunState:
-        if not isinstance(limit, int) or limit < 1:
-            raise ValueError(f"limit must be a whole number, 1 or more, not {limit!r}")
+        style.check_limit(limit)
         return RunState.read(self._reader, self._run_id)
 
     def __repr__(self) -> str:

@@ -17,6 +17,7 @@ COLOURS = {
     "step": "#6f7b8a",
     "error": "#dc3d43",
 }
+SERIES = (*(COLOURS[kind] for kind in ("llm", "retriever", "tool", "agent")), "#c9509b")
 _GRID = "rgba(128,128,128,0.2)"
 _CLEAR = "rgba(0,0,0,0)"
 _FRAME_PIXELS = 175
@@ -25,6 +26,11 @@ _FRAME_PIXELS = 175
 def plain(text: str, room: int = 48) -> str:
     """Plotly reads tags, TeX and templates in a label."""
     return escape(brief(text, room), quote=False).replace("$", "&#36;").replace("%", "&#37;")
+
+
+def check_limit(limit: int) -> None:
+    if not isinstance(limit, int) or limit < 1:
+        raise ValueError(f"limit must be a whole number, 1 or more, not {limit!r}")
 
 
 def time_unit(longest_ms: float) -> tuple[str, float]:
@@ -37,6 +43,11 @@ def duration(ms: float | None) -> str:
     if ms is None:
         return "time unknown"
     return f"{ms:.3g} ms" if ms < 999.5 else f"{ms / 1000:,.1f} s"
+
+
+def dollars(usd: float) -> str:
+    amount = f"{usd:,.2f}" if usd >= 1 or not usd else f"{usd:.{4 if usd >= 0.001 else 6}f}"
+    return f"&#36;{amount}"
 
 
 def figure(title: str, notes: Iterable[str], pixels: int) -> go.Figure:

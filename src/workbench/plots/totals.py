@@ -141,8 +141,7 @@ def _tokens(spans: list[SpanState]) -> tuple[int, int]:
 def _cost_label(usd: float | None, unpriced: int) -> str:
     if usd is None:
         return "<i>price unknown</i>"
-    amount = f"{usd:,.2f}" if usd >= 1 or not usd else f"{usd:.{4 if usd >= 0.001 else 6}f}"
-    return f"&#36;{amount}" + (f" <i>+ {unpriced:,} unknown</i>" if unpriced else "")
+    return style.dollars(usd) + (f" <i>+ {unpriced:,} unknown</i>" if unpriced else "")
 
 
 def _durations(spans: list[SpanState]) -> list[float]:

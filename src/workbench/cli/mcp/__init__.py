@@ -1,0 +1,1 @@
+"""`workbench mcp`: a store's runs, read-only, for coding assistants."""
