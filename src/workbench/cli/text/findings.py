@@ -8,7 +8,7 @@ from workbench.analysis.findings.model import Finding
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.lines import lines_of
 from workbench.cli.text.open_run import OpenRun
-from workbench.cli.text.plain import INDENT, Cuts, label, parts_text
+from workbench.cli.text.plain import INDENT, Cuts, label
 from workbench.cli.text.span import annotation_text, error_lines, input_lines, span_list
 from workbench.journal.records import Failure
 
@@ -39,8 +39,8 @@ def findings_lines(run: OpenRun, cuts: Cuts) -> Iterator[str]:
         yield f"{INDENT}{each.kind}: {label(each.title, 300)} ({where})"
         yield from cuts.block(each.detail, 2)
     for last in deque((line for line in lines_of(run.transcript) if line.parts), maxlen=1):
-        title = f"Last message ({label(last.speaker)}, turn {last.turn.number})"
-        yield from cuts.section(title, parts_text(last.parts))
+        yield f"Last message ({label(last.speaker)}, turn {last.turn.number}):"
+        yield from cuts.message(last.parts)
     if annotations := run.annotations():
         yield "Scores and notes:"
     for note in annotations:

@@ -80,6 +80,11 @@ class Cuts(NamedTuple):
         for line in self.text(text).rstrip("\n").split("\n") if text else ():
             yield INDENT * depth + line if line else ""
 
+    def message(self, parts: Iterable[MessagePart], depth: int = 1) -> Iterator[str]:
+        """Each part is cut by itself, or reasoning would run into the answer."""
+        for part in parts:
+            yield from self.block(_part_text(part), depth)
+
     def section(self, title: str, text: str) -> Iterator[str]:
         if text:
             yield f"{title}:"

@@ -124,7 +124,7 @@ def _side(
     for message in messages[earlier:]:
         reason = f" ({label(message.finish_reason)})" if message.finish_reason else ""
         yield f"{INDENT}{label(message.role)}{reason}:"
-        yield from cuts.block(parts_text(message.parts), 2)
+        yield from cuts.message(message.parts, 2)
 
 
 def _attributes(run: OpenRun, span: SpanState, exchange: Exchange) -> list[str]:

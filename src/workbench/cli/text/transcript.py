@@ -28,10 +28,10 @@ def message_lines(run: OpenRun, line: Line, cuts: Cuts) -> Iterator[str]:
     speaker, span = label(line.speaker) + " (rewritten)" * line.is_rewritten, line.span
     own = "" if span is line.turn.span else f" ({joined(f'span {span.id}', run.figures(span))})"
     yield f"{speaker}{own}:"
-    text = parts_text(line.parts)
-    yield from cuts.block(text)
-    if line.is_outcome and span.error:
-        yield from cuts.block(f"[error] {span.error.text}")
+    yield from cuts.message(line.parts)
+    text, error = parts_text(line.parts), span.error if line.is_outcome else None
+    if error and not (text and error.text in (text, f"Error: {text}")):
+        yield from cuts.block(f"[error] {error.text}")
     elif not text:
         yield from cuts.block("[nothing recorded]")
 
