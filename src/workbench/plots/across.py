@@ -88,11 +88,12 @@ def _by_group(measure: Measure, title: str, rows: pd.DataFrame, limit: int) -> g
     for row, (group, total) in enumerate(zip(totals.index, totals, strict=True)):
         text, values = _written(measure, total), groups[group]["value"]
         if measure.total == "median" and values.count() > 1:
-            text += f", 95% within {measure.written(_p95(values))}"
+            text += f"<br>p95 {measure.written(_p95(values))}"
         if values.count() and (unknown := values.isna().sum()):
             text += f" <i>+ {unknown:,} unknown</i>"
         end = total / measure.scale if total > 0 else 0
-        fig.add_annotation(x=end, y=row, text=text, xanchor="left", xshift=4, showarrow=False)
+        fig.add_annotation(x=end, y=row, text=text, xanchor="left", xshift=4)
+    fig.update_annotations(showarrow=False, align="left")
     ends = totals.fillna(0) / measure.scale
     room = _ROOM_FOR_LABELS * (2 if measure.total == "median" else 1)
     low, high = min(ends.min(), 0), max(ends.max(), 0)
