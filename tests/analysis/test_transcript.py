@@ -62,6 +62,12 @@ def test_each_message_is_one_row_and_a_result_follows_its_call(wb):
     assert frame.cost_usd.sum() == pytest.approx(summary.cost_usd)
 
 
+def test_a_search_passes_over_the_base64_of_an_image(wb):
+    with wb.record("chat") as run:
+        long_chat.converse(wb, 25)
+    assert (len(run.spans(text="xyz")), len(run.spans(text="2*3*4"))) == (0, 1)
+
+
 def test_it_is_the_same_when_it_grows_record_by_record(wb):
     with wb.record("chat") as run:
         long_chat.converse(wb, 10)

@@ -23,7 +23,9 @@ HISTORIES = st.lists(FIELDS, min_size=3, max_size=6)
 @given(HISTORIES)
 def test_values_that_are_equal_or_encode_alike_are_not_taken_for_each_other(history):
     recorded = snapshot_mapping({"input": {"messages": history}})["input"]
-    assert json.dumps(json.loads(to_json(recorded)), sort_keys=True) == json.dumps(snapshot({"messages": history}), sort_keys=True)
+    assert json.dumps(json.loads(to_json(recorded)), sort_keys=True) == json.dumps(
+        snapshot({"messages": history}), sort_keys=True
+    )
     one_by_one = msgspec.json.encode([canonical(each) for each in history], order="sorted")
     assert to_json(canonical(history), sort=True) == one_by_one
 

@@ -11,6 +11,7 @@ from workbench.journal.records import Record, SpanEnded, SpanStarted, SpanUpdate
 from workbench.journal.scanning import records_holding
 from workbench.values.lenient import decoded, unquoted
 from workbench.values.markers import marker_kind
+from workbench.values.secrets.stretches import outside_media
 
 _CONTEXT_CHARACTERS = 40
 
@@ -52,8 +53,10 @@ class TextSearch:
         return None
 
     def _search_text(self, text: str) -> str | None:
-        if found := self._pattern.search(text):
-            return _around(found)
+        # Any short word is somewhere in the Base64 of an image.
+        for _, stretch in outside_media(text) if self._pattern.search(text) else ():
+            if found := self._pattern.search(stretch):
+                return _around(found)
         # In JSON text, quotes, line breaks and letters beyond ASCII may be escaped.
         is_escaped = "\\" in text and (inner := decoded(unquoted(text))) is not text
         return self.search(inner) if is_escaped else None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ from workbench.analysis.conventions.meaning import Resolve
 from workbench.analysis.diff.contents import read_contents
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
+from workbench.util.cache import Cache
 
 ID = re.compile(
     r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32}|[0-9a-f]{16})\b",
@@ -24,24 +26,33 @@ _OWN_KEY = re.compile(
     r"|idempotency",
     re.IGNORECASE,
 )
+_in_text = Cache[int, list[str]]()
+"""By its hash, since each call of a model repeats the texts of those before it."""
 
 
 def generated_ids(state: RunState, resolve: Resolve) -> dict[str, str]:
     """Each with a label that says where it came from, and so is the same in a rerun."""
     labels: dict[str, str | None] = {}
-    moments = []
+    moments: list[tuple[int, bool, list[tuple[str, bool]], object]] = []
     for span in state.spans:
         labels[span.id] = labels[span.trace] = "<id>"
         if _MAY_HOLD_UUID.search(msgspec.json.encode([span.name, span.attributes, span.events])):
-            moments += [(span.start_seq, False, span), (span.end_seq or state.seq, True, span)]
-    for _, ends, span in sorted(moments, key=lambda moment: moment[:2]):
-        contents = read_contents(span, resolve)
-        value = contents.output if ends else [span.name, contents.input, contents.attributes]
-        origin = ID.sub("", f"{span.name}({contents.input})") if ends and _makes(span) else None
-        for place, (found, is_own) in enumerate(_uuids(value)):
-            label = "<id>" if is_own else origin and f"<id {hash((origin, place))}>"
+            contents = read_contents(span, resolve)
+            given = list(dict.fromkeys(_uuids([span.name, contents.input, contents.attributes])))
+            made = list(_uuids(contents.output))
+            call = made and _makes(span) and hash(ID.sub("", f"{span.name}({contents.input})"))
+            moments.append((span.start_seq, False, given, None))
+            moments.append((span.end_seq or state.seq, True, made, call))
+    for _, _, ids, origin in sorted(moments, key=lambda moment: moment[:2]):
+        for place, (found, is_own) in enumerate(ids):
+            label = "<id>" if is_own else f"<id {hash((origin, place))}>" if origin else None
             labels.setdefault(found, label)
     return {found: label for found, label in labels.items() if label}
+
+
+@lru_cache(maxsize=1024)
+def _is_own_key(name: str) -> bool:
+    return _OWN_KEY.search(name) is not None
 
 
 def _makes(span: SpanState) -> bool:
@@ -52,11 +63,14 @@ def _makes(span: SpanState) -> bool:
 def _uuids(value: Any, is_own: bool = False) -> Iterator[tuple[str, bool]]:
     """With whether its field says that it is the run's own, as a message's id is."""
     if isinstance(value, str):
-        yield from ((each, is_own) for each in ID.findall(value) if _RANDOM_UUID.fullmatch(each))
+        if (found := _in_text.get(key := hash(value))) is None:
+            found = list(filter(_RANDOM_UUID.fullmatch, ID.findall(value)))
+            _in_text.keep(key, found, 200 + 100 * len(found))
+        yield from ((each, is_own) for each in found)
     elif isinstance(value, list):
         for item in value:
             yield from _uuids(item, is_own)
     elif isinstance(value, dict):
         is_message = "content" in value
-        for key, item in value.items():
-            yield from _uuids(item, bool(_OWN_KEY.search(key)) or (is_message and key == "id"))
+        for name, item in value.items():
+            yield from _uuids(item, _is_own_key(name) or (is_message and name == "id"))

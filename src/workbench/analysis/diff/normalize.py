@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from workbench.analysis.diff.generated_ids import ID
+from workbench.util.cache import Cache
 from workbench.values.markers import marker_kind
 
 _IDS = re.compile(
@@ -19,6 +20,7 @@ _IDS = re.compile(
 )
 _TIMES = re.compile(r"\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?", re.ASCII)
 _SHORTEST_ID = 11
+_LONG_TEXT = 200
 _VOLATILE_KEYS = frozenset(
     {"created_at", "last_accessed", "request_id", "run_id", "timestamp", "tool_call_id"}
 )
@@ -34,6 +36,7 @@ class Normalizer:
     def __init__(self, periods: Iterable[tuple[int, int]], generated: dict[str, str]) -> None:
         """Each period is a run's first and last time, in nanoseconds."""
         self._generated = generated
+        self._texts = Cache[int, str]()
         self._periods = [
             (start / 1e9 - _SLACK_SECONDS, end / 1e9 + _SLACK_SECONDS) for start, end in periods
         ]
@@ -53,7 +56,7 @@ class Normalizer:
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, str):
-            return self.text(value)
+            return self._short(value)
         if isinstance(value, list):
             return [self._value(item) for item in value]
         if isinstance(value, dict) and marker_kind(value) != "bytes":
@@ -61,6 +64,14 @@ class Normalizer:
         if isinstance(value, int | float) and self._smallest_time <= value < 2**63:
             return "<time>" if any(self._during(value / n) for n in _UNITS_PER_SECOND) else value
         return value
+
+    def _short(self, text: str) -> str:
+        """Remembered, since each call of a model repeats the texts of those before it."""
+        if (short := self._texts.get(key := hash(text))) is None:
+            short = self.text(text)
+            short = short if len(short) < _LONG_TEXT else blake2b(short.encode()).hexdigest()
+            self._texts.keep(key, short, _LONG_TEXT)
+        return short
 
     def _written_time(self, match: re.Match[str]) -> str:
         try:

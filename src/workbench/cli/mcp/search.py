@@ -6,20 +6,13 @@ from collections.abc import Iterator
 from workbench.analysis.search import TextSearch, find_in_run
 from workbench.analysis.transcript.lines import lines_of
 from workbench.cli.text.open_run import OpenRun
-from workbench.cli.text.plain import label, parts_text, without_base64
+from workbench.cli.text.plain import label, parts_text
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.reader import Reader
 from workbench.journal.records import RunFailed
 from workbench.journal.scanning import records_holding
 
 _EXCERPT = 360
-
-
-class _WordSearch(TextSearch):
-    """Any short word is somewhere in the Base64 of an image."""
-
-    def _search_text(self, text: str) -> str | None:
-        return super()._search_text(without_base64(text))
 
 
 def may_hold(reader: Reader, run_id: str, text: str) -> bool:
@@ -35,7 +28,7 @@ def may_hold(reader: Reader, run_id: str, text: str) -> bool:
 
 def matches_in(run: OpenRun, text: str) -> Iterator[str]:
     """A message counts once, and not again for each prompt that repeats it."""
-    search, told, excerpts = _WordSearch(run.reader, text), set(), set()
+    search, told, excerpts = TextSearch(run.reader, text), set(), set()
     for line in lines_of(run.transcript):
         if excerpt := search.search(parts_text(line.parts)):
             told.add(line.span)

@@ -46,9 +46,14 @@ class Mailbox:
         # Commands run with the owner's keys, so no other user may post one.
         make_private_folder(self._folder, inherit=False)
         make_private_folder(self._inbox)
-        for other in self.every(self._store):
-            if not other.attended:
-                other.close()
+        self.sweep(self._store)
+
+    @classmethod
+    def sweep(cls, store: Path) -> None:
+        """Remove those of owners that have died."""
+        for each in cls.every(store):
+            if not each.attended:
+                each.close()
 
     def close(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -34,6 +34,7 @@ from workbench.journal.stores.base import (
     Changes,
     Cursor,
 )
+from workbench.journal.stores.mailboxes import Mailbox
 from workbench.journal.stores.packing import packed
 from workbench.journal.stores.run_locks import RunLocks
 from workbench.journal.stores.sql_store import PAUSE_SECONDS, SqlStore
@@ -280,6 +281,7 @@ class SqliteStore(SqlStore):
         with store_errors(self._write_action):
             discard_orphans(self, run_id)
             self._locks.sweep()
+            Mailbox.sweep(self.folder)
             # The first release locked a file for each run.
             if not (lock := ProcessLock(self.folder / "locks" / run_id)).is_held:
                 lock.release()
