@@ -12,6 +12,7 @@ The full sizes, which take some ten minutes, are `--spans 1000000 --runs 10000`.
               first to read a run. A run of one trace goes ahead, and pays for the imports.
     listing   From asking the panel for a store's runs to the paint of all their names, and until
               all their totals are known. The first listing reads every run, and keeps its totals.
+              Then from choosing another order to its paint, and a search through all the runs.
 
 A trace is an agent with nine calls under it, with inputs and outputs. Five have tokens and a price.
 """
@@ -79,6 +80,12 @@ PAINTS = """([within, row, title]) => {
         else setTimeout(() => (paints.last = Date.now()));
     };
     requestAnimationFrame(look);
+}"""
+SORTS = """async (value) => {
+    const [select, started] = [document.querySelector("[aria-label='Sort by']"), performance.now()];
+    Object.assign(select, { value }).dispatchEvent(new Event("change"));
+    await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+    return performance.now() - started;
 }"""
 PATIENCE_SECONDS = 900
 
@@ -255,9 +262,25 @@ def report_listing(open_notebook: Callable[..., Any], runs: int) -> None:
                 totalled = time.time() * 1000
             names, totals = times["last"] - times["asked"], totalled - times["asked"]
             print(f"{runs:,} runs, {which} listing: names {names:,.0f} ms, totals {totals:,.0f} ms")
+            if which == "second":
+                report_triage(page, runs)
             notebook.command("workbench:toggle-pin")
             page.locator(".wb-run").first.wait_for(state="detached")
     notebook.close()
+
+
+def report_triage(page: Any, runs: int) -> None:
+    for order in ("Name", "Cost"):
+        print(f"{runs:,} runs, sorted by {order.lower()}: {page.evaluate(SORTS, order):,.0f} ms")
+    page.get_by_label("Sort by").select_option("Started")
+    started = time.monotonic()
+    page.get_by_label("Search runs").fill("Answer 0.8:")  # Only the oldest run holds it.
+    match, go_on = page.locator(".wb-run-match"), page.get_by_role("button", name="Go on")
+    while not match.count():
+        match.or_(go_on).first.wait_for()
+        if go_on.count():
+            go_on.click()
+    print(f"{runs:,} runs, searched to the last: {time.monotonic() - started:,.1f} s")
 
 
 def main(parts: list[str], spans: int, runs: int) -> None:

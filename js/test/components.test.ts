@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { scoreFormat } from "../src/views/flow/marks";
 import { Board } from "../src/views/ui/board";
 import { chartSpec } from "../src/views/ui/chart";
 import { conform } from "../src/views/ui/conform";
@@ -45,4 +46,20 @@ test("a missing date leaves a chart's axis one of time", () => {
     },
   ];
   expect(chartSpec({ chart_kind: "line", series })).toHaveProperty("encoding.x.type", "temporal");
+});
+
+test("a question that is put again has a card of its own, and each keeps its answer", () => {
+  const asking = (value, seq) =>
+    [["init"], ["asked"], ["answered", { state: "answered", value }]].map(([method, data]) => ({
+      ...{ id: "a", type: "form", method, data, seq },
+    }));
+  const { cards } = new Board().advance([...asking("first", 1), ...asking("second", 2)], 6);
+  expect([...cards.values()].map((card) => card.question.value)).toEqual(["first", "second"]);
+});
+
+test("scores get the decimals that tell them from each other and from their goal", () => {
+  const written = (...scores) => scores.map(scoreFormat(scores));
+  expect(written(0.9, 0.896, 0.901)).toEqual(["0.900", "0.896", "0.901"]);
+  expect(written(0.3, 0.1 + 0.2, 0.75)).toEqual(["0.30", "0.30", "0.75"]);
+  expect(written(100, 99.6)).toEqual(["100.0", "99.6"]);
 });

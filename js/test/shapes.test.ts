@@ -1,7 +1,7 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { writeJson } from "../src/views/viewer/documents";
 import { newId } from "../src/views/viewer/harness";
-import { type Shape, shapeOf, Typed, valueOf } from "../src/views/viewer/shapes";
+import { type Shape, shapeOf, textOf, Typed, valueOf } from "../src/views/viewer/shapes";
 
 const object = (properties: object, required: string[] = []) => ({ properties, required });
 const kinds = (shape: Shape) =>
@@ -66,4 +66,17 @@ test("ids are UUIDv7", () => {
   const ids = new Set(Array.from({ length: 200 }, newId));
   const form = /^[\da-f]{8}-[\da-f]{4}-7[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/;
   expect([...ids].filter((id) => form.test(id))).toHaveLength(200);
+});
+
+test("a moment or a time of day has a picker, and is sent with its seconds and its offset", () => {
+  vi.stubEnv("TZ", "America/St_Johns");
+  const moment = shapeOf({ type: "string", format: "date-time" });
+  const sent = valueOf(moment, new Typed("2030-01-31T14:05"), true, "at");
+  expect([moment.kind, sent]).toEqual(["datetime-local", "2030-01-31T14:05:00-03:30"]);
+  expect(textOf(moment, "2030-01-31T17:35:09Z")).toBe("2030-01-31T14:05:09");
+  vi.stubEnv("TZ", "Asia/Kolkata");
+  const time = shapeOf({ type: "string", format: "time" });
+  expect(valueOf(time, new Typed("14:05"), true, "at")).toBe("14:05:00+05:30");
+  expect(textOf(time, "08:35:00Z")).toBe("14:05");
+  vi.unstubAllEnvs();
 });

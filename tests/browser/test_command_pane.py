@@ -32,5 +32,15 @@ def test_a_running_command_is_watched_and_cancelled(page, tmp_path):
         assert running.result().status == "cancelled"
         expect(pane.locator("[data-change=written]")).to_have_text("table.csv4 B")
         expect(pane.locator("[data-change=skipped]")).to_contain_text("symbolic link")
+        pane.get_by_role("button", name="table.csv").click()
+        expect(pane.get_by_label("Content of table.csv")).to_have_text("a,b")
         found = Axe().run(page, context=".wb-terminal")
         assert found.violations_count == 0, found.generate_report()
+
+        run_sync(
+            ws.exec("echo Hello > kept.md", expected_outputs=[{"path": "kept.md", "promote": True}])
+        )
+        page.get_by_role("treeitem").filter(has_text="$ echo Hello").click()
+        expect(pane.get_by_role("button", name="wrote chat/kept.md")).to_be_visible()
+        pane.locator(".wb-changed-files").get_by_role("button", name="kept.md").click()
+        expect(page.get_by_label("Artifact details")).to_contain_text("Hello")

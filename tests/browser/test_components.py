@@ -140,7 +140,12 @@ def test_controls_reach_the_bus_and_a_script_is_answered(wb, served, page, monke
     for name in ("button", "input"):
         show(wb, name, DATA[name])
     show(wb, "input", {"name": "upload", "kind": "file"}, "upload")
+    show(wb, "form", DATA["form"])
     open_view(page, served.page)
+    card(page, "form").get_by_label("Name").fill("half a")
+    for tab in ("Spans", "UI"):
+        page.get_by_role("tab", name=tab).click()
+    expect(card(page, "form").get_by_label("Name")).to_have_value("half a")
     file = {"name": "a.txt", "mimeType": "text/plain", "buffer": b"hi"}
     for count, act in enumerate(
         [
@@ -169,6 +174,20 @@ def test_controls_reach_the_bus_and_a_script_is_answered(wb, served, page, monke
         page.keyboard.press("Enter")
         assert answer.result() == 3
     expect(page.get_by_label("Nights")).to_be_disabled()
+
+    # One layout, asked twice: each time keeps what was given, also in the record.
+    parts = [w.InputComponent(name="City", default="Lima"), w.ButtonComponent(label="Go")]
+    layout = w.LayoutComponent(children=parts)
+    for count, city in enumerate(["Oslo", "Bern"]):
+        with ThreadPoolExecutor() as pool:
+            answer = pool.submit(asyncio.run, wb.ask(layout, timeout=TIMEOUT))
+            page.get_by_label("City").nth(count).fill(city)
+            page.get_by_role("button", name="Go", exact=True).nth(count).click()
+            assert answer.result() == "Go"
+    open_view(page, served.page)
+    for count, city in enumerate(["Oslo", "Bern"]):
+        expect(page.get_by_label("City").nth(count)).to_have_value(city)
+        assert f"City: &quot;{city}&quot;" in wb.show("ui").freeze().html
 
 
 def test_content_runs_no_script_loads_nothing_and_breaks_nothing_else(page, tmp_path):

@@ -32,10 +32,11 @@ ASKING = f"""
     seat = await wb.ask(w.TakeoverDialogComponent(data={DATA["takeover_dialog"]}))
     sure = await wb.ask("Book it?")
 """
+FILLER = ["print(*range(100), sep=chr(10))"] * 3
 
 
 def test_questions_are_answered_in_mid_cell_inline_in_the_panel_and_in_the_widget(open_notebook):
-    notebook = open_notebook([SETUP, ASKING, "done = True"], size=(1100, 1500))
+    notebook = open_notebook([SETUP, ASKING, "done = True", *FILLER], size=(1100, 1500))
     notebook.page.emulate_media(reduced_motion="reduce")
     notebook.hide_sidebar()
     panel = open_panel(notebook)
@@ -78,11 +79,15 @@ def test_questions_are_answered_in_mid_cell_inline_in_the_panel_and_in_the_widge
         False,
         True,
     ]
-    notebook.scroll_to(1)
+    # The theme changes while the chart is far out of sight.
+    notebook.scroll_to(5)
+    expect(inline).not_to_be_in_viewport()
     notebook.set_theme("dark")
+    notebook.scroll_to(1)
     expect(chart.locator(".role-axis-label text").first).to_have_attribute(
         "fill", re.compile("^#[9a-f]")
     )
+    assert inline.locator("iframe").bounding_box()["height"] > 200
     expect(inline.locator(".wb-saved:visible")).to_have_count(0)
     assert "Answered: &quot;window&quot;" in str(notebook.outputs(1).items)
 

@@ -19,6 +19,9 @@ def demo(tmp_path, chromium, tabs):
     write_json(tmp_path / "data/kernels/python3/kernel.json", theirs)
     command = [COMMAND, "demo", "my tour", "--", "--no-browser"]
     with JupyterServer(tmp_path, command=command, env={"JUPYTER_PREFER_ENV_PATH": "0"}) as server:
+        server.set_setting(
+            "@jupyterlab/apputils-extension:notification", {}
+        )  # As a new user has it.
         first = min((server.root / "my tour").glob("*.ipynb"))
         tabs.append(NotebookPage(chromium, server, first, route="", size=(1366, 768)))
         yield tabs[-1]
@@ -40,3 +43,4 @@ def test_the_demo_opens_the_first_tutorial_and_shows_the_agent_live(demo):
     demo.wait_for_output(last, "Oman gained most")
     expect(cockpit).to_contain_text("1 error")
     assert demo.evaluate("__import__('sys').prefix") == sys.prefix
+    expect(demo.page.get_by_text("Jupyter news")).to_have_count(0)

@@ -54,7 +54,7 @@ def step(name, work=lambda value: value):
 
 
 def workflow(go_on):
-    tries, scores = iter([0, 0, 1]), iter([0.4, 0.9, 0.6])
+    tries, scores = iter([0, 0, 1]), iter([0.4, 0.901, 0.896])
     routes = [Route("yes", step("taken"), condition=bool), Route(MARKUP, step("other"))]
     return Pipeline(
         [
@@ -68,6 +68,7 @@ def workflow(go_on):
                 state_updater=lambda *_: "again",
                 max_iterations=3,
             ),
+            Parallel([step(f"{LONG}_{n}") for n in range(6)], name="wide"),
             Parallel([step(f"n{n}", lambda _, n=n: 1 / (n - 55)) for n in range(60)], name="many"),
         ]
     )
@@ -91,10 +92,14 @@ def test_the_graph_fills_in_as_the_flow_runs_and_scrubs_back(watching, page):
     go_on.set()
     done.result(TIMEOUT)
     shown("pipeline: ok", "flaky: ok", "optional: skipped", "n55: error")
-    shown("Iteration 2: not passed, score 0.90, the best", "Iteration 3: not passed, score 0.60")
+    shown("Iteration 2: not passed, score 0.901, the best", "Iteration 3: not passed, score 0.896")
     for text in ("3 tries", "out of iterations", "and 9 more: 9 ok", MARKUP):
         expect(graph).to_contain_text(text)
     assert page.evaluate("window.ran") is None
+    left, right = graph.evaluate(
+        "it => [it.scrollLeft, it.scrollWidth - it.clientWidth - it.scrollLeft]"
+    )
+    assert 0 < left == pytest.approx(right, abs=2)
 
     page.set_viewport_size({"width": 250, "height": 600})  # As JupyterLab opens its sidebar.
     graph.get_by_role("button", name="Try 2: ZeroDivisionError").click()
@@ -156,6 +161,9 @@ def test_a_person_answers_an_escalation_and_it_is_marked_and_replayed(watching, 
     page.get_by_role("treeitem").filter(has_text="loop → escalate").first.click()
     note = page.get_by_label("Span details").get_by_role("note").first
     expect(note).to_contain_text("search was called 2 times with the same arguments")
+    expect(note).to_contain_text("A person answered “In the hall”")
+    page.get_by_role("treeitem").filter(has_text="search").filter(has_text="loop → stopped").click()
+    expect(note).to_contain_text("A person stopped the agent")
     expect(page.locator(".wb-mark-healing")).to_have_count(2)
     page.locator(".wb-mark-healing").first.click()
     expect(page.locator(".wb-moment")).to_contain_text("Detected: loop")

@@ -7,10 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.panel import span_row
-from workbench import Workbench
+from workbench import MemoryEntry, Workbench
+from workbench.util.awaiting import run_sync
 
 MARKUP = "</script></title><!--<script><img src=x onerror='window.ran=1'>"
 KEY = "sk-proj-" + "a1B2" * 12
+OFFERS = re.compile("Edit|Forget|Revert|Remove|Export|Compare")
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +25,7 @@ def exported(tmp_path_factory):
             wb.workspace.write("report.md", "Chile leads.")
             wb.workspace.write("report.md", f"Japan leads. ![a](a.png) {KEY} {MARKUP}")
             wb.workspace.write("data.bin", b"\0\1\2")
+            run_sync(wb.memory.store(MemoryEntry(content="Likes tea")))
         # More than travel with a keyframe.
         for number in range(450):
             with wb.span(f"step {number}.", attributes={"input.value": f"question {number}"}):
@@ -58,6 +61,14 @@ def test_the_whole_cockpit_works_from_the_file_alone(exported, page, tabs):
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_role("option", name="report.md").click()
     expect(page.get_by_role("tabpanel")).to_contain_text("Japan leads.")
+    page.get_by_role("radio", name="Diff").click()
+    expect(page.get_by_role("button", name=OFFERS)).to_have_count(0)
+    expect(page.get_by_label("Search the text")).to_have_count(0)
+    page.get_by_role("tab", name="Memory").click()
+    page.get_by_role("option", name="Likes tea").click()
+    expect(page.get_by_label("Memory details")).to_be_visible()
+    expect(page.get_by_role("button", name=OFFERS)).to_have_count(0)
+    page.get_by_role("tab", name="Artifacts").click()
     page.get_by_role("option", name="data.bin").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()

@@ -44,6 +44,41 @@ FILES = """
     layout = {"title": "Bars", "images": [{"source": remote, "sizex": 1, "sizey": 1}]}
     write("figure.json", go.Figure(go.Bar(y=[1, 2, 3]), layout));
 """
+ENDED = """
+    with wb.record("ended"), wb.span("work"):
+        await wb.memory.store(MemoryEntry(id="old", content="Lives in Lima"))
+        for text in ("one", "two"):
+            wb.workspace.write("ended.md", text)
+"""
+
+
+def steer_an_ended_run(notebook, view):
+    """Its rows can't change, so the view has to say what did."""
+
+    def click(name):
+        view.get_by_role("button", name=name, exact=True).click()
+
+    expect(view.locator(".wb-title")).to_have_text("ended")
+    view.get_by_label("Filter").fill("Lima")
+    view.get_by_role("tab", name="Memory").click()
+    view.get_by_role("option", name="Lives in Lima").click()
+    click("Edit")
+    view.get_by_label("Text", exact=True).fill("Lives in Oslo")
+    view.get_by_role("tab", name="Spans").click()
+    view.get_by_role("tab", name="Memory").click()
+    click("Save")
+    expect(view.locator(".wb-changed")).to_contain_text("now has “Lives in Oslo”")
+    click("Forget…")
+    click("Forget it")
+    expect(view.locator(".wb-changed")).to_contain_text("Forgotten")
+    assert notebook.evaluate("entry('old')") is None
+
+    view.get_by_label("Filter").fill("ended.md")
+    view.get_by_role("tab", name="Artifacts").click()
+    view.get_by_label("Version").select_option(index=0)
+    click("Revert to v1")
+    expect(view.locator(".wb-changed")).to_contain_text("ended.md is now at v3")
+    expect(view.locator(".wb-title")).to_have_text("ended")
 
 
 def steer_memory(notebook, view, host):
@@ -88,6 +123,9 @@ def steer_artifacts(notebook, view, host):
     expect(view.locator(".wb-diff mark")).to_have_text(["Chile", "Japan"])
     view.get_by_role("button", name="Revert to v1").click()
     expect(view.locator(".wb-diff mark")).to_have_text(["Japan", "Chile"])
+    # Where "Revert to v2" would let a second click undo the first.
+    expect(view.get_by_role("button", name="Revert")).to_have_text("Reverted to v1")
+    expect(view.get_by_role("button", name="Revert")).to_be_disabled()
     history = f"[v.content[-6:-1] for v in wb.workspace.version_history('{host}.md')]"
     assert notebook.evaluate(history) == ["Chile", "Japan", "Chile"]
     assert download(view) == (f"{host}.md", b"# Report\nPeople live long in Chile\n")
@@ -158,7 +196,9 @@ def read_each_type(page, view):
 
 def test_memory_and_artifacts_are_read_and_steered_from_both_hosts(open_notebook, jupyter):
     remote = f"{jupyter.url}named-by-an-artifact.png"
-    notebook = open_notebook([AGENT, FILES.replace("REMOTE", repr(remote))], size=(1500, 1500))
+    notebook = open_notebook(
+        [AGENT, FILES.replace("REMOTE", repr(remote)), ENDED], size=(1500, 1500)
+    )
     page, answered = notebook.page, []
     page.on("response", lambda response: answered.append(response.url))
     assert not notebook.run_cell(0).error
@@ -175,3 +215,6 @@ def test_memory_and_artifacts_are_read_and_steered_from_both_hosts(open_notebook
     assert not notebook.run_cell(1).error
     read_each_type(page, panel)
     assert remote not in answered
+
+    assert not notebook.run_cell(2).error
+    steer_an_ended_run(notebook, panel)

@@ -146,9 +146,8 @@ def test_cells_and_spans_link_both_ways(open_notebook, jupyter):
     expect(panel.get_by_role("treeitem")).to_have_count(1)
 
     panel.get_by_role("button", name="only cell 3").click()
-    with page.expect_response("**/workbench/selection*"):
-        span_row(panel, "two").click()
-    assert notebook.evaluate("wb.selection['name']") == "two"
+    span_row(panel, "two").click()
+    wait_until(lambda: notebook.evaluate("wb.selection and wb.selection['name']") == "two", "it")
     panel.get_by_role("button", name="Jump to cell").click()
     expect(notebook.cell(43)).to_be_in_viewport()
     assert page.evaluate(f"{PANEL}.content.activeCellIndex") == 43
@@ -156,6 +155,25 @@ def test_cells_and_spans_link_both_ways(open_notebook, jupyter):
     notebook.command("notebook:delete-cell")
     panel.get_by_role("button", name="Jump to cell").click()
     expect(panel.get_by_role("alert")).to_contain_text("That cell is no longer in test.ipynb")
+
+    # Another run is opened, in which nothing is selected.
+    notebook.scroll_to(0)
+    notebook.cell(1).locator(".wb-badge").click()
+    wait_until(lambda: notebook.evaluate("wb.selection is None"), "no selection")
+    folder = notebook.folder.name
+    page.evaluate(f"() => {PANEL}.context.rename('renamed.ipynb')")
+    expect(panel.locator(".wb-place")).to_have_attribute("title", f"{folder}/renamed.ipynb")
+    span_row(panel, "search").click()
+    panel.get_by_role("button", name="Jump to cell").click()
+    page.wait_for_function(f"{PANEL}.content.activeCellIndex === 1")
+
+    # A cell's filter moves to its next execution: in a new run, and in the same one.
+    for index, spans in {1: ["chat", "search"], 2: ["one"]}.items():
+        notebook.cell(index).locator(".wb-badge").click()
+        notebook.run_cell(index)
+        count = page.evaluate(f"{PANEL}.content.widgets[{index}].model.executionCount")
+        expect(panel.get_by_role("button", name=f"only cell {count}")).to_be_visible()
+        expect(panel.locator("[role=treeitem] .wb-name")).to_have_text(spans)
 
     try:
         notebook.command("settingeditor:open", query="Workbench")

@@ -4,7 +4,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.panel import open_panel, span_row
+from tests.support import many_runs
+from tests.support.panel import open_panel, resize_panel, span_row
 from workbench import Workbench
 
 MARKUP = "<img src=x onerror='window.ran = true'><b>bold</b>"
@@ -83,6 +84,28 @@ def test_runs_appear_live_and_are_searched_sorted_renamed_and_deleted(notebook, 
     expect(span_row(panel, "newest step")).to_be_visible()
 
 
+def test_yesterdays_failures_among_300_runs_are_listed_again_after_one_is_opened(notebook):
+    many_runs.add_tickets(notebook.folder / ".workbench")
+    panel = open_panel(notebook)
+    assert panel.bounding_box()["width"] > 400
+    resize_panel(notebook, 250)
+    panel.get_by_role("button", name="300 runs").click()
+    names = many_runs.list_yesterdays_failures(panel)
+    panel.get_by_label("Search runs").fill("failed")
+    expect(panel.locator(".wb-run-progress")).to_have_count(0)
+    check_page(panel)
+
+    names.last.click()
+    expect(panel.locator(".wb-header [role=status]")).to_have_text("failed")
+    assert panel.locator(".wb-title").evaluate("name => name.scrollWidth === name.clientWidth")
+    assert many_runs.export_from(panel, "Bundle").name == "ticket-70.wbrun"
+    check_page(panel)
+    panel.get_by_role("button", name="Runs").click()
+    expect(names).to_have_text(many_runs.yesterdays_failures_by_cost())
+    expect(names.last).to_be_in_viewport()
+    expect(panel.get_by_label("Search runs")).to_have_value("failed")
+
+
 def check_page(panel):
     """Nothing serious for a screen reader, nothing cut off, and no markup come to life."""
     report = Axe().run(panel.page, context="#workbench-panel").response
@@ -143,7 +166,7 @@ def test_it_is_accessible_by_keyboard_at_280_px_and_text_stays_text(notebook, sc
     tab_to(panel, panel.get_by_role("tree"))
     keyboard.press("ArrowDown")
     details = panel.get_by_role("region", name="Span details")
-    expect(details.locator("header")).to_contain_text(MARKUP)
+    expect(details.locator("header").first).to_contain_text(MARKUP)
     expect(details.locator(".wb-section").first).to_contain_text(MARKUP)
     check_page(panel)
     notebook.set_theme("dark")

@@ -2,7 +2,9 @@
 
 from playwright.sync_api import expect
 
+from tests.support.many_runs import export_from
 from tests.support.panel import open_panel, span_row
+from tests.support.waiting import wait_until
 
 AGENT = """
     %load_ext workbench
@@ -14,11 +16,15 @@ AGENT = """
     cockpit = wb.show()
     cockpit
 """
+FAILING = """
+    with contextlib.suppress(KeyError), wb.record("later"), wb.span("look up"):
+        raise KeyError("city")
+"""
 
 
 def test_findings_lead_to_spans_that_people_score(open_notebook):
-    notebook = open_notebook([AGENT], size=(1600, 1100))
-    notebook.run_all()
+    notebook = open_notebook([AGENT, FAILING], size=(1600, 1100))
+    notebook.run_cell(0)
     view = notebook.output(0).locator(".wb-cockpit")
     view.get_by_role("button", name="Findings").click()
     view.get_by_role("button", name="“fetch” failed: OSError: <b>down</b>").click()
@@ -51,3 +57,21 @@ def test_findings_lead_to_spans_that_people_score(open_notebook):
         ["fetch", "note", -1, "human"],
         ["fetch", "severity", 3, "human"],
     ]
+
+    # Half a note outlasts another tab, and a new run, which the other view does move to.
+    note = details.get_by_role("textbox", name="Note")
+    details.get_by_role("button", name="Add a note").click()
+    note.fill("half a")
+    view.get_by_role("tab", name="Events").click()
+    notebook.run_cell(1)
+    expect(panel.locator(".wb-header")).to_contain_text("laterfailed")
+    expect(view.get_by_label("Run", exact=True)).not_to_have_value("")
+    view.get_by_role("tab", name="Spans").click()
+    expect(note).to_have_value("half a")
+
+    assert "fetch" in export_from(view, "OTLP").read_text()
+    picker = view.get_by_label("Run", exact=True)
+    picker.focus()
+    picker.select_option(picker.locator("option", has_text="failed: later").get_attribute("value"))
+    expect(view.locator(".wb-header")).to_contain_text("KeyError: 'city'")
+    wait_until(lambda: notebook.evaluate("cockpit.selection is None"), "no selection")

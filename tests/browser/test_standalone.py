@@ -1,14 +1,17 @@
 """The page of `workbench serve`, and importing by a drop, there and in the side panel."""
 
 import json
+import re
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support import many_runs
 from tests.support.panel import open_panel, span_row
 from tests.support.standalone import Standalone, request_of, span
 from workbench import Workbench
+from workbench.views import pages
 
 FILES = """files => {
     const transfer = new DataTransfer();
@@ -50,6 +53,80 @@ def test_spans_show_live_and_runs_are_chosen_and_renamed(served, page):
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 21, 23)")
     results = Axe().run(page)
     assert results.violations_count == 0, results.generate_report()
+
+
+def test_failures_among_300_runs_are_listed_grouped_searched_and_exported(served, page, tmp_path):
+    many_runs.add_tickets(tmp_path / "store")
+    page.goto(served.page)
+    runs, main, title = page.get_by_label("Runs", exact=True), page.locator("main"), ".wb-title"
+    page.get_by_role("button", name="Show as a table").click()
+    names, dearest = (
+        many_runs.list_yesterdays_failures(runs),
+        many_runs.yesterdays_failures_by_cost(),
+    )
+    expect(runs.locator(".wb-cause")).to_have_text(
+        [
+            "15 TimeoutError: The carrier gave no answer for parcel … in … s",
+            "5 RateLimitError: Error code: 429 - try again in …",
+        ]
+    )
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        results = Axe().run(page)
+        assert results.violations_count == 0, results.generate_report()
+    names.last.click()
+    expect(main.locator(".wb-header")).to_contain_text(f"{dearest[-1]}failed")
+    expect(main.get_by_role("treeitem", selected=True)).to_contain_text("track")
+    page.go_back()
+    expect(main).to_have_count(0)
+    expect(names.last).to_be_in_viewport()
+    page.reload()
+    expect(names).to_have_text(dearest)
+    runs.get_by_role("button", name="Cost", exact=True).click()
+    expect(names).to_have_text(dearest[::-1])
+
+    runs.locator(".wb-cause").last.click()
+    runs.get_by_label("User", exact=True).select_option("ada")
+    runs.get_by_label("Tag", exact=True).select_option("prompt=v0")
+    expect(names).to_have_count(5)
+    runs.get_by_role("button", name="Clear filters").click()
+    runs.get_by_label("Score", exact=True).select_option("quality")
+    runs.get_by_label("Value").fill("> 0.7")
+    expect(runs.get_by_role("status")).to_contain_text("15 of 300 runs")
+    runs.get_by_role("button", name="Clear filters").click()
+
+    runs.get_by_label("Search runs").fill("the parcel")
+    runs.get_by_role("button", name="Go on").click()
+    expect(runs.get_by_role("status")).to_contain_text(re.compile("^300 runs"))
+    runs.get_by_label("Search runs").fill("ada</b> is HELD")
+    expect(runs.locator(".wb-run-match mark")).to_have_text(["Ada</b> is held"])
+    names.click()
+    expect(main.get_by_label("Span details")).to_contain_text(many_runs.SAID)
+    expect(main.get_by_role("treeitem", selected=True)).to_contain_text("track")
+    assert "Rotterdam" in many_runs.export_from(main, "OTLP").read_text()
+    assert many_runs.export_from(main, "Web page").name == "ticket-42.html"
+    assert len(Workbench().load(many_runs.export_from(main, "Bundle")).spans()) == 3
+
+    link = page.url
+    runs.locator(".wb-run-open").press("Delete")
+    runs.get_by_role("alertdialog").get_by_role("button", name="Delete").click()
+    expect(page.locator(title)).to_have_text("ticket 297")
+    page.goto(link)
+    expect(main.get_by_role("alert")).to_contain_text("It was deleted")
+    expect(page.locator(title)).to_have_count(0)
+    page.goto(f"{served.page}#{7:032x}")
+    expect(page.locator(title)).to_have_text("ticket 7")
+    served.http.delete(f"/runs/{7:032x}")
+    expect(page.locator(title)).to_have_text("ticket 297")
+
+
+def test_a_match_in_a_very_large_run_opens_on_its_page(served, page, monkeypatch):
+    monkeypatch.setattr(pages, "MOST_RECORDS", 20)
+    monkeypatch.setattr(pages, "PAGE_RECORDS", 10)
+    served.send(*(span(n, attributes={"output": f"Reply {n}."}) for n in range(1, 30)))
+    page.goto(f"{served.page}#?text=reply+23.")
+    page.locator(".wb-run-match").click()
+    expect(page.get_by_label("Span details")).to_contain_text("Reply 23.")
 
 
 def import_files(page, view, tmp_path):

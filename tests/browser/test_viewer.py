@@ -201,7 +201,14 @@ def test_a_referred_child_is_denied_in_the_chat_and_a_lost_message_is_given_back
     say(page, text)
     expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
     expect(page.get_by_label("Message", exact=True)).to_have_value(text)
+    held = []
+    page.route("**/agui", lambda route: held.append(route), times=1)
     page.keyboard.press("Enter")
+    follow(page, "Agents")
+    page.go_back()
+    expect(page.locator(".wb-said")).to_have_text(text)
+    expect(page.get_by_role("log")).to_contain_text("Waiting for orchestrator.stub")
+    held[0].continue_()
     child = page.get_by_role("article", name="archive.depositor@2.1.0")
     expect(child).to_contain_text("licenceCC0-1.0")
     child.get_by_role("button", name="Deny").click()
@@ -255,6 +262,15 @@ def test_what_is_withheld_unverified_or_edited_says_so(page, served):
     inspect(invoke_elsewhere(served, "stranger.retrieval", QUESTION))
     expect(region(page, "Payload")).to_contain_text("Withheld")
     expect(region(page, "Checks").locator(".wb-violation").first).to_contain_text("G2")
+    withheld = page.url
+    follow(page, "Chat")
+    say(page, f"@stranger.retrieval {json.dumps(QUESTION)}")
+    answer = page.get_by_role("article", name="orchestrator.stub@0.1.0")
+    expect(answer.locator(".wb-status").first).to_have_text(
+        "answered, but stranger.retrieval failed"
+    )
+    expect(answer.get_by_role("listitem").first).to_contain_text("Each citation was retrieved")
+    page.goto(withheld)
     page.set_viewport_size({"width": 320, "height": 700})
     assert page.locator(".wb-sheet").evaluate("sheet => sheet.scrollWidth") <= 320
     page.get_by_role("tab", name="JSON").click()

@@ -105,6 +105,11 @@ def test_a_selection_reaches_the_kernel_as_data(client, notebook):
     run("assert wb.selection is None")
     assert client.request("PUT", "workbench/selection", {"span": 3}, **target)[0] == 400
 
+    client.request("PUT", "workbench/selection", chosen, **target)
+    assert client.request("POST", f"api/kernels/{kernel}/restart", {})[0] == 200
+    run("%load_ext workbench")
+    run("assert wb.selection is None and wb.runs()")
+
 
 def test_a_running_run_can_be_renamed_but_not_deleted(client, notebook):
     store = notebook.parent / "store"

@@ -10,6 +10,8 @@ def open_panel(notebook: NotebookPage, width: int | None = None) -> Locator:
     notebook.page.locator('.jp-Toolbar [data-command="workbench:open"]:visible').click()
     panel = side_panel(notebook)
     expect(panel.locator(".wb-panel")).to_be_visible()
+    # It widens itself when it is first shown.
+    notebook.page.wait_for_function("document.getElementById('workbench-panel').offsetWidth > 320")
     if width:
         resize_panel(notebook, width)
     return panel

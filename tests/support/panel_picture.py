@@ -1,4 +1,4 @@
-"""Retakes the screenshot in docs/panel.md: `python -m tests.support.panel_picture`."""
+"""Retakes the screenshots in docs/panel.md: `python -m tests.support.panel_picture`."""
 
 import tempfile
 from pathlib import Path
@@ -6,11 +6,13 @@ from pathlib import Path
 import nbformat
 from playwright.sync_api import expect
 
-from tests.support.browser import launch_chromium
+from tests.support.browser import Tab, launch_chromium
+from tests.support.many_runs import add_tickets, list_yesterdays_failures
 from tests.support.needs import ROOT
 from tests.support.notebook_page import NotebookPage
 from tests.support.panel import open_panel, span_row
 from tests.support.server import JupyterServer
+from tests.support.standalone import Standalone
 
 TUTORIAL = ROOT / "notebooks" / "03-use-the-side-panel.ipynb"
 PICTURE = ROOT / "docs" / "images" / "panel.png"
@@ -41,6 +43,13 @@ def main() -> None:
         notebook.page.mouse.move(0, 0)
         PICTURE.parent.mkdir(exist_ok=True)
         notebook.screenshot(PICTURE)
+
+        add_tickets(store := Path(home, ".workbench"))
+        with Standalone(store) as served:
+            page = Tab(browser, size=(1100, 460), scale=1.5).page
+            page.goto(f"{served.page}#?page=runs")
+            list_yesterdays_failures(page.locator("body"))
+            page.screenshot(path=PICTURE.with_name("runs.png"))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,15 @@ from tests.support.waiting import wait_until
 from workbench import WorkbenchError
 from workbench.widgets.cockpit import Cockpit
 
+AGENT = """
+answers = iter(["<To> " + "Oslo", "To " + "Bern"])
+look = wb.effect("look")(lambda question: next(answers))
+agent = wb.trace(lambda question: look(question), kind="agent")
+with wb.record("asked") as run:
+    agent("Where" + " to?")
+wb.show()
+"""
+
 
 def span_names(cockpit):
     """What a view that mounts now would show, from the widget's state alone."""
@@ -83,10 +92,13 @@ def test_the_static_forms_are_current(wb):
     assert ">plan<" in data["text/html"]
 
 
-def test_a_converted_notebook_shows_the_run_that_came_after_the_cockpit(tmp_path):
+def test_a_converted_notebook_shows_in_each_output_its_own_run_with_its_answer(tmp_path):
     sources = [
         "from workbench import Workbench\nwb = Workbench()\nwb.show()",
         "with wb.span('made' + '-later'): pass",
+        AGENT,
+        "with wb.replay(run, fork_at=run.spans().span_id.iloc[-1]): agent('Where' + ' to?')",
+        "with wb.record('and' + '-another'), wb.span('step'): pass",
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
     NotebookClient(notebook, store_widget_state=False).execute(
@@ -95,3 +107,11 @@ def test_a_converted_notebook_shows_the_run_that_came_after_the_cockpit(tmp_path
     html, _ = HTMLExporter().from_notebook_node(notebook)
     assert html.count(">made-later<") == 1
     assert "No spans yet" not in html
+    saved = notebook.cells[2].outputs[-1].data["text/html"]
+    for text in (
+        "<strong>asked</strong> · finished",
+        "Where to?",
+        "Answer:</strong> &lt;To&gt; Oslo",
+    ):
+        assert text in saved
+    assert not any(later in html for later in ("To Bern", "and-another"))

@@ -53,7 +53,10 @@ export class CellBadges {
     private readonly notebook: NotebookPanel,
     private readonly notebooks: Notebooks,
     private readonly enabled: ReadonlySignal<boolean>,
-    private readonly onClick: (totals: CellTotals) => void,
+    private readonly on: {
+      click(totals: CellTotals): void;
+      change(cells: ReadonlyMap<string, CellTotals>): void;
+    },
   ) {
     const { sessionContext, context, content } = notebook;
     const soon = () => this.askIn(SETTLE_MS);
@@ -94,6 +97,7 @@ export class CellBadges {
     const answer = JSON.stringify(cells);
     const changed = answer !== this.lastAnswer;
     this.lastAnswer = answer;
+    if (changed) this.on.change(this.totals);
     const busy = this.notebook.sessionContext?.session?.kernel?.status === "busy";
     if (this.askAgain) this.askIn(SETTLE_MS);
     else if (changed && cells.length > 0) this.askIn(2 * SETTLE_MS);
@@ -110,7 +114,7 @@ export class CellBadges {
       const fits =
         totals && (totals.running || (count ?? totals.execution_count) === totals.execution_count);
       if (fits && totals.spans > 0) {
-        this.badgeOf(cell).set(totals, () => this.onClick(totals));
+        this.badgeOf(cell).set(totals, () => this.on.click(totals));
       } else {
         this.badges.get(cell)?.dispose();
         this.badges.delete(cell);

@@ -2,7 +2,7 @@ import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { PathExt } from "@jupyterlab/coreutils";
 import type { INotebookTracker, NotebookPanel } from "@jupyterlab/notebook";
 import { signal } from "@preact/signals";
-import { fileName } from "../../src/hosts/lab/runs";
+import { fileName } from "../../src/hosts/lab/query";
 import type { Place, Surroundings } from "../../src/hosts/lab/surroundings";
 import type { CellRow } from "../../src/protocol";
 import { connectTo } from "./server";
@@ -57,19 +57,30 @@ export class Notebooks implements Surroundings {
 
   async jumpToCell(row: CellRow, place: Place, own: boolean): Promise<void> {
     const path = (own && place.notebook) || this.guessPath(row.notebook ?? "", place);
+    const hasCell = (each: NotebookPanel) =>
+      each.content.widgets.some((cell) => cell.model.id === row.cell_id);
+    // A run has the name that its notebook had when the kernel started, but cells keep their ids.
+    const renamed = () =>
+      [this.opened(place.notebook ?? "")].find((each) => each && hasCell(each)) ??
+      this.tracker?.find(hasCell);
     let notebook = this.opened(path);
+    if (notebook && !own && !hasCell(notebook)) notebook = renamed() ?? notebook;
     if (!notebook) {
-      await this.app.serviceManager.contents.get(path, { content: false }).catch(() => {
-        throw new Error(`This span is from ${row.notebook}. Open that notebook, and try again.`);
-      });
-      await this.app.commands.execute("docmanager:open", { path });
+      const file = await this.app.serviceManager.contents
+        .get(path, { content: false })
+        .catch(() => null);
+      if (file) await this.app.commands.execute("docmanager:open", { path });
+      notebook = file ? this.opened(path) : renamed();
       // Notebook 7 opens it in a page of its own.
-      if (!(notebook = this.opened(path))) return;
+      if (file && !notebook) return;
+    }
+    if (!notebook) {
+      throw new Error(`This span is from ${row.notebook}. Open that notebook, and try again.`);
     }
     await notebook.context.ready;
     const { content } = notebook;
     const index = content.widgets.findIndex((cell) => cell.model.id === row.cell_id);
-    if (index < 0) throw new Error(`That cell is no longer in ${fileName(path)}.`);
+    if (index < 0) throw new Error(`That cell is no longer in ${fileName(this.pathOf(notebook))}.`);
     this.app.shell.activateById(notebook.id);
     content.deselectAll();
     content.activeCellIndex = index;

@@ -6,6 +6,7 @@ import { PanelState, type SavedPanel } from "../../src/hosts/lab/state";
 import type { Surroundings } from "../../src/hosts/lab/surroundings";
 import { icon } from "./icon";
 import { PanelWidget } from "./widget";
+import { widenSidebar } from "./width";
 
 export const OPEN_WIDE = "workbench:open-wide";
 
@@ -84,8 +85,17 @@ export class Panels {
   }
 
   followRename(from: string, to: string): void {
-    for (const { pinned } of [this.side.state, this.wideState]) {
-      if (pinned.peek()?.notebook === from) pinned.value = { notebook: to };
-    }
+    for (const state of [this.side.state, this.wideState]) state.followRename(from, to);
+  }
+
+  /** JupyterLab opens a sidebar at 250 px, which is little for a trace. */
+  widenOnce(): void {
+    const { widened } = this.side.state;
+    this.side.onSized = () => {
+      if (widened.peek() || !this.side.isVisible || this.side.node.offsetWidth === 0) return;
+      widened.value = true;
+      widenSidebar(this.side);
+    };
+    this.side.onSized();
   }
 }

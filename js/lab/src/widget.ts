@@ -8,6 +8,7 @@ const BACKGROUND_GRACE_MS = 15_000;
 
 /** Holds a panel only while it can be seen, so that a hidden one has no socket and no timer. */
 export class PanelWidget extends Widget {
+  onSized?: () => void;
   private takeDown: (() => void) | null = null;
   private grace: ReturnType<typeof setTimeout> | undefined;
   private readonly end = new AbortController();
@@ -50,6 +51,11 @@ export class PanelWidget extends Widget {
 
   protected override onAfterDetach(): void {
     this.present(false);
+  }
+
+  protected override onResize(): void {
+    // After the layout that is under way.
+    requestAnimationFrame(() => this.onSized?.());
   }
 
   protected override onActivateRequest(): void {

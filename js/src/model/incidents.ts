@@ -13,6 +13,8 @@ export interface Incident {
   done?: string;
   /** It stops the agent. */
   grave: boolean;
+  /** A person has been asked, and has not answered yet. */
+  pending?: boolean;
 }
 
 const fields = (value: unknown) => (isRecord(value) ? value : {});
@@ -32,13 +34,13 @@ export function incidentOf({ seq, span, event_type, data: given }: EventRow): In
     case "healing.detection":
       return { ...found, label: detector, grave: false };
     case "healing.action": {
-      const { kind, question } = fields(data.action);
+      const { kind, question, wait } = fields(data.action);
       const cancelled = data.cancelled === true;
       const next =
         kind === "abort"
           ? "The agent is stopped before it runs another tool."
           : kind === "escalate"
-            ? `A tool call is skipped, to ask: ${words(question)}`
+            ? `${wait ? "A person is asked" : "A tool call is skipped, to ask"}: ${words(question)}`
             : "The policy let the agent go on.";
       const verb = kind === "abort" ? "stop" : kind === "escalate" ? "escalate" : "go on";
       return {
@@ -46,6 +48,22 @@ export function incidentOf({ seq, span, event_type, data: given }: EventRow): In
         label: `${detector} → ${cancelled ? "cancel" : verb}`,
         done: cancelled ? `The call is cancelled. ${next}` : next,
         grave: kind === "abort",
+        pending: wait === true,
+      };
+    }
+    case "healing.answer": {
+      const stopped = data.outcome === "stopped";
+      const answered = `A person answered “${words(data.answer)}”, which the agent got in place of a tool’s result.`;
+      const done = stopped
+        ? "A person stopped the agent."
+        : data.outcome === "answered"
+          ? answered
+          : "Nobody answered, so a tool call was skipped.";
+      return {
+        ...found,
+        label: `${detector} → ${stopped ? "stopped" : "escalate"}`,
+        done: `Asked: ${words(data.question)} ${done}`,
+        grave: stopped,
       };
     }
     case "healing.model_fallback":
@@ -66,13 +84,16 @@ export function incidentOf({ seq, span, event_type, data: given }: EventRow): In
   }
 }
 
-/** A detection and its action are one incident. */
+/** A detection, its action and any person's answer are one incident. */
 export function incidentsIn(events: readonly EventRow[]): Incident[] {
   const incidents: Incident[] = [];
   for (const event of events) {
     const incident = incidentOf(event);
     if (!incident) continue;
-    const at = incidents.findLastIndex((other) => !other.done && other.title === incident.title);
+    const isAnswer = event.event_type === "healing.answer";
+    const at = incidents.findLastIndex(
+      (other) => (isAnswer ? other.pending : !other.done) && other.title === incident.title,
+    );
     incidents[incident.done && at >= 0 ? at : incidents.length] = incident;
   }
   return incidents;

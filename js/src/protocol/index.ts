@@ -121,6 +121,7 @@ export interface CommandRequest {
     | ForgetMemory
     | Interact
     | ListPendingTools
+    | ReadChangedFile
     | ReadMemory
     | ReadReferral
     | Resend
@@ -219,6 +220,17 @@ export interface Interact {
  */
 export interface ListPendingTools {
   type: "tools.pending";
+}
+/**
+ * For a file as the command with this id left it.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ReadChangedFile".
+ */
+export interface ReadChangedFile {
+  type: "command.file";
+  command: string;
+  path: string;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -468,12 +480,32 @@ export interface Explanation {
   reason: string;
 }
 /**
+ * For the run shown as a file, as `Run.export` writes it.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ExportRequest".
+ */
+export interface ExportRequest {
+  type: "export";
+  run: string;
+  suffix: ".html" | ".otlp.json" | ".wbrun";
+}
+/**
  * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "File".
  */
 export interface File {
   type: "file";
   data: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "FilePreview".
+ */
+export interface FilePreview {
+  text: string | null;
+  cut: boolean;
+  picture: string | null;
 }
 /**
  * For the whole of an artifact version, to save it.
@@ -608,6 +640,7 @@ export interface Head {
   page: Page | null;
   more_turns: boolean;
   session: string | null;
+  failure: string | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -618,6 +651,7 @@ export interface RunRow {
   name: string;
   status: string;
   started: number;
+  failed: boolean;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -660,6 +694,7 @@ export interface Whole {
   spans: number;
   errors: number;
   totals: Totals;
+  failure: string | null;
 }
 /**
  * A very large run is shown a page of records at a time. `Head.totals` are not the run's.
@@ -1023,6 +1058,7 @@ export interface Request {
     | PageRequest
     | RunsRequest
     | OpenRequest
+    | ExportRequest
     | PromptRequest
     | CompareRequest
     | StepRequest

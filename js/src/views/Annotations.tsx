@@ -2,6 +2,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import * as format from "../model/format";
 import type { AnnotationRow, Request } from "../protocol";
 import { useAsking, useSession } from "./context";
+import { useDiscard, useDraft, useDrafted } from "./drafts";
 import { Icon } from "./Icon";
 import { useLatest } from "./latest";
 import { Progress } from "./parts";
@@ -17,14 +18,19 @@ export function Annotations({ span }: { span: string | null }) {
   const { answer } = useLatest(revision ? { type: "annotations", run, span } : null, revision);
   const listed = revision && answer?.type === "annotations" ? answer : null;
   const rows = listed?.rows ?? [];
-  const [form, setForm] = useState<"note" | "score" | null>(null);
+  const drafts = { note: `note ${span}`, score: `score ${span}` };
+  const [form, setForm] = useState(useDrafted(drafts));
+  const discard = useDiscard();
   const saving = useSaving();
 
   const annotate = (name: string | null, value: string, text: string, then?: () => void) =>
     saving.save({ type: "annotate", run, span, name, value, text }, then);
   const remove = (id: string) => saving.save({ type: "remove_annotation", run, id });
   const verdict = rows.find((row) => row.name === VERDICT && row.source === "human");
-  const close = () => setForm(null);
+  const close = () => {
+    if (form) discard(drafts[form]);
+    setForm(null);
+  };
 
   return (
     <div class="wb-annotations" role="group" aria-label="Scores and notes">
@@ -47,7 +53,7 @@ export function Annotations({ span }: { span: string | null }) {
               class="wb-chip"
               aria-expanded={form === kind}
               aria-label={`Add a ${kind}`}
-              onClick={() => setForm(form === kind ? null : kind)}
+              onClick={() => (form === kind ? close() : setForm(kind))}
             >
               + {kind}
             </button>
@@ -58,6 +64,7 @@ export function Annotations({ span }: { span: string | null }) {
         <Form
           key={form}
           kind={form}
+          draft={drafts[form]}
           busy={saving.waiting}
           onSave={(name, value, text) => annotate(name, value, text, close)}
           onCancel={close}
@@ -71,7 +78,7 @@ export function Annotations({ span }: { span: string | null }) {
         </span>
       )}
       {rows.map((row) => (
-        <Line key={row.id} row={row} onRemove={() => remove(row.id)} />
+        <Line key={row.id} row={row} onRemove={host.readOnly ? undefined : () => remove(row.id)} />
       ))}
     </div>
   );
@@ -92,7 +99,7 @@ function useSaving() {
   return { ...asking, save };
 }
 
-function Line({ row, onRemove }: { row: AnnotationRow; onRemove(): void }) {
+function Line({ row, onRemove }: { row: AnnotationRow; onRemove?(): void }) {
   const value = typeof row.value === "number" ? +row.value.toPrecision(10) : row.value;
   return (
     <div class="wb-annotation">
@@ -107,32 +114,43 @@ function Line({ row, onRemove }: { row: AnnotationRow; onRemove(): void }) {
       <span class="wb-tag" title={format.dateAndTime(row.time)}>
         {row.source === "human" ? "person" : "code"}
       </span>
-      <button
-        class="wb-button wb-quiet"
-        aria-label={row.name === null ? "Remove the note" : `Remove the score ${row.name}`}
-        onClick={onRemove}
-      >
-        <Icon name="close" />
-      </button>
+      {onRemove && (
+        <button
+          class="wb-button wb-quiet"
+          aria-label={row.name === null ? "Remove the note" : `Remove the score ${row.name}`}
+          onClick={(event) => event.detail < 2 && onRemove()}
+        >
+          <Icon name="close" />
+        </button>
+      )}
     </div>
   );
 }
 
 interface FormProps {
   kind: "note" | "score";
+  draft: string;
   busy: boolean;
   onSave(name: string | null, value: string, text: string): void;
   onCancel(): void;
 }
 
-function Form({ kind, busy, onSave, onCancel }: FormProps) {
+function Form({ kind, draft, busy, onSave, onCancel }: FormProps) {
   const form = useRef<HTMLFormElement>(null);
-  useEffect(() => form.current?.querySelector<HTMLElement>("input, textarea")?.focus(), []);
+  const [typed, setTyped] = useDraft(draft, { name: "", value: "", text: "" });
+  // A draft that comes back must not take the focus from the list that led to it.
+  const isNew = !Object.values(typed).some(Boolean);
+  useEffect(() => {
+    if (isNew) form.current?.querySelector<HTMLElement>("input, textarea")?.focus();
+  }, []);
+  const box = (name: keyof typeof typed) => ({
+    value: typed[name],
+    onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
+      setTyped({ ...typed, [name]: currentTarget.value }),
+  });
   const onSubmit = (event: SubmitEvent) => {
     event.preventDefault();
-    const fields = new FormData(form.current ?? undefined);
-    const field = (name: string) => String(fields.get(name) ?? "");
-    onSave(kind === "score" ? field("name") : null, field("value"), field("text"));
+    onSave(kind === "score" ? typed.name : null, typed.value, typed.text);
   };
   const onKeyDown = (event: KeyboardEvent) => {
     // The notebook would take these keys as its own shortcuts.
@@ -144,12 +162,12 @@ function Form({ kind, busy, onSave, onCancel }: FormProps) {
     <form ref={form} class="wb-annotate" onSubmit={onSubmit} onKeyDown={onKeyDown}>
       {kind === "score" ? (
         <>
-          <input name="name" aria-label="Name" placeholder="Name" required />
-          <input name="value" aria-label="Value" placeholder="Number or label" required />
-          <input name="text" aria-label="Comment" placeholder="Comment, if any" />
+          <input {...box("name")} aria-label="Name" placeholder="Name" required />
+          <input {...box("value")} aria-label="Value" placeholder="Number or label" required />
+          <input {...box("text")} aria-label="Comment" placeholder="Comment, if any" />
         </>
       ) : (
-        <textarea name="text" aria-label="Note" placeholder="Note" rows={2} required />
+        <textarea {...box("text")} aria-label="Note" placeholder="Note" rows={2} required />
       )}
       <button class="wb-button" type="submit" disabled={busy}>
         Save

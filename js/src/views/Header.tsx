@@ -4,6 +4,7 @@ import * as format from "../model/format";
 import type { RunModel } from "../model/run";
 import type { RunSource } from "../protocol";
 import { useAsking, useRuns, useSession } from "./context";
+import { ExportMenu } from "./ExportMenu";
 import { Icon, type IconName } from "./Icon";
 import { Progress, Usage } from "./parts";
 
@@ -13,6 +14,7 @@ export function Header({ run }: { run: RunModel }) {
   const loading = session.connection.past ? null : head.loading;
   const facts = head.page?.whole ??
     loading?.whole ?? { spans: tree.size, errors: tree.errors, totals };
+  const offersMore = !!head.run?.name && !session.host.view && !session.host.readOnly;
   const showErrors = () => {
     session.comparing.value = false;
     session.view.value = "spans";
@@ -37,8 +39,14 @@ export function Header({ run }: { run: RunModel }) {
         {head.source && <Source of={head.source} />}
       </div>
       <span class="wb-spacer" />
-      {head.run?.name && !session.host.view && <CompareButton source={head.source} />}
-      <RunPicker run={run} />
+      {offersMore && <CompareButton source={head.source} />}
+      {offersMore && head.run && <ExportMenu key={head.run.id} run={head.run} />}
+      {!session.host.readOnly && <RunPicker run={run} />}
+      {head.failure && !session.connection.past && (
+        <p class="wb-run-failure wb-errors wb-clip" title={head.failure}>
+          {head.failure}
+        </p>
+      )}
     </div>
   );
 }
@@ -58,6 +66,7 @@ function RunStatus({ run }: { run: RunModel }) {
   let [icon, word]: [IconName | null, string] = [null, "ready"];
   if (connection.past) [icon, word] = ["history", "past"];
   else if (head.loading) [icon, word] = ["interrupted", "partly loaded"];
+  else if (head.failure) [icon, word] = ["error", "failed"];
   else if (head.run?.status === "finished") [icon, word] = ["ok", "finished"];
   else if (head.run?.status === "interrupted") [icon, word] = ["interrupted", "interrupted"];
   else if (connection.lost.value) [icon, word] = ["interrupted", "disconnected"];
@@ -82,6 +91,7 @@ function Source({ of: { run, name, how } }: { of: RunSource }) {
       <button
         class="wb-chip wb-source"
         title="Open that run"
+        disabled={useSession().host.readOnly}
         onClick={() => opening.ask({ type: "open", run })}
       >
         <Icon name="fork" />
@@ -105,7 +115,7 @@ function CompareButton({ source }: { source: RunSource | null }) {
       aria-pressed={comparing.value}
       onClick={() => (comparing.value = !comparing.value)}
     >
-      <Icon name="compare" /> <span class="wb-compare-word">Compare</span>
+      <Icon name="compare" /> <span class="wb-header-word">Compare</span>
     </button>
   );
 }
@@ -129,8 +139,9 @@ function RunPicker({ run }: { run: RunModel }) {
         }}
       >
         <option value="">Latest run</option>
-        {runs.map(({ id, name, started }) => (
+        {runs.map(({ id, name, started, failed }) => (
           <option key={id} value={id}>
+            {failed && "✕ failed: "}
             {name} · {format.dateAndTime(started)}
           </option>
         ))}

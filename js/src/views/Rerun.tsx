@@ -4,11 +4,14 @@ import { plural } from "../model/format";
 import type { Prompt, ResendResult, SpanRow } from "../protocol";
 import { CommandStatus, useCommand } from "./commands";
 import { useAsking, useSession } from "./context";
+import { useDiscard, useDraft, useDrafted } from "./drafts";
 import { Icon } from "./Icon";
 import { Progress } from "./parts";
 import { SideBySide } from "./SideBySide";
 
 const RECENT = 3;
+
+const draftName = (span: string) => `resend ${span}`;
 
 const EFFECTS: Record<string, string> = {
   served: "Served from the recording: it did not run, and cost nothing",
@@ -30,15 +33,18 @@ export function EffectTag({ span: { effect } }: { span: SpanRow }) {
 
 /** The ways to do a span again, differently. */
 export function Rerun({ span }: { span: SpanRow }) {
-  const head = useSession().connection.run?.head;
-  const [open, setOpen] = useState<"fork" | "resend" | null>(null);
+  const { connection, host } = useSession();
+  const head = connection.run?.head;
+  const drafted = useDrafted({ resend: draftName(span.id) });
+  const [open, setOpen] = useState<"fork" | "resend" | null>(drafted);
+  const discard = useDiscard();
+  const choose = (which: "fork" | "resend") => {
+    if (open === "resend" && which === open) discard(draftName(span.id));
+    setOpen(open === which ? null : which);
+  };
   const code = head?.run && head.replayable ? forkCode(head.run.id, span) : null;
   const toggle = (which: "fork" | "resend", label: string) => (
-    <button
-      class="wb-button"
-      aria-expanded={open === which}
-      onClick={() => setOpen(open === which ? null : which)}
-    >
+    <button class="wb-button" aria-expanded={open === which} onClick={() => choose(which)}>
       <Icon name={which} /> {label}
     </button>
   );
@@ -46,7 +52,7 @@ export function Rerun({ span }: { span: SpanRow }) {
     <>
       <div class="wb-chips">
         {code && toggle("fork", "Fork from here")}
-        {span.resendable && toggle("resend", "Edit and resend")}
+        {span.resendable && !host.readOnly && toggle("resend", "Edit and resend")}
       </div>
       {open === "fork" && code && <Fork code={code} />}
       {open === "resend" && <Resend span={span.id} />}
@@ -98,13 +104,14 @@ function Resend({ span }: { span: string }) {
 
 function PromptForm({ span, prompt }: { span: string; prompt: Prompt }) {
   const { connection } = useSession();
-  const [edits, setEdits] = useState<Record<number, string>>({});
-  const [model, setModel] = useState(prompt.model);
+  const unchanged = { edits: {} as Record<number, string>, model: prompt.model };
+  const [{ edits, model }, setTyped, settle] = useDraft(draftName(span), unchanged);
   const [whole, setWhole] = useState(false);
   const resending = useCommand<ResendResult>();
   const { result } = resending;
   const answers = useRef<HTMLDivElement>(null);
   useEffect(() => answers.current?.scrollIntoView({ block: "nearest" }), [result]);
+  useEffect(() => void (result && settle()), [result]);
   const hidden = whole ? 0 : Math.max(0, prompt.texts.length - RECENT - 1);
   const send = () =>
     resending.send({
@@ -131,7 +138,9 @@ function PromptForm({ span, prompt }: { span: string; prompt: Prompt }) {
             <textarea
               readOnly={cut}
               value={edits[index] ?? text}
-              onInput={(event) => setEdits({ ...edits, [index]: event.currentTarget.value })}
+              onInput={(event) =>
+                setTyped({ model, edits: { ...edits, [index]: event.currentTarget.value } })
+              }
             />
           </label>
         ),
@@ -140,7 +149,7 @@ function PromptForm({ span, prompt }: { span: string; prompt: Prompt }) {
         <input
           aria-label="Model"
           value={model}
-          onInput={(event) => setModel(event.currentTarget.value)}
+          onInput={(event) => setTyped({ edits, model: event.currentTarget.value })}
         />
         <button class="wb-button wb-primary" aria-disabled={resending.waiting} onClick={send}>
           Send to the live model

@@ -34,8 +34,12 @@ export function useAsking(): Asking {
 export function useRuns(head: Head) {
   const listing = useAsking();
   const listed = listing.answer?.type === "runs" ? listing.answer.runs : [];
-  const known = [...listed, ...head.runs, ...(head.run?.name ? [head.run] : [])];
-  const runs = [...new Map(known.map((row) => [row.id, row])).values()];
+  const shown = head.run?.name ? [{ ...head.run, failed: !!head.failure }] : [];
+  const known = [...listed, ...head.runs, ...shown];
+  // A frame has less time than a listing to find that out.
+  const failed = new Set(known.filter((row) => row.failed).map(({ id }) => id));
+  const rows = known.map((row) => ({ ...row, failed: failed.has(row.id) }));
+  const runs = [...new Map(rows.map((row) => [row.id, row])).values()];
   const refresh = () => {
     if (!listing.waiting) listing.ask({ type: "runs" });
   };

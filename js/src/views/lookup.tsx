@@ -23,12 +23,13 @@ export function useLookup<Result>(command: Command, revision: unknown = null): C
 
 /** Not at an earlier moment, and not in a replay, whose memory and artifacts were a copy. */
 export function useMayAct(): boolean {
-  const { connection } = useSession();
+  const { connection, host } = useSession();
   const how = connection.run?.head.source?.how;
-  return !connection.past && !connection.lost.value && how !== "replay" && how !== "fork";
+  const isReachable = !connection.lost.value && !host.readOnly;
+  return isReachable && !connection.past && how !== "replay" && how !== "fork";
 }
 
-/** Enter asks. Emptying the box gives null. */
+/** Enter asks. Emptying the box gives null. A saved page has nobody to ask. */
 export function QueryBox({ label, onAsk }: { label: string; onAsk(query: string | null): void }) {
   const onKeyDown = (event: KeyboardEvent) => {
     const input = event.currentTarget as HTMLInputElement;
@@ -38,6 +39,7 @@ export function QueryBox({ label, onAsk }: { label: string; onAsk(query: string 
     event.stopPropagation();
     onAsk(input.value.trim() || null);
   };
+  if (useSession().host.readOnly) return null;
   return (
     <label class="wb-search wb-query">
       <Icon name="search" />

@@ -1,5 +1,6 @@
 import { type ComponentChildren, render } from "preact";
 import type { Host } from "../model/host";
+import { followReruns } from "../model/rerun";
 import { Session } from "../model/session";
 import { Cockpit } from "./Cockpit";
 import { ComparisonAlone } from "./Compare";
@@ -30,6 +31,7 @@ export function mountIn(
   const root = Object.assign(document.createElement("div"), traits);
   parent.append(style, root);
   manageKeyboard(root, signal);
+  signal.addEventListener("abort", followReruns(session));
   render(<SessionContext.Provider value={session}>{content}</SessionContext.Provider>, root);
   signal.addEventListener("abort", () => {
     render(null, root);

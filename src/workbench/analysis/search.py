@@ -72,7 +72,9 @@ class TextSearch:
         return self._in_blob[digest]
 
 
-def find_in_run(reader: Reader, run_id: str, text: str) -> Iterator[tuple[Record, str]]:
+def find_in_run(
+    reader: Reader, run_id: str, text: str, after: int = 0, until: int | None = None
+) -> Iterator[tuple[Record, str]]:
     """Each span's first record that holds the text, and the words around it. It folds nothing."""
     # No escaping changes these.
     word = max(re.findall(r"[a-z0-9]*", text.lower()), key=len).encode()
@@ -81,7 +83,7 @@ def find_in_run(reader: Reader, run_id: str, text: str) -> Iterator[tuple[Record
     def may_hold(data: bytes) -> bool:
         return b'"hash"' in data or word in data.lower()
 
-    for record in records_holding(reader, run_id, may_hold):
+    for record in records_holding(reader, run_id, may_hold, after, until):
         if isinstance(record, SpanStarted | SpanUpdated | SpanEnded) and record.span not in found:
             error = record.error if isinstance(record, SpanEnded) else None
             events = [] if isinstance(record, SpanStarted) else record.events

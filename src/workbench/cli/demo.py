@@ -1,7 +1,9 @@
 """`workbench demo`."""
 
+import json
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -15,6 +17,8 @@ STAY_OFFLINE = [
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",
 ]
+# It asks whether to fetch Jupyter's news even when there are none to fetch.
+NO_PROMPT = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
 
 
 def demo(
@@ -82,4 +86,10 @@ def open_jupyterlab(notebook: Path, options: list[str]) -> None:
     # Jupyter refuses an option that is given twice.
     given = {option.partition("=")[0] for option in options}
     kept = [option for option in defaults if option.partition("=")[0] not in given]
-    LabApp.launch_instance(argv=[*kept, *options])
+    # In a folder of its own, so that the user's settings stay as they are.
+    with TemporaryDirectory(prefix="workbench-demo-") as config:
+        Path(config, "labconfig").mkdir()
+        Path(config, "labconfig", "page_config.json").write_text(json.dumps(NO_PROMPT), "utf-8")
+        paths = filter(None, [os.environ.get("JUPYTER_CONFIG_PATH"), config])
+        os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(paths)
+        LabApp.launch_instance(argv=[*kept, *options])

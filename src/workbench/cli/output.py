@@ -16,10 +16,12 @@ from workbench.views.run_list import ListedRun
 T = TypeVar("T")
 
 MARKS = {"ok": "✓", "finished": "✓", "error": "✗", "running": "●", "interrupted": "■"}
+MARKS["failed"] = MARKS["error"]
 COLOURS = {
     "ok": "green",
     "finished": "green",
     "error": "red",
+    "failed": "red",
     "running": "cyan",
     "interrupted": "yellow",
 }

@@ -49,17 +49,18 @@ class RunReport:
 
     def title(self) -> Text:
         info = self.info
+        outcome = "failed" if not self.live and self.state.failure else info.status
         return Text("  ").join(
             [
                 Text(one_line(info.name, 200), "bold"),
-                Text(f"{MARKS[info.status]} {info.status}", COLOURS[info.status]),
+                Text(f"{MARKS[outcome]} {outcome}", COLOURS[outcome]),
                 Text(local_time(info.started_at / 1e6), "dim"),
                 Text(info.id, "dim"),
             ]
         )
 
     def totals(self) -> Text:
-        totals = totals_of(self.state, live=self.live)
+        totals = totals_of(self._reader, self.state, live=self.live)
         if not totals.spans:
             return Text("No spans yet." if self.live else "No spans.")
         facts = [
@@ -121,7 +122,7 @@ class RunReport:
         return {"event": "span.start", **{key: whole[key] for key in known}}
 
     def run_json(self) -> dict[str, Any]:
-        return run_json(listed(self.info, totals_of(self.state, live=self.live)))
+        return run_json(listed(self.info, totals_of(self._reader, self.state, live=self.live)))
 
     def tree_json(self) -> dict[str, Any]:
         """Flat, since few JSON parsers take deep nesting."""

@@ -35,7 +35,7 @@ def runs(
         list[str] | None,
         typer.Argument(
             metavar="[WORD]...",
-            help="Only runs with each word in their name, origin or status, or starting their id.",
+            help="Only runs with each word in their name, origin or outcome, or starting their id.",
             show_default=False,
         ),
     ] = None,
@@ -74,7 +74,7 @@ def runs(
 
 def _cells(row: ListedRun) -> dict[str, Text]:
     tokens = "" if row.input_tokens is None else f"{row.input_tokens:,} → {row.output_tokens:,}"
-    status, colour = ("damaged", "red") if row.problem else (row.status, COLOURS[row.status])
+    status, colour = ("damaged", "red") if row.problem else (row.outcome, COLOURS[row.outcome])
     return {
         "Id": Text(row.id[:SHORT_ID], "dim"),
         "Name": Text(one_line(row.name, 200), "bold"),

@@ -47,6 +47,8 @@ async def ask(
     try:
         reply = await call.arun(lambda: _wait(live, question, timeout, present))
         outcome = {"state": "answered", "path": reply.get("path"), "value": reply.get("value")}
+        if "inputs" in reply:
+            outcome["inputs"] = reply["inputs"]
     except (TimeoutError, NobodyToAskError) as error:
         outcome = {"state": "timed_out" if isinstance(error, TimeoutError) else "unattended"}
         raise

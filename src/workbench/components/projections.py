@@ -53,14 +53,19 @@ def for_browser(value: Any, lost: list[str]) -> Any:
 
 
 def on_show(rows: Iterable[UiRow]) -> list[Shown]:
-    found: dict[str, Shown] = {}
+    """A question that is put again is listed again, so that each keeps its answer."""
+    found: dict[int, Shown] = {}
+    places: dict[str, int] = {}
     for row in rows:
+        known = found.get(places.get(row.id, -1))
         if row.method == "init":
-            found[row.id] = Shown.of(row.type, deepcopy(row.data))
-        elif row.method == "remove":
-            found.pop(row.id, None)
-        elif row.id in found:
-            found[row.id].apply(row.method, deepcopy(row.data))
+            if known is None or (known.question or {}).get("state") not in (None, "waiting"):
+                places[row.id] = row.seq
+            found[places[row.id]] = Shown.of(row.type, deepcopy(row.data))
+        elif known and row.method == "remove":
+            del found[places.pop(row.id)]
+        elif known:
+            known.apply(row.method, deepcopy(row.data))
     return list(found.values())
 
 

@@ -2,7 +2,8 @@
 
 The events are a stored format. Beside `init`, `delta` and `remove`, a workbench records `drawn`
 (`drawing`: a user's own component as built-in ones), `asked`, and `answered` (`state`, `path`,
-`value`). Each has a `component_id`.
+`value` and, of a layout, `inputs`: the `path`, `name` and `value` of each that was used). Each
+has a `component_id`.
 """
 
 from collections.abc import Iterator

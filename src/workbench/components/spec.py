@@ -53,7 +53,7 @@ class UIComponentSpec(BaseModel, Generic[DataT]):
     def _repr_html_(self) -> str:
         from workbench.components.static import node_html
 
-        return node_html((self.render() or self).to_event_data())
+        return node_html((self.render() or self).to_event_data(), {})
 
 
 def type_of(spec_class: type[UIComponentSpec[Any]]) -> str | None:

@@ -21,6 +21,9 @@ _STATES = {
     "cancelled": "No longer asked",
 }
 
+Given = dict[str, Any]
+"""What the user gave each control, by its path as text."""
+
 
 def shown_text(shown: Shown) -> str:
     """The same each time the same code runs: no ids or times."""
@@ -34,28 +37,57 @@ def shown_text(shown: Shown) -> str:
 def shown_html(shown: Shown) -> str:
     if shown.removed:
         return _line("Removed", "em")
-    html = node_html(shown.node)
+    html = node_html(shown.node, _given(shown.question or {}))
     if question := shown.question:
-        answer = f"Answered: {json.dumps(question.get('value'), ensure_ascii=False)[:_SOURCE]}"
+        value = question.get("value")
+        answer = "Answered" if value is None else f"Answered: {_json(value)}"
         html += _line(_STATES.get(str(question.get("state")), answer), "em")
     return html
 
 
-def node_html(node: Any) -> str:
+def _given(question: dict[str, Any]) -> Given:
+    inputs = question.get("inputs")
+    return {
+        str(each.get("path")): each.get("value")
+        for each in [*(inputs if isinstance(inputs, list) else ()), question]
+        if isinstance(each, dict)
+    }
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)[:_SOURCE]
+
+
+def node_html(node: Any, given: Given, path: tuple[int, ...] = ()) -> str:
     if not isinstance(node, dict):
         return _line("This is no component.", "em")
     kind = str(node.get("component_type"))
     if "problem" in node:
         return _line(f"This {kind} can't be drawn: {node['problem']}", "em")
     if kind == "layout":
-        return f"<div>{''.join(map(node_html, children_of(node)))}</div>"
+        parts = (node_html(each, given, (*path, at)) for at, each in enumerate(children_of(node)))
+        return f"<div>{''.join(parts)}</div>"
     if kind not in LEAF_DATA:
         return _line(kind, "strong") + _source(node.get("data"))
     try:
         data = LEAF_DATA[kind].model_validate(node.get("data", {}), extra="ignore").model_dump()
     except ValueError:
         return _line(f"This {kind} is not valid.", "em")
-    return _line(data.get("title", ""), "strong") + _body(kind, data)
+    title = _line(data.get("title", ""), "strong")
+    if str(list(path)) in given:
+        return title + _used(kind, data, given[str(list(path))])
+    return title + _body(kind, data)
+
+
+def _used(kind: str, data: Node, value: Any) -> str:
+    """A control with what the user gave it, in place of its defaults."""
+    if kind == "form" and isinstance(value, dict):
+        fields = ([field["label"], value.get(field["key"])] for field in data["fields"])
+        return _line(data["description"]) + _table(["Field", "Answer"], fields)
+    if kind == "input":
+        entered = value.get("name") if isinstance(value, dict) else value
+        return _boxes(f"{data['label'] or data['name']}: {_json(entered)}")
+    return _boxes(f"✓ {data['label']}") if kind == "button" else _body(kind, data)
 
 
 def _body(kind: str, data: Node) -> str:

@@ -40,6 +40,8 @@ class Question:
     reply: Future[dict[str, Any]] = field(default_factory=Future)
     seen: bool = False
     """A page that can answer has it."""
+    inputs: dict[tuple[int, ...], dict[str, Any]] = field(default_factory=dict)
+    """By path, what was last entered into each input that does not settle it."""
 
 
 @dataclass(eq=False)
@@ -127,7 +129,10 @@ class Surface:
         with suppress(RuntimeError):
             loop = asyncio.get_running_loop()
         run, context = self.journal.log_here().id, contextvars.copy_context()
-        if live := self._live.pop(component_id, None):
+        live = self._live.pop(component_id, None)
+        if live and live.shown.question and not live.question:
+            live = None  # The outputs that show the earlier question keep its answer.
+        elif live:
             live.shown, live.run, live.context, live.loop = shown, run, context, loop
         self._live[component_id] = live = live or Live(component_id, shown, run, context, loop)
         if live.question:
@@ -163,8 +168,13 @@ class Surface:
             response = respond(control, value, redact)
             if question and tuple(path) in answering_paths(node):
                 reply = {"answer": response.answer, "path": list(path), "value": value}
-                question.reply.set_result(reply)
+                inputs = {"inputs": list(question.inputs.values())} if question.inputs else {}
+                question.reply.set_result(reply | inputs)
                 return
+            if question and control.get("component_type") == "input":
+                entered = {"name": value["name"]} if isinstance(value, dict) else value  # A file.
+                given = {"path": list(path), "name": response.data["name"], "value": entered}
+                question.inputs[tuple(path)] = given
         self._deliver(live, AgentEvent(response.event_type, "user", data=response.data))
 
     def _deliver(self, live: Live, event: AgentEvent) -> None:

@@ -16,7 +16,7 @@ from workbench.errors import WorkbenchError
 from workbench.execution.backend import DEPLOYED, ExecutionBackend
 from workbench.execution.config import Deployment, WorkerSettings
 from workbench.execution.errors import ExecutionError, failed
-from workbench.execution.manifest import new_id
+from workbench.execution.manifest import new_id, written_by
 from workbench.execution.worker import Worker
 from workbench.journal.journal import Journal
 from workbench.sandbox import Provider, choose_provider
@@ -108,6 +108,10 @@ class Hub:
         self._cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         return Path(folder)
 
+    def backends(self) -> set[ExecutionBackend]:
+        with self._lock:
+            return {connection.backend for connection in self._connections.values()}
+
     def forget_deleted(self) -> None:
         """Remove the warm copies of deleted workspaces now."""
         if self._embedded:
@@ -134,6 +138,20 @@ def cancel_waited(journal: Journal, span: str) -> str:
     if not ((hub := _hubs.get(id(journal))) and (waited := hub.waited.get(span))):
         raise failed("The command has ended already", reason="conflict")
     return waited.cancel()
+
+
+def written_file(journal: Journal, command: str, path: str, most_bytes: int) -> bytes:
+    if (hub := _hubs.get(id(journal))) is None:
+        raise failed("This workbench has opened no execution workspace to read it from")
+    for backend in hub.backends():
+        with backend.database.read() as tx:
+            found = written_by(tx, command, path)
+        if found:
+            space, file = found
+            if file.size > most_bytes:
+                raise failed(f"It has more than {most_bytes:,} bytes. Promote it, to download it")
+            return backend.objects.get(space.area, file.stored)
+    raise failed("The workspace no longer keeps this version of the file")
 
 
 def _close(pid: int, waited: dict[str, Waited], cleanup: ExitStack) -> None:

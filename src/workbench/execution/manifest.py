@@ -126,6 +126,16 @@ def entries(tx: Transaction, workspace: str) -> dict[str, FileEntry]:
     return {row["path"]: FileEntry(**row) for row in rows if row["key"]}
 
 
+def written_by(tx: Transaction, command: str, path: str) -> tuple[Space, FileEntry] | None:
+    """A file as a command left it, while the workspace keeps that revision."""
+    ran = tx.row("SELECT workspace FROM commands WHERE id = ?", command)
+    if ran is None or (space := space_by_id(tx, ran["workspace"])) is None:
+        return None
+    query = f"SELECT {ENTRY} FROM files WHERE workspace = ? AND path = ? AND command = ?"
+    row = tx.row(query, space.id, path, command)
+    return None if row is None else (space, FileEntry(**row))
+
+
 def empty_folders(tx: Transaction, workspace: str) -> set[str]:
     """Each is a row without bytes, whose path ends in a slash."""
     query = "SELECT path FROM files WHERE workspace = ? AND until IS NULL AND key = ''"

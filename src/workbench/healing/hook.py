@@ -97,11 +97,21 @@ class HealingHook:
             except Exception as error:
                 raise_if_halted(error)
                 logger.warning("Nobody answered %r: %s", action.question, error)
+                await self._report_answer(finding, action, "unanswered")
             else:
+                outcome = "stopped" if answer is None else "answered"
+                await self._report_answer(finding, action, outcome, answer)
                 if answer is None:
                     return Abort(f"A person stopped the agent. {finding.detection.summary}".strip())
                 stub["answer"] = answer
         return Skip(action.question, stub)
+
+    async def _report_answer(
+        self, finding: Alert, action: EscalateToUser, outcome: str, answer: str | None = None
+    ) -> None:
+        said = {"question": action.question, "outcome": outcome, "answer": answer}
+        data = {"detection": _as_data(finding.detection), **said}
+        await finish(self._emit("healing.answer", finding.origin or Origin.here(), data))
 
     async def poll(self, *, may_wait: bool = True) -> None:
         """`may_wait` is false if the caller blocks the loop on which another poll may be."""
@@ -137,7 +147,7 @@ class HealingHook:
     async def _act(self, finding: Alert, is_stall: bool, unfinished: Unfinished) -> None:
         detection, call = finding.detection, finding.call
         origin = finding.origin or Origin.here()
-        told = {**vars(detection), "detected_at": detection.detected_at.isoformat()}
+        told = _as_data(detection)
         unfinished += self._emit("healing.detection", origin, {"detection": told})
         action = await self._choose(detection)
         cancel = call.cancel if action and is_stall and call else None
@@ -151,7 +161,7 @@ class HealingHook:
         unfinished += self._emit("healing.action", origin, data)
         if action:
             with self._lock:
-                self._waiting.append((finding, action))
+                self._waiting.append((finding._replace(origin=origin), action))
         if cancel:
             cancel()
 
@@ -173,6 +183,10 @@ class HealingHook:
         context = origin.context.copy()
         context.run(_deciding.set, True)
         return context.run(deliver, self._bus, event)
+
+
+def _as_data(detection: Detection) -> dict[str, Any]:
+    return {**vars(detection), "detected_at": detection.detected_at.isoformat()}
 
 
 async def _findings_of(watchdog: Watchdog) -> list[Alert]:

@@ -42,6 +42,9 @@ class Announcer:
         self._login: Login | None = None
         self._changed = threading.Event()
         self._pid = os.getpid()
+        # A kernel that is restarted keeps its connection file, but not what was selected for it.
+        with suppress(OSError):
+            kernel_notes.selection_path(connection).unlink()
         threading.Thread(target=self._work, name="workbench-announcer", daemon=True).start()
         atexit.register(self._remove_login)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from workbench.journal.batch import decode_record
+from workbench.journal.batch import decode_records
 from workbench.journal.reader import Reader, records_between
 from workbench.journal.records import Record
 
@@ -20,6 +20,6 @@ def records_holding(
         last = data or last
         if may_hold(data):
             yield from records_between([data], after, until)
-    stored = decode_record(last.rpartition(b"\n")[2]).seq if last else after
+    stored = decode_records(last.rpartition(b"\n")[2])[0].seq if last else after
     if until is None or stored < until:
         yield from reader.read(run_id, max(stored, after), until)

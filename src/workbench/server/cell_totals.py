@@ -9,12 +9,11 @@ from msgspec.structs import replace
 
 from workbench.analysis.cost import Pricing
 from workbench.analysis.span import SpanState
-from workbench.analysis.state import RunState
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
 from workbench.server.messages import CellTotals
 from workbench.views.loading import RECORDS_AT_ONCE
-from workbench.views.run_totals import cache_key, keep_totals
+from workbench.views.run_totals import RunTally, cache_key, keep_totals
 
 _RUNS_KEPT = 5_000
 _FOLDS_KEPT = 4
@@ -39,7 +38,7 @@ class _CellFold:
     """Follows a run. Each look costs only as much as has changed."""
 
     def __init__(self) -> None:
-        self._state = RunState(keeps_events=False, keeps_values=False)
+        self._run = RunTally(keeps_spans=True)
         self._edition = cache_key()
         self._counted_seq = -1
         self._tallies: defaultdict[int | None, _Tally] = defaultdict(_Tally)
@@ -47,8 +46,8 @@ class _CellFold:
         """The status and cost with which each span is in its cell's tally."""
 
     def count(self, reader: Reader, info: RunInfo) -> list[CellTotals]:
-        state, pricing = self._state, Pricing()
-        state.catch_up(reader, info.id, info.last_seq)
+        state, pricing = self._run.state, Pricing()
+        self._run.catch_up(reader, info.id, info.last_seq)
         for span in state.spans.changed_since(self._counted_seq):
             if span in self._shares:
                 self._add(span, -1)
@@ -56,7 +55,7 @@ class _CellFold:
             self._add(span, 1)
         if info.last_seq > RECORDS_AT_ONCE:
             # So that a view of it has them from its first frame.
-            keep_totals(reader.store, info, state, self._edition)
+            keep_totals(reader, info, state, self._edition, self._run.labels)
         self._counted_seq, live = state.seq, info.status == "running"
         return [
             CellTotals(

@@ -1,11 +1,13 @@
 """What the server tells the panel, beside a feed's frames. Its TypeScript types are generated."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from workbench.journal.annotations import ScoreValue
 from workbench.views.run_list import ListedRun
+from workbench.views.run_search import RunMatch
 
 
 class Source(Struct, frozen=True, tag="source"):
@@ -25,6 +27,35 @@ class Listing(Struct, tag="listing"):
     gone: list[str]
     total: int
     """How many runs the store has. The newest are sent first."""
+
+
+class ScoreListing(Struct, tag="scores"):
+    changed: dict[str, dict[str, ScoreValue]]
+    """By run and name, the newest scores of the runs themselves."""
+    problem: str | None = None
+
+
+class RunSearchRequest(Struct):
+    """From the panel: look for a text in these runs, in this order. It ends the search before."""
+
+    id: int
+    text: Annotated[str, Meta(max_length=1_000)]
+    runs: list[str]
+
+
+class Searched(Struct, tag="searched"):
+    id: int
+    results: dict[str, RunMatch | None]
+    """Of the runs that were searched since the last such message."""
+    paused: bool = False
+    """It has reached its limit. Another request goes on with the rest."""
+    problem: str | None = None
+
+
+class OtherRuns(Struct, tag="others"):
+    """The notebook has no run to show, but its store has this many."""
+
+    count: int
 
 
 class CellTotals(Struct):
@@ -54,5 +85,6 @@ class ImportReport(Struct):
 
 
 def schema() -> dict[str, Any]:
-    messages = [Source, Listing, CellTotals, ImportReport]
+    messages = [Source, Listing, ScoreListing, RunSearchRequest, Searched, OtherRuns]
+    messages += CellTotals, ImportReport
     return {"$defs": msgspec.json.schema_components(messages)[1]}

@@ -7,13 +7,21 @@ from pathlib import Path
 import msgspec
 
 from workbench.components.view_commands import attend
+from workbench.core.projections import exported
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import Cursor, Store
+from workbench.server.messages import OtherRuns
 from workbench.server.store_follower import StoreFollower
 from workbench.server.target import Target
+from workbench.values.redaction import Redactor
 from workbench.views.feed import Feed
 from workbench.views.protocol.replies import Refusal, Reply
-from workbench.views.protocol.requests import AnnotationChange, CommandRequest, Request
+from workbench.views.protocol.requests import (
+    AnnotationChange,
+    CommandRequest,
+    ExportRequest,
+    Request,
+)
 
 _ACTIVE_PAUSE = 1 / 30
 _IDLE_PAUSE = 0.1
@@ -21,10 +29,19 @@ _ACTIVE_FOR_SECONDS = 2.0
 
 
 class RunFollower(StoreFollower):
-    """With `run_id`, it starts on that run, if the store has it."""
+    """With `run_id`, it starts on that run, if the store has it. `redactor` is for exports."""
 
-    def __init__(self, target: Target, run_id: str | None, *, may_command: bool) -> None:
+    def __init__(
+        self,
+        target: Target,
+        run_id: str | None,
+        *,
+        may_command: bool,
+        redactor: Redactor | None = None,
+    ) -> None:
         super().__init__(target)
+        self._redactor = redactor
+        self._counted_at: Cursor | None = None
         self._may_command = may_command
         self._wanted = run_id
         self._feed: Feed | None = None
@@ -39,7 +56,7 @@ class RunFollower(StoreFollower):
         reader, wanted = Reader(store), self._wanted
         pinned = wanted if wanted and reader.info(wanted) else None
         self._feed = Feed(reader, pinned, latest=self._run, gradual=True)
-        self._cursor = None
+        self._cursor = self._counted_at = None
 
     def close(self) -> None:
         super().close()
@@ -57,6 +74,9 @@ class RunFollower(StoreFollower):
                 if self._may_command:
                     attend(self._feed, frame)
                 yield frame
+        if thorough and self._feed.head.run is None and self._counted_at != self._cursor:
+            self._counted_at = self._cursor
+            yield OtherRuns(len(store.runs()))
         self.pause = _ACTIVE_PAUSE if time.monotonic() < self._active_until else _IDLE_PAUSE
         if self._feed.head.loading and not self._feed.head.problem:
             self.pause = 0
@@ -88,6 +108,8 @@ class RunFollower(StoreFollower):
             reply = Reply(asked.id, Refusal("This Jupyter server lets you look, but not act."))
         elif self._feed is None:
             reply = Reply(asked.id, Refusal("There is no store to read."))
+        elif isinstance(ask := asked.ask, ExportRequest):
+            reply = Reply(asked.id, exported(self._feed.reader, ask, self._redactor))
         else:
             reply = self._feed.answer(asked)
             self._wanted, self._unread = self._feed.pinned, True

@@ -54,7 +54,11 @@ class FeedSocket(Socket):
     def follower(self, target: Target) -> Follower:
         from workbench.server.run_follower import RunFollower
 
-        return RunFollower(target, self.get_query_argument("run", None), may_command=self.may_act)
+        run, redactor = (
+            self.get_query_argument("run", None),
+            self.settings.get("workbench_redactor"),
+        )
+        return RunFollower(target, run, may_command=self.may_act, redactor=redactor)
 
 
 class RunsSocket(Socket):

@@ -47,13 +47,12 @@ from workbench.views.protocol.rows import columns
 from workbench.views.pushing import Pusher
 from workbench.views.review import Review
 from workbench.views.rows import Rows, RunRows
+from workbench.views.run_picker import RunPicker, run_row
 from workbench.views.searching import search
 
 logger = logging.getLogger(__name__)
 
 _RECORDS_PER_DELTA = 20_000
-_RUNS_PER_FRAME = 20
-_RUNS_PER_REPLY = 500
 _SECONDS_BETWEEN_LISTINGS = 1.0
 
 
@@ -95,6 +94,7 @@ class Feed:
         """The number of the last keyframe, and the `seq` that it reached."""
         self._since_keyframe = Rows()
         self._runs: list[RunRow] = []
+        self._picker = RunPicker(reader)
         self.pending: dict[str, PendingCommand] = {}
         """The commands that await their outcome, by the id of their request."""
         self._outcomes: dict[str, Outcome] = {}
@@ -169,7 +169,7 @@ class Feed:
             return answer(self.reader, run.run_id, request.ask)
         match request.ask:
             case RunsRequest():
-                return RunListing([run_row(i) for i in self.reader.runs()[:_RUNS_PER_REPLY]])
+                return RunListing(self._picker.many())
             case OpenRequest(run=run_id):
                 if run_id is not None and self.reader.info(run_id) is None:
                     return Refusal("That run no longer exists.")
@@ -266,6 +266,10 @@ class Feed:
         head = Head(row, following, *counts, problem, self._runs, run.source, run.replayable)
         head.loading, head.page, head.session = loading, page, run.session
         head.more_turns = run.conversation.has_more
+        if page:
+            head.failure = page.whole.failure if page.whole else None
+        elif not loading:
+            head.failure = self._picker.failure_of(state, row.status)
         return head, fresh
 
     def _begin(self, info: RunInfo | None) -> None:
@@ -320,7 +324,7 @@ class Feed:
         return self._runs[0].id if self._runs else None
 
     def _list_runs(self) -> None:
-        self._runs = [run_row(info) for info in self.reader.runs()[:_RUNS_PER_FRAME]]
+        self._runs = self._picker.newest()
         self._listed_at = time.monotonic()
 
     def _frame(self, after: int, after_seq: int, rows: Rows) -> Frame:
@@ -342,9 +346,3 @@ class Feed:
             details=pusher.details.since(after_seq) if pusher else [],
             texts=pusher.texts.since(after_seq) if pusher else [],
         )
-
-
-def run_row(info: RunInfo) -> RunRow:
-    if info.last_seq == 0 and info.status == "running":
-        return RunRow(info.id, "", info.status, 0)  # Its name and start are not settled yet.
-    return RunRow(info.id, info.name, info.status, info.started_at / 1e6)

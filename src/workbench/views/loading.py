@@ -35,7 +35,7 @@ class IncrementalLoader:
             return fresh, Loading(self._goal, self._whole)
         run.partial = False
         if not self._whole:
-            keep_totals(run.reader.store, info, run.state, self._cache_key)
+            keep_totals(run.reader, info, run.state, self._cache_key)
         return fresh, None
 
 
@@ -48,4 +48,4 @@ def known_whole(store: Store, info: RunInfo, key: str) -> Whole | None:
 def whole_of(known: RunTotals) -> Whole:
     tokens = known.input_tokens or 0, known.output_tokens or 0
     totals = Totals(*tokens, known.cost_usd, known.unpriced_calls)
-    return Whole(known.spans or 0, known.errors or 0, totals)
+    return Whole(known.spans or 0, known.errors or 0, totals, known.error)

@@ -9,6 +9,7 @@ from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.lines import Line, lines_of
 from workbench.journal.reader import Reader
 from workbench.views import pages
+from workbench.views.last_answer import last_answer
 from workbench.views.protocol.frames import Totals
 from workbench.views.protocol.rows import (
     Entry,
@@ -68,6 +69,8 @@ class Outline:
     ui: list[UiRow] = field(default_factory=list)
     """All of them, since each component is a fold over them."""
     messages: list[Line] = field(default_factory=list)
+    last_answer: dict[str, str] = field(default_factory=dict)
+    """With what it was the answer to, each under its heading."""
 
 
 def read_outline(reader: Reader, run_id: str, limit: int) -> Outline:
@@ -96,7 +99,7 @@ def outline(run: RunRows | None, limit: int) -> Outline:
     return Outline(
         messages=messages,
         name=info.name if info.last_seq or not live else "",
-        status=info.status,
+        status="failed" if not (live or run.is_page) and state.failure else info.status,
         problem=run.reader.problem or (_PARTIAL if run.partial else _PAGE if run.is_page else None),
         errors=state.totals.errors,
         totals=run.totals(),
@@ -106,6 +109,7 @@ def outline(run: RunRows | None, limit: int) -> Outline:
         recalls=rows.recalls[-limit:],
         artifacts=artifacts[:limit],
         ui=rows.ui[:],
+        last_answer={} if run.is_page else last_answer(state, run.reader.resolve),
         counts={
             "spans": len(rows.spans),
             "messages": len(messages) + sum(1 for _ in lines),

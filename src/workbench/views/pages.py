@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec.json import encode
 
 from workbench.analysis.bulk import collector_paused
-from workbench.analysis.state import RunState
 from workbench.journal import records
 from workbench.journal.reader import Reader
 from workbench.journal.records import Record, SpanEnded, SpanStarted, SpanUpdated
@@ -16,7 +15,7 @@ from workbench.journal.stores.base import RunInfo
 from workbench.values.secrets.hints import searcher
 from workbench.views.loading import known_whole, whole_of
 from workbench.views.protocol.frames import Page, Whole
-from workbench.views.run_totals import cache_key, keep_totals, totals_of
+from workbench.views.run_totals import RunTally, cache_key, keep_totals, totals_of
 
 MOST_RECORDS = 250_000
 """A run with no more is held whole."""
@@ -46,7 +45,7 @@ class Pages:
         self._crossing: dict[str, _Own] = {}
         """The spans that have been looked for beyond a page."""
         self._cache_key = cache_key()
-        self._counting = RunState.for_totals()
+        self._counting = RunTally()
         self._whole: Whole | None = None
         self._counted = -1
 
@@ -74,12 +73,13 @@ class Pages:
             self._whole = known_whole(self._reader.store, info, self._cache_key)
             self._counted = info.last_seq if self._whole else 0
         if counts and self._counted < info.last_seq:
-            state = self._counting
-            state.catch_up(self._reader, info.id, min(state.seq + 2 * PAGE_RECORDS, info.last_seq))
+            reader, tally, state = self._reader, self._counting, self._counting.state
+            tally.catch_up(reader, info.id, min(state.seq + 2 * PAGE_RECORDS, info.last_seq))
             self._counted = state.seq
             if state.seq == info.last_seq:
-                self._whole = whole_of(totals_of(state, live=info.status == "running"))
-                keep_totals(self._reader.store, info, state, self._cache_key)
+                live = info.status == "running"
+                self._whole = whole_of(totals_of(reader, state, tally.labels, live=live))
+                keep_totals(reader, info, state, self._cache_key, tally.labels)
         return Page(self.first, self.last, PAGE_RECORDS, info.last_seq, self._counted, self._whole)
 
     def _before(self, first: int) -> list[Record]:

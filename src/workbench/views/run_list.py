@@ -5,11 +5,10 @@ from collections.abc import Iterable
 
 from msgspec.structs import asdict
 
-from workbench.analysis.state import RunState
 from workbench.db.errors import StoreBusyError
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import CachedSummary, Cursor, RunInfo, RunStatus, Store
-from workbench.views.run_totals import RunTotals, cache_key, cached, to_cache, totals_of
+from workbench.views.run_totals import RunTally, RunTotals, cache_key, cached, to_cache, totals_of
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +24,10 @@ class ListedRun(RunTotals, frozen=True, kw_only=True):
     """Milliseconds since the Unix epoch."""
     status: RunStatus
 
+    @property
+    def outcome(self) -> str:
+        return "failed" if self.error else self.status
+
 
 class RunLister:
     """Keep one, and each listing costs only what has changed. It is not thread-safe."""
@@ -35,7 +38,8 @@ class RunLister:
         self._cursor: Cursor | None = None
         self._infos: dict[str, RunInfo] = {}
         self._running: set[str] = set()
-        self._states: dict[str, RunState] = {}
+        self._states: dict[str, RunTally] = {}
+        self._rewrites: dict[str, int] = {}
         self._settled: dict[str, tuple[RunInfo, ListedRun]] = {}
         self._cached: dict[str, CachedSummary] = {}
         self._unsaved: list[CachedSummary] = []
@@ -50,6 +54,8 @@ class RunLister:
         changes = store.changes(self._cursor)
         stale = {*changes.runs, *(run for run in self._running if not store.is_claimed(run))}
         first = self._cursor is None
+        for run_id in filter(self._infos.__contains__, changes.runs):
+            self._forget_if_purged(run_id)
         found: dict[str, RunInfo | None]
         if first or len(stale) > _MOST_SINGLE_LOOKUPS:
             found = dict.fromkeys(self._infos) | {info.id: info for info in store.runs()}
@@ -60,6 +66,13 @@ class RunLister:
             self._note(run_id, info)
         self._cursor = changes.cursor
         return first or bool(found)
+
+    def _forget_if_purged(self, run_id: str) -> None:
+        """Its error or its tags may have held the text."""
+        if (count := self._store.rewrites(run_id)) != self._rewrites.get(run_id, 0):
+            self._rewrites[run_id] = count
+            for known in (self._states, self._settled, self._cached):
+                known.pop(run_id, None)
 
     def _note(self, run_id: str, info: RunInfo | None) -> None:
         self._running.discard(run_id)
@@ -72,10 +85,15 @@ class RunLister:
             self._running.add(run_id)
 
     def runs(self, search: str = "") -> list[RunInfo]:
-        """Newest first. Each word has to be in the name, origin or status, or start the id."""
+        """Newest first. Each word has to be in the name, origin or outcome, or start the id."""
         self.refresh()
         words = search.casefold().split()
-        found = [info for info in self._infos.values() if not words or _matches(info, words)]
+        found = list(self._infos.values())
+        if words:
+            # Only this outcome takes reading the runs.
+            rows = self.rows(found) if {"fail", "failed"} & {*words} else []
+            failed = {row.id for row in rows if row.error}
+            found = [info for info in found if _matches(info, words, failed=info.id in failed)]
         return sorted(found, key=lambda info: -info.started_at)
 
     def rows(self, runs: Iterable[RunInfo] | None = None) -> list[ListedRun]:
@@ -89,8 +107,8 @@ class RunLister:
         """How many of its records `rows` would have to read."""
         if self._settled.get(info.id, (None,))[0] == info or self._cached_totals(info):
             return 0
-        state = self._states.get(info.id)
-        return info.last_seq - (state.seq if state else 0)
+        begun = self._states.get(info.id)
+        return info.last_seq - (begun.state.seq if begun else 0)
 
     def _row(self, info: RunInfo) -> ListedRun:
         settled = self._settled.get(info.id)
@@ -112,10 +130,10 @@ class RunLister:
         return cached(self._cached.get(info.id), info, self._cache_key)
 
     def _fold(self, info: RunInfo) -> RunTotals:
-        state = self._states[info.id] = self._states.get(info.id) or RunState.for_totals()
-        if state.seq < info.last_seq:
-            state.catch_up(Reader(self._store), info.id, info.last_seq)
-        totals = totals_of(state, live=info.status == "running")
+        tally = self._states[info.id] = self._states.get(info.id) or RunTally()
+        reader, state = Reader(self._store), tally.state
+        tally.catch_up(reader, info.id, info.last_seq)
+        totals = totals_of(reader, state, tally.labels, live=info.status == "running")
         if info.status != "running":
             self._cached[info.id] = to_cache(totals, info, self._cache_key)
             state.spans.dismantle()
@@ -126,7 +144,9 @@ class RunLister:
 
     def _save(self) -> None:
         if self._unsaved:
-            self._store.keep_summaries(self._unsaved)
+            # A purge since they were read must not be undone by them.
+            changed = set(self._store.changes(self._cursor).runs)
+            self._store.keep_summaries([s for s in self._unsaved if s.run_id not in changed])
             self._unsaved = []
 
 
@@ -141,6 +161,6 @@ def listed(info: RunInfo, totals: RunTotals) -> ListedRun:
     )
 
 
-def _matches(info: RunInfo, words: list[str]) -> bool:
-    text = f"{info.name}\n{info.origin}\n{info.status}".casefold()
+def _matches(info: RunInfo, words: list[str], *, failed: bool) -> bool:
+    text = f"{info.name}\n{info.origin}\n{'failed' if failed else info.status}".casefold()
     return all(word in text or info.id.startswith(word) for word in words)

@@ -21,7 +21,7 @@ class BundledWidget(anywidget.AnyWidget):
 
     def __init__(self, **traits: Any) -> None:
         self._shell: Any = get_ipython()
-        self.saved = SavedCopy(self._html)
+        self.saved = SavedCopy(self._saved_html)
         own_id, bundle = uuid4().hex, Bundle.shared().reference()
         super().__init__(model_id=own_id, _own_id=own_id, _bundle=bundle, **traits)
         self.on_msg(self._on_request)
@@ -39,6 +39,9 @@ class BundledWidget(anywidget.AnyWidget):
 
     def _html(self) -> str:
         raise NotImplementedError
+
+    def _saved_html(self) -> str:
+        return self._html()
 
     def _answer(self, request: object) -> None:
         raise NotImplementedError

@@ -15,6 +15,7 @@ from workbench.widgets.bundled import BundledWidget
 from workbench.widgets.comm_bypass import let_past_cells
 from workbench.widgets.frozen import Frozen
 from workbench.widgets.pacing import Paced
+from workbench.widgets.saved_copy import OwnRun
 from workbench.widgets.stream import Stream
 
 _SAVED_COPY_SECONDS = 2.0
@@ -59,6 +60,7 @@ class Cockpit(BundledWidget):
         self._stream = Stream(feed, self)
         self._stream.step()
         super().__init__(_view_count=0)
+        self._own_run = OwnRun(feed, self.view)
         # Through a proxy, or the stream's thread would keep the widget.
         weak = weakref.proxy(self)
         self._stream.jobs.append(Paced(lambda: weak.saved.update(), _SAVED_COPY_SECONDS))
@@ -163,7 +165,9 @@ class Cockpit(BundledWidget):
     def after_cell(self) -> None:
         # A notebook may be saved, or its kernel stopped, as soon as its last cell ends.
         if not self._stream.parked and self.comm is not None:
-            self._stream.step(early=True)
+            with self._stream.lock:
+                self._stream.step(early=True)
+                self._own_run.settle()
 
     def _refresh(self) -> None:
         feed = self._stream.feed
@@ -180,6 +184,10 @@ class Cockpit(BundledWidget):
 
     def _html(self) -> str:
         return html_form.as_html(self._outline(html_form.ROWS), self.view)
+
+    def _saved_html(self) -> str:
+        with self._stream.lock:
+            return self._own_run.html() or self._html()
 
     def _text(self) -> str:
         return text_form.as_text(self._outline(text_form.ROWS), self.view)

@@ -63,13 +63,13 @@ def _listed(reader: Reader, infos: Sequence[RunInfo]) -> Iterator[ListedRun]:
             yield rows[info.id]
         else:  # Some of it has not reached the store yet.
             state = RunState.read(reader, info.id)
-            yield listed(info, totals_of(state, live=info.status == "running"))
+            yield listed(info, totals_of(reader, state, live=info.status == "running"))
 
 
 def _run_cells(run: ListedRun) -> Sequence[str]:
     return (
         html_form.text(run.name),
-        html_form.text(run.problem) if run.problem else html_form.status(run.status),
+        html_form.text(run.problem) if run.problem else html_form.status(run.outcome),
         f"{datetime.fromtimestamp(run.started_at / 1e3).astimezone():%Y-%m-%d %H:%M:%S}",
         ""
         if run.duration_ms is None

@@ -17,6 +17,7 @@ _COMPONENTS = 50
 _MAX_INDENT = 20
 _KINDS = {"agent": "#8b6cf0", "llm": "#3b8fed", "tool": "#14a89a", "retriever": "#dd8a1a"}
 _STATUSES = {"error": "#e5484d", "interrupted": "#c77700", "running": "#3b8fed"}
+_STATUSES["failed"] = _STATUSES["error"]
 _CELL = "text-align:left;padding:3px 8px;vertical-align:middle"
 _HEADINGS = {
     "spans": ["Span", "Kind", "Status", "Tokens", "Timeline", "Duration"],
@@ -38,6 +39,9 @@ def as_html(outline: Outline, view: View | None) -> str:
         parts.append(paragraph(f"<strong>Warning:</strong> {escape(outline.problem)}"))
     if view == "ui":
         return box("".join([*parts, _components(outline)]))
+    for heading, said in outline.last_answer.items() if view in (None, "spans") else ():
+        lines = escape(said).replace("\n", "<br>")
+        parts.append(paragraph(f"<strong>{heading}:</strong> {lines}"))
     names = wording.lists_of(outline, view)
     for name in names:
         listing = table(_HEADINGS[name], _rows(outline, name))

@@ -9,6 +9,11 @@ import secrets
 from collections.abc import Callable
 from typing import Any
 
+from workbench.views.feed import Feed
+from workbench.views.outline import read_outline
+from workbench.views.protocol.rows import View
+from workbench.widgets import html_form
+
 # Where the kernel is gone, JupyterLab puts an error in the widget's place, just above the copy.
 _HIDE_DEAD_WIDGET = (
     "<style>.jp-OutputArea-child:has(+ .jp-OutputArea-child .wb-saved)"
@@ -45,3 +50,37 @@ class SavedCopy:
         publisher.publish(
             {"text/html": html}, {}, transient={"display_id": self._display_id}, update=update
         )
+
+
+class OwnRun:
+    """The run that a cockpit's output is about, which its copy keeps when the view moves on.
+
+    That is the first which has anything to show when a cell ends, or the last that was picked.
+    """
+
+    def __init__(self, feed: Feed, view: View | None) -> None:
+        self._feed, self._view = feed, view
+        self._id: str | None = None
+        self._stamp: object = None
+        self._html = ""
+
+    def settle(self) -> None:
+        if self._id is None and (run := self._feed.run):
+            rows = run.all
+            lists = {"events": rows.events, "artifacts": rows.versions, "ui": rows.ui}
+            own = {**lists, "memory": rows.memory or rows.recalls}.get(str(self._view), rows.spans)
+            self._id = run.run_id if own else None
+
+    def html(self) -> str | None:
+        """None while the live view is on that run, and so has its rows."""
+        feed, reader = self._feed, self._feed.reader
+        self._id = feed.pinned or self._id
+        if self._id is None or (feed.run and feed.run.run_id == self._id):
+            return None
+        if (info := reader.info(self._id)) is None:
+            return html_form.box(html_form.paragraph("Its run has been deleted."))
+        stamp = info.id, info.name, info.status, info.last_seq, reader.store.rewrites(info.id)
+        if stamp != self._stamp:
+            outline = read_outline(reader, info.id, html_form.ROWS)
+            self._stamp, self._html = stamp, html_form.as_html(outline, self._view)
+        return self._html

@@ -1,10 +1,12 @@
 import { render } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { Empty } from "../../views/parts";
+import type { Spot } from "./bookmark";
 import { SocketFeed } from "./feed";
 import { DropZone, ImportButton, ImportStatus } from "./Importing";
 import { Connecting, Glyph, Nothing, Notice, Tool } from "./parts";
+import { fileName } from "./query";
 import { RunBrowser } from "./RunBrowser";
-import { fileName } from "./runs";
 import type { PanelState } from "./state";
 import type { Target } from "./surroundings";
 
@@ -29,8 +31,8 @@ function Panel({ state, onWiden }: Props) {
   const path = target.notebook ?? target.store ?? ".workbench";
   const toggle = useRef<HTMLButtonElement>(null);
   const pinned = state.pinned.value !== null;
-  const open = (run?: string) => {
-    state.showRun(run);
+  const open = (run?: string, at?: Spot) => {
+    state.showRun(run, at);
     toggle.current?.focus();
   };
   const key = `${JSON.stringify(target)} ${state.visits.value}`;
@@ -88,7 +90,7 @@ export function Tidings({ state }: { state: PanelState }) {
   );
 }
 
-export function LiveRun(props: { state: PanelState; target: Target; onLatest(): void }) {
+export function LiveRun(props: { state: PanelState; target: Target; onLatest?(): void }) {
   const { state, target } = props;
   const feed = useMemo(() => new SocketFeed(state, target), []);
   const stage = useRef<HTMLDivElement>(null);
@@ -98,25 +100,35 @@ export function LiveRun(props: { state: PanelState; target: Target; onLatest(): 
     return () => end.abort();
   }, []);
   const [source, lost, hasRun] = [feed.source.value, feed.lost.value, feed.hasRun.value];
+  const latest = props.onLatest && (
+    <button class="wb-link" onClick={props.onLatest}>
+      Follow the latest
+    </button>
+  );
+  const why = feed.missing.value ? (
+    <Empty icon="warning" title="This run is not in the store">
+      <span role="alert">It was deleted, or recorded in another store.</span> {latest}
+    </Empty>
+  ) : source?.store && !source.problem && !lost && !feed.loaded.value ? (
+    <Connecting />
+  ) : (
+    <Nothing
+      source={source}
+      lost={lost}
+      place={target}
+      app={state.app}
+      others={{ count: feed.others.value, browse: () => (state.page.value = "runs") }}
+    />
+  );
   return (
     <>
       {hasRun && source?.in_ram && (
         <Notice>The kernel’s newest workbench is in RAM, where the panel can’t follow it.</Notice>
       )}
-      {hasRun && state.chosenRun(target) && (
-        <div class="wb-chosen">
-          Staying on this run.{" "}
-          <button class="wb-link" onClick={props.onLatest}>
-            Follow the latest
-          </button>
-        </div>
+      {hasRun && latest && state.chosenRun(target) && (
+        <div class="wb-chosen">Staying on this run. {latest}</div>
       )}
-      {!hasRun &&
-        (source?.store && !source.problem && !lost && !feed.loaded.value ? (
-          <Connecting />
-        ) : (
-          <Nothing source={source} lost={lost} place={target} app={state.app} />
-        ))}
+      {!hasRun && why}
       <div key="stage" ref={stage} class="wb-stage" hidden={!hasRun} />
     </>
   );

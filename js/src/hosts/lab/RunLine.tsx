@@ -1,12 +1,8 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import * as format from "../../model/format";
-import { Icon } from "../../views/Icon";
 import { Tool } from "./parts";
-import type { ListedRun } from "./protocol";
-import { fileName } from "./runs";
+import { RunFacts, type RunProps } from "./RunFacts";
 
-interface Props {
-  run: ListedRun;
+interface Props extends RunProps {
   current: boolean;
   onOpen(): void;
   /** Resolves to whether it worked. */
@@ -16,7 +12,8 @@ interface Props {
 
 type Mode = "show" | "rename" | "delete";
 
-export function RunLine({ run, current, onOpen, onRename, onDelete }: Props) {
+export function RunLine({ current, onOpen, onRename, onDelete, ...shown }: Props) {
+  const { run } = shown;
   const [mode, setMode] = useState<Mode | null>(null);
   const line = useRef<HTMLDivElement>(null);
   // Each mode replaces the element that had the focus.
@@ -66,7 +63,7 @@ export function RunLine({ run, current, onOpen, onRename, onDelete }: Props) {
       ) : (
         <>
           <button class="wb-run-open" aria-current={current} data-first onClick={onOpen}>
-            <Facts run={run} />
+            <RunFacts {...shown} />
           </button>
           <span class="wb-run-tools">
             <Tool
@@ -87,48 +84,4 @@ export function RunLine({ run, current, onOpen, onRename, onDelete }: Props) {
       )}
     </div>
   );
-}
-
-function Facts({ run }: { run: ListedRun }) {
-  const { status, spans, errors, input_tokens, output_tokens, cost_usd } = run;
-  return (
-    <>
-      <span class="wb-run-title">
-        <span class="wb-run-mark" data-status={status}>
-          {status === "running" ? (
-            <span class="wb-dot" />
-          ) : (
-            <Icon name={status === "finished" ? "ok" : status} label={status} />
-          )}
-        </span>
-        <strong class="wb-name" title={run.name}>
-          {run.name}
-        </strong>
-        {status !== "finished" && <span class="wb-tag">{status}</span>}
-        <span class="wb-run-origin wb-clip" title={run.origin}>
-          {fileName(run.origin)}
-        </span>
-      </span>
-      <span class="wb-run-facts">
-        <span>{when(run.started_at)}</span>
-        <span>
-          {run.duration_ms !== null && format.duration(run.duration_ms, run.duration_is_minimum)}
-        </span>
-        <span>{!!spans && format.plural(spans, "span")}</span>
-        <span class="wb-errors">{!!errors && format.plural(errors, "error")}</span>
-        <span>{input_tokens !== null && format.tokens(input_tokens, output_tokens)}</span>
-        <span>
-          {cost_usd !== null && `${run.unpriced_calls ? "≥ " : ""}${format.cost(cost_usd)}`}
-        </span>
-      </span>
-      {run.problem && <span class="wb-run-problem wb-errors">{run.problem}</span>}
-    </>
-  );
-}
-
-const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-
-function when(ms: number): string {
-  const today = new Date(ms).toDateString() === new Date().toDateString();
-  return today ? clock.format(ms) : format.dateAndTime(ms);
 }

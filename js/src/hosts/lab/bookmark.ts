@@ -18,18 +18,32 @@ const KEPT = [
 
 type Name = (typeof KEPT)[number];
 
+/** Where to open a run. */
+export interface Spot {
+  /** Shows only what the cell of this execution count did. */
+  cell?: number;
+  span?: string | null;
+  /** A record of that span, for a run that is shown a page at a time. */
+  seq?: number | null;
+  /** To search the run for. */
+  text?: string;
+}
+
 /** The user's place in a cockpit, which is taken down whenever it is out of sight. */
 export class Bookmark {
   private readonly values = new Map<Name, unknown>();
   private run: string | undefined;
   private moment: number | null = null;
 
-  constructor(cell: number | null = null) {
-    this.values.set("cell", cell);
-  }
+  /** The record whose page is yet to be turned to. */
+  seq: number | null;
 
-  select(span: string): void {
-    this.values.set("span", span);
+  constructor({ cell, span, seq, text }: Spot = {}) {
+    this.values
+      .set("cell", cell ?? null)
+      .set("span", span ?? null)
+      .set("query", text ?? "");
+    this.seq = seq ?? null;
   }
 
   keep(session: Session, run: string | undefined): void {

@@ -1,11 +1,13 @@
-import { signal } from "@preact/signals";
+import { effect, signal } from "@preact/signals";
+import { hasDrafts, stayingWithDrafts } from "../../model/drafts";
 import type { Host, Listener } from "../../model/host";
 import type { Session } from "../../model/session";
 import type { Frame, Reply, SpanRow } from "../../protocol";
 import { mount } from "../../views/mount";
 import { type Bookmark, leaveRun } from "./bookmark";
 import { keepConnected } from "./link";
-import type { Source } from "./protocol";
+import type { OtherRuns, Source } from "./protocol";
+import { tellKernel } from "./selection";
 import type { PanelState } from "./state";
 import type { Target } from "./surroundings";
 
@@ -16,12 +18,17 @@ export class SocketFeed {
   /** The first frame has come. */
   readonly loaded = signal(false);
   readonly hasRun = signal(false);
+  /** The store does not have the run that was chosen. */
+  readonly missing = signal(false);
+  /** How many runs the store has, if the notebook has none. */
+  readonly others = signal(0);
   private readonly bookmark: Bookmark;
+  /** The run that the socket was opened for, until its first frame. */
+  private wanted: string | undefined;
   private shown: { session: Session; end: AbortController } | null = null;
   private listener: Listener | null = null;
   private run: string | undefined;
   private following = true;
-  private selecting = Promise.resolve(true);
 
   constructor(
     private readonly panel: PanelState,
@@ -32,13 +39,26 @@ export class SocketFeed {
 
   start(parent: HTMLElement, end: AbortSignal): void {
     const { panel, target } = this;
-    const send = keepConnected<Source | Frame | Reply>(
-      () => panel.app.server.socket("sockets/feed", { ...target, run: panel.chosenRun(target) }),
+    const visit = panel.visits.peek();
+    const show = stayingWithDrafts(
+      () => this.shown?.session.connection,
+      (frame) => {
+        if (this.isGone(frame)) return;
+        this.note(frame, () => this.mount(parent, send));
+        this.listener?.receive(frame);
+      },
+    );
+    const send = keepConnected<Source | OtherRuns | Frame | Reply>(
+      () => {
+        this.wanted = panel.chosenRun(target);
+        return panel.app.server.socket("sockets/feed", { ...target, run: this.wanted });
+      },
       {
         message: (message) => {
-          if (message.type === "source") return this.moveTo(message);
-          if (message.type === "frame") this.note(message, () => this.mount(parent, send));
-          this.listener?.receive(message);
+          if (message.type === "source") this.moveTo(message);
+          else if (message.type === "others") this.others.value = message.count;
+          else if (message.type === "frame") show(message);
+          else this.listener?.receive(message);
         },
         lost: () => {
           this.lost.value = true;
@@ -47,12 +67,27 @@ export class SocketFeed {
       },
       end,
     );
-    end.addEventListener("abort", () => this.unmount());
+    end.addEventListener("abort", () => {
+      // Out of sight, nothing would keep it from moving on.
+      const isHidden = visit === panel.visits.peek();
+      if (isHidden && this.run && hasDrafts(this.run)) panel.noteRun(target, this.run);
+      this.unmount();
+    });
+  }
+
+  /** A chosen run that was never there is said to be missing. One that goes is left. */
+  private isGone({ head }: Frame): boolean {
+    if (this.wanted && head.following) this.missing.value = true;
+    else if (this.wanted) this.missing.value = false;
+    this.wanted = undefined;
+    if (this.run && !head.run && !head.following) this.panel.leaveDeleted(this.target, this.run);
+    return this.missing.peek();
   }
 
   private moveTo(source: Source): void {
     this.unmount();
     this.source.value = source;
+    this.others.value = 0;
     this.lost.value = this.loaded.value = this.hasRun.value = false;
   }
 
@@ -65,6 +100,9 @@ export class SocketFeed {
     if (head.following) this.panel.noteRun(this.target, undefined);
     else if (head.run) this.panel.noteRun(this.target, head.run.id);
     if (!this.shown) mountCockpit();
+    const record = this.bookmark.seq;
+    this.bookmark.seq = null;
+    if (record && head.page) void this.shown?.session.connection.ask({ type: "page", record });
   }
 
   private mount(parent: HTMLElement, send: Host["send"]): void {
@@ -85,12 +123,21 @@ export class SocketFeed {
       actions: this.panel.app.standalone
         ? []
         : [{ label: "Jump to cell", appliesTo: (span) => !!cellOf(span), run: jump }],
-      onSelect: (span) => this.select(span),
     };
     const end = new AbortController();
     const session = mount(parent, host, end.signal);
     this.bookmark.apply(session, this.run);
     this.shown = { session, end };
+    let told: string | undefined;
+    const stop = effect(() => {
+      const { run } = session.connection;
+      const [id, span] = [run?.head.run?.id, session.span.value];
+      if (!run) return;
+      const chosen = id && span && run.tree.nodes.has(span) ? { run: id, span } : null;
+      if (told === (told = JSON.stringify(chosen))) return;
+      tellKernel(this.panel, this.target, chosen);
+    });
+    end.signal.addEventListener("abort", stop);
   }
 
   private unmount(): void {
@@ -98,15 +145,5 @@ export class SocketFeed {
     this.bookmark.keep(this.shown.session, this.run);
     this.shown.end.abort();
     this.shown = null;
-  }
-
-  private select(span: string | null): void {
-    const { panel, target, run } = this;
-    if (!target.kernel || !panel.app.selectsInKernel()) return;
-    const [method, body] = span ? ["PUT", { run, span }] : ["DELETE", undefined];
-    // One at a time, so that the last choice is the one that stays.
-    this.selecting = this.selecting.then(() =>
-      panel.attempt(() => panel.app.server.request(method, "selection", target, body)),
-    );
   }
 }

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { plural } from "../../model/format";
 import { Icon } from "../../views/Icon";
 import { Empty } from "../../views/parts";
 import type { Source } from "./protocol";
@@ -62,8 +63,10 @@ export function Nothing(props: {
   lost: boolean;
   place: Place;
   app: Surroundings;
+  /** The store's runs that are not the notebook's. */
+  others?: { count: number; browse(): void };
 }) {
-  const { source, lost, place } = props;
+  const { source, lost, place, others } = props;
   const { standalone } = props.app;
   if (lost && standalone) return <>{standalone.unreachable}</>;
   if (lost) {
@@ -95,6 +98,16 @@ export function Nothing(props: {
     );
   }
   const code = '%load_ext workbench\nwb.instrument()\n\nwith wb.span("hello"):\n    ...';
+  if (others?.count) {
+    return (
+      <Empty icon="spans" title="No run of this notebook yet" code={code}>
+        <button class="wb-button wb-browse" onClick={others.browse}>
+          Browse the store’s {plural(others.count, "run")}
+        </button>
+        Or run this in a cell, then your agent:
+      </Empty>
+    );
+  }
   return (
     <Empty icon="spans" title="No run yet" code={code}>
       {place.notebook ? "Run this in a cell" : "Open a notebook and run this"}, then your agent. It

@@ -1,6 +1,16 @@
 // Generated from workbench/server/messages.py by `npm run build`. Do not edit.
 
-export type PanelData = Source | Listing | ListedRun | CellTotals | ImportReport;
+export type PanelData =
+  | Source
+  | Listing
+  | ListedRun
+  | ScoreListing
+  | RunSearchRequest
+  | Searched
+  | RunMatch
+  | OtherRuns
+  | CellTotals
+  | ImportReport;
 
 /**
  * Where the messages after it come from. The panel forgets those before it.
@@ -28,11 +38,60 @@ export interface ListedRun {
   cost_usd: number | null;
   unpriced_calls: number;
   problem: string | null;
+  error: string | null;
+  cause: string | null;
+  error_span: string | null;
+  error_seq: number | null;
+  sessions: string[];
+  users: string[];
+  tags: string[];
   id: string;
   name: string;
   origin: string;
   started_at: number;
   status: "finished" | "interrupted" | "running";
+}
+export interface ScoreListing {
+  type: "scores";
+  changed: {
+    [k: string]: {
+      [k: string]: boolean | number | string;
+    };
+  };
+  problem: string | null;
+}
+/**
+ * From the panel: look for a text in these runs, in this order. It ends the search before.
+ */
+export interface RunSearchRequest {
+  id: number;
+  text: string;
+  runs: string[];
+}
+export interface Searched {
+  type: "searched";
+  id: number;
+  results: {
+    [k: string]: RunMatch | null;
+  };
+  paused: boolean;
+  problem: string | null;
+}
+/**
+ * Where a run first has the text.
+ */
+export interface RunMatch {
+  span: string;
+  span_name: string;
+  seq: number;
+  excerpt: string;
+}
+/**
+ * The notebook has no run to show, but its store has this many.
+ */
+export interface OtherRuns {
+  type: "others";
+  count: number;
 }
 /**
  * What the last execution of a cell recorded.

@@ -1,13 +1,14 @@
 // The page of `workbench serve`: the side panel's run browser and cockpit, side by side.
-import { effect, signal } from "@preact/signals";
+import { signal } from "@preact/signals";
 import { render } from "preact";
 import { useState } from "preact/hooks";
 import { Icon } from "../../views/Icon";
 import { Empty } from "../../views/parts";
 import { DropZone, ImportButton } from "../lab/Importing";
 import { LiveRun, Tidings } from "../lab/Panel";
-import { Glyph } from "../lab/parts";
+import { Glyph, Tool } from "../lab/parts";
 import { RunBrowser } from "../lab/RunBrowser";
+import { followAddress } from "./address";
 import { addressOf, EXPORTER_SETTINGS, standalonePanel } from "./server";
 
 /** The cockpit's style sheet, which the build puts here. */
@@ -31,10 +32,12 @@ roomy.onchange = () => (wide.value = roomy.matches);
 function Page() {
   const [setup, setSetup] = useState(false);
   const [beside, setBeside] = useState(true);
-  const listing = wide.value ? beside : state.page.value === "runs";
+  const alone = state.page.value === "runs";
+  const listing = alone || (wide.value && beside);
+  const showAlone = (is: boolean) => (state.page.value = is ? "runs" : "cockpit");
   const toggle = () => {
     if (wide.value) setBeside(!listing);
-    else state.page.value = listing ? "cockpit" : "runs";
+    showAlone(!wide.value && !listing);
   };
   return (
     <DropZone of={state.imports}>
@@ -66,11 +69,20 @@ function Page() {
       <Tidings state={state} />
       <div class="wb-page-body">
         {listing && (
-          <nav key="runs">
-            <RunBrowser state={state} target={target} onOpen={(run) => state.showRun(run)} />
-          </nav>
+          <div key="runs" class="wb-page-list" role={alone ? "main" : "navigation"}>
+            <RunBrowser state={state} target={target} onOpen={(run, at) => state.showRun(run, at)}>
+              {wide.value && (
+                <Tool
+                  icon="wide"
+                  label="Show as a table"
+                  pressed={alone}
+                  onClick={() => showAlone(!alone)}
+                />
+              )}
+            </RunBrowser>
+          </div>
         )}
-        {(wide.value || !listing) && (
+        {!alone && (
           <main key={state.visits.value}>
             <LiveRun state={state} target={target} onLatest={() => state.showRun()} />
           </main>
@@ -80,15 +92,6 @@ function Page() {
   );
 }
 
-// The address names the chosen run, so that a reload or a bookmark comes back to it.
-const followAddress = () => state.showRun(location.hash.slice(1) || undefined);
-followAddress();
-addEventListener("hashchange", followAddress);
-effect(() => {
-  const address = new URL(location.href);
-  address.hash = state.chosenRun(target) ?? "";
-  history.replaceState(null, "", address);
-});
-
+followAddress(state);
 document.body.classList.add("wb-host");
 render(<Page />, document.body.appendChild(document.createElement("div")));

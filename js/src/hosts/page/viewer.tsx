@@ -32,8 +32,7 @@ function followAddress(moved = true): void {
 function Trace({ run, span, onLeave }: TraceProps) {
   const state = useMemo(() => {
     const state = standalonePanel(<Empty icon="spans" title="Its run has been deleted" />);
-    state.showRun(run);
-    if (span) state.bookmark(state.target.peek()).select(span);
+    state.showRun(run, { span });
     return state;
   }, []);
   const target = state.target.peek();
@@ -41,7 +40,7 @@ function Trace({ run, span, onLeave }: TraceProps) {
   useEffect(() => {
     if (shown && shown !== run) onLeave(shown);
   }, [shown]);
-  return <LiveRun state={state} target={target} onLatest={() => state.showRun(run)} />;
+  return <LiveRun state={state} target={target} />;
 }
 
 const app: Surroundings = {

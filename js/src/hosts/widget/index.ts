@@ -1,5 +1,8 @@
-import { signal as reactive } from "@preact/signals";
+import { effect, signal as reactive } from "@preact/signals";
+import { stayingWithDrafts } from "../../model/drafts";
 import type { Host, Listener } from "../../model/host";
+import type { Session } from "../../model/session";
+import type { Frame, Reply } from "../../protocol";
 import { mount } from "../../views/mount";
 import type { Shown } from "../../views/ui/board";
 import { mountComponent } from "../../views/ui/inline";
@@ -16,13 +19,26 @@ const HIDE_SAVED_COPY = `
 
 const decode = (data: DataView) => JSON.parse(new TextDecoder().decode(data));
 
-function connect(model: Model, el: HTMLElement, recent: StoredFrame[], listener: Listener) {
+function connect(
+  model: Model,
+  el: HTMLElement,
+  recent: StoredFrame[],
+  listener: Listener,
+  session?: () => Session | undefined,
+) {
+  const show = stayingWithDrafts(
+    () => session?.()?.connection,
+    (frame, delayed) => listener.receive(frame, delayed),
+  );
   const offer = (frame: StoredFrame | null) => {
-    if (frame && frame.number > listener.number) listener.receive(decode(frame.data), true);
+    if (frame && frame.number > listener.number) show(decode(frame.data), true);
   };
   const onState = () => [model.get("_keyframe"), model.get("_catch_up")].forEach(offer);
   const onMessage = ({ type }: Envelope, [data]: DataView[]) => {
-    if (type !== "bundle" && data) listener.receive(decode(data));
+    if (type === "bundle" || !data) return;
+    const message: Frame | Reply = decode(data);
+    if (message.type === "frame") show(message);
+    else listener.receive(message);
   };
   const handlers = Object.entries({
     "change:_keyframe": onState,
@@ -58,13 +74,14 @@ const showComponent: Show = (model, el, recent, signal) => {
 
 const showCockpit: Show = (model, el, recent, signal) => {
   const compared = model.get("_compared");
+  const mounted: { session?: Session } = {};
   let telling: ReturnType<typeof setTimeout> | undefined;
   const host: Host = {
     compared: compared && decode(compared),
     peer: "the kernel",
     view: model.get("view"),
     bufferSize: model.get("buffer_size"),
-    connect: (listener) => connect(model, el, recent, listener),
+    connect: (listener) => connect(model, el, recent, listener, () => mounted.session),
     send: (request) => model.send(request),
     onSelect(id) {
       model.set("selection", id);
@@ -78,7 +95,8 @@ const showCockpit: Show = (model, el, recent, signal) => {
       }, SETTLE_MS);
     },
   };
-  const session = mount(el, host, signal);
+  const session = (mounted.session = mount(el, host, signal));
+  signal.addEventListener("abort", deselectOnLeaving(session));
   const reveal = () => session.revealSpan(model.get("selection") ?? null);
   const travel = () => session.showMoment(model.get("moment") ?? null);
   model.on("change:selection", reveal);
@@ -86,3 +104,14 @@ const showCockpit: Show = (model, el, recent, signal) => {
   reveal();
   travel();
 };
+
+/** A span that was selected in one run is not selected in the next. Returns the end of this. */
+function deselectOnLeaving(session: Session): () => void {
+  let held: string | null = null;
+  return effect(() => {
+    const { run, loading } = session.connection;
+    const span = session.span.value;
+    if (span !== null && run?.tree.nodes.has(span)) held = span;
+    else if (span !== null && span === held && !loading) session.selectSpan((held = null));
+  });
+}

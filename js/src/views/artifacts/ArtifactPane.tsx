@@ -1,11 +1,12 @@
 import { useEffect, useState } from "preact/hooks";
 import { bytes, dateAndTime } from "../../model/format";
 import type { VersionRow } from "../../protocol";
-import { CommandStatus, useCommand } from "../commands";
+import { CommandStatus } from "../commands";
 import { useSession } from "../context";
 import { Icon } from "../Icon";
 import { useMayAct } from "../lookup";
 import { Origin, Pane, Switch } from "../parts";
+import { Changed, useHasEnded, useSteering } from "../steering";
 import { Changes } from "./Changes";
 import { Content, hasSource } from "./Content";
 import { Download } from "./Download";
@@ -13,10 +14,15 @@ import { titleOf, useVersion } from "./version";
 
 type Mode = "content" | "source" | "diff";
 
+/** The version whose content was restored, and the one that this added. */
+type Reverted = { to: number; as: number };
+
 export function ArtifactPane({ history, index }: { history: VersionRow[]; index: number | null }) {
   const session = useSession();
   const [wanted, setMode] = useState<Mode>("content");
   const [base, setBase] = useState<number | null>(null);
+  const [reverted, setReverted] = useState<Reverted | null>(null);
+  const hasEnded = useHasEnded();
   const last = history.length - 1;
   const at = Math.min(index ?? last, last);
   const against = base !== null && base <= last ? base : Math.max(0, at - 1);
@@ -28,7 +34,14 @@ export function ArtifactPane({ history, index }: { history: VersionRow[]; index:
   if (last > 0) modes.push(["diff", "Diff"]);
   const mode = modes.some(([each]) => each === wanted) ? wanted : "content";
   const picker = (label: string, value: number, choose: (index: number) => void) => (
-    <select aria-label={label} value={value} onChange={(e) => choose(+e.currentTarget.value)}>
+    <select
+      aria-label={label}
+      value={value}
+      onChange={({ currentTarget }) => {
+        setReverted(null);
+        choose(+currentTarget.value);
+      }}
+    >
       {history.map((each, position) => (
         <option value={position}>{titleOf(each)}</option>
       ))}
@@ -52,10 +65,22 @@ export function ArtifactPane({ history, index }: { history: VersionRow[]; index:
           {picker("Version", at, choose)}
         </span>
         <span class="wb-chips wb-acts">
-          <Revert to={restorable ? history[earlier] : undefined} />
+          {/* Until another version is picked, or a second click would undo the first. */}
+          {reverted && !session.connection.past ? (
+            <button class="wb-button" disabled>
+              <Icon name="history" /> Reverted to v{reverted.to}
+            </button>
+          ) : (
+            <Revert to={restorable ? history[earlier] : undefined} onDone={setReverted} />
+          )}
           {row.version !== null && <Download key={row.hash} version={version} />}
         </span>
       </div>
+      {reverted && (hasEnded || history[last]?.version === reverted.as) && (
+        <Changed>
+          {row.name} is now at v{reverted.as}, with the content of v{reverted.to}.
+        </Changed>
+      )}
       <div class="wb-chips wb-note">
         {row.version !== null && `${bytes(row.size)} · `}
         {dateAndTime(row.time)}
@@ -73,16 +98,24 @@ export function ArtifactPane({ history, index }: { history: VersionRow[]; index:
   );
 }
 
-function Revert({ to }: { to: VersionRow | undefined }) {
+function Revert({ to, onDone }: { to?: VersionRow; onDone(reverted: Reverted): void }) {
   const session = useSession();
-  const revert = useCommand<number>();
+  const revert = useSteering<number>();
+  const hasEnded = useHasEnded();
+  const [asked, setAsked] = useState(0);
   useEffect(() => {
     const chosen = session.artifact.peek();
-    if (revert.state === "done" && chosen) session.artifact.value = { ...chosen, index: null };
-  }, [revert.state]);
+    if (revert.result === undefined) return;
+    if (chosen && !hasEnded) session.artifact.value = { ...chosen, index: null };
+    onDone({ to: asked, as: revert.result });
+  }, [revert.result]);
   if (!useMayAct() || !to?.version) return null;
   const { name, version, hash } = to;
-  const send = () => revert.send({ type: "artifacts.revert", name, version, hash });
+  const send = () => {
+    if (revert.waiting || revert.state === "done") return;
+    setAsked(version);
+    revert.send({ type: "artifacts.revert", name, version, hash });
+  };
   return (
     <>
       <CommandStatus of={revert} doing="Reverting" />

@@ -38,14 +38,14 @@ export function Download({
   );
 }
 
-function decoded(base64: string): BlobPart {
+export function decoded(base64: string): BlobPart {
   const text = atob(base64);
   const data = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) data[at] = text.charCodeAt(at);
   return data;
 }
 
-function save(name: string, data: BlobPart): void {
+export function save(name: string, data: BlobPart): void {
   // Never its own type: the address has the page's origin, where HTML or SVG would run.
   const href = URL.createObjectURL(new Blob([data], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();

@@ -1,11 +1,10 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import * as format from "../../model/format";
 import { isRecord, markerOf } from "../../model/values";
 import type { SpanDetail, SpanRow } from "../../protocol";
 import { CommandStatus, useCommand } from "../commands";
 import { useSession } from "../context";
 import { Icon, type IconName } from "../Icon";
-import { Section, Some } from "../parts";
+import { ChangedFiles } from "./ChangedFiles";
 import { transcript } from "./terminal";
 
 type Fields = Record<string, unknown>;
@@ -47,7 +46,12 @@ export function CommandPane({ span, detail }: Props) {
           )}
         </div>
       </div>
-      <Files files={list(outcome.files).map(fields)} count={Number(outcome.file_count ?? 0)} />
+      <ChangedFiles
+        span={span.id}
+        command={text(outcome.command)}
+        files={list(outcome.files).map(fields)}
+        count={Number(outcome.file_count ?? 0)}
+      />
     </>
   );
 }
@@ -88,7 +92,7 @@ function Output(props: { detail: SpanDetail; running: boolean; cut: unknown[] })
 }
 
 function Running({ span, status }: { span: SpanRow; status: unknown }) {
-  const { connection } = useSession();
+  const { connection, host } = useSession();
   const cancel = useCommand();
   const stopping = status === "cancelling" || cancel.state === "done";
   return (
@@ -98,7 +102,7 @@ function Running({ span, status }: { span: SpanRow; status: unknown }) {
         {stopping ? "Cancelling" : status === "queued" ? "Waiting for its turn" : "Running"}
       </span>
       <CommandStatus of={cancel} doing="Cancelling" />
-      {!connection.past && (
+      {!connection.past && !host.readOnly && (
         <button
           class="wb-button"
           disabled={stopping || cancel.waiting}
@@ -133,31 +137,4 @@ function verdict({ status, category }: Fields, { error }: SpanDetail): [IconName
   if (category === "timeout") return ["error", "Timed out"];
   if (error || status === "failed") return ["error", "Failed"];
   return status ? ["ok", "Completed"] : ["interrupted", "Its end was not recorded"];
-}
-
-function Files({ files, count }: { files: Fields[]; count: number }) {
-  const shown = files.filter((file) => typeof file.path === "string");
-  if (!count) return null;
-  return (
-    <Section title="Changed files" count={count}>
-      <div class="wb-changed-files">
-        <Some of={shown} step={10}>
-          {({ path, size, promoted, deleted, skipped }) => (
-            <div data-change={deleted ? "deleted" : skipped ? "skipped" : "written"}>
-              <Icon name={deleted ? "close" : skipped ? "warning" : "artifacts"} />
-              <code>{text(path)}</code>
-              {promoted === true && <span class="wb-tag">promoted</span>}
-              <span class="wb-note">
-                {deleted ? "deleted" : typeof size === "number" ? format.bytes(size) : "skipped"}
-              </span>
-              {!!skipped && <p class="wb-note">{text(skipped)}</p>}
-            </div>
-          )}
-        </Some>
-      </div>
-      {count > shown.length && (
-        <p class="wb-note">{format.number(count - shown.length)} more are in the result.</p>
-      )}
-    </Section>
-  );
 }

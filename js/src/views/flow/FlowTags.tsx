@@ -1,6 +1,6 @@
 import type { SpanNode } from "../../model/tree";
 import type { SpanRow } from "../../protocol";
-import { HELPER, marksOf, planOf, scoreText } from "./marks";
+import { HELPER, marksOf, planOf, scoreFormat } from "./marks";
 
 /** For a row of the span tree: its route, its try, its score, or how its loop ended. */
 export function FlowTags({ node, row }: { node: SpanNode; row: SpanRow }) {
@@ -9,6 +9,7 @@ export function FlowTags({ node, row }: { node: SpanNode; row: SpanRow }) {
   const routes = node.above && marks.step !== HELPER ? planOf(node.above)?.steps : undefined;
   const route = routes?.[marks.step ?? -1]?.route;
   const others = routes?.filter((_, at) => at !== marks.step).map((other) => other.route);
+  const scoreText = scoreFormat([marks.score, node.above ? planOf(node.above)?.goal : undefined]);
   const tags = [
     marks.attempt > 1 && `try ${marks.attempt}`,
     marks.skipped && "skipped",

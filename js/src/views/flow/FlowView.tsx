@@ -82,7 +82,7 @@ export function FlowView(props: { run: RunModel }) {
   );
 }
 
-/** Keeps in sight a newly selected step, and the running one until the user scrolls or points. */
+/** Keeps in sight a newly selected step and, until the user scrolls, the middle and what runs. */
 function Canvas({ children, selected }: { children: ComponentChildren; selected?: string }) {
   const canvas = useRef<HTMLDivElement>(null);
   const follows = useRef(true);
@@ -93,8 +93,24 @@ function Canvas({ children, selected }: { children: ComponentChildren; selected?
     // Not `scrollIntoView`, which would move the notebook too.
     canvas.current.scrollTop +=
       Math.min(0, step.top - view.top - 8) || Math.max(0, step.bottom - view.bottom + 20);
+    if (!selected) return;
+    canvas.current.scrollLeft +=
+      Math.min(0, step.left - view.left - 8) || Math.max(0, step.right - view.right + 20);
+  };
+  const centre = () => {
+    const box = canvas.current;
+    if (box && follows.current) box.scrollLeft = (box.scrollWidth - box.clientWidth) / 2;
   };
   useLayoutEffect(() => {
+    const observer = new ResizeObserver(() => {
+      centre();
+      reveal(canvas.current?.querySelector(SELECTED));
+    });
+    observer.observe(canvas.current as HTMLElement);
+    return () => observer.disconnect();
+  }, [selected]);
+  useLayoutEffect(() => {
+    if (!selected) centre();
     const running = canvas.current?.querySelector('.wb-node[data-state="running"]');
     if (follows.current && !selected) reveal(running?.closest(".wb-loop") ?? running);
   });

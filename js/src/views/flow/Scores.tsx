@@ -1,7 +1,7 @@
 import type { SpanNode } from "../../model/tree";
 import { useSession } from "../context";
 import type { Vertex } from "./graph";
-import { marksOf, scoreText } from "./marks";
+import { marksOf, scoreFormat } from "./marks";
 
 const MOST_BARS = 24;
 const MOST_SLOTS = 8;
@@ -13,11 +13,18 @@ export function Scores({ loop, span }: { loop: Vertex; span?: SpanNode }) {
   const shown = loop.iterations.slice(-MOST_BARS);
   const scores = shown.flatMap((node) => marksOf(node.row).score ?? []);
   const [low, high] = [Math.min(0, goal ?? 0, ...scores), Math.max(1, goal ?? 1, ...scores)];
+  const scoreText = scoreFormat([goal, ...scores]);
+  const digits = Math.max(...[goal ?? 0, ...scores].map((score) => scoreText(score).length));
   const height = (score: number) => `${(100 * (score - low)) / (high - low)}%`;
   const best = span && marksOf(span.row).best;
   const slots = Math.max(0, Math.min(limit, MOST_SLOTS) - loop.iterations.length);
   return (
-    <div class="wb-laps" role="group" aria-label="Score per iteration">
+    <div
+      class="wb-laps"
+      role="group"
+      aria-label="Score per iteration"
+      style={{ "--digits": digits }}
+    >
       {goal !== undefined && (
         <span class="wb-laps-plot" aria-hidden>
           <span class="wb-laps-goal" style={{ bottom: height(goal) }}>

@@ -64,5 +64,17 @@ function asPlan(value: unknown, depth: number): Plan {
   };
 }
 
-export const scoreText = (score: number) =>
-  Math.abs(score) >= 100 ? score.toFixed(0) : score.toFixed(Math.abs(score) > 1 ? 1 : 2);
+const MOST_DECIMALS = 8;
+
+/** Writes scores with as many decimals as it takes to tell these apart. */
+export function scoreFormat(among: (number | undefined)[]): (score: number) => string {
+  // Without the noise of floating point, by which 0.1 + 0.2 is not 0.3.
+  const values = [
+    ...new Set(among.flatMap((each) => (each === undefined ? [] : +each.toPrecision(12)))),
+  ];
+  const largest = Math.max(...values.map(Math.abs));
+  let decimals = largest >= 100 ? 0 : largest > 1 ? 1 : 2;
+  const blurs = () => new Set(values.map((each) => each.toFixed(decimals))).size < values.length;
+  while (decimals < MOST_DECIMALS && blurs()) decimals++;
+  return (score) => score.toFixed(decimals);
+}

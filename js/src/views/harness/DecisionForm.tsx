@@ -1,7 +1,8 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useDraft } from "../drafts";
 
 interface Props {
+  invocation: string;
   /** In whose name the decision is kept. */
   decider: string;
   busy: boolean;
@@ -10,8 +11,12 @@ interface Props {
 }
 
 /** Approves or denies a waiting invocation. Enter in the box does neither, as both are final. */
-export function DecisionForm({ decider, busy, onDecide, children }: Props) {
-  const [reason, setReason] = useState("");
+export function DecisionForm({ invocation, decider, busy, onDecide, children }: Props) {
+  const [reason, setReason, settle] = useDraft(`reason ${invocation}`, "");
+  const decide = (approve: boolean) => {
+    settle();
+    onDecide(approve, reason);
+  };
   return (
     <div class="wb-decision" role="group" aria-label="Decision">
       <label class="wb-search">
@@ -22,10 +27,10 @@ export function DecisionForm({ decider, busy, onDecide, children }: Props) {
           onInput={(event) => setReason(event.currentTarget.value)}
         />
       </label>
-      <button class="wb-button wb-approve" disabled={busy} onClick={() => onDecide(true, reason)}>
+      <button class="wb-button wb-approve" disabled={busy} onClick={() => decide(true)}>
         Approve
       </button>
-      <button class="wb-button" disabled={busy} onClick={() => onDecide(false, reason)}>
+      <button class="wb-button" disabled={busy} onClick={() => decide(false)}>
         Deny
       </button>
       <span class="wb-note wb-text">as {decider}</span>

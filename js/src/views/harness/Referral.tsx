@@ -17,8 +17,7 @@ interface Props {
 const DECISION_NOTE = /^This was (approved|denied) by /;
 
 export function Referral(props: Props) {
-  const { host } = useSession();
-  return useMayAct() && !host.readOnly ? <Asked {...props} /> : <Unattended {...props} />;
+  return useMayAct() ? <Asked {...props} /> : <Unattended {...props} />;
 }
 
 function Asked({ verdict, root }: Props) {
@@ -60,6 +59,7 @@ function Asked({ verdict, root }: Props) {
         </button>
       </div>
       <DecisionForm
+        invocation={invocation}
         decider={result.decider}
         busy={decision.waiting}
         onDecide={(approve, reason) =>

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useAsking } from "../context";
+import { useAsking, useSession } from "../context";
 import { Icon } from "../Icon";
 import { Progress } from "../parts";
 
@@ -7,7 +7,11 @@ export function RunLink({ run, children }: { run: string; children: ComponentChi
   const opening = useAsking();
   return (
     <>
-      <button class="wb-chip" onClick={() => opening.ask({ type: "open", run })}>
+      <button
+        class="wb-chip"
+        disabled={useSession().host.readOnly}
+        onClick={() => opening.ask({ type: "open", run })}
+      >
         <Icon name="agent" />
         <span>{children}</span>
       </button>

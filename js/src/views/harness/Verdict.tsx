@@ -25,11 +25,17 @@ const LABELS = new Map([
   ["unsupported", ["bad", "Nothing in the trace backs this"]],
 ]);
 
-export function OutcomeBadge({ status }: { status: string }) {
+export function OutcomeBadge({
+  status,
+  children,
+}: {
+  status: string;
+  children?: ComponentChildren;
+}) {
   const [icon, tone] = look(status);
   return (
     <span class="wb-status wb-toned" data-tone={tone}>
-      <Icon name={icon} /> {status}
+      <Icon name={icon} /> {children ?? status}
     </span>
   );
 }
@@ -49,6 +55,24 @@ export function CheckMarks({ verdict }: { verdict: Verdict }) {
         );
       })}
     </span>
+  );
+}
+
+/** Why an answer was refused, in words. */
+export function BrokenRules({ verdict: { broken } }: { verdict: Verdict }) {
+  if (broken.length === 0) return null;
+  return (
+    <div class="wb-failure">
+      Its answer was withheld, because {broken.length > 1 ? "these rules were" : "this rule was"}{" "}
+      not met:
+      <ul class="wb-broken-rules">
+        {broken.map((rule) => (
+          <li key={rule}>
+            {RULES.get(rule)} <span class="wb-faint">({rule})</span>
+          </li>
+        ))}
+      </ul>
+    </div>
   );
 }
 

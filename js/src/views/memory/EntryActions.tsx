@@ -1,27 +1,53 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Editable } from "../../protocol";
-import { CommandStatus, useCommand } from "../commands";
+import { shortened } from "../artifacts/Content";
+import { CommandStatus } from "../commands";
+import { useDiscard, useDraft, useDrafted } from "../drafts";
 import { useLookup } from "../lookup";
+import { Changed, useSteering } from "../steering";
+
+type Change = Editable | "forgotten";
 
 interface Props {
   id: string;
-  onClose(): void;
+  onClose(change?: Change): void;
 }
 
-export function EntryActions({ id }: { id: string }) {
-  const [doing, setDoing] = useState<"edit" | "forget" | null>(null);
-  const onClose = () => setDoing(null);
+const draftName = (id: string) => `memory ${id}`;
+
+/** By entry of the run's rows, what was done to the real one, which those may never show. */
+const changes = new WeakMap<object, Change>();
+
+export function EntryActions({ id, row }: { id: string; row: object }) {
+  const [doing, setDoing] = useState<"edit" | "forget" | null>(useDrafted({ edit: draftName(id) }));
+  const discard = useDiscard();
+  const onClose = (change?: Change) => {
+    if (change) changes.set(row, change);
+    discard(draftName(id));
+    setDoing(null);
+  };
   if (doing === "edit") return <Editor id={id} onClose={onClose} />;
   if (doing === "forget") return <Forgetting id={id} onClose={onClose} />;
+  const change = changes.get(row);
+  if (change === "forgotten") return <Changed>Forgotten: no recall will find it again.</Changed>;
   return (
-    <div class="wb-chips">
-      <button class="wb-button" onClick={() => setDoing("edit")}>
-        Edit
-      </button>
-      <button class="wb-button" onClick={() => setDoing("forget")}>
-        Forget…
-      </button>
-    </div>
+    <>
+      {change && (
+        <Changed>
+          Saved. The memory now has{" "}
+          {change.content !== null && `“${shortened(change.content)}”, with `}
+          confidence {change.confidence} and reliability {change.reliability}.
+        </Changed>
+      )}
+      <div class="wb-chips">
+        <button class="wb-button" onClick={() => setDoing("edit")}>
+          Edit
+        </button>
+        <button class="wb-button" onClick={() => setDoing("forget")}>
+          Forget…
+        </button>
+      </div>
+    </>
   );
 }
 
@@ -32,8 +58,8 @@ function useFocus<Target extends HTMLElement>() {
 }
 
 function Forgetting({ id, onClose }: Props) {
-  const forget = useCommand();
-  useEffect(() => void (forget.state === "done" && onClose()), [forget.state]);
+  const forget = useSteering();
+  useEffect(() => void (forget.state === "done" && onClose("forgotten")), [forget.state]);
   return (
     <div class="wb-chips">
       <span>No recall will find it again. Recorded runs keep its text.</span>
@@ -43,7 +69,7 @@ function Forgetting({ id, onClose }: Props) {
       >
         Forget it
       </button>
-      <button ref={useFocus<HTMLButtonElement>()} class="wb-button" onClick={onClose}>
+      <button ref={useFocus<HTMLButtonElement>()} class="wb-button" onClick={() => onClose()}>
         Cancel
       </button>
       <CommandStatus of={forget} doing="Forgetting" />
@@ -54,10 +80,10 @@ function Forgetting({ id, onClose }: Props) {
 /** It edits what the memory gives it, since the rows hold text that is redacted and cut. */
 function Editor({ id, onClose }: Props) {
   const read = useLookup<Editable>({ type: "memory.read", id });
-  if (read.result) return <Form id={id} before={read.result} onClose={onClose} />;
+  if (read.result) return <Form id={id} stored={read.result} onClose={onClose} />;
   return (
     <div class="wb-chips">
-      <button class="wb-button" onClick={onClose}>
+      <button class="wb-button" onClick={() => onClose()}>
         Cancel
       </button>
       <CommandStatus of={read} doing="Reading" />
@@ -65,11 +91,14 @@ function Editor({ id, onClose }: Props) {
   );
 }
 
-function Form({ id, before, onClose }: Props & { before: Editable }) {
-  const edit = useCommand();
-  const [after, setAfter] = useState(before);
+function Form({ id, stored, onClose }: Props & { stored: Editable }) {
+  const edit = useSteering();
+  // With what it was an edit of, so that a draft can't overwrite a change that was made since.
+  const [{ before, after }, setDraft] = useDraft(draftName(id), { before: stored, after: stored });
+  const setAfter = (typed: Editable) => setDraft({ before, after: typed });
+  const [initial] = useState(after);
   const text = useFocus<HTMLTextAreaElement>();
-  useEffect(() => void (edit.state === "done" && onClose()), [edit.state]);
+  useEffect(() => void (edit.state === "done" && onClose(after)), [edit.state]);
   const share = (label: string, field: "confidence" | "reliability") => (
     <label>
       {label}{" "}
@@ -79,7 +108,7 @@ function Form({ id, before, onClose }: Props & { before: Editable }) {
         min={0}
         max={1}
         step="any"
-        defaultValue={before[field]}
+        defaultValue={initial[field]}
         onInput={(event) => setAfter({ ...after, [field]: event.currentTarget.valueAsNumber })}
       />
     </label>
@@ -115,7 +144,7 @@ function Form({ id, before, onClose }: Props & { before: Editable }) {
       </div>
       <div class="wb-chips">
         <button class="wb-button">Save</button>
-        <button class="wb-button" type="button" onClick={onClose}>
+        <button class="wb-button" type="button" onClick={() => onClose()}>
           Cancel
         </button>
         <CommandStatus of={edit} doing="Saving" />

@@ -58,7 +58,7 @@ export function EntryPane({ run, id }: { run: RunModel; id: string }) {
           <span>{dateAndTime(Date.parse(entry.created_at))}</span>
         </div>
       )}
-      {mayAct && !forgotten && <EntryActions id={id} />}
+      {mayAct && !forgotten && <EntryActions id={id} row={history.at(-1) ?? lastHit ?? run} />}
       {entry?.extra != null && <Value value={entry.extra} />}
       <Section title="History">
         <Some of={history}>{(row, index) => <Change row={row} before={history[index - 1]} />}</Some>

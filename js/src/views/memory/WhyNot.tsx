@@ -27,7 +27,8 @@ function Answer({ id, of }: Omit<ExplainMemory, "type">) {
 
 /** For one search or recall, about any entry that it did not return. */
 export function WhyNotWhich(props: { run: RunModel; of: ExplainMemory["of"]; hits: Hit[] }) {
-  const { entries } = useSession().connection.run ?? props.run;
+  const { connection, host } = useSession();
+  const { entries } = connection.run ?? props.run;
   const [words, setWords] = useState("");
   const [id, setId] = useState<string | null>(null);
   const returned = new Set(props.hits.map((hit) => hit.id));
@@ -35,7 +36,7 @@ export function WhyNotWhich(props: { run: RunModel; of: ExplainMemory["of"]; hit
   const rows = [...entries.values()].filter(
     (row) => !returned.has(row.id) && filter.accepts(row, describeEntry),
   );
-  if (rows.length === 0 && !words) return null;
+  if (host.readOnly || (rows.length === 0 && !words)) return null;
   return (
     <Section title={TITLE}>
       <label class="wb-search wb-query">
@@ -68,10 +69,11 @@ export function WhyNotWhich(props: { run: RunModel; of: ExplainMemory["of"]; hit
 
 /** For one entry, about any recall that did not return it. */
 export function WhyNotWhen({ run, id }: { run: RunModel; id: string }) {
-  const { recalls } = useSession().connection.run ?? run;
+  const { connection, host } = useSession();
+  const { recalls } = connection.run ?? run;
   const [seq, setSeq] = useState(0);
   const missed = recalls.filter(({ hits }) => !hits.some((hit) => hit.id === id));
-  if (missed.length === 0) return null;
+  if (host.readOnly || missed.length === 0) return null;
   return (
     <Section title={TITLE}>
       <select

@@ -52,8 +52,10 @@ function Tool({ tool, onDecided }: { tool: ToolToApprove; onDecided(): void }) {
   const decision = useCommand();
   useEffect(() => void (decision.state === "done" && onDecided()), [decision.state]);
   const { sandbox, name, hash } = tool;
-  const decide = (approve: boolean) =>
-    decision.send({ type: "tools.decide", sandbox, name, hash, approve });
+  const decide = (approve: boolean) => (event: MouseEvent) => {
+    // By the second click of a double one, the next tool may have moved under the pointer.
+    if (event.detail < 2) decision.send({ type: "tools.decide", sandbox, name, hash, approve });
+  };
   const facts = [
     `Worked ${plural(tool.successes, "time")} for the agent “${tool.agent}”`,
     tool.imports.length > 0 && `imports ${tool.imports.join(", ")}`,
@@ -71,10 +73,10 @@ function Tool({ tool, onDecided }: { tool: ToolToApprove; onDecided(): void }) {
           <button class="wb-button" aria-expanded={open} onClick={() => setOpen(!open)}>
             {open ? "Hide code" : "Review"}
           </button>
-          <button class="wb-button" onClick={() => decide(true)}>
+          <button class="wb-button" onClick={decide(true)}>
             Approve
           </button>
-          <button class="wb-button" onClick={() => decide(false)}>
+          <button class="wb-button" onClick={decide(false)}>
             Decline
           </button>
         </span>

@@ -32,13 +32,27 @@ export function Figure({ renderer, content, what }: Props) {
   const [report, setReport] = useState<Partial<Report>>({});
   const post = (message: Job | { script: string | null }) =>
     frame.current?.contentWindow?.postMessage(message, "*");
-  const draw = () => box.current?.isConnected && post({ content, theme: themeAt(box.current) });
+  const isNear = useRef(false);
+  const due = useRef<Job["content"]>();
+  // Out of sight a frame may not be laid out, and all that it measured would be nothing.
+  const drawIfDue = () => {
+    if (!box.current || !isNear.current || due.current === undefined) return;
+    post({ content: due.current, theme: themeAt(box.current) });
+    due.current = undefined;
+  };
+  const draw = () => {
+    due.current = content;
+    drawIfDue();
+  };
 
   useLayoutEffect(() => {
+    let asked = false;
     const sight = new IntersectionObserver(
       (entries) => {
-        if (!entries.some(({ isIntersecting }) => isIntersecting)) return;
-        sight.disconnect();
+        isNear.current = !!entries.at(-1)?.isIntersecting;
+        drawIfDue();
+        if (asked || !entries.some(({ isIntersecting }) => isIntersecting)) return;
+        asked = true;
         scriptOf(renderer, connection).then(setScript, ({ message }: Error) =>
           setReport({ problem: message }),
         );
@@ -47,9 +61,9 @@ export function Figure({ renderer, content, what }: Props) {
     );
     const hear = ({ source, data }: MessageEvent<Report>) => {
       if (!source || source !== frame.current?.contentWindow) return;
-      const height = Math.min(data.height, MAX_HEIGHT);
-      setReport(({ problem }) => ({
-        height,
+      setReport(({ height, problem }) => ({
+        // A frame without height is never laid out again, so it could not grow back.
+        height: data.problem ? 0 : Math.min(data.height, MAX_HEIGHT) || height || 1,
         problem: data.problem === undefined ? problem : data.problem,
       }));
     };

@@ -1,3 +1,4 @@
+import { useRef } from "preact/hooks";
 import { isRecord } from "../../model/values";
 import { Icon } from "../Icon";
 import type { Question, Shown } from "./board";
@@ -21,6 +22,8 @@ function decides(node: unknown): boolean {
 
 interface Props {
   id: string;
+  /** Names what is typed into it, where its view may go and come back. */
+  draft?: string;
   shown: Shown;
   act: Act | null;
   /** False once the process that asked is gone. */
@@ -28,7 +31,11 @@ interface Props {
 }
 
 /** A whole component, with what became of its question. */
-export function Staged({ id, shown, act, alive }: Props) {
+export function Staged({ id, draft, shown, act, alive }: Props) {
+  // In turn, or a button's answer could overtake the input that was filled in just before it.
+  const last = useRef<Promise<unknown>>(Promise.resolve());
+  const inTurn: Act | null =
+    act && ((command) => (last.current = last.current.then(() => act(command))) as ReturnType<Act>);
   const node = shown.drawing ?? shown.spec;
   const abandoned = shown.question?.state === "waiting" && !alive;
   const question: Question | null = abandoned ? { state: "cancelled" } : (shown.question ?? null);
@@ -36,7 +43,8 @@ export function Staged({ id, shown, act, alive }: Props) {
     component: id,
     path: [],
     control: id,
-    act: question && question.state !== "waiting" ? null : act,
+    act: question && question.state !== "waiting" ? null : inTurn,
+    draft,
     question,
     inputAnswers: question !== null && !decides(node),
   };

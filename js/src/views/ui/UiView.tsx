@@ -42,7 +42,7 @@ export function UiView({ run }: { run: RunModel }) {
         </button>
       )}
       {cards.map((card) => (
-        <CardView key={card.init.id} card={card} />
+        <CardView key={card.key} card={card} />
       ))}
     </div>
   );
@@ -61,7 +61,14 @@ function CardView({ card }: { card: Card }) {
       return state === "done" ? null : message;
     };
     return (
-      <Staged key={sitting} id={init.id} shown={card} act={mayAct ? act : null} alive={live} />
+      <Staged
+        key={sitting}
+        draft={`ui ${card.key} ${sitting}`}
+        id={init.id}
+        shown={card}
+        act={mayAct ? act : null}
+        alive={live}
+      />
     );
   }, [card, mayAct, live]);
   return (

@@ -10,6 +10,8 @@ export interface Question {
   /** Of the control that was used. */
   path?: number[] | null;
   value?: unknown;
+  /** What was entered into the other inputs of a layout. */
+  inputs?: { path: number[]; value: unknown }[];
 }
 
 /** As `workbench.components.shown.Shown`. */
@@ -22,6 +24,8 @@ export interface Shown {
 }
 
 export interface Card extends Shown {
+  /** The component's id or, of a question that was put again, one made from that. */
+  key: string;
   init: UiRow;
   seq: number;
   cell: number | null;
@@ -30,11 +34,14 @@ export interface Card extends Shown {
 /** The components after so many rows. A card that has not changed stays the same object. */
 export class Board {
   readonly cards = new Map<string, Card>();
+  /** By component, the key of its newest card. */
+  private readonly keys = new Map<string, string>();
   private count = 0;
 
   advance(rows: readonly UiRow[], count: number): this {
     if (count < this.count) {
       this.cards.clear();
+      this.keys.clear();
       this.count = 0;
     }
     const copies = new WeakSet<object>();
@@ -44,13 +51,17 @@ export class Board {
 
   private apply(row: UiRow, copies: WeakSet<object>): void {
     const data = isRecord(row.data) ? row.data : {};
-    const card = this.cards.get(row.id);
+    let key = this.keys.get(row.id) ?? row.id;
+    const card = this.cards.get(key);
     if (row.method === "init") {
+      // The earlier question keeps its card, and so its answer.
+      if (card?.question && card.question.state !== "waiting") key = `${row.id} ${row.seq}`;
+      this.keys.set(row.id, key);
       const spec = { ...data, component_type: row.type, ...(row.lost && { problem: row.lost }) };
-      this.cards.set(row.id, { spec, init: row, seq: row.seq, cell: row.cell });
-    } else if (row.method === "remove") this.cards.delete(row.id);
+      this.cards.set(key, { key, spec, init: row, seq: row.seq, cell: row.cell });
+    } else if (row.method === "remove") this.cards.delete(key);
     else if (card) {
-      this.cards.set(row.id, { ...card, seq: row.seq, ...change(card, row, data, copies) });
+      this.cards.set(key, { ...card, seq: row.seq, ...change(card, row, data, copies) });
     }
   }
 }

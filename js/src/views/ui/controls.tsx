@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useId, useState } from "preact/hooks";
+import { useId } from "preact/hooks";
 import { isRecord } from "../../model/values";
 import type {
   ButtonData,
@@ -11,7 +11,7 @@ import type {
 import { Icon } from "../Icon";
 import { NamedIcon, Title } from "./basics";
 import { Field, settled } from "./fields";
-import { type Control, ControlStatus, useControl, useStage } from "./stage";
+import { type Control, ControlStatus, useControl, useStage, useTyped } from "./stage";
 
 /** As in `workbench/components/responses.py`. */
 const FILE_BYTES = 4 * 1024 * 1024;
@@ -56,9 +56,9 @@ export function Button({ label, variant, icon, disabled }: ButtonData) {
 
 export function Form({ title, description, fields, submit_label }: FormData) {
   const control = useControl();
-  const [typed, setTyped] = useState(new Map<string, unknown>());
+  const [typed, setTyped] = useTyped<[string, unknown][]>(control, []);
   const given = control.given?.value;
-  const values = isRecord(given) ? new Map(Object.entries(given)) : typed;
+  const values = new Map(isRecord(given) ? Object.entries(given) : typed);
   const valueOf = (field: FormField) =>
     values.has(field.key) ? values.get(field.key) : field.default;
   const submit = () => {
@@ -78,7 +78,7 @@ export function Form({ title, description, fields, submit_label }: FormData) {
           key={key}
           {...field}
           value={valueOf({ key, ...field })}
-          onInput={(value) => setTyped((before) => new Map(before).set(key, value))}
+          onInput={(value) => setTyped([...new Map(typed).set(key, value)])}
         />
       ))}
       <div class="wb-ui-actions">
@@ -94,7 +94,7 @@ export function Form({ title, description, fields, submit_label }: FormData) {
 export function TakeoverDialog(dialog: TakeoverDialogData) {
   const { kind, title, message, choices } = dialog;
   const control = useControl();
-  const [typed, setTyped] = useState("");
+  const [typed, setTyped] = useTyped(control, "");
   // Radio buttons are grouped by name within their form.
   const name = useId();
   const value = control.given ? control.given.value : typed;
@@ -153,7 +153,7 @@ export function Input(input: InputData) {
   const control = useControl(!inputAnswers);
   const initial = input.default ?? (kind === "slider" ? (input.min ?? 0) : null);
   // A delta that sets another default replaces what was typed.
-  const [typed, setTyped] = useState<{ over: unknown; value: unknown } | null>(null);
+  const [typed, setTyped] = useTyped<{ over: unknown; value: unknown } | null>(control, null);
   const value = (control.given ?? (typed?.over === initial ? typed : { value: initial })).value;
   const label = input.label || name;
   const onInput = (entered: unknown) => setTyped({ over: initial, value: entered });
@@ -177,6 +177,7 @@ export function Input(input: InputData) {
             accept={input.accept ?? undefined}
             onChange={({ currentTarget }) => void choose(currentTarget.files?.[0])}
           />
+          {control.given && isRecord(value) && <span class="wb-note">{String(value.name)}</span>}
         </label>
       ) : (
         <Field {...input} {...{ kind, label, value, onInput, onChange }} />

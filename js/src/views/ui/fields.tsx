@@ -4,8 +4,11 @@ import type { FormField, InputData } from "../../protocol/components";
 
 type Kind = FormField["kind"] | InputData["kind"];
 
+/** For the harness's forms. Their value is the text of the box. */
+type Clock = "datetime-local" | "time";
+
 interface Props extends Partial<Pick<InputData, "min" | "max" | "step" | "rows">> {
-  kind: Exclude<Kind, "file">;
+  kind: Exclude<Kind, "file"> | Clock;
   label: string;
   value: unknown;
   placeholder?: string;
@@ -19,13 +22,13 @@ interface Props extends Partial<Pick<InputData, "min" | "max" | "step" | "rows">
 type Box = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
 
 /** A box's value as the owner takes it. While it is edited, a number is kept as it was typed. */
-export function settled(kind: Kind, value: unknown): unknown {
+export function settled(kind: Kind | Clock, value: unknown): unknown {
   if (kind === "checkbox") return value === true;
   if (kind === "multiselect") return Array.isArray(value) ? value.map(String) : [];
   if (kind === "text" || kind === "textarea") return String(value ?? "");
   if (value == null || value === "") return null;
   if (kind === "date") return String(value).slice(0, 10);
-  if (kind === "file") return value;
+  if (kind === "file" || kind === "datetime-local" || kind === "time") return value;
   const rounds = /^-?\d+$/.test(String(value)) && !Number.isSafeInteger(Number(value));
   return kind === "select" || rounds ? String(value) : Number(value);
 }
@@ -112,6 +115,15 @@ function box(props: Props & { text: string }, shared: object) {
       return <input type="number" {...range} step={step ?? "any"} {...typed} />;
     case "date":
       return <input type="date" {...typed} />;
+    case "datetime-local":
+    case "time":
+      return (
+        <input
+          {...{ type: kind as "time" }}
+          step={text.length > (kind === "time" ? 5 : 16) ? 1 : 60}
+          {...typed}
+        />
+      );
     default:
       return <input type="text" {...typed} />;
   }

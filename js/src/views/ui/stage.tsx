@@ -1,7 +1,8 @@
 import { createContext } from "preact";
-import { useContext, useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import type { Interact } from "../../protocol";
 import { useSession } from "../context";
+import { useDraft } from "../drafts";
 import { Icon } from "../Icon";
 import type { Question } from "./board";
 
@@ -15,6 +16,7 @@ export interface Stage {
   control: string;
   /** Null where nothing can be sent. */
   act: Act | null;
+  draft?: string;
   question: Question | null;
   /** The question has no button, form or dialog, so an input settles it. */
   inputAnswers: boolean;
@@ -41,24 +43,35 @@ export function useControl(every = false): Control {
     state: "idle",
     problem: null,
   });
-  const out = useRef<Promise<unknown> | null>(null);
+  const out = useRef(0);
   const send = (value: unknown) => {
-    if (!act || (out.current && !every)) return;
+    if (!act || (out.current > 0 && !every)) return;
+    out.current++;
     setNow({ state: "sending", problem: null });
-    const sending = (out.current = Promise.resolve(out.current).then(async () => {
-      const problem = await act({ type: "ui.interact", component, path, control, value });
-      if (out.current === sending) out.current = null;
+    void act({ type: "ui.interact", component, path, control, value }).then((problem) => {
+      out.current--;
       setNow({ state: problem ? "idle" : "sent", problem });
-    }));
+    });
   };
-  const used = question?.state === "answered" && String(question.path) === String(path);
+  const inputs = Array.isArray(question?.inputs) ? question.inputs : [];
+  const used = question?.state === "answered" ? [question, ...inputs] : [];
+  const given = used.find((each) => String(each?.path) === String(path));
   return {
     ...now,
     send,
     refuse: (problem) => setNow({ state: "idle", problem }),
     disabled: !act,
-    given: used ? { value: question.value } : null,
+    given: given ? { value: given.value } : null,
   };
+}
+
+/** What is typed into a control. An answered question shows only what was really given. */
+export function useTyped<Value>({ state }: Control, initial: Value) {
+  const { draft, path, question } = useStage();
+  const [typed, setTyped, settle] = useDraft(draft ? `${draft} ${path}` : null, initial);
+  const isOver = question ? question.state !== "waiting" : state === "sent";
+  useEffect(() => void (isOver && settle()), [isOver]);
+  return [question?.state === "answered" ? initial : typed, setTyped] as const;
 }
 
 export function ControlStatus({ of, sent }: { of: Control; sent?: boolean }) {

@@ -1,20 +1,22 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { plural } from "../../model/format";
+import { useDraft } from "../drafts";
 import { Icon } from "../Icon";
 import { Empty, Some } from "../parts";
-import { useAction, useRead, useStored, useViewer } from "./context";
+import { useRead, useStored, useViewer } from "./context";
 import type { Conversation, ConversationRow, Json, Sample, Spec } from "./documents";
-import { newId } from "./harness";
+import { MESSAGE, newId } from "./harness";
 import { Busy, InspectLink, Link, Problem, Sidebar, Unread, When } from "./parts";
 import { Turn } from "./Turn";
 
-/** The contract's class for a turn of a conversation. */
-const MESSAGE = "Message";
-
 export function Chat() {
-  const { conversation_id: chosen, visit } = useViewer().place();
+  const { place, harness } = useViewer();
+  const { conversation_id: chosen, visit } = place();
   const fresh = useMemo(newId, [visit]);
   const { found: rows, problem } = useStored<ConversationRow[]>("conversations");
+  const unlisted = [...harness.sent.value].filter(
+    ([id, { isFirst }]) => isFirst && !rows?.some((row) => row.conversation_id === id),
+  );
   const start = (
     <Link class="wb-button" to={{ page: "chat" }}>
       New chat
@@ -24,7 +26,22 @@ export function Chat() {
     <>
       <Sidebar label="Conversations" action={start}>
         {!rows && <Problem of={problem} />}
-        {rows?.length === 0 && <p class="wb-note">Conversations are kept here.</p>}
+        {rows?.length === 0 && unlisted.length === 0 && (
+          <p class="wb-note">Conversations are kept here.</p>
+        )}
+        {unlisted.map(([conversation_id, { text, state }]) => (
+          <Link
+            key={conversation_id}
+            class="wb-entry"
+            to={{ page: "chat", conversation_id }}
+            aria-current={conversation_id === chosen}
+          >
+            <b class="wb-clip">{text}</b>
+            <span class="wb-note">
+              {state === "lost" ? "Not delivered" : "Waiting for an answer"}
+            </span>
+          </Link>
+        ))}
         <Some of={rows ?? []}>
           {({ conversation_id, title, turns, last_completed_at }) => (
             <Link
@@ -41,45 +58,39 @@ export function Chat() {
           )}
         </Some>
       </Sidebar>
-      <Thread key={chosen ?? fresh} id={chosen ?? fresh} stored={!!chosen} />
+      <Thread key={chosen ?? fresh} id={chosen ?? fresh} isNamed={!!chosen} />
     </>
   );
 }
 
-function Thread({ id, stored }: { id: string; stored: boolean }) {
+function Thread({ id, isNamed }: { id: string; isNamed: boolean }) {
   const { harness, listing, go } = useViewer();
+  const sent = harness.sent.value.get(id);
+  const stored = isNamed && !(sent?.isFirst && sent.state !== "answered");
   const route = `conversations/${encodeURIComponent(id)}`;
   const { found, problem } = useStored<Conversation>(stored ? route : null);
-  const sending = useAction();
-  const [text, setText] = useState("");
-  const [sent, setSent] = useState<{ text: string; invocation: string } | null>(null);
+  const [text, setText] = useDraft(`message ${isNamed ? id : "new"}`, "");
+  const lost = sent?.state === "lost" ? sent : undefined;
+  useLayoutEffect(() => {
+    if (lost && !text.includes(lost.text)) setText([lost.text, text].filter(Boolean).join("\n"));
+  }, [lost]);
+  const busy = sent?.state === "waiting";
   const [picked, setPicked] = useState<string>();
   const talkers = listing.agents.filter(({ accepts }) => accepts.includes(MESSAGE));
-  const wanted = picked ?? found?.turns.at(-1)?.envelope.agent_id;
+  const wanted = picked ?? sent?.agent ?? found?.turns.at(-1)?.envelope.agent_id;
   const agent =
     talkers.find(({ agent_id }) => agent_id === wanted) ??
     talkers.find(({ grounding_mode }) => grounding_mode === "delegation") ??
     talkers[0];
   const arrived = found?.turns.some(({ envelope }) => envelope.invocation_id === sent?.invocation);
-  const pending = sent && !arrived && !problem ? sent.text : null;
+  const pending = sent && !lost && !arrived && (busy || !problem) ? sent.text : null;
 
-  const send = (message_text: string) => {
-    if (!agent || sending.busy || !message_text.trim()) return;
-    const invocation = newId();
-    setSent({ text: message_text, invocation });
+  const send = (message: string) => {
+    if (!agent || busy || !message.trim()) return;
     setText("");
-    const deliver = async () => {
-      try {
-        const history = stored ? (await harness.read<Conversation>(route)).history : [];
-        const input = { schema_class: MESSAGE, message_text, history };
-        await harness.invoke(agent.agent_id, input, id, invocation);
-      } catch (error) {
-        setSent(null);
-        setText((since) => [message_text, since].filter(Boolean).join("\n"));
-        throw error;
-      }
-    };
-    void sending.start(deliver, () => go({ page: "chat", conversation_id: id }, true));
+    void harness.say(id, agent.agent_id, message, !stored);
+    // At once, so that the address leads back to it while it waits.
+    if (!isNamed) go({ page: "chat", conversation_id: id }, true);
   };
 
   const scroller = useRef<HTMLDivElement>(null);
@@ -101,7 +112,7 @@ function Thread({ id, stored }: { id: string; stored: boolean }) {
         {pending && (
           <>
             <p class="wb-said wb-text">{pending}</p>
-            <Busy>Waiting for {agent?.agent_id}…</Busy>
+            <Busy>Waiting for {sent?.agent}…</Busy>
           </>
         )}
       </div>
@@ -113,7 +124,7 @@ function Thread({ id, stored }: { id: string; stored: boolean }) {
             send(text);
           }}
         >
-          <Problem of={sending.problem} />
+          <Problem of={lost?.problem} />
           <MessageBox text={text} onInput={setText} />
           <div>
             <label class="wb-note">
@@ -125,7 +136,7 @@ function Thread({ id, stored }: { id: string; stored: boolean }) {
               </select>
             </label>
             <span class="wb-note">Every answer needs a person’s review.</span>
-            <button class="wb-ui-button" data-variant="primary" disabled={sending.busy}>
+            <button class="wb-ui-button" data-variant="primary" disabled={busy}>
               <Icon name="resend" /> Send
             </button>
           </div>

@@ -21,7 +21,12 @@ export function Decision({ of, onDecided }: { of: Account; onDecided?(id: string
             {until && ` until: ${until}`}
             <span class="wb-note"> · An approval runs it once, on the same input.</span>
           </p>
-          <DecisionForm decider={site.acting_for.name} busy={busy} onDecide={decide}>
+          <DecisionForm
+            invocation={of.envelope.invocation_id}
+            decider={site.acting_for.name}
+            busy={busy}
+            onDecide={decide}
+          >
             {busy && <Busy>Deciding…</Busy>}
           </DecisionForm>
         </div>

@@ -4,7 +4,7 @@ import { brief } from "../../model/content/json";
 import { Icon } from "../Icon";
 import { Field } from "../ui/fields";
 import { own } from "./documents";
-import { fieldsIn, isCleared, type Shape, textOf, Typed } from "./shapes";
+import { fieldsIn, hasPicker, isCleared, type Shape, textOf, Typed } from "./shapes";
 
 interface Props<Kind extends Shape = Shape> {
   shape: Kind;
@@ -125,7 +125,7 @@ function Box({ shape, label, required, draft, onDraft }: Props) {
   const text = textOf(shape, draft);
   // By what it was filled with, since a box that changed its kind would lose the focus.
   long.current ||= typeof draft === "string" && (text.length > LONG_TEXT || text.includes("\n"));
-  const plain = shape.kind === "number" || shape.kind === "date" ? shape.kind : "text";
+  const plain = shape.kind === "number" || hasPicker(shape.kind) ? shape.kind : "text";
   return (
     <Field
       kind={HINTS.has(shape.kind) || long.current ? "textarea" : plain}

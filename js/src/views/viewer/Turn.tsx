@@ -1,7 +1,7 @@
 // A message and its answer, with the invocations that the answer was delegated to.
 import type { ComponentChildren } from "preact";
 import { verdictFrom } from "../../model/verdict";
-import { CheckMarks, OutcomeBadge } from "../harness/Verdict";
+import { BrokenRules, OutcomeBadge } from "../harness/Verdict";
 import { Icon } from "../Icon";
 import { Section } from "../parts";
 import { Decision } from "./Decision";
@@ -20,7 +20,7 @@ export function Turn({ turn, changes }: { turn: Conversation["turns"][number]; c
           {typeof said === "string" ? said : <Document value={turn.input} />}
         </div>
       )}
-      <Answer of={turn} changes={changes}>
+      <Answer of={turn} changes={changes} delegates={turn.children}>
         {turn.children.map((child) => (
           <Answer
             key={child.envelope.invocation_id}
@@ -43,6 +43,7 @@ function Answer(props: {
   changes: Changes;
   /** What its parent has said already. */
   relayed?: string;
+  delegates?: Account[];
   children?: ComponentChildren;
 }) {
   const { envelope, approval, waiting, input } = props.of;
@@ -51,12 +52,21 @@ function Answer(props: {
   const text = reply ?? outcome.statement;
   const change = props.changes.find((each) => each.invocation_id === invocation_id);
   const verdict = verdictFrom(props.of.verdict);
+  // Passing on a failure is a success to the harness, but not to whoever asked.
+  const failed = props.delegates?.filter((child) => child.envelope.outcome.status === "failed");
+  const passesOnFailure = outcome.status === "succeeded" && !!failed?.length;
   return (
     <article class="wb-answer" aria-label={agentOf(envelope)}>
       <header>
         <Icon name="agent" />
         <b class="wb-clip">{agentOf(envelope)}</b>
-        <OutcomeBadge status={outcome.status} />
+        {passesOnFailure ? (
+          <OutcomeBadge status="failed">
+            answered, but {failed.map((child) => child.envelope.agent_id).join(" and ")} failed
+          </OutcomeBadge>
+        ) : (
+          <OutcomeBadge status={outcome.status} />
+        )}
         {approval && <span class="wb-tag">resumed</span>}
         {change && (
           <span class="wb-tag wb-toned" data-tone="waiting">
@@ -66,10 +76,10 @@ function Answer(props: {
         <InspectLink id={invocation_id}>Inspect</InspectLink>
       </header>
       {text !== props.relayed && <p class="wb-text">{text}</p>}
-      {problem && problem.detail !== outcome.statement && (
+      {problem && problem.detail !== outcome.statement && !verdict?.broken.length && (
         <p class="wb-note wb-text">{problem.detail}</p>
       )}
-      {verdict && outcome.status === "failed" && <CheckMarks verdict={verdict} />}
+      {verdict && outcome.status === "failed" && <BrokenRules verdict={verdict} />}
       {payload && reply === undefined && (
         <Section title="Payload" closed={!approval}>
           <Payload of={envelope} />

@@ -1,12 +1,29 @@
 // The viewer's end of the harness's routes.
 import { signal } from "@preact/signals";
 import { readJson } from "../../model/content/json";
-import { type Envelope, type Json, writeJson } from "./documents";
+import { type Conversation, type Envelope, type Json, writeJson } from "./documents";
+
+/** The contract's class for a turn of a conversation. */
+export const MESSAGE = "Message";
 
 /** Sends with the token. A body makes it a POST. */
 export type Send = (route: string, body?: string) => Promise<Response>;
 
+/** A message of a chat, on its way. */
+export interface Sent {
+  text: string;
+  agent: string;
+  invocation: string;
+  /** Its conversation is not stored until it is answered. */
+  isFirst: boolean;
+  state: "waiting" | "answered" | "lost";
+  /** Why it was lost. */
+  problem?: string;
+}
+
 export class Harness {
+  /** The last message sent in each conversation. Kept here, since the user may look elsewhere. */
+  readonly sent = signal<ReadonlyMap<string, Sent>>(new Map());
   /** Rises when the stored invocations have changed. */
   readonly revision = signal(0);
 
@@ -49,6 +66,25 @@ export class Harness {
     const last = JSON.parse(stream.slice(stream.lastIndexOf("\ndata:") + "\ndata:".length));
     if (last.type !== "RUN_FINISHED") throw new Error(last.message);
     return invocation_id;
+  }
+
+  /** Sends a message of a chat. `sent` tells what becomes of it. */
+  async say(conversation: string, agent: string, text: string, isFirst: boolean): Promise<void> {
+    const invocation = newId();
+    const note = (state: Sent["state"], problem?: string) => {
+      const message = { text, agent, invocation, isFirst, state, problem };
+      this.sent.value = new Map(this.sent.peek()).set(conversation, message);
+    };
+    note("waiting");
+    try {
+      const route = `conversations/${encodeURIComponent(conversation)}`;
+      const history = isFirst ? [] : (await this.read<Conversation>(route)).history;
+      const input = { schema_class: MESSAGE, message_text: text, history };
+      await this.invoke(agent, input, conversation, invocation);
+      note("answered");
+    } catch (error) {
+      note("lost", (error as Error).message);
+    }
   }
 
   /** Resolves to the id of the resumed invocation, or of the denied one. */

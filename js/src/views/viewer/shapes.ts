@@ -6,8 +6,15 @@ import { type Json, own, writeJson } from "./documents";
 /** Past this many boxes the rest are written as JSON, since references can multiply them. */
 const MOST_BOXES = 300;
 
+/** The boxes for JSON Schema's formats of time. */
+const PICKERS = { date: "date", "date-time": "datetime-local", time: "time" } as const;
+type Calendar = (typeof PICKERS)[keyof typeof PICKERS];
+
+export const hasPicker = (kind: string): kind is Calendar =>
+  Object.values<string>(PICKERS).includes(kind);
+
 export type Shape = { schema: Json; nullable: boolean } & (
-  | { kind: "text" | "date" | "number" | "checkbox" | "lines" | "json" | "fixed" }
+  | { kind: "text" | Calendar | "number" | "checkbox" | "lines" | "json" | "fixed" }
   | { kind: "choice"; options: unknown[] }
   | { kind: "list"; item: Shape }
   | { kind: "group"; fields: { name: string; required: boolean; shape: Shape }[] }
@@ -48,7 +55,7 @@ export function shapeOf(root: Json): Shape {
     if (Array.isArray(schema.enum)) return { ...base, kind: "choice", options: schema.enum };
     switch (others.length === 0 && type) {
       case "string":
-        return { ...base, kind: schema.format === "date" ? "date" : "text" };
+        return { ...base, kind: own<Calendar>(PICKERS, String(schema.format)) ?? "text" };
       case "integer":
       case "number":
         return { ...base, kind: "number" };
@@ -94,8 +101,27 @@ export function textOf(shape: Shape, draft: unknown): string {
   if (draft instanceof Typed) return draft.text;
   if (draft === undefined || draft === null) return "";
   if (shape.kind === "json") return writeJson(draft, 2);
+  if (shape.kind === "datetime-local") return onTheClock(new Date(String(draft)));
+  if (shape.kind === "time") return onTheClock(new Date(`${today()}T${draft}`)).slice(11);
   if (shape.kind === "lines" && Array.isArray(draft)) return draft.join("\n");
   return typeof draft === "string" ? draft : writeJson(draft);
+}
+
+/** As a picker shows it: in the viewer's time zone, and without seconds if there are none. */
+function onTheClock(moment: Date): string {
+  const shifted = new Date(moment.getTime() - moment.getTimezoneOffset() * 60_000);
+  return Number.isNaN(shifted.getTime())
+    ? ""
+    : shifted.toISOString().slice(0, 19).replace(/:00$/, "");
+}
+
+const today = () => onTheClock(new Date()).slice(0, 10);
+
+/** RFC 3339 demands the seconds and the offset that a picker leaves out. */
+function withOffset(local: string): string {
+  const minutes = -new Date(local).getTimezoneOffset();
+  const offset = new Date(Math.abs(minutes) * 60_000).toISOString().slice(11, 16);
+  return `${local}${/T\d\d:\d\d$/.test(local) ? ":00" : ""}${minutes < 0 ? "-" : "+"}${offset}`;
 }
 
 export function parse(text: string, name: string): unknown {
@@ -138,6 +164,8 @@ export function isCleared(draft: unknown): boolean {
 function typedValue({ kind }: Shape, text: string, name: string): unknown {
   if (kind === "text" || kind === "date") return text || undefined;
   if (!text.trim()) return undefined;
+  if (kind === "datetime-local") return withOffset(text);
+  if (kind === "time") return withOffset(`${today()}T${text}`).slice(11);
   if (kind === "lines") return text.split("\n").flatMap((line) => line.trim() || []);
   return kind === "number" && !/^-?[1-9]\d*$/.test(text) ? Number(text) : parse(text, name);
 }

@@ -56,6 +56,10 @@ class AnnotationTable:
         each = "SELECT run, count(*) || '.' || sum(position) FROM annotations GROUP BY run"
         return dict(map(tuple, self._query(each)))
 
+    def all_data(self) -> list[Row]:
+        """The run and the data of each, oldest first."""
+        return self._query("SELECT run, data FROM annotations ORDER BY position")
+
     def remove(self, run_id: str, annotation_id: str | None) -> bool:
         """None removes all of the run's. Returns whether there was any."""
         with self._writing() as sql:

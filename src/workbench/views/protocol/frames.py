@@ -77,6 +77,8 @@ class RunRow(Struct):
     """Empty until the run has a record."""
     status: str
     started: float
+    failed: bool = False
+    """Only in a list of runs, and only if that is known. `Head.failure` tells of the one shown."""
 
 
 class Totals(Struct):
@@ -101,6 +103,7 @@ class Whole(Struct):
     spans: int
     errors: int
     totals: Totals
+    failure: str | None
 
 
 class Loading(Struct):
@@ -148,6 +151,8 @@ class Head(Struct):
     more_turns: bool = False
     """The transcript goes on, for a `MoreTurnsRequest`."""
     session: str | None = None
+    failure: str | None = None
+    """What the run failed with, once it has ended."""
 
 
 class Frame(Struct, tag="frame"):

@@ -1,6 +1,6 @@
 """What a front end asks."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -79,6 +79,13 @@ class OpenRequest(Struct, tag="open"):
     run: str | None
 
 
+class ExportRequest(Struct, tag="export"):
+    """For the run shown as a file, as `Run.export` writes it."""
+
+    run: str
+    suffix: Literal[".wbrun", ".html", ".otlp.json"]
+
+
 class PromptRequest(Struct, tag="prompt"):
     """For the texts of a model call that can be edited and resent."""
 
@@ -154,6 +161,7 @@ class Request(Struct):
         | PageRequest
         | RunsRequest
         | OpenRequest
+        | ExportRequest
         | PromptRequest
         | CompareRequest
         | StepRequest
