@@ -14,7 +14,17 @@ function following() {
     (frame) => connection.receive(frame),
   );
   let number = 0;
-  const empty = { spans: {}, events: {}, memory: {}, recalls: {}, versions: {}, cells: {}, ui: {} };
+  const empty = {
+    spans: {},
+    events: {},
+    memory: {},
+    recalls: {},
+    versions: {},
+    cells: {},
+    ui: {},
+    messages: [],
+    turns: [],
+  };
   const send = (id: string, following = true) => {
     const rest = { details: [], texts: [], outcomes: {}, type: "frame", after: 0, now: 0 };
     show({

@@ -173,7 +173,7 @@ def test_it_is_accessible_by_keyboard_at_280_px_and_text_stays_text(notebook, sc
     check_page(panel)
 
     tab_to(panel, panel.get_by_role("tab", name="Spans"), "Shift+Tab")
-    for _ in range(3):
+    for _ in range(4):
         keyboard.press("ArrowRight")
     tab_to(panel, panel.get_by_role("listbox"))
     keyboard.press("ArrowDown")
