@@ -6,6 +6,7 @@ import typer
 
 from tests.cli.stores import WAITING_AGENT, add_run, as_json, printed, workbench
 from tests.support.processes import running_python
+from tests.support.waiting import wait_until
 from workbench import MemoryEntry, Workbench
 from workbench.cli.quantities import parse_bytes, parse_seconds
 from workbench.journal.batch import Batch, RunHeader

@@ -55,9 +55,12 @@ async def write(folder):
         await wb.memory.store(MemoryEntry(content="Before the run", metadata={"tags": ["a"]}))
         await wb.memory.scope("ana").store(MemoryEntry(content="Café au lait, C++ and 東京"))
         wb.workspace.write("notes.md", "# One\r\n", "markdown")
+        for number in range(40):
+            wb.workspace.write("count.txt", str(number))
+        numbered = {f"llm.input_messages.{n}.message.content": f"{n} " * 500 for n in range(12)}
         with wb.record("sample") as run, wb.span("agent", kind="agent"):
             lookup(wb, answer)("Lima")
-            with wb.span("chat", kind="llm", attributes=USAGE | {"long": "x" * 40_000}):
+            with wb.span("chat", kind="llm", attributes=USAGE | numbered | {"long": "x" * 40_000}):
                 wb.emit("thought", agent_name="a", key="sk-" + "a" * 40, nan=float("nan"))
                 wb.score("right", 0.5, comment="half")
             gone = await wb.memory.store(MemoryEntry(content="To forget", memory_type="episodic"))

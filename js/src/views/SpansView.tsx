@@ -169,7 +169,7 @@ function SpanLine(props: {
           <span class="wb-tokens">{format.tokens(usage.input_tokens, usage.output_tokens)}</span>
         )}
         <span class="wb-aside" title={row.error ?? undefined}>
-          {excerpt && phrase && !row.error ? <Marked words={phrase.marks(excerpt)} /> : aside}
+          {aside && phrase ? <Marked words={phrase.marks(aside)} /> : aside}
         </span>
       </span>
       <span class="wb-track" aria-hidden hidden={!!(row.untimed || row.undated)}>

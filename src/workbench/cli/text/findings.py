@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from workbench.analysis.findings.finding import findings_of
 from workbench.analysis.findings.model import Finding
-from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.lines import lines_of
 from workbench.cli.text.open_run import OpenRun
 from workbench.cli.text.plain import INDENT, Cuts, label
 from workbench.cli.text.span import annotation_text, error_lines, input_lines, span_list
 from workbench.journal.records import Failure
+from workbench.views.failure_cause import origin_of
 
 _ENDINGS = {
     "finished": "It ended without an error. If its answer is wrong, read its transcript.",
@@ -27,7 +27,7 @@ def findings_lines(run: OpenRun, cuts: Cuts) -> Iterator[str]:
     yield run.title()
     findings, spans = run_findings(run), run.state.spans
     if run.outcome == "failed" and (failure := run.state.failure):
-        yield from _failure(run, failure, findings, cuts)
+        yield from _failure(run, failure, cuts)
     else:
         yield _ENDINGS[run.info.status]
     unended = [span for span in spans if span.end_status is None]
@@ -47,8 +47,8 @@ def findings_lines(run: OpenRun, cuts: Cuts) -> Iterator[str]:
         yield from cuts.block(f"span {note.span}: " * bool(note.span) + annotation_text(note))
 
 
-def _failure(run: OpenRun, failure: Failure, findings: list[Finding], cuts: Cuts) -> Iterator[str]:
-    origin = _origin(run, failure, findings)
+def _failure(run: OpenRun, failure: Failure, cuts: Cuts) -> Iterator[str]:
+    origin = origin_of(run.state, failure)
     if origin is None:
         yield "It failed outside any span."
         yield from error_lines(failure, cuts)
@@ -58,17 +58,3 @@ def _failure(run: OpenRun, failure: Failure, findings: list[Finding], cuts: Cuts
     yield f"The failure began in {label(origin.name)} ({origin.kind}, {run.place(origin)})."
     yield from error_lines(origin.error, cuts)
     yield from input_lines(run, origin, cuts)
-
-
-def _origin(run: OpenRun, failure: Failure, findings: list[Finding]) -> SpanState | None:
-    """The last error that spread up to an outermost span, and from there to the run."""
-    origins = []
-    for finding in findings:
-        for span_id in finding.span_ids if finding.recovered is False else ():
-            span = top = run.state.spans.by_id[span_id]
-            while top.parent and top.parent.end_status == "error":
-                top = top.parent
-            said = (top.error.message or top.error.type) if top.error else ""
-            if top.parent is None and (said in failure.text or said in failure.traceback):
-                origins.append(span)
-    return max(origins, key=lambda span: span.ended_at or 0, default=None)
