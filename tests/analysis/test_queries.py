@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from workbench import RunNotFoundError, Workbench
+from workbench.analysis.conventions.native import UNDATED
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +79,17 @@ def test_search_reaches_large_and_escaped_values(wb, text, name, match):
 def test_a_wrong_filter_is_explained(wb, where, error, said):
     with pytest.raises(error, match=said):
         wb.spans(**where)
+
+
+def test_kinds_and_statuses_may_come_from_a_frame(wb):
+    spans = wb.spans()
+    found = wb.spans(kind=spans.kind, status=spans.status.to_numpy())
+    assert list(found.span_id) == list(spans.span_id)
+
+
+def test_a_time_of_none_keeps_the_spans_that_have_no_date():
+    with Workbench(store=None) as wb, wb.record("run") as run:
+        with wb.span("undated", attributes={UNDATED: True}):
+            pass
+        assert len(run.spans(since=None, until=None)) == 1
+        assert len(run.spans(since="2000-01-01")) == 0

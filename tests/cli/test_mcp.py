@@ -202,6 +202,7 @@ def test_no_piece_of_a_secret_leaves_a_store_that_was_not_redacted(tmp_path, ser
     for reply in [*replies, call("get_findings", run="missing", fails=True)]:
         assert "[REDACTED]" in reply
         assert not pieces.search(reply)
+    assert not pieces.search(call("query_sql", query="SELECT * FROM _sources"))
     assert call("search_runs", text=KEY[10:20]) == "No match.\n"
     with Workbench(store=tmp_path) as wb:
         assert KEY in wb.sql("SELECT name FROM runs").name[0]

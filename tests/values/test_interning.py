@@ -1,6 +1,7 @@
 import copy
 import gc
 import json
+import tracemalloc
 from dataclasses import dataclass, field
 
 import msgspec
@@ -77,3 +78,42 @@ def test_an_object_is_converted_again_only_after_a_change_and_is_not_kept_alive(
     del note
     gc.collect()
     assert not convert._known
+
+
+def shared_parts():
+    part = {"text": "x" * 1000}
+    for _ in range(14):
+        part = {"left": part, "right": part}
+    return [part] * 3
+
+
+def family():
+    parent = {"text": "x" * 50_000}
+    parent["children"] = [{"parent": parent} for _ in range(3)]
+    return parent
+
+
+def recorded(value):
+    return snapshot_mapping({"m": value}, Limits(value_bytes=100_000))["m"]
+
+
+@pytest.mark.parametrize(
+    ("make", "copy_of"),
+    [
+        (shared_parts, recorded),
+        (lambda: [{"text": "x" * 5_000_000}] * 3, recorded),
+        (lambda: [{"image": b"x" * 5_000_000}] * 3, recorded),
+        (family, recorded),
+        (family, canonical),
+    ],
+)
+def test_what_is_past_the_limit_or_holds_itself_is_never_encoded_whole(make, copy_of):
+    value = make()
+    tracemalloc.start()
+    try:
+        copied = copy_of(value)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert "$wb" in json.dumps(copied)
+    assert peak < 2_000_000

@@ -1,6 +1,9 @@
 """With the thresholds lowered: a run by pages or by groups is the same as the run whole."""
 
+import gc
 import json
+from contextlib import suppress
+from contextvars import copy_context
 
 import pandas as pd
 import pytest
@@ -8,6 +11,9 @@ import pytest
 from tests.support.long_chat import ask
 from workbench import MemoryEntry, Workbench
 from workbench.analysis import state
+from workbench.analysis.span import SpanState
+from workbench.analysis.summary import summary_of
+from workbench.calls.usage import UNKNOWN, USAGE_ATTRIBUTE
 from workbench.views import conversation, pages
 from workbench.views.feed import Feed
 from workbench.views.protocol.requests import (
@@ -124,6 +130,55 @@ def test_queries_and_exports_that_let_go_of_spans_give_the_same(wb, large, monke
     for streamed, frame in zip(streamed_frames, frames, strict=True):
         assert len(frame)
         pd.testing.assert_frame_equal(streamed, frame)
+
+
+def test_calls_without_a_price_are_let_go_of_and_still_count(wb, monkeypatch):
+    def spans_alive():
+        gc.collect()
+        return sum(type(each) is SpanState for each in gc.get_objects())
+
+    with wb.record("local") as run:
+        for number in range(200):
+            call = {"gen_ai.operation.name": "chat", "gen_ai.request.model": "my-own"}
+            call |= {"gen_ai.usage.input_tokens": 5} if number % 2 else {USAGE_ATTRIBUTE: UNKNOWN}
+            with wb.span(f"call {number}", kind="llm", attributes=call):
+                pass
+    whole = summary_of(state.RunState.read(wb.journal, run.id), live=False)
+    assert (whole.unpriced_calls, whole.unmetered_calls) == (200, 100)
+    monkeypatch.setattr(state, "HELD_SPANS", 10)
+    before, held = spans_alive(), state.RunState.for_totals()
+    held.catch_up(wb.journal, run.id)
+    assert spans_alive() - before < 30
+    assert summary_of(held, live=False) == whole
+    assert held.totals.first_unpriced().name == "call 0"
+
+
+def test_a_late_child_of_a_span_that_was_let_go_of_does_not_fail_the_run(wb, monkeypatch):
+    def background():
+        with suppress(ValueError), wb.span("background"):
+            raise ValueError("late")
+
+    with wb.record("spawns") as run:
+        with wb.span("root"):
+            with wb.span("spawn"):
+                inside = copy_context()
+            for _ in range(30):
+                with wb.span("step"):
+                    pass
+        inside.run(background)
+    whole = run.summary()
+    monkeypatch.setattr(state, "HELD_SPANS", 10)
+    assert run.summary() == whole
+    assert wb.sql("SELECT failed, errors FROM runs").to_numpy().tolist() == [[0, 1]]
+
+
+def test_in_parquet_a_span_that_never_ended_lasts_as_long_as_in_a_frame(wb, tmp_path):
+    with wb.record("cut short") as run:
+        left_open = wb.span("open")
+        copy_context().run(left_open.__enter__)
+    [duration] = run.spans().duration_ms
+    assert duration > 0
+    assert list(pd.read_parquet(run.export(tmp_path / "run.parquet")).duration_ms) == [duration]
 
 
 def test_turns_and_text_that_are_held_back_come_when_they_are_asked_for(wb, monkeypatch):

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cache
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -172,7 +173,9 @@ def _index_run(
     if (run := reader.info(run_id)) is None:
         delete_rows(db, run_id, "runs", "spans", "scores", "_sources")
         return True
-    source = ascii((run, reader.store.rewrites(run_id), prices, versions()))
+    # A hash, since a query can read it, and the run's name is not redacted here.
+    made_from = ascii((run, reader.store.rewrites(run_id), prices, versions()))
+    source = sha256(made_from.encode()).hexdigest()
     is_same = "SELECT 1 FROM _sources WHERE run_id = ? AND records = ?"
     if not db.execute(is_same, (run_id, source)).fetchone():
         delete_rows(db, run_id, "runs", "spans")

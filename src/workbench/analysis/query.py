@@ -88,9 +88,10 @@ def query_spans(runs: _Runs, where: SpanFilter, *, name_runs: bool) -> pd.DataFr
 def _likely(runs: _Runs, where: SpanFilter, wanted: Conditions) -> _Runs:
     """Without those in which the index knows no such span."""
     status, kind = where.get("status"), where.get("kind")
+    statuses = [] if status is None else _texts("status", status)
     choices = {
-        "status": ["error"] if wanted.failed else status and _texts("status", status),
-        "kind": kind and _texts("kind", kind),
+        "status": ["error"] if wanted.failed else statuses,
+        "kind": [] if kind is None else _texts("kind", kind),
     }
     tests = [
         f"{name} IN (SELECT lower(value) FROM json_each(:{name}))"
@@ -157,7 +158,7 @@ def _tests(where: SpanFilter, wanted: Conditions) -> Iterator[_Test]:
         yield lambda span, live: span.status(live=live) in statuses
     if wanted.failed is not None:
         yield lambda span, _: (span.end_status == "error") == wanted.failed
-    if "since" in where or "until" in where:
+    if where.get("since") is not None or where.get("until") is not None:
         yield lambda span, _: not span.facts.is_undated and span.started_at in wanted.times
 
 

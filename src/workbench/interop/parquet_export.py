@@ -44,7 +44,7 @@ def write_parquet(excerpt: Excerpt, stream: IO[bytes]) -> None:
         return pa.Table.from_pandas(frame, preserve_index=False)
 
     with parquet.ParquetWriter(stream, table([]).schema, compression="zstd") as writer:
-        for spans in state.stream(excerpt.records()):
+        for spans in state.stream(excerpt.records(), info):
             for group in in_parts(spans, _size, _GROUP_BYTES):
                 writer.write_table(table(group))
 

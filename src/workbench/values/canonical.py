@@ -71,7 +71,7 @@ def _composite(value: Any, kind: Any, ancestors: tuple[int, ...]) -> Any:
             for key, item in value.items()
         }
     if may_repeat(value) and len(ancestors) + DEEPEST < _DEEPEST:
-        return [interned(item) or _canonical(item, ancestors) for item in value]
+        return [interned(item, sys.maxsize) or _canonical(item, ancestors) for item in value]
     if isinstance(value, list | tuple | deque):
         return [_canonical(item, ancestors) for item in value]
     if isinstance(value, Set):

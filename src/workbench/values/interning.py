@@ -16,6 +16,7 @@ DEEPEST = 30
 """How far an `Interned` may be nested."""
 _DEEPEST_HOLDER = 3
 _FEWEST_ITEMS = 3
+_MOST_PARTS = 2_000
 _OVERHEAD_BYTES = 500
 
 
@@ -43,13 +44,18 @@ def may_repeat(items: Any) -> bool:
     return type(items) is list and len(items) >= _FEWEST_ITEMS and isinstance(items[0], dict)
 
 
-def interned(item: Any) -> Interned | None:
-    """The copy of a dict that holds only plain JSON. None for anything else."""
+def interned(item: Any, longest: int | None = None) -> Interned | None:
+    """The copy of a dict that holds only plain JSON. None for anything else.
+
+    `longest` is for a user's value, which may be huge or hold itself: the most text in it.
+    """
     if type(item) is not dict:
         return item if type(item) is Interned else None
     try:
         if (found := _by_address.get(id(item))) is not None and found == item:
             return found
+        if longest is not None and not _is_small(item, longest):
+            return None
         found = _of_json(encode(item))
         # A tuple or bytes can be encoded too, but come back as something else.
         if type(found) is not Interned or found != item:
@@ -103,6 +109,21 @@ def to_json(value: Any, *, sort: bool = False) -> bytes:
         return [item.json if type(item) is Interned else item for item in part]
 
     return (_sorted_json if sort else encode)(spliced(value))
+
+
+def _is_small(item: Any, longest: int) -> bool:
+    """Encoding can't be stopped halfway, and repeats a shared part wherever it is named."""
+    parts = [item]
+    for part in parts:
+        if (kind := type(part)) is str:
+            longest -= len(part)
+        elif kind is dict or kind is list or kind is Interned:
+            if len(parts) + len(part) > _MOST_PARTS:
+                return False
+            parts += part if kind is list else part.values()
+        elif not (part is None or isinstance(part, int | float | str)):
+            return False
+    return longest >= 0
 
 
 def _is_deeper(value: Any, depth: int) -> bool:

@@ -249,9 +249,13 @@ class _Copier:
 
     def _sequence(self, items: Iterable[Any], depth: int) -> list[Any]:
         copied: list[Any] = []
-        interns = self._interns and may_repeat(items) and depth + DEEPEST < self._max_depth
+        outside = self._interns
+        interns = outside and may_repeat(items) and depth + DEEPEST < self._max_depth
+        # Not again inside an item, or each level of a graph would look at all below it.
+        self._interns = outside and not interns
         for item in list(items):
-            if interns and (known := interned(item)) and known.size <= self._bytes_left:
+            known = interned(item, self._bytes_left) if interns else None
+            if known and known.size <= self._bytes_left:
                 self._bytes_left -= known.size
                 copied.append(known)
                 continue
@@ -259,6 +263,7 @@ class _Copier:
                 copied.append(cut_marker("size"))
                 break
             copied.append(self.copy(item, depth))
+        self._interns = outside
         return copied
 
 

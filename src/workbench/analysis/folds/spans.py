@@ -1,5 +1,7 @@
 """The tree of spans."""
 
+from array import array
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import takewhile
 
@@ -19,6 +21,8 @@ class SpanFold:
         """In the order of their first records."""
         self.roots: dict[str, SpanState] = {}
         self.retired_roots = self._retired = 0
+        self._retired_ids: list[array[int]] = []
+        """Their hashes, sorted within each group."""
         self._totals = totals
         self._keeps_values = keeps_values
         self._awaiting_parent: dict[str, list[SpanState]] = {}
@@ -124,6 +128,7 @@ class SpanFold:
             self.retired_roots += self.roots.pop(span.id, None) is not None
             span.parent = None
         self._retired += len(spans)
+        self._retired_ids.append(array("q", sorted(hash(span.id) for span in spans)))
         self._shortcut_to_root.clear()
 
     def dismantle(self) -> None:
@@ -139,11 +144,18 @@ class SpanFold:
         if span.parent_id is not None:
             parent = self.by_id.get(span.parent_id)
             if parent is None:
+                if self._retired and self._is_retired(span.parent_id):
+                    return  # No root, or the run's failure could be told from it.
                 self._awaiting_parent.setdefault(span.parent_id, []).append(span)
             elif parent is not span and not (span.children and self._root_of(parent) is span):
                 self._attach(span, parent)
                 return
         self.roots[span.id] = span
+
+    def _is_retired(self, span_id: str) -> bool:
+        key = hash(span_id)
+        places = ((ids, bisect_left(ids, key)) for ids in self._retired_ids)
+        return any(at < len(ids) and ids[at] == key for ids, at in places)
 
     def _attach(self, child: SpanState, parent: SpanState) -> None:
         child.parent = parent

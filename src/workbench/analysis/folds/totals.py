@@ -22,11 +22,12 @@ class TotalsFold:
         self.has_times = False
         """Whether any span's start and duration are known."""
         self._counted: dict[SpanState, Usage] = {}
-        self.unmetered: set[SpanState] = set()
+        self.unmetered: dict[str, SpanState | None] = {}
+        """By id. None for one that is retired."""
         self._unpriced: set[SpanState] = set()
         self._to_price: set[SpanState] = set()
         self._priced: dict[SpanState, int] = {}
-        self._cost_units = self._retired_served = 0
+        self._cost_units = self._retired_served = self._retired_unpriced = 0
         self._has_retired_price = False
 
     def add_spans(self, spans: list[SpanState]) -> None:
@@ -50,13 +51,13 @@ class TotalsFold:
             self.output_tokens -= old.output_tokens
         self._cost_units -= self._priced.pop(span, 0)
         self._unpriced.discard(span)
-        self.unmetered.discard(span)
+        self.unmetered.pop(span.id, None)
         if (new := span.counted_usage) is not None:
             self.input_tokens += new.input_tokens
             self.output_tokens += new.output_tokens
             self._counted[span] = new
         elif span.is_unmetered:
-            self.unmetered.add(span)
+            self.unmetered[span.id] = span
         elif not span.facts.reported_cost_usd:
             self._to_price.discard(span)
             return
@@ -67,8 +68,14 @@ class TotalsFold:
         if self._to_price:
             self.cost()
         for span in spans:
+            if span.id in self.unmetered:
+                self.unmetered[span.id] = None
+                self._retired_served += span.served
             self._retired_served += self._counted.pop(span, None) is not None and span.served
             self._has_retired_price |= self._priced.pop(span, None) is not None
+        unpriced = self._unpriced.intersection(spans) - {self.first_unpriced()}
+        self._unpriced.difference_update(unpriced)
+        self._retired_unpriced += len(unpriced)
 
     def cost(self) -> Cost:
         """Prices the calls that are new since it was last asked."""
@@ -79,19 +86,20 @@ class TotalsFold:
             if usd is not None:
                 self._priced[span] = units = round(usd * _UNITS_PER_USD)
                 self._cost_units += units
-            elif span in self._counted or span in self.unmetered:
+            elif span in self._counted or span.id in self.unmetered:
                 self._unpriced.add(span)
         total = (
             self._cost_units / _UNITS_PER_USD if self._priced or self._has_retired_price else None
         )
-        return Cost(total, unpriced=len(self._unpriced))
+        return Cost(total, unpriced=len(self._unpriced) + self._retired_unpriced)
 
     def first_unpriced(self) -> SpanState | None:
         """Of those that `cost` last left out."""
         return min(self._unpriced, key=lambda span: span.start_seq, default=None)
 
     def served_calls(self) -> int:
-        return self._retired_served + sum(span.served for span in (*self._counted, *self.unmetered))
+        held = (*self._counted, *filter(None, self.unmetered.values()))
+        return self._retired_served + sum(span.served for span in held)
 
     def duration_ms(self, now: int) -> float | None:
         """From the first span's start to the last one's end, or to `now` while one is open."""
