@@ -100,6 +100,8 @@ class Feed:
         self._outcomes: dict[str, Outcome] = {}
         self._passed_over: str | None = None
         self._comparison: Comparison | None = None
+        self._beside: dict[str, int] = {}
+        """The runs in the comparison and the session, and how often each had been purged."""
         self._known: tuple[RunInfo, float] | None = None
         self._listed_at = -_SECONDS_BETWEEN_LISTINGS
 
@@ -167,6 +169,8 @@ class Feed:
             return self._review.answer(run, request.ask)
         if run and (answer := answers.entries.get(type(request.ask))):
             return answer(self.reader, run.run_id, request.ask)
+        if isinstance(request.ask, CompareRequest | StepRequest | SessionRequest | MessageRequest):
+            self._drop_purged()
         match request.ask:
             case RunsRequest():
                 return RunListing(self._picker.many())
@@ -184,6 +188,7 @@ class Feed:
             case CompareRequest(run=other) if run:
                 from workbench.analysis.diff.comparing import compare
 
+                self._beside[other] = self.reader.store.rewrites(other)
                 self._comparison = compare(self.reader, other, self.reader, run.run_id)
                 return comparison.compared(self._comparison)
             case StepRequest(a=a, b=b, index=index) if held := self._comparison:
@@ -201,6 +206,8 @@ class Feed:
                 return Done()
             case SessionRequest() if run:
                 self._session = Conversation(read_session(self.reader, run.run_id))
+                runs = {turn.run_id for turn in self._session.transcript.turns.values()}
+                self._beside |= {each: self.reader.store.rewrites(each) for each in runs}
                 return self._session.as_answer()
             case SearchRequest(text=text) if run:
                 return search(run, text)
@@ -222,6 +229,10 @@ class Feed:
                 return details.large_value(run, digest)
         return Refusal("This is not part of the run shown.")
 
+    def _drop_purged(self) -> None:
+        if any(self.reader.store.rewrites(run) != then for run, then in self._beside.items()):
+            self._comparison, self._session, self._beside = None, None, {}
+
     def _advance(self) -> tuple[Head, Rows]:
         run_id = self.pinned or self._followed()
         info = self._info(run_id) if run_id else None
@@ -229,6 +240,7 @@ class Feed:
         if shown != self._shown:  # Another run, or a purge has changed this one.
             self._shown = shown
             self._pages = self._session = self._comparison = None
+            self._beside = {}
             self._begin(info)
         page_records = None
         if info and self._gradual and info.last_seq > pages.MOST_RECORDS:
