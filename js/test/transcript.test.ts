@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Phrase, plain } from "../src/model/text";
-import { Transcript } from "../src/model/transcript";
+import { textOf, Transcript } from "../src/model/transcript";
 
 function turn(number, fields = {}) {
   const entries = [{ message: number, mark: "prompt", parts: [0], uses: [] }];
@@ -40,6 +40,25 @@ test("sub-agents that ran side by side stand apart, and show their turns only wh
       .map(({ key }) => key);
   expect(shown(Infinity)).toEqual(["1", "a", "2", "4", "b"]);
   expect(shown(2)).toEqual(["1", "a", "2"]);
+});
+
+test("a result in JSON shows its numbers as they were written", () => {
+  const content = '{"id": 12345678901234567890, "price": 1.10, "at": "Troms\\u00f8 2"}';
+  expect(textOf({ type: "tool_result", content })).toBe(
+    "id: 12345678901234567890\nprice: 1.10\nat: Tromsø 2",
+  );
+  expect(textOf({ type: "tool_result", content: "[007]" })).toBe("[007]");
+  expect(textOf({ type: "text", content })).toBe(content);
+});
+
+test("a long message stays loaded when it is sent again, unless its words have changed", () => {
+  const row = (content, cut) => ({ id: 0, role: "user", parts: [{ content }], cut });
+  const whole = new Transcript();
+  for (const each of [row("se", true), row("secret", false), row("se", true)])
+    whole.add([each], []);
+  expect(whole.part([0, 0]).content).toBe("secret");
+  whole.add([row("[purged]", true)], []);
+  expect(whole.part([0, 0]).content).toBe("[purged]");
 });
 
 test("a phrase is no pattern, and is found in data as it was typed", () => {

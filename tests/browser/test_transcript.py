@@ -5,7 +5,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.long_chat import EXACT, NEEDLE, REMOTE, converse
+from tests.support.long_chat import EXACT, NEEDLE, REMOTE, Model, converse, use
 from tests.support.panel import open_panel
 from workbench import Workbench
 
@@ -113,6 +113,37 @@ def test_a_long_chat_in_an_exported_page(exported):
         view.get_by_label("Step forward").click()
     expect(view.locator(".wb-role")).to_have_text(["system", "user", "assistant"])
     expect(view.locator(".wb-message").last).to_have_text("assistant running")
+
+
+def test_a_narrow_page_finds_tools_and_errors_and_keeps_the_place_of_a_match(page, tmp_path):
+    sent = '{"id": 12345678901234567890,  "price": 1.10}'
+    with Workbench() as wb:
+        with wb.record("chat") as run:
+            history = [{"role": "user", "content": "Go"}]
+            use(history, "quote", {}, lambda: sent)
+            use(history, "read", {}, lambda: "line\n" * 200 + "wombat")
+            for number in range(30):
+                use(history, "count", {"n": number}, lambda: "ok")
+            with pytest.raises(KeyError):
+                Model("m", {"messages": history}).run(lambda: {}["overloaded"])
+        page.set_viewport_size({"width": 280, "height": 700})
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        page.goto(run.export(tmp_path / "run.html").as_uri())
+    page.get_by_role("tab", name="Transcript").click()
+    search, current = page.get_by_label("Search"), page.locator("mark[aria-current]")
+    for phrase in ("overloaded", "quote", "1.10"):
+        search.fill(phrase)
+        expect(current).to_have_text(phrase)
+        expect(page.locator(".wb-matches")).to_have_text("1 of 1")
+    page.get_by_label("Copy the result").first.click()
+    expect(page.get_by_text("Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == sent
+    assert page.get_by_label("Messages").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+    search.fill("wombat")
+    expect(current).to_be_in_viewport()
+    search.fill("")
+    expect(page.get_by_role("button", name="Show all")).to_be_in_viewport()
 
 
 def test_it_grows_while_the_cell_runs_and_follows_a_session(open_notebook, tmp_path):

@@ -20,6 +20,19 @@ export function plain(value: unknown, indent = ""): string {
   return Object.entries(value).map(line).join("\n");
 }
 
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** JSON text as data, with its numbers as they were written. Any other value as it is. */
+export function asData(value: unknown): unknown {
+  if (typeof value !== "string" || !/^\s*[[{]/.test(value)) return value;
+  try {
+    JSON.parse(value);
+    return JSON.parse(value.replace(STRING_OR_NUMBER, (it) => (it[0] === '"' ? it : `"${it}"`)));
+  } catch {
+    return value;
+  }
+}
+
 /** Text that is looked for as it is written, in any letter case. */
 export class Phrase {
   private readonly pattern: RegExp;

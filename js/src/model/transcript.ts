@@ -1,5 +1,5 @@
 import type { ChatPart, EntryRow, Fold, MessageRow, TurnRow, UseRow } from "../protocol";
-import { type Phrase, plain } from "./text";
+import { asData, type Phrase, plain } from "./text";
 
 const PREVIEW = 120;
 
@@ -15,7 +15,10 @@ const texts = new WeakMap<ChatPart, string>();
 export function textOf(part: ChatPart | undefined): string {
   if (!part || part.type === "media" || part.content === null) return "";
   let text = texts.get(part);
-  if (text === undefined) texts.set(part, (text = plain(part.content)));
+  if (text === undefined) {
+    const isData = part.type === "tool_call" || part.type === "tool_result";
+    texts.set(part, (text = plain(isData ? asData(part.content) : part.content)));
+  }
   return text;
 }
 
@@ -27,6 +30,8 @@ export class Transcript {
   /** Rises with each change. */
   revision = 0;
   readonly messages = new Map<number, MessageRow>();
+  /** How each long message first came. After a purge, its id may be that of other words. */
+  private readonly cuts = new Map<number, string>();
   private readonly byNumber: TurnRow[] = [];
   /** By its own span, and by those of its tools. */
   private readonly bySpan = new Map<string, number>();
@@ -34,7 +39,9 @@ export class Transcript {
 
   add(messages: MessageRow[], turns: TurnRow[]): void {
     for (const row of messages) {
-      if (!row.cut || !this.messages.has(row.id)) this.messages.set(row.id, row);
+      const cut = row.cut ? JSON.stringify([row.role, row.parts]) : null;
+      if (cut === null || cut !== this.cuts.get(row.id)) this.messages.set(row.id, row);
+      if (cut !== null) this.cuts.set(row.id, cut);
     }
     for (const turn of turns) {
       this.byNumber[turn.number - 1] = turn;
@@ -99,10 +106,10 @@ export class Transcript {
   textsOf(turn: TurnRow, entry: EntryRow, seq: number): [text: string, span: string][] {
     return entry.parts.flatMap((part) => {
       const use = entry.uses.find((each) => each.part === part);
-      const own: [string, string] = [textOf(this.part([entry.message, part])), turn.span];
-      if (!use) return [own];
-      const outcome = endedAt(use, seq) ? [this.errorOf(use), textOf(this.part(use.result))] : [];
-      return [own[0], ...outcome].map((text): [string, string] => [text, use.span ?? turn.span]);
+      const own = this.part([entry.message, part]);
+      const texts = [(own?.type === "tool_call" && own.name) || "", textOf(own)];
+      if (use && endedAt(use, seq)) texts.push(this.errorOf(use), textOf(this.part(use.result)));
+      return texts.map((text): [string, string] => [text, use?.span ?? turn.span]);
     });
   }
 
@@ -110,11 +117,11 @@ export class Transcript {
   excerpts(phrase: Phrase, seq: number): Map<string, string> {
     const found = new Map<string, string>();
     for (const turn of this.turnsAt(seq)) {
-      for (const entry of entriesAt(turn, seq)) {
-        for (const [text, span] of this.textsOf(turn, entry, seq)) {
-          const excerpt = found.get(span) ?? phrase.excerpt(text);
-          if (excerpt !== null) found.set(span, excerpt);
-        }
+      const said = entriesAt(turn, seq).flatMap((entry) => this.textsOf(turn, entry, seq));
+      for (const text of unanswered(turn, seq)) said.push([text, turn.span]);
+      for (const [text, span] of said) {
+        const excerpt = found.get(span) ?? phrase.excerpt(text);
+        if (excerpt !== null) found.set(span, excerpt);
       }
     }
     return found;
@@ -159,6 +166,12 @@ export class Transcript {
     const message = error?.slice(error.indexOf(": ") + 2, PREVIEW).trim();
     return message && textOf(this.part(result)).includes(message) ? "" : (error ?? "");
   }
+}
+
+/** What a call has in place of an answer, as of `seq`. */
+export function unanswered(turn: TurnRow, seq: number): [draft: string, error: string] {
+  const ended = endedAt(turn, seq);
+  return [ended || seq === Infinity ? turn.draft : "", (ended && turn.error) || ""];
 }
 
 function entriesAt(turn: TurnRow, seq: number): EntryRow[] {

@@ -4,6 +4,7 @@ Libraries copy whichever of these their model's API uses into an attribute, so e
 needs them all. What fits no shape is kept as text.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from workbench.calls.messages import (
@@ -41,6 +42,28 @@ _MODALITIES = {"image", "audio", "video", "document"}
 _FILES = {"uri", "blob", "binary", "file"}
 
 
+class _SentObject(dict[str, Any]):
+    text: str
+
+
+class _SentArray(list[Any]):
+    text: str
+
+
+def as_sent(result: Any) -> Any:
+    """The JSON text that a result was read from, or else the result."""
+    return result.text if isinstance(result, _SentObject | _SentArray) else result
+
+
+def _with_its_text(text: Any) -> Any:
+    """Decoded. Written again, it would have other spacing and numbers than the model got."""
+    if (data := decoded(text)) is text:
+        return text
+    sent = _SentObject(data) if isinstance(data, dict) else _SentArray(data)
+    sent.text = text
+    return sent
+
+
 def read_messages(value: Any, role: str) -> list[Message]:
     """One message or a list of them, maybe as JSON text. `role` is for those that name none."""
     return [read_message(item, role) for item in as_list(decoded(value))]
@@ -54,7 +77,7 @@ def read_message(value: Any, role: str) -> Message:
     content = first(value, "parts", "content")
     call_id, name = first_text(value, "tool_call_id"), first_text(value, "name", "tool_name")
     if call_id or (named in ("tool", "function") and name and isinstance(content, str)):
-        parts: list[MessagePart] = [ToolResultPart(plain_result(content), name, call_id)]
+        parts: list[MessagePart] = [_result_part(content, name, call_id)]
     else:
         parts = read_parts(content)
         if refusal := first_text(value, "refusal"):
@@ -115,6 +138,8 @@ def _part(block: Any) -> MessagePart | None:
     if modality in _MODALITIES or kind in _FILES:
         inner = first(block, kind, "source")
         fields = block | ({"url": inner} if isinstance(inner, str) else as_dict(inner))
+        if fields["type"] == "text" and (text := first_text(fields, "data")):
+            return TextPart(text)  # Anthropic's document of plain text.
         return _media(fields, modality if modality in _MODALITIES else None)
     return None
 
@@ -167,22 +192,26 @@ def _tool_call(call: dict[str, Any]) -> ToolCallPart:
 
 
 def _tool_result(result: dict[str, Any]) -> ToolResultPart:
-    return ToolResultPart(
-        plain_result(first(result, "response", "result", "content", "output")),
+    return _result_part(
+        first(result, "response", "result", "content", "output"),
         first_text(result, "name", "toolName"),
         first_text(result, "call_id", "id", "tool_use_id", "toolUseId", "toolCallId"),
     )
 
 
-def plain_result(value: Any) -> Any:
+def _result_part(value: Any, name: str | None, call_id: str | None) -> ToolResultPart:
+    return ToolResultPart(plain_result(value, _with_its_text), name, call_id)
+
+
+def plain_result(value: Any, decode: Callable[[Any], Any] = decoded) -> Any:
     """A tool's result, out of its JSON text and out of a lone block that only wraps it."""
-    match value := decoded(value):
+    match value := decode(value):
         case [{"text": str(text), **rest}] if rest in ({}, {"type": "text"}):
-            return decoded(text)
+            return decode(text)
         case {"type": "text", "text": str(text), **rest} if not any(rest.values()):
-            return decoded(text)
+            return decode(text)
         case {"type": "function_result", "call_id": _, "result": result}:
-            return decoded(result)
+            return decode(result)
     return value
 
 

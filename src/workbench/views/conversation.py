@@ -1,8 +1,10 @@
 """A transcript as rows. What is too long to be sent unasked is cut, or held back."""
 
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from itertools import islice
+from typing import Any
 
 import msgspec
 
@@ -12,6 +14,8 @@ from workbench.analysis.transcript.fold import KINDS, Transcript
 from workbench.analysis.transcript.model import ToolUse, Turn
 from workbench.analysis.transcript.prompts import blocks_in
 from workbench.calls import messages
+from workbench.calls.message_shapes import as_sent
+from workbench.values.lenient import as_text
 from workbench.views.clipping import Clipper, shorten
 from workbench.views.protocol.replies import SessionTranscript
 from workbench.views.protocol.turns import ChatPart, EntryRow, Fold, MessageRow, TurnRow, UseRow
@@ -22,6 +26,7 @@ _ALL_BYTES = 12_000_000
 _CHARACTERS_AFTER_THAT = 1_000
 _NAME, _ERROR = 300, 2_000
 _CALLS_PER_STEP = 500
+_LONG_NUMBER = re.compile(r"[:,\[]-?\d{16}")
 
 
 class Conversation:
@@ -103,11 +108,11 @@ def chat_part(
         case messages.ThinkingPart():
             return ChatPart("thinking", None, clip(part.text))
         case messages.ToolCallPart():
-            return ChatPart("tool_call", part.name, clip(part.arguments))
+            return ChatPart("tool_call", part.name, clip(_unrounded(part.arguments)))
         case messages.ToolResultPart():
             name = part.name or tool_names.get(part.id or "")
             if not (blocks := blocks_in(part)):
-                return ChatPart("tool_result", name, clip(part.result))
+                return ChatPart("tool_result", name, clip(_unrounded(as_sent(part.result))))
             text = "\n".join(each.text for each in blocks if isinstance(each, messages.TextPart))
             media = (each for each in blocks if isinstance(each, messages.MediaPart))
             shown = [chat_part(each, clip, {}, media_room) for each in media]
@@ -119,6 +124,13 @@ def chat_part(
             return ChatPart("media", part.media_type, content)
         case messages.MediaPart():
             return ChatPart("media", part.media_type, {"url": shorten(part.url or "", _ERROR)})
+
+
+def _unrounded(value: Any) -> Any:
+    """Data with a number that JavaScript cannot hold goes as JSON text."""
+    if isinstance(value, dict | list) and _LONG_NUMBER.search(text := as_text(value)):
+        return text
+    return value
 
 
 def turn_row(turn: Turn, pricing: Pricing) -> TurnRow:

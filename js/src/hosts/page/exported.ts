@@ -2,6 +2,7 @@
 import type { Answer } from "../../model/connection";
 import type { Host, Listener } from "../../model/host";
 import { Phrase, plain } from "../../model/text";
+import { textOf } from "../../model/transcript";
 import type { Frame, Match, Request } from "../../protocol";
 import { mount } from "../../views/mount";
 
@@ -61,16 +62,18 @@ async function search(phrase: Phrase): Promise<Answer> {
     if (ask.type !== "detail" || passed.has(ask.span)) continue;
     const detail = await answerTo(ask);
     if (detail.type !== "span") continue;
-    const { input, output, error, attributes, messages } = detail;
-    const said = messages.flatMap(({ parts }) => parts.map(({ content }) => content));
+    const { input, output, error, attributes, messages, moments } = detail;
+    const said = messages.flatMap(({ parts }) => parts.map(textOf));
     const values = [
       input,
       output,
+      error && `${error.type}: ${error.message}`,
       error?.traceback,
+      ...moments.flatMap((each) => [each.name, each.attributes]),
       ...said,
       ...Object.values(attributes ?? {}),
     ].filter(Boolean);
-    const excerpt = phrase.excerpt(plain(values));
+    const excerpt = phrase.excerpt(values.map((value) => plain(value)).join("\n"));
     if (excerpt === null) continue;
     passed.add(ask.span);
     spans.push({ span: ask.span, seq: detail.changed_seq, excerpt });

@@ -25,6 +25,12 @@ function useMatch(text: string): Phrase | null {
   return phrase?.count(text) ? phrase : null;
 }
 
+/** A short text, with its matches marked. */
+export function Searched({ text }: { text: string }) {
+  const phrase = useMatch(text);
+  return phrase ? <Marked words={phrase.marks(text)} /> : <>{text}</>;
+}
+
 /** Text as it is. A long one shows its start, unless it holds a match. */
 export function Exact({ text, as = "text" }: { text: string; as?: keyof typeof ROOM }) {
   const [whole, setWhole] = useState(false);
@@ -84,7 +90,8 @@ export function ToolLine({ part }: { part: ChatPart }) {
     <div class="wb-tool">
       <button class="wb-branch" aria-expanded={open} onClick={() => setOpened(!open)}>
         <Icon name={isCall ? "tool" : "result"} label={isCall ? "calls" : "result of"} />
-        <b>{part.name ?? "tool"}</b> {!open && !bare && <span class="wb-clip">{line}</span>}
+        <b>{isCall && part.name ? <Searched text={part.name} /> : (part.name ?? "tool")}</b>{" "}
+        {!open && !bare && <span class="wb-clip">{line}</span>}
       </button>
       {open && <Exact text={text} />}
       <Attached to={part} />

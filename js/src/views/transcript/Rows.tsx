@@ -1,13 +1,13 @@
 import { useContext } from "preact/hooks";
 import * as format from "../../model/format";
-import { endedAt, type Item } from "../../model/transcript";
+import { endedAt, type Item, unanswered } from "../../model/transcript";
 import type { TurnRow } from "../../protocol";
 import { useSession } from "../context";
 import { Icon } from "../Icon";
 import { Usage } from "../parts";
 import { surprises } from "./Context";
 import { Bubble, Message, MessageSource } from "./Message";
-import { Prose } from "./Parts";
+import { Prose, Searched } from "./Parts";
 
 interface Props {
   item: Item;
@@ -84,12 +84,25 @@ function Heading({ turn }: { turn: TurnRow }) {
 function Unanswered({ turn }: { turn: TurnRow }) {
   const { connection } = useSession();
   const { seq } = useContext(MessageSource);
+  const [draft, error] = unanswered(turn, seq);
   if (endedAt(turn, seq)) {
-    if (!turn.error) return <p class="wb-note">No answer was recorded.</p>;
+    if (!draft && !error) return <p class="wb-note">No answer was recorded.</p>;
     return (
-      <div class="wb-failure">
-        <Icon name="error" label="error" /> <span class="wb-text">{turn.error}</span>
-      </div>
+      <>
+        {draft && (
+          <Bubble role="assistant" answer text={() => draft}>
+            <Prose value={draft} />
+          </Bubble>
+        )}
+        {error && (
+          <div class="wb-failure">
+            <Icon name="error" label="error" />{" "}
+            <span class="wb-text">
+              <Searched text={error} />
+            </span>
+          </div>
+        )}
+      </>
     );
   }
   const status = connection.live || connection.loading ? "running" : "interrupted";
@@ -100,7 +113,7 @@ function Unanswered({ turn }: { turn: TurnRow }) {
   );
   return (
     <Bubble role="assistant" answer note={note}>
-      {seq === Infinity && turn.draft && <Prose value={turn.draft} />}
+      {draft && <Prose value={draft} />}
     </Bubble>
   );
 }

@@ -67,6 +67,8 @@ export function Scroller<Row extends { key: string }>(props: Props<Row>) {
   const whole = tops.at(-1) as number;
   const end = Math.max(0, whole - place.room);
   const anchor = indexes.get(place.key);
+  // A long text that a search had opened may have closed again.
+  if (place.past > Math.max(heights.get(place.key) ?? Infinity, MARGIN)) place.past = 0;
   const wanted = anchor === undefined ? place.top : (tops[anchor] as number) + place.past;
   const top = place.atEnd ? end : Math.min(wanted, end);
   const [first, last] = [rowAt(tops, top - MARGIN), rowAt(tops, top + place.room + MARGIN)];

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useContext, useEffect, useMemo, useState } from "preact/hooks";
 import { number } from "../../model/format";
 import type { RunModel } from "../../model/run";
-import { type Item, Transcript } from "../../model/transcript";
+import { type Item, Transcript, unanswered } from "../../model/transcript";
 import type { TurnRow } from "../../protocol";
 import { useAsking, useSession } from "../context";
 import { RawSwitch } from "../Conversation";
@@ -26,9 +26,9 @@ export function TranscriptView({ run }: { run: RunModel }) {
   return (
     <div class="wb-split">
       {session.wholeSession.value && current.head.session ? (
-        <OfSession run={current} />
+        <OfSession key={current.head.session} run={current} />
       ) : (
-        <Messages of={current.transcript}>
+        <Messages key={current.head.run?.id} of={current.transcript}>
           <Reading />
         </Messages>
       )}
@@ -41,7 +41,8 @@ export function TranscriptView({ run }: { run: RunModel }) {
 
 function OfSession({ run }: { run: RunModel }) {
   const { head } = useSession().connection.run ?? run;
-  const asking = useLatest({ type: "session" }, head.last_seq, SESSION_PAUSE_MS);
+  const version = `${head.run?.id} ${head.last_seq}`;
+  const asking = useLatest({ type: "session" }, version, SESSION_PAUSE_MS);
   const transcript = useMemo(() => {
     if (asking.answer?.type !== "session") return null;
     const whole = new Transcript();
@@ -76,8 +77,9 @@ function Reading({ note }: { note?: ComponentChildren }) {
   const matches = useMemo(() => {
     const found: [TurnRow, Target][] = [];
     for (const item of phrase ? transcript.items(seq, () => true) : []) {
-      const texts = item.kind === "entry" ? transcript.textsOf(item.turn, item.entry, seq) : [];
-      const count = texts.reduce((sum, [text]) => sum + (phrase?.count(text) ?? 0), 0);
+      const said = item.kind === "entry" ? transcript.textsOf(item.turn, item.entry, seq) : [];
+      const texts = item.kind === "pending" ? unanswered(item.turn, seq) : said.map(([it]) => it);
+      const count = texts.reduce((sum, text) => sum + (phrase?.count(text) ?? 0), 0);
       for (let match = 0; match < count; match++) found.push([item.turn, { key: item.key, match }]);
     }
     return found;
@@ -145,6 +147,9 @@ function Toolbar(props: {
           min={1}
           max={props.turns}
           onInput={({ currentTarget }) => props.onTurn(currentTarget.valueAsNumber)}
+          onKeyDown={({ key, currentTarget }) =>
+            key === "Enter" && props.onTurn(currentTarget.valueAsNumber)
+          }
         />
         of {number(props.turns)}
       </label>

@@ -1,6 +1,7 @@
 """Builds a transcript from spans, as they come."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice, takewhile
 
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.changes import change_of, is_echo, shared_start
@@ -16,6 +17,8 @@ _SAID = "gen_ai.output.messages"
 _CONVERSATIONS = 64
 """How many can go on side by side."""
 _OPENING_MESSAGES = 3
+_RECENT_CALLS = 2
+"""The call that wrote the summary may come between."""
 _OPERATIONS = ("gen_ai.operation.name", "openinference.span.kind", "ai.operationId")
 
 
@@ -45,12 +48,8 @@ class Transcript:
             elif self.turns and span.kind == "tool":
                 self._add_tool_call(span)
         for span in calls:
-            if (use := self._uses.get(span)) and not use.seen_seq and span.end_status == "ok":
-                result = ToolResultPart(
-                    span.exchange(self._reader.resolve).output, use.name, use.id
-                )
-                use.result = self.messages.place_of(Message("tool", [result])), 0
-            elif span.kind == "agent" and span.end_status and _SAID in span.attributes:
+            self._add_result(span)
+            if span.kind == "agent" and span.end_status and _SAID in span.attributes:
                 self._add_unsent(span)
         changed, self._changed = list(self._changed), {}
         return changed
@@ -73,18 +72,38 @@ class Transcript:
         turn = self.turns.get(span)
         if turn is None and not self._is_a_turn(span):
             return
-        if turn is None or not turn.answered:
+        if turn is None or not (turn.answered and turn.is_settled):
             said = self._prompts.read(span)
             if turn is None and not (said.prompt or said.answer):
                 return
             if turn is None:
                 turn = Turn(run_id, span, len(self.turns) + 1, self._folds_of(span))
                 self.turns[span] = self._latest[turn.folds] = turn
-                self._folds.setdefault(next(_scopes(span), None), turn.folds)
-            if not (turn.kept or turn.rest):
+                self._folds.setdefault(_scope(turn), turn.folds)
+            # The instructions may be recorded before the rest of the prompt.
+            is_whole = span.end_status or self._has_words(said.prompt)
+            if is_whole and not (turn.kept or turn.rest):
                 self._ask(turn, said)
-            turn.answered = [self._entry(turn, message, "answer") for message in said.answer]
+            if said.answer != [entry.message for entry in turn.answered]:
+                self._answer(turn, said.answer)
+            turn.is_settled = bool(span.end_status)
         self._changed[turn] = None
+
+    def _answer(self, turn: Turn, answer: list[int]) -> None:
+        """It may have grown. The tools that have begun to run are paired with it anew."""
+        before = [use for entry in turn.answered for use in entry.uses]
+        self._open.withdraw(before)
+        turn.answered = [self._entry(turn, message, "answer") for message in answer]
+        for span in (use.span for use in before if use.span):
+            del self._uses[span]
+            self._add_tool_call(span)
+            self._add_result(span)
+
+    def _add_result(self, span: SpanState) -> None:
+        """The tool's own, until a model has got one."""
+        if (use := self._uses.get(span)) and not use.seen_seq and span.end_status == "ok":
+            result = ToolResultPart(span.exchange(self._reader.resolve).output, use.name, use.id)
+            use.result = self.messages.place_of(Message("tool", [result])), 0
 
     def _is_a_turn(self, span: SpanState) -> bool:
         """Of two libraries' spans of one call, the inner is, unless the outer was there first."""
@@ -111,9 +130,18 @@ class Transcript:
     def _ask(self, turn: Turn, said: Said) -> None:
         prompt, messages = said.prompt, self.messages
         has_known = self._has_words(each for each in prompt if each < said.first_new)
-        previous = turn.previous = self._continued(prompt) if has_known else None
-        before = self._heads.pop(previous) if previous else []
-        self._heads[turn] = prompt
+        previous = self._continued(turn, prompt) if has_known else None
+        is_opening = not any(messages[each].role in ("assistant", "tool") for each in prompt)
+        if not (previous or is_opening):
+            previous = self._echoed(turn, prompt)
+        before = self._heads[previous] if previous else []
+        is_retry = before == prompt and previous is not None and _failed_before(previous, turn)
+        if not is_retry and is_opening and set(prompt) <= set(before):
+            previous, before = None, []
+        # Two attempts at one prompt may both go on.
+        if previous and (is_retry or before != prompt):
+            del self._heads[previous]
+        turn.previous, self._heads[turn] = previous, prompt
         if len(self._heads) > _CONVERSATIONS:
             del self._heads[next(iter(self._heads))]
         kept = turn.kept = shared_start(before, prompt)
@@ -129,29 +157,60 @@ class Transcript:
             for _, new in turn.change.rewritten
         ]
         answer = [messages[each.message] for each in previous.answered] if previous else []
+        is_after = False
         for message in turn.change.added:
-            if message not in self._instructions and not is_echo(messages[message], answer):
+            if is_echo(messages[message], answer):
+                is_after = True
+            elif message not in self._instructions:
                 turn.asked.append(self._entry(turn, message, "prompt"))
             if messages[message].role in INSTRUCTING:
                 self._instructions.add(message)
-            elif messages[message].role != "assistant":
+            elif is_after and messages[message].role != "assistant":
                 answer = []
         turn.asked = [entry for entry in turn.asked if entry.parts]
 
-    def _continued(self, prompt: list[int]) -> Turn | None:
+    def _continued(self, turn: Turn, prompt: list[int]) -> Turn | None:
         """The conversation that shares the most with it, if that is more than the instructions."""
-        for turn, before in reversed(self._heads.items()):
-            is_start = (
-                len(before) <= len(prompt) and before[-1:] == prompt[len(before) - 1 : len(before)]
-            )
-            if is_start and prompt[: len(before)] == before and self._has_words(before):
-                return turn
-        best, most, present = None, 0, set(prompt)
-        for turn, before in reversed(self._heads.items()):
-            shared = present.intersection(before)
+        heads, scope = self._heads, _scope(turn)
+        starts = [
+            head
+            for head, before in reversed(heads.items())
+            if before[-1:] == prompt[len(before) - 1 : len(before)]
+            and prompt[: len(before)] == before
+            and self._has_words(before)
+        ]
+
+        def fit(head: Turn) -> tuple[bool, bool, int]:
+            length = len(heads[head])
+            reply = takewhile(lambda each: self.messages[each].role == "assistant", prompt[length:])
+            is_echoed = length < len(prompt) and self._echoes(list(reply), head)
+            return _scope(head) is scope, is_echoed, length
+
+        best = start = max(starts, key=fit) if len(starts) > 1 else next(iter(starts), None)
+        is_own = start is not None and _scope(start) is scope
+        # An attempt that was given up still begins the prompt, but a later call shares more.
+        later = takewhile(lambda head: head is not start, reversed(heads))
+        rivals = [head for head in later if not is_own or _scope(head) is scope]
+        present = set(prompt) if rivals else set()
+        most = len(set(heads[start])) if start and rivals else 0
+        for head in rivals:
+            shared = present.intersection(heads[head])
             if len(shared) > most and self._has_words(shared):
-                best, most = turn, len(shared)
+                best, most = head, len(shared)
         return best
+
+    def _echoed(self, turn: Turn, prompt: list[int]) -> Turn | None:
+        """A compaction may leave nothing of a conversation but its last answer."""
+        own = (head for head in reversed(self._heads) if _scope(head) is _scope(turn))
+        recent = islice(own, _RECENT_CALLS)
+        return next((head for head in recent if self._echoes(prompt, head)), None)
+
+    def _echoes(self, prompt: list[int], head: Turn) -> bool:
+        """Whether its last assistant's message is that call's answer."""
+        sent = (self.messages[each] for each in reversed(prompt))
+        last = next((each for each in sent if each.role == "assistant" and each.parts), None)
+        answer = [self.messages[each.message] for each in head.answered]
+        return last is not None and is_echo(last, answer)
 
     def _has_words(self, messages: Iterable[int]) -> bool:
         return any(self.messages[each].role not in INSTRUCTING for each in messages)
@@ -166,7 +225,7 @@ class Transcript:
                     self._open.close(use)
                     continue
             elif isinstance(part, ToolCallPart) and mark != "rewritten":
-                entry.uses.append(ToolUse(turn, at, part.name, part.id))
+                entry.uses.append(ToolUse(turn, at, part.name, part.id, part.arguments))
                 if mark != "tool":
                     self._open.add(entry.uses[-1])
             entry.parts.append(at)
@@ -188,7 +247,9 @@ class Transcript:
 
     def _add_tool_call(self, span: SpanState) -> None:
         folds = self._folds_of(span)
-        use = self._uses.get(span) or self._open.for_span(span, folds)
+        use = self._uses.get(span) or self._open.for_span(
+            span, folds, lambda: span.exchange(self._reader.resolve).input
+        )
         latest = self._latest.get(folds)
         if use is None and latest and latest.span.end_status and latest.span.trace == span.trace:
             name, call_id = tool_of(span)
@@ -199,6 +260,15 @@ class Transcript:
         if use:
             use.span, self._uses[span], self._changed[use.turn] = span, use, None
             self._open.close(use)
+
+
+def _failed_before(earlier: Turn, turn: Turn) -> bool:
+    ended = earlier.span.ended_at or 0
+    return earlier.span.end_status == "error" and ended <= turn.span.started_at
+
+
+def _scope(turn: Turn) -> SpanState | None:
+    return next(_scopes(turn.span), None)
 
 
 def _scopes(span: SpanState) -> Iterator[SpanState]:

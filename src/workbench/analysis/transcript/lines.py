@@ -7,6 +7,7 @@ from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.fold import Transcript
 from workbench.analysis.transcript.model import Turn
 from workbench.analysis.transcript.prompts import blocks_in
+from workbench.calls.message_shapes import as_sent
 from workbench.calls.messages import (
     MediaPart,
     MessagePart,
@@ -68,12 +69,14 @@ class Line(NamedTuple):
 def _text(part: MessagePart) -> str:
     if isinstance(part, ToolResultPart):
         blocks = blocks_in(part)
-        return "\n".join(filter(None, map(_text, blocks))) if blocks else as_text(part.result)
+        return (
+            "\n".join(filter(None, map(_text, blocks))) if blocks else as_text(as_sent(part.result))
+        )
     return part.text if isinstance(part, TextPart) else ""
 
 
 def lines_of(transcript: Transcript) -> Iterator[Line]:
-    """A result follows its call. A call that gave no answer has an empty one."""
+    """A result follows its call. A call that gave no answer has what it streamed, if anything."""
     messages = transcript.messages
     for turn in transcript.in_reading_order():
         for entry in turn.entries:
@@ -88,4 +91,5 @@ def lines_of(transcript: Transcript) -> Iterator[Line]:
                         turn, "tool", result, use.span or turn.span, bool(use.span), use.name
                     )
         if not turn.answered:
-            yield Line(turn, "assistant", [], turn.span, True)
+            draft = "".join(turn.span.streamed)
+            yield Line(turn, "assistant", [TextPart(draft)] if draft else [], turn.span, True)

@@ -1,7 +1,7 @@
 """The turns of a transcript. They name messages by their place in one list of distinct ones."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from workbench.analysis.span import SpanState
 
@@ -24,6 +24,7 @@ class ToolUse:
     part: int
     name: str
     id: str | None
+    arguments: Any
     span: SpanState | None = None
     result: tuple[int, int] | None = None
     """A message, and a part of it."""
@@ -74,6 +75,8 @@ class Turn:
     answered: list[Entry] = field(default_factory=list)
     ran: list[Entry] = field(default_factory=list)
     unsent: list[Entry] = field(default_factory=list)
+    is_settled: bool = False
+    """Its answer was read after the call had ended."""
 
     @property
     def entries(self) -> list[Entry]:

@@ -8,7 +8,7 @@ from msgspec.json import encode
 from workbench.analysis.conventions.meaning import read_exchange
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.model import Sizes
-from workbench.calls.message_shapes import read_parts
+from workbench.calls.message_shapes import as_sent, read_parts
 from workbench.calls.messages import MediaPart, Message, MessagePart, TextPart, ToolResultPart
 from workbench.journal.histories import NEWEST, Histories, History
 from workbench.journal.reader import Reader
@@ -19,6 +19,7 @@ INSTRUCTING = ("system", "developer")
 _GAP = "\0left out\0"
 _TOOL_ATTRIBUTES = ("gen_ai.tool.definitions", "llm.tools", "llm.request.func", "ai.prompt.tools")
 _TOOL_FIELDS = ("tools", "functions", "toolConfig")
+_MEDIA_TYPES = ("image", "audio", "video", "application/")
 # About what a picture costs, whatever its size.
 _MEDIA_CHARACTERS = 4000
 
@@ -39,7 +40,11 @@ class Messages(list[Message]):
         self._places: dict[bytes, int] = {}
 
     def place_of(self, message: Message) -> int:
-        data = encode((message.role, message.parts))
+        parts = (
+            (as_sent(each.result), each.name, each.id) if isinstance(each, ToolResultPart) else each
+            for each in message.parts
+        )
+        data = encode((message.role, *parts))
         place = self._places.setdefault(sha256(data).digest(), len(self))
         if place == len(self):
             self.append(message)
@@ -53,7 +58,9 @@ class Messages(list[Message]):
 def blocks_in(part: ToolResultPart) -> list[MessagePart]:
     """Those of a result that is made of texts and media, such as a screenshot."""
     blocks = read_parts(part.result) if isinstance(part.result, list | dict) else []
-    has_media = any(isinstance(each, MediaPart) and (each.base64 or each.url) for each in blocks)
+    # Data such as `{"type": "file", "url": ...}` only looks like a block.
+    held = (each.media_type or "" for each in blocks if isinstance(each, MediaPart) and each.base64)
+    has_media = any(each.startswith(_MEDIA_TYPES) for each in held)
     kinds = {as_dict(each).get("type") == "text" for each in as_list(part.result)}
     return blocks if has_media or (isinstance(part.result, list) and kinds == {True}) else []
 

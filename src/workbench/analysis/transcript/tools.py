@@ -1,12 +1,13 @@
 """Pairs each call of a tool with its span, and with its result."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.model import ToolUse
 from workbench.calls.messages import ToolResultPart
-from workbench.values.lenient import first_text
+from workbench.values.lenient import decoded, first_text
 
 _OPEN_USES = 500
 
@@ -27,13 +28,26 @@ class OpenUses:
     def add(self, use: ToolUse) -> None:
         self._uses.append(use)
 
-    def for_span(self, span: SpanState, folds: tuple[SpanState, ...]) -> ToolUse | None:
+    def withdraw(self, uses: Iterable[ToolUse]) -> None:
+        for use in set(uses).intersection(self._uses):
+            self._uses.remove(use)
+
+    def for_span(
+        self, span: SpanState, folds: tuple[SpanState, ...], arguments: Callable[[], Any]
+    ) -> ToolUse | None:
+        """None for a second attempt at a call, which must not take the place of another."""
         name, call_id = tool_of(span)
-        free = [use for use in self._uses if use.span is None and use.turn.folds == folds]
-        free = [use for use in free if use.turn.span.started_at <= span.started_at]
-        by_id = [use for use in free if call_id and use.id == call_id]
-        by_name = (use for use in free if use.name in (name, name.rpartition(".")[2]))
-        return _first_of_newest(by_id or by_name)
+        near = [use for use in self._uses if use.turn.folds == folds]
+        near = [use for use in near if use.turn.span.started_at <= span.started_at]
+        fitting = [use for use in near if call_id and use.id == call_id]
+        if not fitting:
+            fitting = [use for use in near if use.name in (name, name.rpartition(".")[2])]
+            if len(fitting) > 1:
+                given = decoded(arguments())
+                newest = fitting[-1].turn
+                alike = [use for use in fitting if use.arguments == given]
+                fitting = [u for u in alike if u.span is None or u.turn is newest] or fitting
+        return _first_of_newest(use for use in fitting if use.span is None)
 
     def for_result(self, part: ToolResultPart, turns: tuple[object, ...]) -> ToolUse | None:
         """Its call is most likely in one of these turns."""

@@ -1,0 +1,139 @@
+"""No message is lost, doubled, altered or put with another call."""
+
+import json
+
+import pytest
+
+from tests.analysis.test_transcript import rows, said, user
+from tests.support.long_chat import Model, ask
+from workbench import Workbench
+from workbench.analysis.state import RunState
+from workbench.analysis.transcript.fold import Transcript
+from workbench.analysis.transcript.lines import lines_of
+from workbench.views.feed import Feed
+
+SYSTEM = {"role": "system", "content": "Help."}
+
+
+@pytest.fixture
+def wb():
+    with Workbench() as wb:
+        yield wb
+
+
+def calling(*cities):
+    functions = ({"name": "look", "arguments": json.dumps({"city": each})} for each in cities)
+    calls = [{"id": city, "function": each} for city, each in zip(cities, functions, strict=True)]
+    return {"role": "assistant", "tool_calls": calls}
+
+
+def result(call_id, text):
+    return {"role": "tool", "tool_call_id": call_id, "content": text}
+
+
+def texts(run):
+    return run.transcript().text.tolist()
+
+
+@pytest.mark.parametrize("kept", [1, 2])
+def test_an_answer_that_outlasts_a_compaction_is_not_doubled(wb, kept):
+    with wb.record("chat") as run:
+        ask(history := [SYSTEM, user("One")], said("1"))
+        ask(history := [*history, user("Two")], said("2"))
+        ask(history := [*history, user("Three")], calling("Oslo"))
+        ask([SYSTEM, user("Summary"), *history[-kept:], result("Oslo", "cold")], said("3"))
+    assert texts(run)[5:] == ["Three", "", "cold", "Summary", "3"]
+
+
+def test_a_message_that_is_said_again_is_there_but_not_for_a_retry(wb):
+    with wb.record("chat") as run:
+        with pytest.raises(KeyError):
+            Model("m", {"messages": [user("Go on")]}).run(lambda: {}["down"])
+        for answer in ("a", "b"):
+            ask([user("Go on")], said(answer))
+    assert texts(run) == ["Go on", "", "a", "Go on", "b"]
+
+
+@pytest.mark.parametrize("start", [[], [user("Hi"), said("Hello")]])
+def test_attempts_at_one_prompt_go_on_side_by_side(wb, start):
+    with wb.record("chat") as run:
+        attempts = {city: [*start, user("Where?")] for city in ("Oslo", "Rome")}
+        for city, history in attempts.items():
+            ask(history, calling(city))
+        for city, history in attempts.items():
+            ask([*history, result(city, f"in {city}")], said(city))
+    assert [row for row in rows(run, "turn", "role", "text") if row[1] != "user"][-6:] == [
+        *([1, "assistant", ""], [1, "tool", "in Oslo"]),
+        *([2, "assistant", ""], [2, "tool", "in Rome"]),
+        *([3, "assistant", "Oslo"], [4, "assistant", "Rome"]),
+    ]
+
+
+def test_an_attempt_that_was_given_up_is_not_continued(wb):
+    with wb.record("chat") as run:
+        ask([user("One")], said("no"))
+        ask(history := [user("One")], said("1"))
+        ask(history := [*history, user("Two")], said("2"))
+        ask(history := [*history, user("Three")], said("3"))
+        ask([*history[:2], *history[4:], user("Four")], said("4"))
+    assert texts(run)[3:] == ["1", "Two", "2", "Three", "3", "Four", "4"]
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.parametrize("order", [["Rome", "Oslo"], ["Oslo", "Oslo", "Rome"]])
+def test_parallel_tools_keep_their_own_results_in_any_order_and_when_retried(wb, order, has_ids):
+    with wb.record("chat") as run:
+        ask([user("Go")], calling("Oslo", "Rome"))
+        for city in order:
+            told = {"gen_ai.tool.call.id": city} if has_ids else {"input": {"city": city}}
+            with wb.span("look", kind="tool", attributes=told | {"output": city.upper()}):
+                pass
+    assert texts(run)[2:4] == ["OSLO", "ROME"]
+
+
+def test_a_prompt_and_an_answer_that_come_in_pieces_are_whole_when_watched(wb):
+    with wb.record("chat") as run:
+        attributes = {"gen_ai.system_instructions": "Help."}
+        with wb.span("chat", kind="llm", attributes=attributes) as span:
+            span.set_attribute("gen_ai.input.messages", [user("Hi")])
+            for text in ("Hel", "Hello"):
+                span.set_attribute("gen_ai.output.messages", [said(text)])
+    state, live = RunState(), Transcript(wb.journal)
+    for record in wb.journal.read(run.id):
+        before = state.seq
+        state.apply(record)
+        live.update(run.id, state.spans.changed_since(before))
+    assert [line.text for line in lines_of(live)] == ["Help.", "Hi", "Hello"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"type": "file", "name": "a.py", "url": "/a.py", "content": "cGFzcw=="}',
+        '[{"type": "image", "url": "a.png"}, 1.0]',
+        '{"type": "document", "title": "Rules", "content": "Be kind."}',
+        '{"id": 12345678901234567890, "price": 1.10, "2": 0, "1": 0}',
+    ],
+)
+def test_json_text_is_as_it_was_sent(wb, text):
+    block = {"type": "tool_result", "tool_use_id": "Rome", "content": text}
+    with wb.record("chat") as run:
+        ask(history := [user(text)], calling("Oslo", "Rome"))
+        ask([*history, result("Oslo", text), user([block])], said("ok"))
+    assert texts(run) == [text, "", text, text, "ok"]
+    sent = Feed(wb.journal, run.id).poll().messages
+    assert [part.content for each in sent for part in each.parts].count(text) == 3
+
+
+def test_a_document_of_plain_text_is_read(wb):
+    source = {"type": "text", "media_type": "text/plain", "data": "Be kind."}
+    with wb.record("chat") as run:
+        ask([user([{"type": "document", "source": source}])], said("ok"))
+    assert texts(run) == ["Be kind.", "ok"]
+
+
+def test_long_numbers_in_arguments_reach_a_view_as_numbers(wb):
+    with wb.record("chat") as run:
+        ask([user("Go")], said(None) | {"tool_calls": [{"name": "a", "args": {"id": 2**60}}]})
+    [call] = Feed(wb.journal, run.id).poll().messages[-1].parts
+    assert json.loads(call.content) == {"id": 2**60}
