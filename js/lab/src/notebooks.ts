@@ -1,10 +1,12 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
+import type { Cell } from "@jupyterlab/cells";
 import { PathExt } from "@jupyterlab/coreutils";
 import type { INotebookTracker, NotebookPanel } from "@jupyterlab/notebook";
 import { signal } from "@preact/signals";
 import { fileName } from "../../src/hosts/lab/query";
 import type { Place, Surroundings } from "../../src/hosts/lab/surroundings";
-import type { CellRow } from "../../src/protocol";
+import type { CellRow, CodePlace } from "../../src/protocol";
+import { goToLine, openFile } from "./code";
 import { connectTo } from "./server";
 
 /** The application's notebooks and their kernels, as a panel needs them. */
@@ -56,9 +58,29 @@ export class Notebooks implements Surroundings {
   }
 
   async jumpToCell(row: CellRow, place: Place, own: boolean): Promise<void> {
-    const path = (own && place.notebook) || this.guessPath(row.notebook ?? "", place);
-    const hasCell = (each: NotebookPanel) =>
-      each.content.widgets.some((cell) => cell.model.id === row.cell_id);
+    await this.showCell(row.notebook, (cell) => cell.model.id === row.cell_id, place, own);
+  }
+
+  async openCode(code: CodePlace, notebook: string | null, place: Place, own: boolean) {
+    if (code.cell === null) return openFile(this.app, code, place);
+    // A cell that ran before the extension was loaded has no known id.
+    const isIt = ({ model }: Cell) =>
+      code.cell_id
+        ? model.id === code.cell_id
+        : code.source !== "" && model.sharedModel.source.includes(code.source);
+    const cell = await this.showCell(notebook ?? place.notebook ?? null, isIt, place, own);
+    await cell?.ready;
+    if (cell?.editor) goToLine(cell.editor, code);
+  }
+
+  private async showCell(
+    recorded: string | null,
+    isIt: (cell: Cell) => boolean,
+    place: Place,
+    own: boolean,
+  ): Promise<Cell | undefined> {
+    const path = (own && place.notebook) || this.guessPath(recorded ?? "", place);
+    const hasCell = (each: NotebookPanel) => each.content.widgets.some(isIt);
     // A run has the name that its notebook had when the kernel started, but cells keep their ids.
     const renamed = () =>
       [this.opened(place.notebook ?? "")].find((each) => each && hasCell(each)) ??
@@ -75,16 +97,17 @@ export class Notebooks implements Surroundings {
       if (file && !notebook) return;
     }
     if (!notebook) {
-      throw new Error(`This span is from ${row.notebook}. Open that notebook, and try again.`);
+      throw new Error(`This span is from ${recorded}. Open that notebook, and try again.`);
     }
     await notebook.context.ready;
     const { content } = notebook;
-    const index = content.widgets.findIndex((cell) => cell.model.id === row.cell_id);
+    const index = content.widgets.findIndex(isIt);
     if (index < 0) throw new Error(`That cell is no longer in ${fileName(this.pathOf(notebook))}.`);
     this.app.shell.activateById(notebook.id);
     content.deselectAll();
     content.activeCellIndex = index;
     await content.scrollToItem(index, "smart");
+    return content.widgets[index];
   }
 
   /** A run names its notebook by the path that the kernel saw, and the application by another. */

@@ -1,4 +1,4 @@
-import type { Compared, Frame, Reply, Request, SpanRow } from "../protocol";
+import type { CodePlace, Compared, Frame, Reply, Request, SpanRow } from "../protocol";
 
 export type View = "spans" | "transcript" | "events" | "memory" | "artifacts" | "flow" | "ui";
 
@@ -30,6 +30,8 @@ export interface Host {
   /** How many of the newest events the events view shows at first. */
   bufferSize?: number;
   actions?: SpanAction[];
+  /** Opens a line of a span's code in an editor. */
+  openCode?(place: CodePlace, span: SpanRow): void;
   /** No command can reach the run's owner. */
   readOnly?: boolean;
   /** Shows this comparison, and no run. */

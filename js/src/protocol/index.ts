@@ -103,6 +103,18 @@ export interface ChatPart {
   media: ChatPart[];
 }
 /**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CodePlace".
+ */
+export interface CodePlace {
+  text: string;
+  line: number;
+  source: string;
+  file: string;
+  cell: number | null;
+  cell_id: string | null;
+}
+/**
  * Its reply is `Done` once it is on its way. Its outcome comes with a later frame.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -127,7 +139,8 @@ export interface CommandRequest {
     | Resend
     | RevertArtifact
     | SearchArtifacts
-    | SearchMemory;
+    | SearchMemory
+    | ShowLocals;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -288,6 +301,14 @@ export interface SearchArtifacts {
   type: "artifacts.search";
   query: string;
   at: number | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ShowLocals".
+ */
+export interface ShowLocals {
+  type: "locals";
+  span: string;
 }
 /**
  * For how the run shown differs from this one.
@@ -731,6 +752,7 @@ export interface SpanDetail {
   late: {
     [k: string]: number;
   };
+  place: CodePlace | null;
 }
 /**
  * An event inside one span, as in OpenTelemetry.
@@ -752,6 +774,7 @@ export interface SpanError {
   type: string;
   message: string;
   traceback: string;
+  place: CodePlace | null;
 }
 /**
  * The content of an artifact version.
@@ -835,6 +858,16 @@ export interface Hit {
   };
   matched: string[];
   nearby: string[];
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Locals".
+ */
+export interface Locals {
+  variables: {
+    [k: string]: unknown;
+  };
+  more: number;
 }
 /**
  * A change to one entry. Those that the run began with have `seq` 0.

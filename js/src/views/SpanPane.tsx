@@ -4,6 +4,7 @@ import type { RunModel } from "../model/run";
 import { fieldsLine, isRecord, parsed } from "../model/values";
 import type { SpanDetail, SpanRow, Totals } from "../protocol";
 import { Annotations } from "./Annotations";
+import { FailedAt, SpanCode } from "./code/Code";
 import { useAsking, useSession } from "./context";
 import { Conversation, TurnMessages } from "./Conversation";
 import { copyOf } from "./Copy";
@@ -60,6 +61,7 @@ export function SpanPane({ run, span, usage }: Props & { usage: Totals | null })
         )}
         {detail && <Recorded span={span} detail={detail} />}
       </Sought.Provider>
+      {detail?.place && <SpanCode span={span} place={detail.place} />}
       <Links run={run} span={span} />
       <Rerun span={span} />
       <Annotations key={span.id} span={span.id} />
@@ -175,6 +177,7 @@ function Failure({ span, detail }: { span: SpanRow; detail: SpanDetail }) {
   return (
     <div class="wb-failure">
       <b>{error.type}</b> <span class="wb-text">{error.message}</span>
+      {error.place && <FailedAt span={span} place={error.place} />}
       {error.traceback && (
         <Section title="Traceback" closed copy={() => error.traceback}>
           <pre>{error.traceback}</pre>

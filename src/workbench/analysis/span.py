@@ -57,6 +57,7 @@ class SpanState:
         "name",
         "parent",
         "parent_id",
+        "place",
         "reporting_children",
         "retired_costs",
         "start_seq",
@@ -70,6 +71,7 @@ class SpanState:
         self.trace = start.trace
         self.name = start.name
         self.cell = start.cell
+        self.place = start.place
         self.parent_id = start.parent or None
         self.parent: SpanState | None = None
         self.children: list[SpanState] = []
@@ -110,6 +112,8 @@ class SpanState:
             self.events += record.events
         if record.name is not None:
             self.name = record.name
+        if record.place is not None:
+            self.place = record.place
         if type(record) is SpanEnded:
             self.end_seq, self.ended_at = record.seq, record.time
             self.end_status, self.error = record.status, record.error

@@ -193,6 +193,29 @@ class Run:
             _, seq = moments.bounds_of_span(self.reader, info, after)
         return Moment(self, info.last_seq if seq is None else moments.checked_seq(info, seq))
 
+    def debug(self, span: str | None = None) -> None:
+        """Open the post-mortem debugger where a span failed: IPython's, or in a script `pdb`.
+
+        Raises `WorkbenchError` unless it is one of this process's latest failures.
+
+        Args:
+            span: Its id or name. By default, the last one that failed.
+
+        Example:
+            import contextlib, io
+            from unittest.mock import patch
+            from workbench import Workbench
+
+            wb = Workbench()
+            with contextlib.suppress(ZeroDivisionError):
+                wb.trace("share")(lambda people: 100 / people)(0)
+            with patch("sys.stdin", io.StringIO("p people\\nquit")):  # What you would type.
+                wb.run.debug("share")
+        """
+        from workbench.debug.frames import frames_of, post_mortem
+
+        post_mortem(frames_of(self.reader, self.info().id, span))
+
     def diff(self, other: Run) -> RunDiff:
         """How `other`, which may be in another store, differs from this run."""
         from workbench.analysis.diff.comparing import compare

@@ -41,6 +41,7 @@ from workbench.journal.records import SpanKind
 from workbench.journal.stores.open import StoreLocation, open_store
 from workbench.tracing.block import KINDS, SpanBlock, SpanOpener, unknown_kind
 from workbench.tracing.decorator import F, TraceOptions, traced
+from workbench.tracing.failed_frames import forget_frames
 from workbench.tracing.given_tracer import GivenTracer
 from workbench.tracing.journal_tracer import JournalTracer
 from workbench.tracing.span import Tracer
@@ -128,6 +129,7 @@ class Workbench:
             cleanup.callback(self._state.close)
             cleanup.callback(holdings.close)
             holdings.callback(self._state.release)
+            holdings.callback(lambda journal: forget_frames(journal.written), self.journal)
             self._opener: SpanOpener
             if tracer is None:
                 tracer = self._opener = JournalTracer(self.journal, keeps_ended=store is None)

@@ -20,8 +20,11 @@ from workbench.calls.usage import REPEATED, USAGE_ATTRIBUTE
 from workbench.interop.streamed_text import INTERVAL_SECONDS, StreamedText
 from workbench.journal import numbered
 from workbench.journal.batch import LARGE_VALUE_BYTES
+from workbench.journal.failures import failing_place
+from workbench.journal.places import calling_place, defining_place
 from workbench.journal.records import (
     Attributes,
+    Place,
     SpanEnded,
     SpanEvent,
     SpanKind,
@@ -29,6 +32,7 @@ from workbench.journal.records import (
     SpanUpdated,
 )
 from workbench.journal.runlog import RunLog
+from workbench.tracing.failed_frames import keep_frames
 from workbench.util.newest import keep_newest
 from workbench.values.lenient import first_text
 from workbench.values.limits import Limits
@@ -68,11 +72,15 @@ class BridgedSpan:
         self._name = span.name
         self._recorded: dict[str, Any] = {}
         self._events_recorded = 0
+        self._defined_at: Place | None = None
+        """Of its call's function, until its next record has told of that."""
+        self._failed_at: Place | None = None
         self._followers: dict[str, Callable[..., None]] = {
             "set_attribute": self._after_set_attribute,
             "set_attributes": self._after_set_attributes,
             "add_event": self._after_add_event,
             "update_name": self._after_update_name,
+            "record_exception": self._after_record_exception,
         }
 
     @property
@@ -96,6 +104,7 @@ class BridgedSpan:
         """Make it the span of a call."""
         self.has_call, above = True, self._parent
         self.has_request |= call.kind == "http"
+        self._defined_at = None if call.code is None else defining_place(call.code)
         tool = call.tool if isinstance(call, ToolCall) else None
         if tool and tool not in self._name:
             self._update(name=_label(call.name))
@@ -156,6 +165,7 @@ class BridgedSpan:
                 _label(span.name),
                 format_span_id(parent_ids.span_id) if parent_ids and parent_ids.is_valid else None,
                 attributes=self._changed(attributes.items()),
+                place=calling_place(),
                 time=int(span.start_time or time.time_ns()),
                 span=self._id,
             )
@@ -184,6 +194,7 @@ class BridgedSpan:
             description = valid_text(ended.status.description or "")
             told = {"exception.message": self.get("exception.message"), **attributes}
             error = otel.failure(description, snapshot_mapping(told, self._limits), events)
+            error = replace(error, place=self._failed_at)
         self._append(
             SpanEnded(
                 "error" if error else "ok",
@@ -209,6 +220,12 @@ class BridgedSpan:
                     self._start_watching()
         if changed:
             self._update(attributes=changed)
+
+    def note_error(self, error: BaseException) -> None:
+        """In case the span ends as failed."""
+        if place := failing_place(error):
+            self._failed_at = place
+            keep_frames(self._id, self._logs, error)
 
     def stream(self, chunk: str) -> None:
         """Adds to the answer so far."""
@@ -277,6 +294,9 @@ class BridgedSpan:
         self._events_recorded += 1
         self._update(events=[event])
 
+    def _after_record_exception(self, exception: BaseException, *_: Any, **__: Any) -> None:
+        self.note_error(exception)
+
     def _after_update_name(self, name: str) -> None:
         if name != self._name:
             self._name = name
@@ -314,6 +334,8 @@ class BridgedSpan:
         self._append(SpanUpdated(time=time.time_ns(), span=self._id, **changes))
 
     def _append(self, record: SpanStarted | SpanUpdated | SpanEnded) -> None:
+        if self._defined_at:
+            record, self._defined_at = replace(record, place=self._defined_at), None
         for log in self._logs:
             # Each run numbers its own copy.
             log.append(replace(record))

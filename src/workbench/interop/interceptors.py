@@ -22,7 +22,8 @@ from workbench.interop.bridge import (
 from workbench.interop.bridged_span import CONTENT, BridgedSpan
 from workbench.interop.live_span import LiveSpan
 from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, shared_attributes, span_in
-from workbench.journal.failures import describe_failure, is_control_flow
+from workbench.journal.failures import is_control_flow
+from workbench.journal.places import calling_place, defining_place
 from workbench.journal.records import CALL_ATTRIBUTE, EFFECT_ATTRIBUTE
 from workbench.tracing.following import open_streams
 from workbench.tracing.open_span import OpenSpan
@@ -88,8 +89,9 @@ class CallSpan(Observer[Call]):
         call, outer = self.call, get_current()
         assert call.recording
         attributes = shared_attributes(outer) | self._allowed(guarded(call.describe)())
+        place = (call.code is not None and defining_place(call.code)) or calling_place()
         self._own = call.recording.opener.open(
-            call.title or call.name, call.span_kind, attributes, span_in(outer)
+            call.title or call.name, call.span_kind, attributes, span_in(outer), place
         )
         attach(Context({**outer, SPAN_KEY: self._own, JOURNAL_KEY: call.recording.journal}))
 
@@ -124,15 +126,14 @@ class CallSpan(Observer[Call]):
             self._describe(result)
             if self.call.span_kind == "llm" and not guarded(self.call.is_metered)(result):
                 self.mark({USAGE_ATTRIBUTE: UNKNOWN})
+        if self.bridged and error is not None:
+            self.bridged.note_error(error)
         if self._exported:
             if error is not None:
                 guarded(self._exported.fail)(error)
             self._exported.end()
         if self._own and (recording := self.call.recording):
-            if error is not None:
-                self._own.span.status = "error"
-            failure = None if error is None else describe_failure(error, recording.journal.limits)
-            recording.opener.close(self._own, failure)
+            recording.opener.close(self._own, None if error is None else self._own.fail(error))
         if self._around:
             (others := open_streams.get(self._around, [self])).remove(self)
             if not others:

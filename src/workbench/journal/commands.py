@@ -24,6 +24,7 @@ from workbench.journal.journal import Journal
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import Store
 from workbench.journal.stores.mailboxes import Mailbox
+from workbench.journal.unstored import Ticket, Unstored, offer, redeem
 
 if TYPE_CHECKING:
     from workbench.journal.postgres.mailboxes import PostgresMailbox
@@ -53,6 +54,9 @@ _UNOWNED = Outcome(
 )
 _CUT_SHORT = Outcome(
     "failed", "The run's process ended before it answered. The command may have been carried out."
+)
+_OUT_OF_REACH = Outcome(
+    "failed", "This is never stored, so only a view on the machine of the run's process can get it."
 )
 
 _servers: "WeakSet[CommandServer]" = WeakSet()
@@ -91,10 +95,12 @@ class CommandServer:
         journal = self._journal
         return not journal.closed and (run_id == journal.current.id or run_id in journal.written)
 
-    def carry_out(self, order: bytes, answer: Callable[[bytes], None]) -> None:
+    def carry_out(
+        self, order: bytes, answer: Callable[[bytes], None], *, by_mail: bool = False
+    ) -> None:
         def work() -> None:
             # Outside whichever span, run or cell happened to start this thread.
-            answer(contextvars.Context().run(self._outcome, order))
+            answer(contextvars.Context().run(self._outcome, order, by_mail))
 
         threading.Thread(target=work, name="workbench-command", daemon=True).start()
 
@@ -104,12 +110,14 @@ class CommandServer:
             stop.set()
             thread.join()
 
-    def _outcome(self, order: bytes) -> bytes:
+    def _outcome(self, order: bytes, by_mail: bool) -> bytes:
         try:
             result = self._perform(msgspec.json.decode(order, type=PostedCommand))
             # So that whoever hears the outcome can also read what the command did.
             self._journal.flush()
-            return msgspec.json.encode(Outcome("done", result=result))
+            outcome = msgspec.json.encode(Outcome("done", result=result))
+            is_withheld = by_mail and isinstance(result, Unstored)
+            return msgspec.json.encode(offer(outcome)) if is_withheld else outcome
         except BaseException as error:
             logger.debug("A command failed", exc_info=True)
             kind = "" if isinstance(error, WorkbenchError) else f"{type(error).__name__}: "
@@ -129,7 +137,7 @@ class CommandServer:
                         mailbox.own([*new, ambient])
                         named, current = named + len(new), ambient
                     for key, order in mailbox.take():
-                        self.carry_out(order, _answering(mailbox, key))
+                        self.carry_out(order, _answering(mailbox, key), by_mail=True)
                 except Exception:
                     # The writer reports a failing disk, and senders report a missing owner.
                     logger.debug("Commands can't be received", exc_info=True)
@@ -193,7 +201,14 @@ class PendingCommand:
     def _collect(self, mailbox: AnyMailbox, key: str) -> Outcome | None:
         attended = mailbox.attended
         if answer := mailbox.collect(key):
-            return msgspec.json.decode(answer, type=Outcome)
+            return _opened(answer)
         if attended:
             return None
         return _UNOWNED if mailbox.withdraw(key) else _CUT_SHORT
+
+
+def _opened(answer: bytes) -> Outcome:
+    found: Outcome | Ticket = msgspec.json.decode(answer, type=Outcome | Ticket)
+    if isinstance(found, Outcome):
+        return found
+    return msgspec.json.decode(data, type=Outcome) if (data := redeem(found)) else _OUT_OF_REACH

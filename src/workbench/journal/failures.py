@@ -1,8 +1,10 @@
 """An error, as a record holds it."""
 
 import traceback
+from contextlib import suppress
 
-from workbench.journal.records import Failure
+from workbench.journal.places import failing_steps, place_of
+from workbench.journal.records import Failure, Place
 from workbench.values.limits import Limits
 from workbench.values.snapshot import cut_text
 
@@ -18,7 +20,13 @@ def describe_failure(error: BaseException, limits: Limits) -> Failure:
         lines = cut_text("".join(described.format()), limits)
     except Exception as problem:
         lines = f"<formatting the traceback raised {type(problem).__name__}>"
-    return Failure(type(error).__qualname__, message, lines)
+    return Failure(type(error).__qualname__, message, lines, failing_place(error))
+
+
+def failing_place(error: BaseException) -> Place | None:
+    with suppress(Exception):
+        return place_of(steps[-1]) if (steps := failing_steps(error)) else None
+    return None
 
 
 # How LangGraph, Strands, LlamaIndex, Pydantic AI and Agent Framework pause, jump or stop.

@@ -34,10 +34,30 @@ class Part(Struct, frozen=True, omit_defaults=True, gc=False):
     """A piece of a record."""
 
 
+class Place(Part, frozen=True):
+    """A line of code, in a file or a notebook cell."""
+
+    line: int
+    source: str = ""
+    file: str = ""
+    """From the working folder, `site-packages/` or `~/`, if it is in one of them."""
+    cell: int | None = None
+    cell_id: str | None = None
+    function: str = ""
+    """Only of a failure."""
+
+    @property
+    def text(self) -> str:
+        where = self.file if self.cell is None else f"cell {self.cell}"
+        return f"{where}, line {self.line}" + (self.function and f", in {self.function}")
+
+
 class Failure(Part, frozen=True):
     type: str
     message: str
     traceback: str = ""
+    place: Place | None = None
+    """The user's innermost line that it went through."""
 
     @property
     def text(self) -> str:
@@ -157,6 +177,8 @@ class SpanStarted(BaseRecord, frozen=True, tag="span.start"):
     """None if the attributes have to tell."""
     agent: str = ""
     attributes: Attributes = {}
+    place: Place | None = None
+    """The code that made it. A later record of the span may know better."""
 
 
 class SpanUpdated(BaseRecord, frozen=True, tag="span.update"):
@@ -167,6 +189,7 @@ class SpanUpdated(BaseRecord, frozen=True, tag="span.update"):
     name: str | None = None
     text: str = ""
     """The next piece of an answer that is being streamed."""
+    place: Place | None = None
 
 
 class SpanEnded(BaseRecord, frozen=True, tag="span.end"):
@@ -177,6 +200,7 @@ class SpanEnded(BaseRecord, frozen=True, tag="span.end"):
     attributes: Attributes = {}
     events: list[SpanEvent] = []
     name: str | None = None
+    place: Place | None = None
 
 
 class EventEmitted(BaseRecord, frozen=True, tag="event"):

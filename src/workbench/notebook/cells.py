@@ -14,6 +14,7 @@ from workbench.core.workbench import Workbench
 from workbench.journal.cells import Cell, current_cell
 from workbench.journal.context import in_standing_scopes
 from workbench.journal.interrupts import leave_abandoned_blocks
+from workbench.journal.places import cell_ids
 from workbench.notebook.hooks import listening
 from workbench.util.patching import patch
 
@@ -94,6 +95,8 @@ class CellTracker:
         if (number := self._number(info, loading)) is None:
             return None
         cell = Cell(number, execution.source, self._notebook(), info.cell_id)
+        if info.cell_id and info.store_history:
+            cell_ids[number] = info.cell_id
         outer = current_cell.get()
         current_cell.set(cell)
         # Not by token: an awaiting cell begins in a task, and ends outside it.

@@ -15,9 +15,10 @@ from workbench.journal.context import (
     shared_attributes,
     span_in,
 )
-from workbench.journal.failures import describe_failure, is_control_flow
+from workbench.journal.failures import is_control_flow
 from workbench.journal.journal import Journal
-from workbench.journal.records import Failure, SpanKind
+from workbench.journal.places import calling_place
+from workbench.journal.records import Failure, Place, SpanKind
 from workbench.tracing.open_span import OpenSpan
 from workbench.tracing.span import Span
 
@@ -31,6 +32,7 @@ class SpanOpener(Protocol):
         kind: SpanKind | None,
         attributes: Mapping[str, Any] | None,
         parent: SpanRef | RecordedSpan | None,
+        place: Place | None,
     ) -> OpenSpan: ...
 
     def close(self, recording: OpenSpan, failure: Failure | None) -> None: ...
@@ -52,6 +54,7 @@ class SpanBlock:
         "_open",
         "_opener",
         "_outer",
+        "place",
     )
 
     def __init__(
@@ -70,6 +73,8 @@ class SpanBlock:
         self._kind = kind
         self._attributes = attributes
         self._is_kept = False
+        self.place: Place | None = None
+        """If not that of the `with`."""
 
     def __enter__(self) -> Span:
         self._outer = outer = get_current()
@@ -79,7 +84,8 @@ class SpanBlock:
         attributes = self._attributes
         if not SHARED_ATTRIBUTES.isdisjoint(outer):
             attributes = {**shared_attributes(outer), **(attributes or {})}
-        self._open = opened = self._opener.open(self._name, self._kind, attributes, parent)
+        place = self.place or calling_place()
+        self._open = opened = self._opener.open(self._name, self._kind, attributes, parent, place)
         attach(Context({**outer, SPAN_KEY: opened, JOURNAL_KEY: self._journal}))
         return opened.span
 
@@ -103,8 +109,7 @@ class SpanBlock:
     def end(self, error: BaseException | None = None) -> None:
         opened, failure = self._open, None
         if error is not None and not is_control_flow(error):
-            opened.span.status = "error"
-            failure = describe_failure(error, self._journal.limits)
+            failure = opened.fail(error)
         self._opener.close(opened, failure)
 
     def end_after_interrupt(self, error: BaseException) -> None:
@@ -112,8 +117,7 @@ class SpanBlock:
         if hasattr(self, "_open"):
             is_current = get_current().get(SPAN_KEY) is self._open
             attach(self._outer if is_current else get_current())
-            self._open.span.status = "error"
-            self._opener.close(self._open, describe_failure(error, self._journal.limits))
+            self._opener.close(self._open, self._open.fail(error))
 
     async def __aenter__(self) -> Span:
         return self.__enter__()

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Callable, Generator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
+from workbench.journal.places import defining_place
 from workbench.tracing.block import SpanBlock
 from workbench.tracing.following import Follower, async_following, is_unstarted, open_streams
 from workbench.tracing.span import Span
@@ -68,16 +69,20 @@ class _Calls:
         self.function = function
         self._options = options
         self._name = options.name or own_name(function)
+        self._place = defining_place(function)
         try:
             self._signature: inspect.Signature | None = inspect.signature(function)
         except (TypeError, ValueError):
             self._signature = None
 
     def block(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> SpanBlock:
-        if not self._options.captures:
-            return self._options.open_block(self._name, None)
-        arguments = snapshot_mapping(self._by_name(args, kwargs), self._options.limits)
-        return self._options.open_block(self._name, {"input": Copied(arguments)})
+        attributes = None
+        if self._options.captures:
+            arguments = snapshot_mapping(self._by_name(args, kwargs), self._options.limits)
+            attributes = {"input": Copied(arguments)}
+        block = self._options.open_block(self._name, attributes)
+        block.place = self._place
+        return block
 
     def _by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Mapping[str, Any]:
         try:

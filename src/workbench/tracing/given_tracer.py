@@ -9,7 +9,8 @@ from typing import Any
 
 from workbench.journal.context import RecordedSpan, SpanRef
 from workbench.journal.journal import Journal
-from workbench.journal.records import Failure, SpanKind
+from workbench.journal.places import calling_place
+from workbench.journal.records import Failure, Place, SpanKind
 from workbench.journal.subscribers import Subscribers, tap, untapped
 from workbench.tracing.open_span import OpenSpan
 from workbench.tracing.span import Span, Tracer, new_span
@@ -34,6 +35,7 @@ class GivenTracer:
         kind: SpanKind | None,
         attributes: Mapping[str, Any] | None,
         parent: SpanRef | RecordedSpan | None,
+        place: Place | None,
     ) -> OpenSpan:
         parent_span = _as_span(parent) if parent else None
         try:
@@ -43,7 +45,7 @@ class GivenTracer:
             logger.warning("The tracer failed to start a span", exc_info=True)
             span = new_span(name, "", parent_span)
             span.attributes.update(attributes or {})
-        return _start(span, [self._journal], kind)[0]
+        return _start(span, [self._journal], kind, place)[0]
 
     def close(self, recording: OpenSpan, failure: Failure | None) -> None:
         span = recording.span
@@ -60,8 +62,10 @@ def _as_span(parent: SpanRef | RecordedSpan) -> Span:
     return Span(parent.trace_id, parent.span_id, None, "", "", datetime.now(UTC))
 
 
-def _start(span: Span, journals: list[Journal], kind: SpanKind | None) -> list[OpenSpan]:
-    recordings = [OpenSpan(span, journal, kind, time.time_ns()) for journal in journals]
+def _start(
+    span: Span, journals: list[Journal], kind: SpanKind | None, place: Place | None
+) -> list[OpenSpan]:
+    recordings = [OpenSpan(span, journal, kind, time.time_ns(), place) for journal in journals]
     vars(span).update({_RECORDINGS: recordings, "_recording": next(iter(recordings), None)})
     return recordings
 
@@ -77,7 +81,7 @@ def _record_start(start_span: Callable[..., Span], subscribers: Subscribers) -> 
     def recorded(*args: Any, **kwargs: Any) -> Span:
         span = start_span(*args, **kwargs)
         try:
-            _start(span, subscribers.addressed(), None)
+            _start(span, subscribers.addressed(), None, calling_place())
         except Exception:
             logger.warning("A span could not be recorded", exc_info=True)
         return span

@@ -8,9 +8,11 @@ from workbench.journal.context import RecordedSpan, SpanRef
 from workbench.journal.ids import new_span_id, new_trace_id
 from workbench.journal.journal import Journal
 from workbench.journal.numbered import spread
+from workbench.journal.places import calling_place
 from workbench.journal.records import (
     Attributes,
     Failure,
+    Place,
     SpanEnded,
     SpanKind,
     SpanStarted,
@@ -37,6 +39,7 @@ class JournalTracer(JSONTracer):
         kind: SpanKind | None,
         attributes: Mapping[str, Any] | None,
         parent: Span | SpanRef | RecordedSpan | None,
+        place: Place | None,
         agent_name: str = "",
     ) -> OpenSpan:
         now = time.time_ns()
@@ -54,7 +57,7 @@ class JournalTracer(JSONTracer):
             [],
         )
         self._spans[span.span_id] = span
-        span._recording = recording = OpenSpan(span, self._journal, kind, now)  # noqa: SLF001
+        span._recording = recording = OpenSpan(span, self._journal, kind, now, place)  # noqa: SLF001
         return recording
 
     def close(self, recording: OpenSpan, failure: Failure | None) -> None:
@@ -75,7 +78,7 @@ class JournalTracer(JSONTracer):
             self._spans.pop(span.span_id, None)
 
     def start_span(self, name: str, *, agent_name: str = "", parent: Span | None = None) -> Span:
-        return self.open(name, None, None, parent, agent_name).span
+        return self.open(name, None, None, parent, calling_place(), agent_name).span
 
     def end_span(
         self, span: Span, *, status: str = "ok", attributes: dict[str, Any] | None = None

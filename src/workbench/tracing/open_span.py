@@ -14,12 +14,14 @@ from workbench.journal.journal import Journal
 from workbench.journal.records import (
     Attributes,
     Failure,
+    Place,
     SpanEnded,
     SpanEvent,
     SpanKind,
     SpanStarted,
     SpanUpdated,
 )
+from workbench.tracing.failed_frames import keep_frames
 from workbench.tracing.span import Span
 from workbench.values.snapshot import as_text, cut_text, snapshot_mapping
 from workbench.values.times import to_ns
@@ -48,7 +50,9 @@ class OpenSpan(RecordedSpan):
         "trace_id",
     )
 
-    def __init__(self, span: Span, journal: Journal, kind: SpanKind | None, started: int) -> None:
+    def __init__(
+        self, span: Span, journal: Journal, kind: SpanKind | None, started: int, place: Place | None
+    ) -> None:
         self.span = span
         self.trace_id = trace_id = span.trace_id
         self.span_id = span_id = span.span_id
@@ -69,6 +73,7 @@ class OpenSpan(RecordedSpan):
                 kind,
                 span.agent_name and as_text(span.agent_name),
                 recorded,
+                place,
                 time=started,
                 span=span_id,
             )
@@ -84,6 +89,14 @@ class OpenSpan(RecordedSpan):
             self._recorded.update(changed)
         now = time.time_ns()
         self._log.append(SpanUpdated(changed, self._new_events(now), time=now, span=self.span_id))
+
+    def fail(self, error: BaseException) -> Failure:
+        self.span.status = "error"
+        return self._describe(error)
+
+    def _describe(self, error: BaseException) -> Failure:
+        keep_frames(self.span_id, [self._log], error)
+        return describe_failure(error, self._limits)
 
     def finish(self, ended: int, failure: Failure | None = None) -> None:
         """Record the end, with whatever was changed on the span itself."""
@@ -153,7 +166,7 @@ class OpenSpan(RecordedSpan):
             self._failure = Failure("Error", cut_text(as_text(description), self._limits))
 
     def record_exception(self, exception: BaseException, *args: Any, **kwargs: Any) -> None:
-        self._failure = describe_failure(exception, self._limits)
+        self._failure = self._describe(exception)
         self.span.add_event("exception", failure_attributes(self._failure))
 
 

@@ -8,13 +8,14 @@ from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.model import Turn
 from workbench.calls import messages
 from workbench.journal.numbered import spread
-from workbench.journal.records import EventEmitted, Failure
+from workbench.journal.records import EventEmitted, Failure, Place
 from workbench.values.markers import MARKER, marker_kind
 from workbench.views.clipping import Clipper, shorten
 from workbench.views.conversation import chat_part
 from workbench.views.projections import span_details
 from workbench.views.protocol.frames import (
     ChatMessage,
+    CodePlace,
     SpanDetail,
     SpanError,
     SpanEventRow,
@@ -93,6 +94,7 @@ def span_detail(run: RunRows, span_id: str, *, full: bool = False) -> SpanDetail
         full=full,
         input_seq=span.start_seq if early_input else changed_seq,
         late={key: seq for key, seq in late.items() if key in attributes},
+        place=_code_place(span.place),
     )
     if project:
         project(detail, span, [record.seq for record in updates for _ in record.events], resolve)
@@ -135,4 +137,11 @@ def _size(marker: dict[str, Any]) -> int:
 
 def _problem(error: Failure, room: int = 16_000) -> SpanError:
     traceback = error.traceback if len(error.traceback) <= room else "…" + error.traceback[-room:]
-    return SpanError(error.type, shorten(error.message, room), traceback)
+    return SpanError(error.type, shorten(error.message, room), traceback, _code_place(error.place))
+
+
+def _code_place(place: Place | None) -> CodePlace | None:
+    if place is None:
+        return None
+    text, source, file = (shorten(each, 1_000) for each in (place.text, place.source, place.file))
+    return CodePlace(text, place.line, source, file, place.cell, place.cell_id)

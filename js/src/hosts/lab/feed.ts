@@ -113,7 +113,15 @@ export class SocketFeed {
       const { panel, target } = this;
       if (cell) void panel.attempt(() => panel.app.jumpToCell(cell, target, this.following));
     };
+    const { app } = this.panel;
+    const openCode: Host["openCode"] = (code, span) => {
+      const notebook = cellOf(span)?.notebook ?? null;
+      void this.panel.attempt(async () =>
+        app.openCode?.(code, notebook, this.target, this.following),
+      );
+    };
     const host: Host = {
+      openCode: app.openCode && openCode,
       peer: this.panel.peer,
       connect: (listener) => {
         this.listener = listener;

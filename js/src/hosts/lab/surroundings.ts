@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import type { CellRow } from "../../protocol";
+import type { CellRow, CodePlace } from "../../protocol";
 
 /** What a panel shows: a notebook's runs, or those of a store under the server's root. */
 export interface Place {
@@ -28,4 +28,6 @@ export interface Surroundings {
   selectsInKernel(): boolean;
   /** `own` tells that the run is known to be from `place`, whatever that was named then. */
   jumpToCell(cell: CellRow, place: Place, own: boolean): Promise<void>;
+  /** `notebook` is the one that the span ran in, as the run names it. */
+  openCode?(code: CodePlace, notebook: string | null, place: Place, own: boolean): Promise<void>;
 }

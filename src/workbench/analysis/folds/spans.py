@@ -10,7 +10,7 @@ from workbench.analysis.conventions.otel import SCOPE_NAME
 from workbench.analysis.cost import Pricing
 from workbench.analysis.folds.totals import TotalsFold
 from workbench.analysis.span import SpanState, total_costs
-from workbench.journal.records import SpanEnded, SpanStarted, SpanUpdated
+from workbench.journal.records import Place, SpanEnded, SpanStarted, SpanUpdated
 
 
 class SpanFold:
@@ -30,6 +30,8 @@ class SpanFold:
         self._shortcut_to_root: dict[SpanState, SpanState] = {}
         self._lone_agents: dict[str, list[SpanState]] = {}
         """By trace, those that report usage with no call below them."""
+        self._lines: dict[Place, Place] = {}
+        """One copy of each, since a few lines make all the spans."""
         self._changed: dict[SpanState, None] = {}
         """Since the last `settle`, as are the next two."""
         self._started: list[SpanState] = []
@@ -53,6 +55,8 @@ class SpanFold:
     def start(self, record: SpanStarted) -> None:
         if record.span is not None and record.span not in self.by_id:
             span = self.by_id[record.span] = SpanState(record.span, record)
+            if span.place is not None:
+                span.place = self._lines.setdefault(span.place, span.place)
             self._started.append(span)
             self._place(span)
             self._changed[span] = None

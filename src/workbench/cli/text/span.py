@@ -103,6 +103,9 @@ def _facts(run: OpenRun, span: SpanState) -> Iterator[str]:
         "In " + " > ".join([whole, *["…"] * bool(above), *reversed(path)]),
         f"turn {turn.number} of {len(run.transcript.turns)}" if turn else None,
     )
+    for title, place in (("Code", span.place), ("Failed at", span.error and span.error.place)):
+        if place:
+            yield joined(f"{title}: {label(place.text)}", label(place.source))
     if turn and turn.span is span:
         sizes = (f"{name} {count:,}" for name, count in turn.sizes._asdict().items() if count)
         yield joined(f"Characters of the prompt: {', '.join(sizes) or 0}", context_change(turn))

@@ -16,10 +16,21 @@ class ChatMessage(Struct):
     """The call produced it, rather than being given it."""
 
 
+class CodePlace(Struct):
+    text: str
+    line: int
+    source: str
+    file: str
+    """Empty for a line of a cell."""
+    cell: int | None
+    cell_id: str | None
+
+
 class SpanError(Struct):
     type: str
     message: str
     traceback: str
+    place: CodePlace | None
 
 
 class SpanEventRow(Struct):
@@ -50,6 +61,7 @@ class SpanDetail(Struct, tag="span"):
     """The record from which it had this input."""
     late: dict[str, int]
     """For each attribute that was set after its start, the last record to do so."""
+    place: CodePlace | None = None
 
 
 class Text(Struct, tag="text"):
