@@ -69,7 +69,7 @@ function Variables({ span }: { span: string }) {
         <p class="wb-note">It had none.</p>
       )}
       {more > 0 && <p class="wb-note">The debugger has {plural(more, "more variable")}.</p>}
-      <Copy worded label="Copy the call that opens the debugger" text={() => call} />
+      <Copy worded label="Copy run.debug(…)" text={() => call} />
     </div>
   );
 }
