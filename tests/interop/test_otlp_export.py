@@ -44,10 +44,20 @@ def parsed(path):
 
 
 def test_a_live_run_comes_back_with_its_meaning(wb, tmp_path):
+    def told(error):
+        return error and (error.type, error.message, error.traceback)
+
     def meaning(run):
         resolve = wb.journal.resolve
         return [
-            (each.id, each.parent_id, each.name, each.kind, each.error, each.exchange(resolve))
+            (
+                each.id,
+                each.parent_id,
+                each.name,
+                each.kind,
+                told(each.error),
+                each.exchange(resolve),
+            )
             for each in spans_of((wb.journal, run.id))
         ]
 
