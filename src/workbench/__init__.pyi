@@ -32,6 +32,7 @@ from .components.errors import NobodyToAskError as NobodyToAskError
 from .components.registry import ComponentRegistry as ComponentRegistry
 from .components.registry import default_registry as default_registry
 from .components.spec import UIComponentSpec as UIComponentSpec
+from .core.blame import Blame as Blame
 from .core.diff import RunDiff as RunDiff
 from .core.export import ExportError as ExportError
 from .core.moment import Moment as Moment

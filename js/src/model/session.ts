@@ -17,8 +17,8 @@ export interface ArtifactChoice {
 export class Session {
   readonly connection: Connection;
   readonly player = new Player(this);
-  /** The comparison with another run takes the place of the views. */
-  readonly comparing = signal(false);
+  /** The comparison with another run takes the place of the views. An id says which. */
+  readonly comparing = signal<boolean | string>(false);
   readonly view = signal<View>("spans");
   readonly query = signal("");
   /** Shows only what the cell of this execution count did. */

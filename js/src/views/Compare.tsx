@@ -13,7 +13,8 @@ export function CompareWith({ head }: { head: Head }) {
   const { runs, refresh } = useRuns(head);
   const others = runs.filter((run) => run.name && run.id !== head.run?.id);
   const namesake = others.find((run) => run.name === head.run?.name);
-  const [chosen, choose] = useState(head.source?.run ?? namesake?.id ?? "");
+  const named = typeof comparing.value === "string" ? comparing.value : null;
+  const [chosen, choose] = useState(named ?? head.source?.run ?? namesake?.id ?? "");
   const asking = useAsking();
   useEffect(refresh, []);
   useEffect(() => {

@@ -112,7 +112,7 @@ function CompareButton({ source }: { source: RunSource | null }) {
       class="wb-button"
       aria-label={label}
       title={label}
-      aria-pressed={comparing.value}
+      aria-pressed={!!comparing.value}
       onClick={() => (comparing.value = !comparing.value)}
     >
       <Icon name="compare" /> <span class="wb-header-word">Compare</span>

@@ -2,6 +2,7 @@ import { useMemo } from "preact/hooks";
 import * as format from "../model/format";
 import type { RunModel } from "../model/run";
 import type { SpanNode } from "../model/tree";
+import { BlameBar, BlameTag, useBlame } from "./Blame";
 import { useSession } from "./context";
 import { FlowTags } from "./flow/FlowTags";
 import { HealingTags } from "./healing/HealingMarks";
@@ -25,6 +26,7 @@ export function SpansView({ run }: { run: RunModel }) {
   const [filter, collapsed] = [session.filter.value, session.collapsed.value];
   const [phrase, seq] = [session.phrase.value, tree.seq];
   const { found, asking } = useFound();
+  const blame = useBlame();
   const excerpts = useMemo(() => {
     const inValues = (found?.spans ?? []).filter((match) => match.seq <= seq);
     const inMessages = phrase ? transcript.excerpts(phrase, seq) : [];
@@ -69,6 +71,7 @@ export function SpansView({ run }: { run: RunModel }) {
 
   return (
     <>
+      {blame && <BlameBar {...blame} />}
       <OtherPages matches={found?.spans ?? []} />
       <div class="wb-split">
         {nodes.length === 0 ? (
@@ -95,6 +98,7 @@ export function SpansView({ run }: { run: RunModel }) {
               <SpanLine
                 {...{ node, expanded: expanded(node), revision: tree.revision, layout: nodes }}
                 excerpt={excerpts.get(node.latest.id)}
+                blamed={node.latest.id === blame?.span}
               />
             )}
           </List>
@@ -129,6 +133,7 @@ function SpanLine(props: {
   revision: number;
   layout: unknown;
   excerpt?: string;
+  blamed: boolean;
 }) {
   const { node, expanded, excerpt } = props;
   const { row, root, usage } = node;
@@ -161,6 +166,7 @@ function SpanLine(props: {
           {row.name.slice(operation.length).replace(MODULE, "")}
         </span>
         {status !== "ok" && <Icon name={status} label={status} />}
+        {props.blamed && <BlameTag />}
         <EffectTag span={row} />
         <HealingTags span={row.id} />
         <FlowTags node={node} row={row} />

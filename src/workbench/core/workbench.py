@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from workbench.analysis.query import SpanFilter
     from workbench.components.registry import ComponentRegistry
     from workbench.components.spec import UIComponentSpec
+    from workbench.core.blame import Blame
     from workbench.execution.config import ConfigSource, ExecutionLimits
     from workbench.execution.workspace import ExecutionWorkspace
     from workbench.healing.config import HealingConfig
@@ -516,6 +517,55 @@ class Workbench:
         )
         replay.owner = self
         return replay
+
+    async def blame(
+        self,
+        run: Run | str,
+        task: Callable[[], Any],
+        *,
+        passed: Callable[[Any], Any],
+        max_forks: int = 60,
+        max_cost_usd: float | None = None,
+        tools: Tools = "serve",
+        ignore: Patterns = (),
+        allow_hosts: Collection[str] = (),
+    ) -> Blame:
+        """Find the call that decided a failure, by forking the run and seeing which forks pass.
+
+        Args:
+            run: The run that failed, or its name or id.
+            task: Runs the agent as in that run, and returns its output. It may be async.
+            passed: Whether an output is good. It may be async.
+            max_forks: The most times that `task` is called.
+            max_cost_usd: A budget for the model calls of all forks and checks together.
+            tools: Which tools may run from a fork on: none with "serve", all with "run", or a
+                list of names.
+            ignore: As in `replay`.
+            allow_hosts: As in `replay`.
+
+        Example:
+            from workbench import Workbench
+
+            wb = Workbench()
+            slips = ["No."]
+            ask = wb.effect("ask", kind="llm")(
+                lambda step: slips.pop() if step == 2 and slips else "Yes."
+            )
+
+            def task():
+                return [ask(step) for step in range(5)]
+
+            with wb.record("check") as run:
+                task()
+            found = await wb.blame(run, task, passed=lambda said: set(said) == {"Yes."})
+            assert found.span_id == wb.effects(run).span_id[2]
+        """
+        from workbench.core.blame import blame
+
+        replay = partial(self.replay, ignore=ignore, allow_hosts=allow_hosts)
+        return await blame(
+            self._recording, replay, self._as_run(run), task, passed, max_forks, max_cost_usd, tools
+        )
 
     def effects(self, run: Run | str | None = None) -> pd.DataFrame:
         """A row per effect of a run, by default the current one, in the order of the calls."""

@@ -8,6 +8,10 @@ from urllib.parse import SplitResult, urlsplit
 Tools = Literal["run", "serve"] | Collection[str] | None
 
 
+class ServeExcept(frozenset[str]):
+    """Like "serve", but these tools run from the fork on."""
+
+
 class ToolPolicy:
     """By default a tool is served, and runs only where any call would: after a fork, say."""
 
@@ -17,11 +21,16 @@ class ToolPolicy:
         if not is_list or (isinstance(given, str) and given not in ("run", "serve")):
             raise ValueError(f"tools is 'run', 'serve' or a list of tools' names; not {given!r}")
         self.given = given
-        self.never_runs = given == "serve"
+        self.never_runs = given == "serve" or isinstance(given, ServeExcept)
+        """But for the tools of a `ServeExcept`."""
         self._names = frozenset(names)
 
     def runs(self, tool: str) -> bool:
-        return self.given == "run" or self.names(tool)
+        return self.given == "run" or (self.names(tool) and not self.never_runs)
+
+    def forbids(self, tool: str | None, *, nested: bool = False) -> bool:
+        """None is a request that is no model's. One inside an effect may be a named tool's."""
+        return self.never_runs and not (self.names(tool) if tool else nested and self._names)
 
     def names(self, tool: str) -> bool:
         return not self._names.isdisjoint((tool, bare_name(tool)))

@@ -97,7 +97,12 @@ class Matcher:
         take = self._equal(request)
         verdict = self._unmatched(request) if take is None else self._use(take, request)
         acts = request.tool or request.call.is_incidental
-        if verdict.mode == "live" and acts and self._plan.tools.never_runs:
+        nested = request.within is not None or request.in_new_effect
+        if (
+            verdict.mode == "live"
+            and acts
+            and self._plan.tools.forbids(request.tool, nested=nested)
+        ):
             verdict = Verdict(
                 "missed", miss=self._miss(request, self._nearest(request), _NEVER_RUNS)
             )

@@ -53,8 +53,8 @@ class ReplayPlan:
             self.fork_seq = span.seq
             self._entered.update(take for take in tape.takes.values() if span in take.inside)
         around = {self.fork_at, *(take.id for take in self.overrides)}
-        for take in self._entered if self.tools.never_runs else ():
-            if take.tool and take.id not in around:
+        for take in self._entered:
+            if take.tool and self.tools.forbids(take.tool) and take.id not in around:
                 raise ReplayError(
                     f"The fork or an override is inside the tool {take.tool!r}, which would have "
                     "to run, and tools='serve' runs none."
@@ -66,7 +66,9 @@ class ReplayPlan:
     def mode_of(self, take: RecordedCall) -> EffectMode:
         if take in self.overrides:
             return "overridden"
-        if self.tools.never_runs and (take.tool or take.is_traffic):
+        if (take.tool or take.is_traffic) and self.tools.forbids(
+            take.tool, nested=bool(take.parent)
+        ):
             return "served"
         if take.tool and self.tools.runs(take.tool):
             return "live"

@@ -68,7 +68,8 @@ def _may_run(call: Unserved, plan: ReplayPlan) -> bool:
     if not call.is_tool:
         is_let_run = plan.on_miss == "live" or plan.tools.names(call.name)
         return call.is_free or is_past_fork or is_let_run
-    return plan.tools.runs(call.name) or (is_past_fork and not plan.tools.never_runs)
+    is_let_run = plan.tools.runs(call.name) or plan.tools.names(call.name)
+    return is_let_run or (is_past_fork and not plan.tools.never_runs)
 
 
 def _spans_without_effects(tape: Tape) -> Iterator[Unserved]:

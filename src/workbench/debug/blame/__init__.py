@@ -1,0 +1,1 @@
+"""Finds the call that decided a failure, by forking the run."""
