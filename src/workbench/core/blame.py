@@ -67,7 +67,7 @@ async def blame(
             stack.close()
     # A replay's own run would keep its copy of the recording in memory.
     forks = [replace(each, run=Run(each.run.reader, each.run.id)) for each in found.forks]
-    result = Blame(**vars(found) | {"forks": forks})
+    result = Blame(**vars(replace(found, forks=forks)))
     try:
         _mark(result)
     except WorkbenchError as error:
