@@ -150,13 +150,17 @@ test("a command ends with its outcome, or with the connection", async () => {
 });
 
 test("the code of a fork holds no recorded text", () => {
-  expect(forkCode("ab12", span("cd34", { name: "print(1)", cell: 3 }))).not.toContain("print");
-  expect(forkCode("ab12", span('x"); print("'))).toBe(null);
+  const run = { id: "ab12", script: "$(rm x).py" };
+  expect(forkCode(run, span("cd34", { cell: null }))).toContain("workbench run SCRIPT --replay");
+  expect(forkCode(run, span('x"); print("'))).toBe(null);
 });
 
-test("the code of a fork names the cell that the span ran in", () => {
-  expect(forkCode("ab12", span("cd34", { cell: 3 }))).toContain('fork_at="cd34", cell=3)');
-  expect(forkCode("ab12", span("cd34"))).toContain('fork_at="cd34")');
+test("the code of a fork is a magic for a cell, and a command for a script", () => {
+  const [run, fork] = [{ id: "ab12", script: "agent.py" }, "ab12 --fork-at cd34 --pause"];
+  expect(forkCode(run, span("cd34", { cell: 3 }))).toBe(`%workbench replay ${fork}`);
+  expect(forkCode(run, span("cd34", { cell: null }))).toBe(
+    `workbench run agent.py --replay ${fork}`,
+  );
 });
 
 test("only differences keeps their ancestors, and words are marked on their own side", () => {

@@ -44,6 +44,10 @@ from .core.workbench import Workbench as Workbench
 from .db.errors import NewerFormatError as NewerFormatError
 from .db.errors import RunNotFoundError as RunNotFoundError
 from .db.errors import StoreError as StoreError
+from .debug.breakpoints import Breakpoint as Breakpoint
+from .debug.errors import Aborted as Aborted
+from .debug.errors import PauseError as PauseError
+from .debug.pause import Pause as Pause
 from .errors import WorkbenchError as WorkbenchError
 from .events.bus import EventBus as EventBus
 from .events.event import AgentEvent as AgentEvent

@@ -3,13 +3,19 @@ import inspect
 import threading
 import traceback
 from concurrent.futures import Future
+from unittest import mock
 
 import pytest
 
 from workbench import HealingConfig, ToolCall, ToolStalledError, Workbench
-from workbench.calls.chain import intercepting
+from workbench.calls import chain
 from workbench.calls.kinds import ChatCall
 from workbench.calls.messages import Message, TextPart
+
+
+def intercepting(added):
+    stages = chain._features.entries
+    return mock.patch.dict(stages, healing=chain._Link(lambda _: True, added))
 
 
 def plain(n):

@@ -19,7 +19,7 @@ from pathlib import Path
 import msgspec
 
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, ModelServer
-from workbench import ReplayMiss, Workbench
+from workbench import Aborted, Pause, ReplayMiss, Workbench
 from workbench.analysis.state import RunState
 
 QUIET = {
@@ -157,6 +157,60 @@ async def misses(wb, server, program):
         raise AssertionError("A replay of an empty run had no miss")
 
 
+async def debugs(wb, server, name, program, covered):
+    """Stops, edits, answers and aborts each kind of call that it makes."""
+    turns, has_tool = getattr(program, "turns", turns_of), "tools" in covered
+
+    @contextlib.contextmanager
+    def stopped(handler, **where):
+        server.turns = turns("Done")
+        server.requests.clear()
+        with (
+            explained(f"{name}, {handler.__name__}", wb.record(name)) as recorded,
+            wb.breakpoint(handler=handler, timeout=0.1, **where),
+        ):
+            yield recorded
+
+    def edit(pause):
+        if pause.kind == "tool":
+            ((key, value),) = (each for each in pause.arguments.items() if "ada" in str(each[1]))
+            return pause.resume(
+                arguments={key: json.loads(json.dumps(value).replace("ada", "bob"))}
+            )
+        texts = enumerate(each.text for each in pause.texts)
+        return pause.resume(texts={at: f"{text} today" for at, text in texts if ASKED in text})
+
+    mailbox = Mailbox()
+    with stopped(edit, tool="*send_email*", model="*") as edited:
+        first = await run(program)
+    assert mailbox.sent == ["bob"] * has_tool, (name, mailbox.sent)
+    assert all("today" in json.dumps(each) for each in server.requests[:1]), name
+    with wb.breakpoint(timeout=0.01), explained(name, wb.replay(edited)) as again:
+        assert await run(program) == first
+    assert again.report().matched, again.report()
+
+    def answer(pause):
+        if pause.kind == "tool":
+            return pause.answer("held back")
+        said = turns("Nothing left")[len(server.requests)]
+        return pause.answer(said) if isinstance(said, str) else pause.resume()
+
+    mailbox, ends_with_text = Mailbox(), isinstance((turns("") or [None])[-1], str)
+    with stopped(answer, tool="*send_email*", model="*"):
+        assert "Nothing left" in await run(program) or not ends_with_text
+    assert (mailbox.sent, len(server.requests)) == ([], len(turns("")) - ends_with_text), name
+
+    for kind, requests in (("model", 0), ("tool", min(len(turns("")), 1))):
+        if f"{kind}s" in covered:
+            try:
+                with stopped(Pause.abort, **{kind: "*"}):
+                    await run(program)
+            except Aborted:
+                assert (mailbox.sent, len(server.requests)) == ([], requests), name
+            else:
+                raise AssertionError(f"{name} went on after its {kind} was aborted")
+
+
 async def check(module, server, with_openinference):
     if with_openinference:
         from opentelemetry import trace
@@ -175,6 +229,8 @@ async def check(module, server, with_openinference):
         for name, program in programs.items():
             found = await conform(wb, server, name, program)
             covered[integration] = sorted({*covered.get(integration, ()), *found})
+            if not with_openinference and name != "cached":  # That asks no model again.
+                await debugs(wb, server, name, program, found)
         assert instrumentation.frameworks[integration] == "on", instrumentation
         if not with_openinference:
             await misses(wb, server, program)

@@ -5,7 +5,6 @@ import pytest
 from tests.frameworks.programs import OWN_LOOPS, PROGRAMS, answer_of, spans_of, weather_tool
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS
 from workbench import ReplayMiss
-from workbench.calls.chain import intercepting
 from workbench.calls.messages import TextPart
 from workbench.interop.bridged_span import BridgedSpan
 
@@ -142,30 +141,3 @@ async def test_a_failure_to_record_does_not_reach_the_agent(wb, name, monkeypatc
     assert await PROGRAMS[name](weather_tool(), True) == "Answer 2 to rain"
     assert "The recorder is broken" in caplog.text
     caplog.clear()
-
-
-@pytest.mark.parametrize("stream", [False, True])
-async def test_an_interceptor_sees_each_call_once_and_changes_what_is_sent(
-    wb, server, name, stream
-):
-    async def meddle(call, proceed):
-        seen.append(call.span_kind)
-        if call.span_kind == "tool":
-            call.change({"city": "Bergen"})
-        elif len(seen) == 1:
-            assert call.messages[-1].parts == [TextPart("Oslo")]
-            if call.kind == "http":
-                call.change(call.arguments | {"max_tokens": 77})
-            else:
-                call.change(call.arguments | {"model_settings": {"max_tokens": 77}})
-        return await proceed()
-
-    def weather(city: str) -> str:
-        """Tell the weather."""
-        return f"rain in {city}"
-
-    seen = []
-    with intercepting(meddle):
-        answer = await PROGRAMS[name](wb.effect(weather) if name in OWN_LOOPS else weather, stream)
-    assert (answer, seen) == ("Answer 2 to rain in Bergen", ["llm", "tool", "llm"])
-    assert 77 in server.requests[0].values()

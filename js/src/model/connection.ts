@@ -84,9 +84,11 @@ export class Connection implements Listener {
     return Math.max(0, (span.end ?? this.now) - span.time);
   }
 
-  /** Its duration in words. */
+  /** Its duration in words, without its pauses. */
   lasted(span: SpanRow): string {
-    return duration(span.untimed ? null : this.duration(span), this.status(span) === "interrupted");
+    const until = Math.min(span.end ?? this.now, span.paused_since ?? Infinity);
+    const ms = Math.max(0, until - span.time - (span.paused_ms ?? 0));
+    return duration(span.untimed ? null : ms, this.status(span) === "interrupted");
   }
 
   receive(message: Frame | Reply, delayed = false): void {

@@ -13,6 +13,7 @@ import type {
   VersionRow,
 } from "../protocol";
 import { addTo, rowsOf } from "./collections";
+import { Pauses } from "./pauses";
 import { type Stop, Stops } from "./stops";
 import { Transcript } from "./transcript";
 import { SpanTree } from "./tree";
@@ -26,6 +27,7 @@ export class RunRows {
   readonly stops = new Stops();
   readonly tree = new SpanTree();
   readonly transcript = new Transcript();
+  readonly pauses = new Pauses();
   events: EventRow[] = [];
   readonly recalls: RecallRow[] = [];
   readonly cells: CellRow[] = [];
@@ -102,6 +104,7 @@ export class RunRows {
   }
 
   private addEvent(row: EventRow): void {
+    this.pauses.add(row);
     this.events.push(row);
     addTo(this.bySpan.events, row.span, row);
   }

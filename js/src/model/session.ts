@@ -1,4 +1,5 @@
 import { batch, computed, signal } from "@preact/signals";
+import type { BreakpointRow } from "../protocol";
 import { Connection } from "./connection";
 import { FAILED, Filter } from "./filter";
 import type { Host, View } from "./host";
@@ -19,6 +20,9 @@ export class Session {
   readonly player = new Player(this);
   /** The comparison with another run takes the place of the views. */
   readonly comparing = signal(false);
+  /** The id of a rerun, which opens beside its original once it has ended. */
+  readonly comparesAtEnd = signal<string | null>(null);
+  readonly breakpoints = signal<BreakpointRow[]>([]);
   readonly view = signal<View>("spans");
   readonly query = signal("");
   /** Shows only what the cell of this execution count did. */

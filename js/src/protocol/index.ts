@@ -57,6 +57,14 @@ export interface Attend {
   component: string;
 }
 /**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "BreakpointRow".
+ */
+export interface BreakpointRow {
+  id: string;
+  label: string;
+}
+/**
  * Stop the shell command that this span stands for.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -114,20 +122,40 @@ export interface CommandRequest {
   command:
     | Attend
     | CancelCommand
+    | Decide
     | DecideReferral
     | DecideTool
     | EditMemory
     | ExplainMemory
     | ForgetMemory
+    | InspectPause
     | Interact
+    | ListBreakpoints
     | ListPendingTools
     | ReadChangedFile
     | ReadMemory
     | ReadReferral
+    | RemoveBreakpoint
+    | Rerun
     | Resend
     | RevertArtifact
     | SearchArtifacts
-    | SearchMemory;
+    | SearchMemory
+    | SetBreakpoint
+    | StepBack;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Decide".
+ */
+export interface Decide {
+  type: "debug.decide";
+  pause: string;
+  action: "abort" | "answer" | "fail" | "resume" | "retry" | "step";
+  edits: {
+    [k: string]: string;
+  };
+  value: string;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -200,6 +228,14 @@ export interface ForgetMemory {
   id: string;
 }
 /**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "InspectPause".
+ */
+export interface InspectPause {
+  type: "debug.inspect";
+  pause: string;
+}
+/**
  * The user's input to a control, which `path` leads to through a component's layouts.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -211,6 +247,13 @@ export interface Interact {
   path: number[];
   control: string;
   value: unknown;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ListBreakpoints".
+ */
+export interface ListBreakpoints {
+  type: "debug.list";
 }
 /**
  * Gives a list of `ToolToApprove`.
@@ -252,6 +295,22 @@ export interface ReadReferral {
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "RemoveBreakpoint".
+ */
+export interface RemoveBreakpoint {
+  type: "debug.remove";
+  id: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Rerun".
+ */
+export interface Rerun {
+  type: "debug.rerun";
+  span: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "Resend".
  */
 export interface Resend {
@@ -288,6 +347,26 @@ export interface SearchArtifacts {
   type: "artifacts.search";
   query: string;
   at: number | null;
+}
+/**
+ * Without a name, for the next call alone.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "SetBreakpoint".
+ */
+export interface SetBreakpoint {
+  type: "debug.set";
+  tool: string | null;
+  model: string | null;
+  on: "call" | "error" | "result";
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "StepBack".
+ */
+export interface StepBack {
+  type: "debug.back";
+  pause: string;
 }
 /**
  * For how the run shown differs from this one.
@@ -491,6 +570,20 @@ export interface ExportRequest {
   suffix: ".html" | ".otlp.json" | ".wbrun";
 }
 /**
+ * An argument, or a text of a prompt.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Field".
+ */
+export interface Field {
+  key: string;
+  label: string;
+  hint: string;
+  text: string;
+  is_json: boolean;
+  is_editable: boolean;
+}
+/**
  * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "File".
  */
@@ -652,6 +745,7 @@ export interface RunRow {
   status: string;
   started: number;
   failed: boolean;
+  script: string | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -897,6 +991,16 @@ export interface Passage {
   name: string;
   text: string;
   score: number;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "PauseDetail".
+ */
+export interface PauseDetail {
+  actions: ("abort" | "answer" | "fail" | "resume" | "retry" | "step")[];
+  fields: Field[];
+  left_out: number;
+  outcome: string | null;
 }
 /**
  * What a span's row said before the record `until` changed it.
@@ -1169,6 +1273,8 @@ export interface SpanRow {
   untimed: boolean | null;
   undated: boolean | null;
   counting: string | null;
+  paused_ms: number | null;
+  paused_since: number | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema

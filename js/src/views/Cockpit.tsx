@@ -5,6 +5,8 @@ import type { RunModel } from "../model/run";
 import { ArtifactsView } from "./ArtifactsView";
 import { CompareWith } from "./Compare";
 import { useSession } from "./context";
+import { BreakpointList } from "./debug/Breakpoints";
+import { Pauses } from "./debug/Pauses";
 import { EventsView } from "./EventsView";
 import { Findings, FindingsButton } from "./Findings";
 import { flowCount, FlowView, hasFlows } from "./flow/FlowView";
@@ -52,11 +54,19 @@ export function Cockpit() {
     if (shown.current?.head.run && shown.current !== run) session.leaveRun();
     shown.current = run;
   }, [run]);
+  const row = run?.head.run;
+  const hasRerun = row?.id === session.comparesAtEnd.value && row.status === "finished";
+  useLayoutEffect(() => {
+    if (!hasRerun) return;
+    session.comparesAtEnd.value = null;
+    session.comparing.value = !run?.head.failure && !session.host.view;
+  }, [hasRerun]);
   if (!run) return <Empty icon="running" title={`Waiting for ${session.host.peer}…`} />;
   if (session.comparing.value) {
     return (
       <>
         <Header run={run} />
+        <Pauses run={run} />
         <Guard key={run.head.run?.id}>
           <CompareWith head={run.head} />
         </Guard>
@@ -73,6 +83,8 @@ export function Cockpit() {
       <Header run={run} />
       <Notices run={run} />
       <InvocationBar key={`invocation ${run.head.run?.id}`} />
+      <BreakpointList run={run} />
+      <Pauses run={run} />
       <PendingTools key={`tools ${run.head.run?.id}`} run={run} />
       <QuestionNotice run={run} />
       <div class="wb-nav">

@@ -4,6 +4,7 @@ import * as format from "../model/format";
 import type { RunModel } from "../model/run";
 import type { RunSource } from "../protocol";
 import { useAsking, useRuns, useSession } from "./context";
+import { PauseButton } from "./debug/Breakpoints";
 import { ExportMenu } from "./ExportMenu";
 import { Icon, type IconName } from "./Icon";
 import { Progress, Usage } from "./parts";
@@ -15,6 +16,10 @@ export function Header({ run }: { run: RunModel }) {
   const facts = head.page?.whole ??
     loading?.whole ?? { spans: tree.size, errors: tree.errors, totals };
   const offersMore = !!head.run?.name && !session.host.view && !session.host.readOnly;
+  const mayPause =
+    offersMore &&
+    !session.connection.lost.value &&
+    (head.following || head.run?.status === "running");
   const showErrors = () => {
     session.comparing.value = false;
     session.view.value = "spans";
@@ -39,6 +44,7 @@ export function Header({ run }: { run: RunModel }) {
         {head.source && <Source of={head.source} />}
       </div>
       <span class="wb-spacer" />
+      {mayPause && <PauseButton />}
       {offersMore && <CompareButton source={head.source} />}
       {offersMore && head.run && <ExportMenu key={head.run.id} run={head.run} />}
       {!session.host.readOnly && <RunPicker run={run} />}
@@ -53,7 +59,8 @@ export function Header({ run }: { run: RunModel }) {
 
 function RunStatus({ run }: { run: RunModel }) {
   const { connection } = useSession();
-  const { head, tree } = connection.run ?? run;
+  const { head, tree, all } = connection.run ?? run;
+  const { pauses } = all;
   if (head.loading && !connection.past && !connection.lost.value) {
     return (
       <span class="wb-status" data-status="running">
@@ -70,16 +77,18 @@ function RunStatus({ run }: { run: RunModel }) {
   else if (head.run?.status === "finished") [icon, word] = ["ok", "finished"];
   else if (head.run?.status === "interrupted") [icon, word] = ["interrupted", "interrupted"];
   else if (connection.lost.value) [icon, word] = ["interrupted", "disconnected"];
+  else if (pauses.open.size > 0) [icon, word] = ["pause", "paused"];
   else if (tree.open > 0) [icon, word] = ["running", "running"];
   else if (head.run?.name) word = "live";
   const { from, until } = tree.survey();
   const end = tree.open > 0 ? Math.max(connection.now, until) : until;
+  const ms = Math.max(0, end - from - (connection.past ? 0 : pauses.msUntil(end)));
   return (
     <span class="wb-status" data-status={icon ?? "ok"}>
       {icon ? <Icon name={icon} /> : <span class="wb-dot" />}
       <span role="status">{word}</span>
       {tree.survey().nodes.some(({ latest }) => !latest.untimed && !latest.undated) &&
-        !head.page && <span>{format.duration(end - from, tree.open > 0 && !connection.live)}</span>}
+        !head.page && <span>{format.duration(ms, tree.open > 0 && !connection.live)}</span>}
     </span>
   );
 }

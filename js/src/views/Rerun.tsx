@@ -1,5 +1,4 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { forkCode } from "../model/fork";
 import { plural } from "../model/format";
 import type { Prompt, ResendResult, SpanRow } from "../protocol";
 import { CommandStatus, useCommand } from "./commands";
@@ -31,63 +30,24 @@ export function EffectTag({ span: { effect } }: { span: SpanRow }) {
   );
 }
 
-/** The ways to do a span again, differently. */
-export function Rerun({ span }: { span: SpanRow }) {
-  const { connection, host } = useSession();
-  const head = connection.run?.head;
-  const drafted = useDrafted({ resend: draftName(span.id) });
-  const [open, setOpen] = useState<"fork" | "resend" | null>(drafted);
+export function EditAndResend({ span }: { span: SpanRow }) {
+  const { host } = useSession();
+  const [open, setOpen] = useState(useDrafted({ resend: draftName(span.id) }) !== null);
   const discard = useDiscard();
-  const choose = (which: "fork" | "resend") => {
-    if (open === "resend" && which === open) discard(draftName(span.id));
-    setOpen(open === which ? null : which);
+  const toggle = () => {
+    if (open) discard(draftName(span.id));
+    setOpen(!open);
   };
-  const code = head?.run && head.replayable ? forkCode(head.run.id, span) : null;
-  const toggle = (which: "fork" | "resend", label: string) => (
-    <button class="wb-button" aria-expanded={open === which} onClick={() => choose(which)}>
-      <Icon name={which} /> {label}
-    </button>
-  );
+  if (!span.resendable || host.readOnly) return null;
   return (
     <>
       <div class="wb-chips">
-        {code && toggle("fork", "Fork from here")}
-        {span.resendable && !host.readOnly && toggle("resend", "Edit and resend")}
-      </div>
-      {open === "fork" && code && <Fork code={code} />}
-      {open === "resend" && <Resend span={span.id} />}
-    </>
-  );
-}
-
-function Fork({ code }: { code: string }) {
-  const [note, setNote] = useState("");
-  const shown = useRef<HTMLPreElement>(null);
-  const copy = async () => {
-    try {
-      await navigator.clipboard.writeText(code);
-      setNote("Copied");
-    } catch {
-      // Only a secure page has a clipboard.
-      getSelection()?.selectAllChildren(shown.current as HTMLElement);
-      setNote("Selected: copy it with the keyboard");
-    }
-  };
-  return (
-    <div class="wb-card" role="group" aria-label="Fork from here">
-      <p class="wb-note">
-        Earlier calls are served from the recording. From here on they run live.
-      </p>
-      <pre ref={shown}>{code}</pre>
-      <div class="wb-chips">
-        <button class="wb-button" onClick={copy}>
-          Copy the code
+        <button class="wb-button" aria-expanded={open} onClick={toggle}>
+          <Icon name="resend" /> Edit and resend
         </button>
-        <span class="wb-note" role="status">
-          {note}
-        </span>
       </div>
-    </div>
+      {open && <Resend span={span.id} />}
+    </>
   );
 }
 

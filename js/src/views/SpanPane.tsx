@@ -7,13 +7,16 @@ import { Annotations } from "./Annotations";
 import { useAsking, useSession } from "./context";
 import { Conversation, TurnMessages } from "./Conversation";
 import { copyOf } from "./Copy";
+import { BreakAt } from "./debug/Breakpoints";
+import { Decisions } from "./debug/Decisions";
+import { RerunFromHere } from "./debug/RerunFromHere";
 import { CommandPane, isCommand } from "./execution/CommandPane";
 import { InvocationNotes } from "./harness/InvocationNotes";
 import { useVerdictEvent } from "./harness/recorded";
 import { HealingNotes } from "./healing/HealingMarks";
 import { Icon, kindIcon } from "./Icon";
 import { Jump, Origin, Pane, Progress, Section, Some, Usage } from "./parts";
-import { EffectTag, Rerun } from "./Rerun";
+import { EditAndResend, EffectTag } from "./Rerun";
 import { Context } from "./transcript/Context";
 import { Messages } from "./transcript/Message";
 import { Prose, Sought } from "./transcript/Parts";
@@ -46,6 +49,7 @@ export function SpanPane({ run, span, usage }: Props & { usage: Totals | null })
       onClose={() => session.selectSpan(null)}
     >
       <Facts span={span} usage={run.crossesPage(span) ? null : usage} />
+      <Decisions span={span.id} />
       <HealingNotes span={span.id} />
       <InvocationNotes span={span} detail={detail} />
       {stale && <Progress of={asking} />}
@@ -61,7 +65,9 @@ export function SpanPane({ run, span, usage }: Props & { usage: Totals | null })
         {detail && <Recorded span={span} detail={detail} />}
       </Sought.Provider>
       <Links run={run} span={span} />
-      <Rerun span={span} />
+      <BreakAt span={span} />
+      <RerunFromHere run={run} span={span} />
+      <EditAndResend span={span} />
       <Annotations key={span.id} span={span.id} />
       <Events run={run} span={span} />
       {detail && <Attributes detail={detail} isTurn={turn?.span === span.id} />}

@@ -3,6 +3,7 @@ import * as format from "../model/format";
 import type { RunModel } from "../model/run";
 import type { SpanNode } from "../model/tree";
 import { useSession } from "./context";
+import { DecisionTag } from "./debug/Decisions";
 import { FlowTags } from "./flow/FlowTags";
 import { HealingTags } from "./healing/HealingMarks";
 import { Icon, kindIcon } from "./Icon";
@@ -162,6 +163,7 @@ function SpanLine(props: {
         </span>
         {status !== "ok" && <Icon name={status} label={status} />}
         <EffectTag span={row} />
+        <DecisionTag span={row.id} />
         <HealingTags span={row.id} />
         <FlowTags node={node} row={row} />
         {node.lacksParent && <span class="wb-tag">parent missing</span>}

@@ -17,8 +17,11 @@ export interface Commanding<Result> extends State<Result> {
   send(command: Command): void;
 }
 
-/** One command at a time for the owner of the run, and what became of it. */
-export function useCommand<Result = null>(): Commanding<Result> {
+/**
+ * One command at a time for the owner of the run, and what became of it. `onDone` is called
+ * also if the component has gone by then.
+ */
+export function useCommand<Result = null>(onDone?: (result: Result) => void): Commanding<Result> {
   const { connection } = useSession();
   const [now, setNow] = useState<State<Result>>({ state: "idle" });
   const out = useRef(false);
@@ -32,6 +35,7 @@ export function useCommand<Result = null>(): Commanding<Result> {
       .then(({ state, message, result }) => {
         if (out.current) setNow({ state, message, result: (result ?? undefined) as Result });
         out.current = false;
+        if (state === "done") onDone?.(result as Result);
       });
   };
   return { ...now, send, waiting: now.state === "sending" || now.state === "working" };

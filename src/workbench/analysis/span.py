@@ -35,6 +35,20 @@ _COUNTED_KEYS = FACT_KEYS | {SERVED_ATTRIBUTE, SCOPE_NAME}
 SpanStatus = Literal["running", "ok", "error", "interrupted"]
 
 
+class PausedTime:
+    """How long calls have waited at breakpoints. Where pauses overlap, their time counts once."""
+
+    def __init__(self) -> None:
+        self.ended_ns = self.open = self.since = 0
+
+    def note(self, time: int, *, begins: bool) -> None:
+        self.ended_ns, self.since = self.until(time), time
+        self.open = max(self.open + (1 if begins else -1), 0)
+
+    def until(self, time: int) -> int:
+        return self.ended_ns + (max(time - self.since, 0) if self.open else 0)
+
+
 class SpanState:
     """Changed only by the folds. Times are nanoseconds since the Unix epoch."""
 
@@ -57,6 +71,7 @@ class SpanState:
         "name",
         "parent",
         "parent_id",
+        "paused",
         "reporting_children",
         "retired_costs",
         "start_seq",
@@ -83,6 +98,7 @@ class SpanState:
         self.ended_at: int | None = None
         self.end_status: EndStatus | None = None
         self.error: Failure | None = None
+        self.paused: PausedTime | None = None
         self.attributes = dict(start.attributes)
         """Large values are blob markers."""
         self.events: list[SpanEvent] = []
@@ -178,11 +194,12 @@ class SpanState:
         return not (self.facts.is_untimed or self.facts.is_undated)
 
     def duration_ms(self, now: int) -> float | None:
-        """An open span lasts until `now`. None if its file does not tell."""
+        """Without its pauses. An open span lasts until `now`. None if its file does not tell."""
         if self.facts.is_untimed:
             return None
         end = now if self.ended_at is None else self.ended_at
-        return max(end - self.started_at, 0) / 1e6
+        paused = self.paused.until(end) if self.paused else 0
+        return max(end - self.started_at - paused, 0) / 1e6
 
     def lasts_over_any(self, times: Sequence[int]) -> bool:
         """Of these, which are sorted. An open span lasts over all since its start."""

@@ -12,6 +12,7 @@ from workbench.analysis.folds.cells import CellFold
 from workbench.analysis.folds.events import EventFold
 from workbench.analysis.folds.links import LinkFold
 from workbench.analysis.folds.memory import MemoryFold
+from workbench.analysis.folds.pauses import apply_pause
 from workbench.analysis.folds.spans import SpanFold
 from workbench.analysis.folds.totals import TotalsFold
 from workbench.analysis.span import SpanState
@@ -172,6 +173,7 @@ class RunState:
         match record:
             case EventEmitted():
                 self.events.apply(record)
+                apply_pause(record, self.spans, self.totals)
                 if self.events.keeps_records:
                     self._link(record)
             case MemoryStored() | MemoryForgotten() | MemoryRecalled():

@@ -105,7 +105,7 @@ class Call(chain.BaseCall):
 
     async def answer(self, value: Any) -> Any:
         """The result to return for a value of the user's, in place of proceeding."""
-        result = self.from_override(value)
+        result, self.is_relayed = self.from_override(value), False
         if not self.is_stream:
             return result
         for item in self.items_in(result):
@@ -193,6 +193,9 @@ class Call(chain.BaseCall):
     def from_override(self, value: Any) -> Any:
         """Makes a result of a value of the user's, or raises `TypeError`."""
         return value
+
+    def start_over(self) -> None:
+        """Forget what the real call gave, since it is made again or answered otherwise."""
 
     def items_in(self, result: Any) -> Iterable[Any]:
         """A whole answer, for a caller that takes items."""

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
 from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, get_args
 
 from workbench.calls.errors import StreamClosed
 from workbench.util.registry import Registry
 
-Stage = Literal["trace", "debug", "healing", "replay", "budget", "record"]
-"""In order. Recording comes last, so that a call which the budget refuses is no effect."""
+Stage = Literal["trace", "healing", "replay", "budget", "record", "debug"]
+"""In order. A call that the budget refuses is no effect, and what a person decides is one."""
 
 Proceed = Callable[[], Awaitable[Any]]
 """The rest of the chain, then the real call. For a stream it lasts until the last item is read."""
@@ -23,6 +22,10 @@ class BaseCall:
     """Traffic that is no model's, and so is recorded only under `http=True`."""
     is_blocking = has_begun = has_ended = False
     deferred_as: str | None = None
+    held: list[Any] | None = None
+    """While it is a list, what a stream gives waits here, and not even observers hear of it."""
+    is_relayed = True
+    """Whether the caller gets what the real call gives, as it comes."""
     observers: list[Observer[Any]]
 
     def so_far(self) -> Any:
@@ -48,7 +51,6 @@ class _Link(NamedTuple):
 
 _ORDER = get_args(Stage)
 _features = Registry[Stage, _Link]("interceptors")
-_debuggers: list[Interceptor] = []
 
 
 def interceptor(
@@ -58,22 +60,10 @@ def interceptor(
     return lambda added: _features.register(stage)(_Link(applies, added)).interceptor
 
 
-@contextmanager
-def intercepting(added: Interceptor) -> Iterator[None]:
-    """Pass every call in the process through one more, at the debug stage."""
-    _debuggers.append(added)
-    try:
-        yield
-    finally:
-        _debuggers.remove(added)
-
-
 def interceptors_of(call: BaseCall) -> Iterator[Interceptor]:
     links = _features.entries
     for stage in _ORDER:
-        if stage == "debug":
-            yield from () if call.is_incidental else tuple(_debuggers)
-        elif links[stage].applies(call):
+        if links[stage].applies(call):
             yield links[stage].interceptor
 
 
@@ -87,6 +77,9 @@ class Observer(Generic[C]):
 
     def on_item(self, item: Any) -> None:
         """Called before the reader of a stream gets it."""
+
+    def on_pause(self, is_paused: bool) -> None:
+        """It, or a call inside it, begins or ends to wait at a breakpoint."""
 
     def on_end(self, result: Any, error: BaseException | None) -> None:
         """Called once. With an error, `result` is what there was so far."""

@@ -128,6 +128,9 @@ class FunctionCall(ToolCall):
         if len(self._shown) < STREAM_ITEMS:
             self._shown.append(snapshot(item))
 
+    def start_over(self) -> None:
+        self._shown.clear()
+
     def describe_result(self, result: Any) -> Attributes:
         if self.is_stream and self.recording:
             self.recording.journal.redactor.hider.in_items(self._shown)

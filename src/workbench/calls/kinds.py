@@ -105,6 +105,8 @@ class ChatCall(Call):
     span_kind: SpanKind | None = "llm"
     operation: str | None = "chat"
     is_always_traced = covers_requests = True
+    history_field = "messages"
+    """The argument that holds the conversation."""
 
     def __init__(self, model: str, arguments: Any, *, provider: str | None = None) -> None:
         super().__init__(f"chat {model}", arguments)
@@ -113,6 +115,12 @@ class ChatCall(Call):
     def prompt(self) -> Any:
         """The messages, in the shape of OpenAI, Anthropic, Bedrock, Gemini or OpenTelemetry."""
         return self.arguments["messages"]
+
+    def checked_history(self, messages: list[Any]) -> Any:
+        """Makes a conversation of a person's messages, or raises `TypeError` or `ValueError`."""
+        if not all(isinstance(message, dict) for message in messages):
+            raise TypeError("each is a dict")
+        return messages
 
     def reply(self, result: Any) -> Any:
         """The answer in a result: text, or a message in one of those shapes."""

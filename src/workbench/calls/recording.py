@@ -96,6 +96,7 @@ class OpenSession(Protocol):
     replayer: Any
     budgets: list[Any]
     open_streams: dict[Any, None]
+    aborted: Exception | None
 
     @property
     def halt(self) -> Exception | None: ...

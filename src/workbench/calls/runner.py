@@ -25,7 +25,7 @@ from workbench.tracing.following import first_step
 T = TypeVar("T")
 
 
-class Pause(NamedTuple):
+class Handover(NamedTuple):
     value: Any
     is_item: bool = False
 
@@ -41,7 +41,7 @@ class _Stopped(NamedTuple):
 
 
 @types.coroutine
-def _hand_up(request: Pause | _Invocation) -> Generator[Any, Any, Any]:
+def _hand_up(request: Handover | _Invocation) -> Generator[Any, Any, Any]:
     return (yield request)
 
 
@@ -55,22 +55,40 @@ async def invoke(call: BaseCall, function: Callable[[], T]) -> T:
 
 async def begin(call: BaseCall, head: Any) -> None:
     """Items follow. The caller first gets this, such as the headers of a response."""
-    call.has_begun = True
-    await _hand_up(Pause(head))
+    await _give(call, Handover(head))
 
 
 async def defer(call: BaseCall, form: str, awaitable: Any = None) -> None:
     """The caller gets a `coroutine` or a `future` of the result."""
     call.deferred_as = form
-    await _hand_up(Pause(awaitable))
+    await _hand_up(Handover(awaitable))
 
 
 async def emit(call: BaseCall, item: Any) -> Any:
     """Give the reader one item. Returns what it sends back, or raises `StreamClosed`."""
     call.note_item(item)
-    for observer in call.observers:
-        observer.on_item(item)
-    return await _hand_up(Pause(item, is_item=True))
+    return await _give(call, Handover(item, is_item=True))
+
+
+async def release(call: BaseCall) -> None:
+    """Give the caller what was held."""
+    held, call.held = call.held or (), None
+    call.is_relayed &= not held
+    for each in held:
+        await _give(call, each)
+
+
+@types.coroutine
+def _give(call: BaseCall, given: Handover) -> Generator[Any, Any, Any]:
+    if call.held is not None:
+        call.held.append(given)
+        return None
+    if given.is_item:
+        for observer in call.observers:
+            observer.on_item(given.value)
+    else:
+        call.has_begun = True
+    return (yield given)
 
 
 async def relay(call: BaseCall, items: Iterable[Any]) -> Any:
@@ -133,14 +151,14 @@ class CallRunner:
         self._steps: Any = _chain(call, real) if real else _awaited(rest)
         self._context = set_value(CALL_KEY, call)
 
-    def step(self, value: Any = None, error: BaseException | None = None) -> Pause | None:
+    def step(self, value: Any = None, error: BaseException | None = None) -> Handover | None:
         self.call.is_blocking, steps = True, self._steps
         outer = get_current()
         try:
             attach(self._context)
             while True:
                 request = steps.send(value) if error is None else steps.throw(error)
-                if isinstance(request, Pause):
+                if isinstance(request, Handover):
                     return request
                 try:
                     if not isinstance(request, _Invocation):
@@ -166,7 +184,7 @@ class CallRunner:
     @types.coroutine
     def astep(
         self, value: Any = None, error: BaseException | None = None
-    ) -> Generator[Any, Any, Pause | None]:
+    ) -> Generator[Any, Any, Handover | None]:
         self.call.is_blocking, steps = False, self._steps
         while True:
             outer = get_current()
@@ -179,7 +197,7 @@ class CallRunner:
             finally:
                 self._context, error = get_current(), None
                 attach(outer)
-            if isinstance(request, Pause):
+            if isinstance(request, Handover):
                 self._outlive_reader()
                 return request
             try:

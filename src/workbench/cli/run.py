@@ -35,6 +35,9 @@ def run(
     fork_at: Annotated[
         str | None, typer.Option(metavar="SPAN_ID", help="Run calls live from this span on.")
     ] = None,
+    pause: Annotated[
+        bool, typer.Option("--pause", help="Wait at the first call that would run live.")
+    ] = False,
     on_miss: Annotated[
         Literal["raise", "live", "next"],
         typer.Option(help="What becomes of a call that was not recorded."),
@@ -73,10 +76,10 @@ def run(
     from workbench.replay.allowed import tools_from
 
     if replay is None and (
-        fork_at or ignore or retry_errors or tools or allow_hosts or on_miss != "raise"
+        fork_at or pause or ignore or retry_errors or tools or allow_hosts or on_miss != "raise"
     ):
         raise typer.BadParameter(
-            "--fork-at, --on-miss, --ignore, --retry-errors, --tools and --allow-hosts "
+            "--fork-at, --pause, --on-miss, --ignore, --retry-errors, --tools and --allow-hosts "
             "need --replay."
         )
     wb = Workbench(store=default_store() if store is None else store)
@@ -89,6 +92,7 @@ def run(
                 Workbench().load(replay) if replay.lower().endswith(".wbrun") else replay,
                 name=name,
                 fork_at=fork_at,
+                pause=pause,
                 on_miss=on_miss,
                 ignore=ignore or (),
                 retry_errors=retry_errors,

@@ -171,6 +171,9 @@ class Recording(_RunBlock[Run]):
 class Replay(_RunBlock[ReplayedRun]):
     """Serves the effects of `source`, on a copy of the memory and artifacts that it began with."""
 
+    pauses = False
+    shows_pause = True
+
     def __init__(
         self,
         recording: RecordingContext,
@@ -223,6 +226,11 @@ class Replay(_RunBlock[ReplayedRun]):
             lambda log, here: Replayer(self._tape, self._plan, journal, self._unserved, log, here),
         )
         session.replayer.serve(self._range)
+        if self.pauses:
+            from workbench.core.ui import present_pause
+            from workbench.debug.breakpoints import at_fork
+
+            at_fork(session).present = lambda: not self.shows_pause or present_pause(journal)
         return session, ReplayedRun(journal, session.log.id, session.replayer)
 
     def serve(self, *, cell: int | None = None, span: str | None = None) -> None:

@@ -13,6 +13,7 @@ from workbench.events.event import AgentEvent
 if TYPE_CHECKING:
     from workbench.components.registry import ComponentRegistry
     from workbench.components.spec import UIComponentSpec
+    from workbench.journal.journal import Journal
     from workbench.widgets.component import ComponentView
 
 
@@ -59,6 +60,17 @@ def present(surface: Surface, live: Live) -> bool:
             "`workbench serve` to show."
         )
     return False
+
+
+def present_pause(journal: Journal) -> bool:
+    """A cell that pauses shows the cockpit, as no other cell can until it goes on."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if not hasattr(shell, "kernel"):
+        return False
+    from workbench.widgets.cockpit import show_in_this_cell
+
+    show_in_this_cell(journal)
+    return True
 
 
 async def ask_person(ask: Callable[..., Any], question: str, timeout: float | None) -> str | None:

@@ -55,6 +55,8 @@ if TYPE_CHECKING:
     from workbench.analysis.query import SpanFilter
     from workbench.components.registry import ComponentRegistry
     from workbench.components.spec import UIComponentSpec
+    from workbench.debug.breakpoints import Breakpoint, Names
+    from workbench.debug.pause import On, Pause
     from workbench.execution.config import ConfigSource, ExecutionLimits
     from workbench.execution.workspace import ExecutionWorkspace
     from workbench.healing.config import HealingConfig
@@ -451,11 +453,71 @@ class Workbench:
         self._runners.add(runner)
         return runner
 
+    def breakpoint(
+        self,
+        *,
+        tool: Names | None = None,
+        model: Names | None = None,
+        on: On = "call",
+        when: Callable[[Pause], object] | None = None,
+        handler: Callable[[Pause], object] | None = None,
+        timeout: float | None = None,
+    ) -> Breakpoint:
+        """Pause calls, until `remove()` or for a `with` block. With no name, all of them.
+
+        Args:
+            tool: The name of a tool or an effect, which may hold `*`, or a list of them.
+            model: The same for models.
+            on: Before the "call", or before the caller gets its "result" or its "error".
+            when: Is given the `Pause` that there would be, and says whether there is to be one.
+            handler: Is given the `Pause`. If it does not decide, a view or another thread can.
+            timeout: After so many seconds without a decision, the call raises `Aborted`.
+
+        Example:
+            from workbench import Workbench
+
+            wb = Workbench()
+            refund = wb.effect("refund")(lambda amount: f"Refunded {amount}")
+            with wb.breakpoint(
+                tool="refund",
+                when=lambda pause: pause.arguments["amount"] > 100,
+                handler=lambda pause: pause.answer("Ask a manager"),
+            ):
+                assert [refund(20), refund(500)] == ["Refunded 20", "Ask a manager"]
+        """
+        from workbench.debug.breakpoints import Breakpoint
+
+        self.instrument()
+        stop = Breakpoint(self._recording, tool, model, on, when, handler, timeout)
+        stop.present = partial(ui.present_pause, self.journal)
+        return stop
+
+    def pauses(self) -> list[Pause]:
+        """The calls that wait at breakpoints now, oldest first. Any thread may decide about them.
+
+        Example:
+            from threading import Thread
+            from workbench import Workbench
+
+            wb = Workbench()
+            with wb.breakpoint(tool="pay"):
+                agent = Thread(target=wb.effect("pay")(lambda: "Paid"))
+                agent.start()
+                while not wb.pauses():
+                    agent.join(0.01)
+                wb.pauses()[0].resume()
+                agent.join()
+        """
+        from workbench.debug.breakpoints import pauses_of
+
+        return pauses_of(self._recording)
+
     def replay(
         self,
         run: Run | str,
         *,
         fork_at: str | None = None,
+        pause: bool = False,
         overrides: Mapping[str, Any] | None = None,
         on_miss: OnMiss = "raise",
         ignore: Patterns = (),
@@ -472,6 +534,7 @@ class Workbench:
         Args:
             run: The recorded run, or its name or id.
             fork_at: The id of the span from which calls run live.
+            pause: Whether the first call that would run live waits, as at a `breakpoint`.
             overrides: Results to serve in place of the recorded ones, by span id.
             on_miss: For a call that was not recorded: "raise" `ReplayMiss`, run it "live", or
                 serve the nearest of the "next" calls like it.
@@ -514,7 +577,7 @@ class Workbench:
             span=span,
             max_cost_usd=max_cost_usd,
         )
-        replay.owner = self
+        replay.owner, replay.pauses = self, pause
         return replay
 
     def effects(self, run: Run | str | None = None) -> pd.DataFrame:

@@ -138,6 +138,10 @@ class _WatchedCall(Observer[ToolCall]):
         outcome.result()
         return runner.result
 
+    def on_pause(self, is_paused: bool) -> None:
+        self.seen.running_since = time.monotonic()
+        self.seen.holds += 1 if is_paused else -1
+
     def on_end(self, result: Any, error: BaseException | None) -> None:
         seen, refused = self.seen, self._refused
         seen.cancel = None

@@ -107,6 +107,10 @@ class BridgedSpan:
             above = above._parent  # noqa: SLF001
 
     @property
+    def parent_id(self) -> str | None:
+        return None if self._place is None else format_span_id(self._place)
+
+    @property
     def _place(self) -> int | None:
         return self._span.parent.span_id if self._span.parent else None
 

@@ -10,7 +10,7 @@ from workbench.calls.call import Attributes, Call
 from workbench.calls.chain import Observer, Proceed, interceptor
 from workbench.calls.errors import StreamClosed
 from workbench.calls.kinds import ToolCall
-from workbench.calls.recording import instrumented
+from workbench.calls.recording import RecordingContext, instrumented
 from workbench.calls.usage import UNKNOWN, USAGE_ATTRIBUTE
 from workbench.interop.bridge import (
     BRIDGE,
@@ -21,7 +21,14 @@ from workbench.interop.bridge import (
 )
 from workbench.interop.bridged_span import CONTENT, BridgedSpan
 from workbench.interop.live_span import LiveSpan
-from workbench.journal.context import JOURNAL_KEY, SPAN_KEY, shared_attributes, span_in
+from workbench.journal.context import (
+    JOURNAL_KEY,
+    SPAN_KEY,
+    SpanRef,
+    current_span,
+    shared_attributes,
+    span_in,
+)
 from workbench.journal.failures import describe_failure, is_control_flow
 from workbench.journal.records import CALL_ATTRIBUTE, EFFECT_ATTRIBUTE
 from workbench.tracing.following import open_streams
@@ -108,6 +115,22 @@ class CallSpan(Observer[Call]):
             self._own.set_attributes(attributes)
         elif self.bridged:
             self.bridged.note(attributes.items())
+
+    @guarded
+    def add_discarded(self, recording: RecordingContext, result: Any) -> None:
+        """An answer that was paid for and not used. As a child, it would hide the call's tokens."""
+        call, here = self.call, current_span()
+        parent = (
+            self.bridged.parent_id if self.bridged else self._own and self._own.span.parent_span_id
+        )
+        asked = {
+            k: v for k, v in call.describe().items() if k not in CONTENT and "messages" not in k
+        }
+        told = self._allowed({**asked, **call.describe_result(result), OPERATION: None})
+        if not call.is_metered(result):
+            told[USAGE_ATTRIBUTE] = UNKNOWN
+        place = SpanRef(here.trace_id, parent) if here and parent else None
+        recording.opener.close(recording.opener.open("discarded answer", "step", told, place), None)
 
     @guarded
     def on_item(self, item: Any) -> None:

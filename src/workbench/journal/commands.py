@@ -33,6 +33,7 @@ AnyMailbox: TypeAlias = "Mailbox | PostgresMailbox"
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.2
+_EAGER_POLL_SECONDS = 0.015
 _GRACE_SECONDS = 1.0
 """An owner names a new run in its mailbox only at its next poll."""
 
@@ -54,6 +55,9 @@ _UNOWNED = Outcome(
 _CUT_SHORT = Outcome(
     "failed", "The run's process ended before it answered. The command may have been carried out."
 )
+
+awaited: set[object] = set()
+"""One item for each call that waits for a command. While there is any, they are heard sooner."""
 
 _servers: "WeakSet[CommandServer]" = WeakSet()
 _servers_lock = threading.Lock()
@@ -120,7 +124,9 @@ class CommandServer:
         journal = self._journal
         named, current = 0, None
         try:
-            while not (stop.wait(_POLL_SECONDS) or journal.closed):
+            while not (
+                stop.wait(_EAGER_POLL_SECONDS if awaited else _POLL_SECONDS) or journal.closed
+            ):
                 try:
                     if current is None:
                         mailbox.open()

@@ -25,6 +25,8 @@ SERVED_ATTRIBUTE = "workbench.served"
 SOURCE_ATTRIBUTE = "workbench.source_span"
 """On a span of a replay: the span that it stands for, in the run that `RunDerived` names."""
 
+PAUSED_EVENT, RESUMED_EVENT = "debug.paused", "debug.resumed"
+"""In the span of a call that waits at a breakpoint. The second says what was decided."""
 TAGS_ATTRIBUTE = "workbench.tags"
 """On a span or a run: the user's tags, by name."""
 COMMIT_ATTRIBUTE = "vcs.ref.head.revision"

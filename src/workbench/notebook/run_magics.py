@@ -37,6 +37,7 @@ def record(wb: Workbench, arguments: Namespace) -> None:
 def replay_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("run", nargs="+", help="a run's name or id, a variable, or a .wbrun file")
     parser.add_argument("--fork-at", metavar="SPAN_ID", help="run calls live from this span on")
+    parser.add_argument("--pause", action="store_true", help="wait at the first live call")
     parser.add_argument(
         "--on-miss",
         choices=("raise", "live", "next"),
@@ -78,6 +79,7 @@ def replay(wb: Workbench, arguments: Namespace) -> None:
     new = wb.replay(
         source,
         fork_at=arguments.fork_at,
+        pause=arguments.pause,
         on_miss=arguments.on_miss,
         ignore=arguments.ignore,
         retry_errors=arguments.retry_errors,

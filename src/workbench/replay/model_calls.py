@@ -15,11 +15,13 @@ from workbench.journal.reader import Reader
 from workbench.replay.decoding import decode
 from workbench.replay.errors import ReplayError
 from workbench.replay.tape import RecordedCall, Tape
+from workbench.values.canonical import canonical
 from workbench.values.classes import Classes
 from workbench.values.lenient import as_dict, as_list, first_text
 from workbench.values.markers import marker_kind
 
 _ROLES = {"system-prompt": "system", "user-prompt": "user", "text": "assistant"}
+_ROLES |= {"system": "system", "ai": "assistant", "tool": "tool"}
 
 
 class PromptText(NamedTuple):
@@ -62,32 +64,49 @@ class RecordedRequest:
         return named or self.tape.state.spans.by_id[self.take.id].facts.model or ""
 
     def view(self) -> ModelCall:
-        texts = [PromptText(role, _as_text(holder[key])) for role, holder, key in self._slots()]
+        texts = prompt_texts(self.prompt)
         return ModelCall(self.take.id, self.model, texts, _answer(self.tape, self.take))
 
     def edit(self, edits: Mapping[int, str]) -> None:
-        slots = list(self._slots())
-        for index, text in edits.items():
-            if not isinstance(index, int) or not -len(slots) <= index < len(slots):
-                raise ReplayError(f"The call has texts 0 to {len(slots) - 1}, and no {index!r}.")
-            if not isinstance(text, str):
-                raise TypeError(f"An edit is text, not {type(text).__name__}")
-            slots[index].holder[slots[index].key] = text
+        edit_texts(self.prompt, edits)
 
-    def _slots(self) -> Iterator[_Slot]:
-        prompt = self.prompt
-        for key in ("instructions", "system", "systemInstruction", "system_instruction"):
-            yield from _texts("system", prompt, key)
-        for key in ("input", "prompt", "contents"):
-            yield from _texts("user", prompt, key)
-        for message in map(as_dict, as_list(prompt.get("messages"))):
-            yield from _texts(message.get("role", "user"), message, "content")
-            for part in message.get("parts", ()):
-                kind = part.get("part_kind", "")
-                if kind == "tool-return":
-                    yield _Slot("tool", part, "content")
-                elif kind != "thinking":
-                    yield from _texts(_ROLES.get(kind, "user"), part, "content")
+
+def prompt_texts(prompt: dict[str, Any]) -> list[PromptText]:
+    """Of a request as it is stored, or with its framework's own objects for messages."""
+    return [PromptText(role, _as_text(holder[key])) for role, holder, key in _slots(prompt)]
+
+
+def edit_texts(prompt: dict[str, Any], edits: Mapping[int, str]) -> None:
+    slots = list(_slots(prompt))
+    for index, text in edits.items():
+        if not isinstance(index, int) or not -len(slots) <= index < len(slots):
+            raise ReplayError(f"The call has texts 0 to {len(slots) - 1}, and no {index!r}.")
+        if not isinstance(text, str):
+            raise TypeError(f"An edit is text, not {type(text).__name__}")
+        slots[index].holder[slots[index].key] = text
+
+
+def _slots(prompt: dict[str, Any]) -> Iterator[_Slot]:
+    for key in ("instructions", "system", "systemInstruction", "system_instruction"):
+        yield from _texts("system", prompt, key)
+    parameters = _fields(prompt.get("model_request_parameters"))
+    for part in map(_fields, parameters.get("instruction_parts") or ()):
+        yield from _texts("system", part, "content")
+    for key in ("input", "prompt", "contents"):
+        yield from _texts("user", prompt, key)
+    for message in map(_fields, as_list(prompt.get("messages"))):
+        role = message.get("role") or _ROLES.get(message.get("type", ""), "user")
+        yield from _texts(role, message, "content")
+        for part in map(_fields, message.get("parts", ())):
+            kind = part.get("part_kind", "")
+            if kind == "tool-return":
+                yield _Slot("tool", part, "content")
+            elif kind != "thinking":
+                yield from _texts(_ROLES.get(kind, "user"), part, "content")
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else getattr(value, "__dict__", {})
 
 
 def _texts(role: str, holder: Any, key: Any) -> Iterator[_Slot]:
@@ -108,7 +127,7 @@ def _texts(role: str, holder: Any, key: Any) -> Iterator[_Slot]:
 
 
 def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else json.dumps(canonical(value), ensure_ascii=False)
 
 
 def _find(tape: Tape, span_id: str | None) -> RecordedCall:

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import inspect
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +13,7 @@ from workbench.calls.recording import OpenSession, RecordingContext
 from workbench.integrations import recent
 from workbench.integrations.http.exchange import without
 from workbench.integrations.http.request import Endpoint
+from workbench.integrations.http.signing import headers_for
 from workbench.integrations.wire.base import Route
 from workbench.journal.records import RunDerived
 from workbench.replay.errors import ReplayError
@@ -126,24 +128,9 @@ async def _through_sdk(sdk: str, path: str, body: dict[str, Any], client: Any) -
 def _post(last: Endpoint, route: Route, model: str | None, body: dict[str, Any]) -> None:
     import httpx2
 
-    url, headers = last.url, dict(without(last.headers.items(), "content-length", "host"))
+    url, headers = last.url, dict(without(last.headers.items(), "host"))
     if model and route.model_in_path:
         url = unquote(url).replace(route.model_in_path, quote(model, safe=""))
-    with httpx2.Client(timeout=_TIMEOUT_SECONDS) as client:
-        request = client.build_request("POST", url, json=body, headers=headers)
-        if signer := re.match(
-            r"AWS4-HMAC-SHA256 Credential=\w+/\d+/([\w-]+)/", headers.get("authorization", "")
-        ):
-            request.headers = httpx2.Headers(_signed_for_amazon(request, signer[1]))
-        client.send(request).raise_for_status()
-
-
-def _signed_for_amazon(request: Any, region: str) -> dict[str, str]:
-    """A signature covers the body, so it is made again, with the environment's credentials."""
-    auth, aws, sessions = (
-        importlib.import_module(f"botocore.{m}") for m in ("auth", "awsrequest", "session")
-    )
-    headers = {name: request.headers[name] for name in ("content-type", "content-length", "host")}
-    unsigned = aws.AWSRequest("POST", str(request.url), headers, request.content)
-    auth.SigV4Auth(sessions.get_session().get_credentials(), "bedrock", region).add_auth(unsigned)
-    return dict(unsigned.headers)
+    content = json.dumps(body).encode()
+    signed = headers_for(url, headers, content)
+    httpx2.post(url, content=content, headers=signed, timeout=_TIMEOUT_SECONDS).raise_for_status()

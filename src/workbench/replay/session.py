@@ -70,6 +70,7 @@ class Session:
         self.replayer: Replayer | None = None
         self.budgets: list[Budget] = list(outer.budgets) if outer else []
         self.open_streams: dict[Call, None] = {}
+        self.aborted: Exception | None = None
         self._budget: Budget | None = None
         if limit_usd is not None:
             from workbench.replay import budget
@@ -139,7 +140,7 @@ class Session:
     @property
     def halt(self) -> Exception | None:
         """What stopped the agent, even if it then swallowed that."""
-        return self._budget.refusal if self._budget else None
+        return self.aborted or (self._budget.refusal if self._budget else None)
 
 
 class ReplaySession(Session):
@@ -175,4 +176,4 @@ class ReplaySession(Session):
 
     @property
     def halt(self) -> Exception | None:
-        return self.replayer.failure or super().halt
+        return self.aborted or self.replayer.failure or super().halt

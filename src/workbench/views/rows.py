@@ -192,6 +192,9 @@ class RunRows:
         )
         if facts.is_untimed or facts.is_undated:
             row.untimed, row.undated = facts.is_untimed, facts.is_undated
+        if paused := span.paused:
+            row.paused_ms = paused.ended_ns / 1e6
+            row.paused_since = paused.since / 1e6 if paused.open else None
         if span.kind in ("tool", "retriever"):
             row.preview = _preview(span)
         if facts.is_unmetered and not span.served:

@@ -58,4 +58,5 @@ class RunPicker:
 def run_row(info: RunInfo, *, failed: bool = False) -> RunRow:
     if info.last_seq == 0 and info.status == "running":
         return RunRow(info.id, "", info.status, 0)  # Its name and start are not settled yet.
-    return RunRow(info.id, info.name, info.status, info.started_at / 1e6, failed)
+    script = info.origin if info.origin.endswith(".py") else None
+    return RunRow(info.id, info.name, info.status, info.started_at / 1e6, failed, script)

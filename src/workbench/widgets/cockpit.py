@@ -1,12 +1,15 @@
 """The cockpit as a notebook widget."""
 
 import functools
+import threading
 import weakref
 from typing import Any
 
 import traitlets
+from IPython.display import display
 
 from workbench.analysis.moments import MomentNotFoundError, checked_seq
+from workbench.journal.cells import Cell, current_cell
 from workbench.journal.reader import Reader
 from workbench.views.feed import Feed
 from workbench.views.outline import Outline, checked_view, outline
@@ -52,6 +55,7 @@ class Cockpit(BundledWidget):
         self.set_trait("buffer_size", buffer_size)
         feed = Feed(reader, run_id and reader.find(run_id).id, gradual=True)
         self._displayed = False
+        self._displayed_in: Cell | None = None
         self._owner = owner
         """The workbench, which is not to be released while this shows it."""
         self._weak_owner = weakref.ref(owner) if owner else lambda: None
@@ -64,8 +68,7 @@ class Cockpit(BundledWidget):
         # Through a proxy, or the stream's thread would keep the widget.
         weak = weakref.proxy(self)
         self._stream.jobs.append(Paced(lambda: weak.saved.update(), _SAVED_COPY_SECONDS))
-        self._stream.jobs.append(Paced(lambda: weak.expect_input(), 0))
-        self.expect_input()
+        let_past_cells(self)
         self.observe(self._on_view_count, "_view_count")
         self._hold(False)
         _follow_cells(self._shell)
@@ -97,7 +100,7 @@ class Cockpit(BundledWidget):
         return self._text()
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        self._displayed = True
+        self._displayed, self._displayed_in = True, current_cell.get()
         running = self._shell.displayhook.exec_result if self._shell else None
         if running and running.info.cell_id:
             self._cells.add(running.info.cell_id)
@@ -107,12 +110,6 @@ class Cockpit(BundledWidget):
     def _show_saved_copy(self) -> None:
         with self._stream.lock:
             super()._show_saved_copy()
-
-    def expect_input(self) -> int:
-        run = self._stream.feed.run
-        if run and run.all.ui:
-            let_past_cells(self)
-        return 0
 
     def _answer(self, request: object) -> None:
         self._stream.answer(request)
@@ -156,6 +153,10 @@ class Cockpit(BundledWidget):
             self.set_trait("_keyframe", None)
             self.set_trait("_catch_up", None)
 
+    def is_shown_in(self, cell: Cell | None, reader: Reader) -> bool:
+        feed = self._stream.feed
+        return self._displayed_in is cell and feed.reader is reader and feed.pinned is None
+
     def before_cell(self, replaced: set[str]) -> None:
         if self._cells & replaced:
             self._cells -= replaced
@@ -194,6 +195,17 @@ class Cockpit(BundledWidget):
 
 
 _cockpits: weakref.WeakSet[Cockpit] = weakref.WeakSet()
+
+
+_showing = threading.Lock()
+
+
+def show_in_this_cell(reader: Reader) -> None:
+    """Unless it shows the latest run already."""
+    with _showing:
+        cell = current_cell.get()
+        if cell and not any(each.is_shown_in(cell, reader) for each in list(_cockpits)):
+            display(Cockpit(reader))  # type: ignore[no-untyped-call]
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Lets a component's messages past a running cell.
+"""Lets the messages of components and of the debugger past a running cell.
 
 A kernel takes a widget's messages in turn with cells, so an answer would queue behind the very
 cell that waits for it. Only the newest ipykernel lets them pass a cell that awaits, and none a
@@ -22,7 +22,7 @@ _worker = ThreadPoolExecutor(1, thread_name_prefix="workbench-input")
 
 
 def let_past_cells(widget: Any) -> None:
-    """From now on, `widget._on_request` gets its components' requests on another thread."""
+    """From now on, `widget._on_request` gets such requests on another thread."""
     kernel: Any = getattr(get_ipython(), "kernel", None)
     stream = getattr(kernel, "shell_stream", None)
     if stream is None or widget.comm is None:
@@ -65,15 +65,17 @@ def _take(session: Any, frames: list[Any]) -> bool:
         return False
     content = session.unpack(parts[4].bytes)
     widget, request = _widgets.get(content["comm_id"]), content["data"].get("content")
-    if widget is None or not _is_for_component(request):
+    if widget is None or not _is_urgent(request):
         return False
     session.deserialize(parts, copy=False)  # Checks the signature.
     in_turn(widget._on_request, widget, request, [])  # noqa: SLF001
     return True
 
 
-def _is_for_component(request: Any) -> bool:
+def _is_urgent(request: Any) -> bool:
     match request:
         case "bundle" | {"ask": {"type": "renderer"} | {"command": {"type": "ui.interact"}}}:
             return True
+        case {"ask": {"command": {"type": str(command)}}}:
+            return command.startswith("debug.")
     return False

@@ -1,7 +1,7 @@
 """Running totals over a run's spans."""
 
 from workbench.analysis.cost import Cost, Pricing
-from workbench.analysis.span import SpanState
+from workbench.analysis.span import PausedTime, SpanState
 from workbench.calls.usage import Usage
 
 # Costs are summed as whole numbers, so that the total does not depend on the order of arrival.
@@ -21,6 +21,7 @@ class TotalsFold:
         """The latest start or end of a span."""
         self.has_times = False
         """Whether any span's start and duration are known."""
+        self.paused = PausedTime()
         self._counted: dict[SpanState, Usage] = {}
         self.unmetered: set[SpanState] = set()
         self._unpriced: set[SpanState] = set()
@@ -100,4 +101,4 @@ class TotalsFold:
         if not self.has_times:
             return None
         end = max(self.ended_at, now) if self.open else self.ended_at
-        return (end - self.started_at) / 1e6
+        return max(end - self.started_at - self.paused.until(end), 0) / 1e6

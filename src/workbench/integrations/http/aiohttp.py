@@ -13,7 +13,7 @@ from multidict import CIMultiDict, CIMultiDictProxy
 from workbench.calls.chain import abandon
 from workbench.integrations.base import Integration
 from workbench.integrations.http.exchange import Exchange, Live, Passing, exchange_for, without
-from workbench.integrations.http.request import Request
+from workbench.integrations.http.request import Changed, Request
 from workbench.integrations.http.screening import is_watched, needs_body
 
 _BUFFER = 2**22
@@ -46,10 +46,11 @@ class _Middleware:
                 return await handler(given)
         response: Any = None
 
-        async def send(body: bytes | None) -> Live:
+        async def send(changed: Changed | None) -> Live:
             nonlocal response
-            if body is not None:
-                await given.update_body(body)
+            if changed:
+                await given.update_body(changed.body)
+                given.headers.update(changed.headers)
             response = await handler(given)
             headers = without(response.headers.items(), *self._decoded_headers)
 

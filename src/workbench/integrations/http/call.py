@@ -21,10 +21,14 @@ import msgspec
 from workbench.calls.call import Attributes
 from workbench.calls.kinds import ChatCall
 from workbench.calls.recording import RecordingContext
+from workbench.calls.runner import begin, emit
 from workbench.calls.usage import Usage
 from workbench.integrations.http import background
-from workbench.integrations.http.request import Request
+from workbench.integrations.http.framing import parsed
+from workbench.integrations.http.request import Changed, Request
 from workbench.integrations.http.response import Response
+from workbench.integrations.http.signing import headers_for
+from workbench.integrations.wire import answers
 from workbench.integrations.wire.bedrock import COUNT_HEADERS
 from workbench.journal.records import EffectKind
 from workbench.util.patching import guarded
@@ -79,6 +83,8 @@ class HttpCall(ChatCall):
         if route and not route.format.is_free:
             api, self.model, self._operation = route.format.api, model or "", route.format.operation
             self.provider = _PROVIDERS.get(api, api)
+            fields = (name for name in route.format.prompt_fields if name in as_dict(self._sent))
+            self.history_field = next(fields, self.history_field)
             self.title = f"{self._operation} {self.model}".strip() if self._operation else None
         else:
             self.span_kind = "step" if route else "tool"
@@ -91,6 +97,19 @@ class HttpCall(ChatCall):
     def change(self, arguments: Any) -> None:
         super().change(arguments)
         self._sent = arguments
+
+    def as_changed(self) -> Changed | None:
+        """What was left as it was is sent as it came, with the credentials that it may hold."""
+        if not self.is_changed:
+            return None
+        is_packed = self.request.headers.get("content-encoding") == "gzip"
+        came = self.request.body or b""
+        whole = as_dict(parsed(gzip.decompress(came) if is_packed else came))
+        shown, new = as_dict(self._body(_without_credentials)), self.arguments
+        kept = {name: whole[name] for name in new if name in whole and shown[name] == new[name]}
+        body = json.dumps({**new, **kept}).encode()
+        body = gzip.compress(body) if is_packed else body
+        return Changed(body, headers_for(self.request.url.geturl(), self.request.headers, body))
 
     def _body(
         self,
@@ -211,17 +230,35 @@ class HttpCall(ChatCall):
     def so_far(self) -> Any:
         return self.response.head if self.has_begun else None
 
+    def start_over(self) -> None:
+        self.response = Response(self.route and self.route.format, self.request.host)
+
     def from_override(self, value: Any) -> Any:
+        wire = self.route and self.route.format
+        asked = as_dict(self._sent).get("stream", bool(wire and wire.streams_by_default))
+        streams = asked or "stream" in self._path.lower()
+        if wire and isinstance(value, str) and (made := answers.saying(wire, value, self.model)):
+            value, events = made
+            if streams:
+                kind, items = answers.stream_of(wire, events)
+                return {"status": 200, "headers": {"content-type": kind}, "items": items}
         if hasattr(value, "model_dump"):
             value = value.model_dump(mode="json")
-        streams = as_dict(self._sent).get("stream") or "stream" in self._path.lower()
         if streams or not isinstance(value, dict):
             raise TypeError(
-                "The override of an HTTP request is the JSON of its response, as a dict or the "
-                "SDK's own object. A streamed request can only be overridden with an error."
+                "The answer to an HTTP request is text, for a chat model. If it is not streamed, "
+                "it may be the JSON of its response, as a dict or the SDK's own object."
             )
         headers = {"content-type": "application/json"}
         return {"status": 200, "headers": headers, "body": json.dumps(value)}
+
+    async def answer(self, value: Any) -> Any:
+        head = await super().answer(value)
+        if items := head.pop("items", None):
+            await begin(self, head)
+            for item in items:
+                await emit(self, item)
+        return head
 
     def _ended(self, result: Any) -> Response:
         self.response.head = result

@@ -1,16 +1,15 @@
 """Takes one request through the chain, for any HTTP library, sync or async."""
 
-import json
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from workbench.calls.errors import Halt, HookAbortError
-from workbench.calls.runner import CallRunner, Pause, begin, emit
+from workbench.calls.runner import CallRunner, Handover, begin, emit
 from workbench.integrations.http.call import HttpCall
 from workbench.integrations.http.framing import Framing, framing_of, is_stream
-from workbench.integrations.http.request import Request, sending
+from workbench.integrations.http.request import Changed, Request, sending
 from workbench.integrations.http.screening import screen
 
 Headers = list[tuple[str, str]]
@@ -76,11 +75,9 @@ class Exchange:
         # The client gets what came, and the chain a copy without the API key.
         self._raw = b""
 
-    def start(self, send: Callable[[bytes | None], Live]) -> None:
-        """`send` is given the body, if an interceptor has changed it."""
-
+    def start(self, send: Callable[[Changed | None], Live]) -> None:
         async def real() -> Any:
-            self.live = live = send(self._changed_body())
+            self.live = live = send(self.call.as_changed())
             try:
                 if not await self._streams(live):
                     chunks: list[bytes] = []
@@ -100,9 +97,9 @@ class Exchange:
         with _halts_escaping():
             self._answer(self._runner.step())
 
-    async def astart(self, send: Callable[[bytes | None], Awaitable[Live]]) -> None:
+    async def astart(self, send: Callable[[Changed | None], Awaitable[Live]]) -> None:
         async def real() -> Any:
-            self.live = live = await send(self._changed_body())
+            self.live = live = await send(self.call.as_changed())
             is_collected = False
             try:
                 if not await self._streams(live):
@@ -150,9 +147,6 @@ class Exchange:
         if self.live:
             await self.live.close()
 
-    def _changed_body(self) -> bytes | None:
-        return json.dumps(self.call.arguments).encode() if self.call.is_changed else None
-
     async def _streams(self, live: Live) -> bool:
         head, route = self.call.note_head(live.status, live.headers), self.call.route
         always = route and route.format.always_streams and live.status == 200
@@ -160,12 +154,16 @@ class Exchange:
         is_sized = any(name.lower() == "content-length" for name, _ in live.headers)
         may_be_endless = live.status == 200 and not is_sized and "json" not in kind
         if streams := bool(always or is_stream(kind) or may_be_endless):
-            await begin(self.call, head)
+            await self._begin(head)
         return streams
+
+    async def _begin(self, head: dict[str, Any]) -> None:
+        self._framing = framing_of(head["headers"].get("content-type", ""))
+        await begin(self.call, head)
 
     async def _break_off(self, chunks: list[bytes]) -> None:
         """The body becomes a stream, so that the client fails where it reads that."""
-        await begin(self.call, self.call.response.head)
+        await self._begin(self.call.response.head)
         await self._pass_on(b"".join(chunks))
         await self._pass_on(None)
 
@@ -183,9 +181,9 @@ class Exchange:
         return self.call.response.head
 
     def _bytes_of(self, stored: str | bytes) -> bytes:
-        return self._raw if self.live else self._framing.restored(stored)
+        return self._raw if self.live and self.call.is_relayed else self._framing.restored(stored)
 
-    def _answer(self, began: Pause | None) -> None:
+    def _answer(self, began: Handover | None) -> None:
         self.call.response.head = head = began.value if began else self._runner.result
         if began:
             self._framing = framing_of(head["headers"].get("content-type", ""))
@@ -193,9 +191,8 @@ class Exchange:
             self.body = self._bytes_of(head["body"])
         self.status = head["status"]
         # An SDK waits between attempts, and a replay need not.
-        given = (
-            self.live.headers if self.live else [*head["headers"].items(), ("retry-after-ms", "1")]
-        )
+        stored = [*head["headers"].items(), ("retry-after-ms", "1")]
+        given = self.live.headers if self.live and self.call.is_relayed else stored
         if self.call.request.method == "HEAD":
             self.headers = given
         else:

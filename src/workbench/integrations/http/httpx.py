@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.integrations.base import Integration
 from workbench.integrations.http.exchange import Exchange, Live, Passing, exchange_for, without
-from workbench.integrations.http.request import Request
+from workbench.integrations.http.request import Changed, Request
 from workbench.integrations.http.screening import is_watched, needs_body
 
 _IN_PROCESS = ("ASGITransport", "WSGITransport", "MockTransport", "_TestClientTransport")
@@ -39,8 +39,8 @@ class _Transport:
             with Passing(request):
                 return self._real.handle_request(given)
 
-        def send(body: bytes | None) -> Live:
-            live = self._real.handle_request(self._with_body(given, body))
+        def send(changed: Changed | None) -> Live:
+            live = self._real.handle_request(self._to_send(given, changed))
             return self._live(live, given, live.iter_bytes(), live.close)
 
         exchange.start(send)
@@ -54,8 +54,8 @@ class _Transport:
             with Passing(request):
                 return await self._real.handle_async_request(given)
 
-        async def send(body: bytes | None) -> Live:
-            live = await self._real.handle_async_request(self._with_body(given, body))
+        async def send(changed: Changed | None) -> Live:
+            live = await self._real.handle_async_request(self._to_send(given, changed))
             chunks = live.aiter_bytes()
 
             async def close() -> None:
@@ -74,12 +74,11 @@ class _Transport:
             given.method, url.path, url.__str__, given.headers, is_in_process=is_in_process
         )
 
-    def _with_body(self, given: Any, body: bytes | None) -> Any:
-        if body is None:
+    def _to_send(self, given: Any, changed: Changed | None) -> Any:
+        if changed is None:
             return given
-        headers = without(given.headers.multi_items(), "content-length")
-        kept = {"headers": headers, "extensions": given.extensions}
-        return self._library.Request(given.method, given.url, content=body, **kept)
+        new = {"content": changed.body, "headers": changed.headers, "extensions": given.extensions}
+        return self._library.Request(given.method, given.url, **new)
 
     def _live(self, live: Any, given: Any, chunks: Any, close: Callable[[], Any]) -> Live:
         live.request, self._extensions = given, live.extensions

@@ -34,6 +34,13 @@ class Endpoint(NamedTuple):
     is_of_sdk: bool
 
 
+class Changed(NamedTuple):
+    """What is to be sent in place of a request's own."""
+
+    body: bytes
+    headers: dict[str, str]
+
+
 class Request:
     body: bytes | None = None
     """None until it is read, and if it is a large upload."""

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from workbench.calls.recording import session_here
 from workbench.integrations.base import Integration
 from workbench.integrations.http.exchange import Exchange, Live, Passing, exchange_for, without
-from workbench.integrations.http.request import Request, sending
+from workbench.integrations.http.request import Changed, Request, sending
 from workbench.integrations.http.screening import needs_body
 from workbench.values.limits import DEFAULT_LIMITS
 
@@ -62,10 +62,11 @@ def _open(do_open: Callable[..., Any], handler: Any, kind: Any, given: Any, **op
         with Passing(request):
             return do_open(handler, kind, given, **options)
 
-    def send(body: bytes | None) -> Live:
-        if body is not None:
-            given.data = body
-            given.add_unredirected_header("Content-length", str(len(body)))
+    def send(changed: Changed | None) -> Live:
+        if changed:
+            given.data = changed.body
+            for name, value in changed.headers.items():
+                given.add_unredirected_header(name, value)
         live = do_open(handler, kind, given, **options)
         return Live(live.status, live.getheaders(), _chunks(live), live.close)
 

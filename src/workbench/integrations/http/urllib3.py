@@ -7,7 +7,7 @@ import urllib3
 
 from workbench.integrations.base import Integration
 from workbench.integrations.http.exchange import Live, Passing, exchange_for, without
-from workbench.integrations.http.request import Request
+from workbench.integrations.http.request import Changed, Request
 from workbench.integrations.http.screening import is_watched, needs_body
 from workbench.integrations.http.standard import as_client_response, in_memory, is_used_up, path_in
 
@@ -47,10 +47,8 @@ def _open(
 
     told: dict[str, Any] = {"request_url": url, "retries": urllib3.Retry(0)}
 
-    def send(changed: bytes | None) -> Live:
-        sent = (body, headers)
-        if changed is not None:
-            sent = changed, dict(without(request.headers.items(), "content-length"))
+    def send(changed: Changed | None) -> Live:
+        sent = changed or (body, headers)
         unread = options | {"preload_content": False, "release_conn": False}
         live = urlopen(pool, method, url, *sent, *args, **unread)
         told.update(request_url=live.geturl(), retries=live.retries)

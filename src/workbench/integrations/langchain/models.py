@@ -7,7 +7,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, AIMessageChunk, convert_to_openai_messages
+from langchain_core.messages import (
+    AIMessage,
+    AIMessageChunk,
+    convert_to_messages,
+    convert_to_openai_messages,
+)
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 
 from workbench.analysis.conventions.token_counts import read_token_counts
@@ -72,6 +77,12 @@ class _Generation(ChatCall):
     def prompt(self) -> Any:
         messages = self.arguments["messages"]
         return guarded(convert_to_openai_messages)(messages) or messages
+
+    def checked_history(self, messages: list[Any]) -> Any:
+        return convert_to_messages(messages)
+
+    def start_over(self) -> None:
+        self._chunks = []
 
     def _messages(self, result: Any) -> list[Any]:
         if isinstance(result, ChatResult):

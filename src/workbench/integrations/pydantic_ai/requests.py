@@ -102,6 +102,12 @@ class ModelRequestCall(ChatCall):
         is_text = item.event_kind == "part_delta" and item.delta.part_delta_kind == "text"
         return str(item.delta.content_delta) if is_text else ""
 
+    def checked_history(self, messages: list[Any]) -> Any:
+        return ModelMessagesTypeAdapter.validate_python(messages)
+
+    def start_over(self) -> None:
+        self.stream = None
+
     def so_far(self) -> Any:
         return self.stream.get() if self.stream else None
 

@@ -32,7 +32,7 @@ class WireFormat:
     """A request has one of these. The first that it has is the conversation."""
     system_fields: tuple[str, ...] = ()
     needs_model = True
-    is_free = takes_forms = always_streams = False
+    is_free = takes_forms = always_streams = streams_by_default = False
 
     def __init__(self, path: str, **traits: Any) -> None:
         self.path = re.compile(rf"{path}/?\Z")

@@ -32,8 +32,13 @@ class Chat(WireFormat):
 
 
 FORMATS = (
-    Chat("/api/chat"),
-    Chat("/api/generate", operation="text_completion", prompt_fields=("prompt",)),
+    Chat("/api/chat", streams_by_default=True),
+    Chat(
+        "/api/generate",
+        operation="text_completion",
+        prompt_fields=("prompt",),
+        streams_by_default=True,
+    ),
     Chat("/api/embed", operation="embeddings", prompt_fields=("input",)),
     Chat("/api/embeddings", operation="embeddings", prompt_fields=("prompt", "input")),
 )

@@ -79,6 +79,8 @@ class RunRow(Struct):
     started: float
     failed: bool = False
     """Only in a list of runs, and only if that is known. `Head.failure` tells of the one shown."""
+    script: str | None = None
+    """The file name of the script that it is a run of."""
 
 
 class Totals(Struct):

@@ -68,6 +68,9 @@ class SpanRow(Row):
     """Its file tells no duration, or no start. Its times then only keep the order."""
     counting: str | None = None
     """Its usage counts `always`, or is `unknown` unless a descendant reports any."""
+    paused_ms: float | None = None
+    paused_since: float | None = None
+    """How long it has waited at breakpoints, apart from a pause that it is still in."""
 
 
 class EventRow(Row):

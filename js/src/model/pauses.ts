@@ -1,0 +1,89 @@
+import type { EventRow, SpanRow } from "../protocol";
+import type { RunModel } from "./run";
+import { isRecord } from "./values";
+
+/** A call's wait at a breakpoint, from the events that begin and end it. */
+export interface Pause {
+  id: string;
+  span: string | null;
+  kind: string;
+  name: string;
+  on: string;
+  began: EventRow;
+  ended?: EventRow;
+}
+
+const DONE: Record<string, string> = {
+  resume: "continued",
+  step: "stepped",
+  answer: "answered",
+  fail: "made to fail",
+  retry: "retried",
+  abort: "aborted",
+};
+
+export class Pauses {
+  readonly all = new Map<string, Pause>();
+  readonly bySpan = new Map<string | null, Pause[]>();
+  readonly open = new Set<Pause>();
+  private endedMs = 0;
+  private since = 0;
+
+  add(event: EventRow): void {
+    const { event_type, data, span, time } = event;
+    if (!event_type.startsWith("debug.") || !isRecord(data)) return;
+    [this.endedMs, this.since] = [this.msUntil(time), time];
+    const [id, kind, name, on] = [data.pause, data.kind, data.name, data.on].map(String);
+    const known = this.all.get(id as string);
+    if (event_type === "debug.paused") {
+      const pause = { id, span, kind, name, on, began: event } as Pause;
+      this.all.set(pause.id, pause);
+      this.bySpan.set(span, [...(this.bySpan.get(span) ?? []), pause]);
+      this.open.add(pause);
+    } else if (known) {
+      known.ended = event;
+      this.open.delete(known);
+    }
+  }
+
+  /** For how long any call has waited. */
+  msUntil(now: number): number {
+    return this.endedMs + (this.open.size > 0 ? Math.max(0, now - this.since) : 0);
+  }
+}
+
+export function placeOf({ on, kind }: Pause): string {
+  return `${on === "call" ? "before" : `at the ${on} of`} the ${kind}`;
+}
+
+/** What was decided, in a word, and with what. */
+export function decisionOf({ ended }: Pause): { word: string; given: Record<string, unknown> } {
+  const data = isRecord(ended?.data) ? ended.data : {};
+  const own = ["pause", "on", "kind", "name", "action"];
+  const given = Object.fromEntries(Object.entries(data).filter(([key]) => !own.includes(key)));
+  const goesOn = data.action === "resume" || data.action === "step";
+  const isEdited = goesOn && Object.keys(given).length > 0;
+  return { word: isEdited ? "edited" : (DONE[String(data.action)] ?? "paused"), given };
+}
+
+const isCall = ({ kind }: SpanRow) => kind === "tool" || kind === "llm";
+
+function rowsOfCell(run: RunModel, { cell }: SpanRow): SpanRow[] {
+  return [...run.tree.nodes.values()]
+    .map(({ latest }) => latest)
+    .filter((row) => row.cell === cell);
+}
+
+export function callBefore(run: RunModel, span: SpanRow): SpanRow | undefined {
+  return rowsOfCell(run, span).findLast((row) => row.seq < span.seq && row.effect && isCall(row));
+}
+
+/** The names of the tools that ran from this span on, or around it. */
+export function toolsFrom(run: RunModel, span: SpanRow): string[] {
+  const later = rowsOfCell(run, span).filter((row) => row.seq >= span.seq);
+  for (let node = run.tree.nodes.get(span.id)?.above; node; node = node.above)
+    later.push(node.latest);
+  return [...new Set(later.filter(({ kind }) => kind === "tool").map(toolName))];
+}
+
+export const toolName = ({ name }: SpanRow) => name.replace(/^execute_tool /, "");

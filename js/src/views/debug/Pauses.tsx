@@ -1,0 +1,186 @@
+import { useEffect } from "preact/hooks";
+import * as format from "../../model/format";
+import { callBefore, type Pause, placeOf } from "../../model/pauses";
+import type { RunModel } from "../../model/run";
+import type { Decide, Field, PauseDetail } from "../../protocol";
+import { CommandStatus, useCommand } from "../commands";
+import { useSession } from "../context";
+import { useDraft } from "../drafts";
+import { Icon, type IconName } from "../Icon";
+import { useLookup } from "../lookup";
+import { liveWords, useRerun } from "./RerunFromHere";
+
+const MOST_SHOWN = 20;
+
+type Action = Decide["action"];
+
+/** The calls that wait at breakpoints. */
+export function Pauses({ run }: { run: RunModel }) {
+  const { connection, host } = useSession();
+  const open = [...(connection.run ?? run).all.pauses.open];
+  if (open.length === 0) return null;
+  const waits = run.head.run?.status === "running" && !connection.lost.value && !host.readOnly;
+  return (
+    <section class="wb-pauses" aria-label="Paused calls">
+      {open.slice(0, MOST_SHOWN).map((pause) => (
+        <div key={pause.id} role="group" aria-label={`Paused ${placeOf(pause)} ${pause.name}`}>
+          <Where pause={pause} lead={waits ? "Paused" : "It stopped while paused"} />
+          {waits && <Deciding pause={pause} run={run} />}
+        </div>
+      ))}
+      {open.length > MOST_SHOWN && (
+        <p class="wb-note">{format.number(open.length - MOST_SHOWN)} more wait their turn.</p>
+      )}
+    </section>
+  );
+}
+
+function Where({ pause, lead }: { pause: Pause; lead: string }) {
+  const session = useSession();
+  const { span, name } = pause;
+  return (
+    <p class="wb-pause-title" role="status">
+      <Icon name="pause" /> {lead} {placeOf(pause)}{" "}
+      <button class="wb-link" disabled={!span} onClick={() => span && session.showSpan(span)}>
+        {name}
+      </button>
+    </p>
+  );
+}
+
+const NOTHING = { edits: {} as Record<string, string>, giving: null as Action | null, value: "" };
+
+function Deciding({ pause, run }: { pause: Pause; run: RunModel }) {
+  const inspection = useLookup<PauseDetail>({ type: "debug.inspect", pause: pause.id });
+  const [draft, setDraft, settle] = useDraft(`pause ${pause.id}`, NOTHING);
+  const deciding = useCommand();
+  const back = useRerun();
+  useEffect(() => void (deciding.state === "done" && settle()), [deciding.state]);
+  const detail = inspection.result;
+  if (!detail) return <CommandStatus of={inspection} doing="Asking" />;
+
+  const { edits, giving, value } = draft;
+  const isEdited = Object.keys(edits).length > 0;
+  const can = (action: Action) => detail.actions.includes(action);
+  const decide = (action: Action) => (event: MouseEvent) => {
+    // By the second click of a double one, the next pause may be under the pointer.
+    if (event.detail < 2)
+      deciding.send({ type: "debug.decide", pause: pause.id, action, edits, value });
+  };
+  const button = (action: Action, icon: IconName, label: string, title: string, isMain = false) =>
+    can(action) && (
+      <button
+        class={isMain ? "wb-button wb-primary" : "wb-button"}
+        title={title}
+        onClick={decide(action)}
+      >
+        <Icon name={icon} /> {label}
+      </button>
+    );
+  const opener = (action: Action, label: string) =>
+    can(action) && (
+      <button
+        class="wb-button"
+        aria-expanded={giving === action}
+        onClick={() => setDraft({ ...draft, giving: giving === action ? null : action })}
+      >
+        {label}
+      </button>
+    );
+  const edit = (field: Field, text: string) => {
+    const others = Object.entries(edits).filter(([key]) => key !== field.key);
+    const own = text === field.text ? [] : [[field.key, text] as const];
+    setDraft({ ...draft, edits: Object.fromEntries([...others, ...own]) });
+  };
+  const own = run.tree.nodes.get(pause.span ?? "")?.latest;
+  const before = own && own.cell !== null ? callBefore(run, own) : undefined;
+  const isBefore = pause.on === "call";
+
+  return (
+    <>
+      <div class="wb-pause-fields" tabIndex={0} role="group" aria-label="The call">
+        {detail.outcome !== null && (
+          <div class="wb-pause-field">
+            <span class="wb-role">{pause.on}</span>
+            <pre>{detail.outcome}</pre>
+          </div>
+        )}
+        {detail.fields.map((field, index) => (
+          <>
+            {index === 1 && detail.left_out > 0 && (
+              <p class="wb-note">
+                {format.plural(detail.left_out, "earlier text")}, in the transcript
+              </p>
+            )}
+            <label key={field.key} class="wb-pause-field" data-edited={field.key in edits}>
+              <span class="wb-role">
+                {field.label} <span class="wb-faint">{field.hint}</span>
+              </span>
+              <textarea
+                rows={1}
+                spellcheck={false}
+                data-code={field.is_json}
+                readOnly={!field.is_editable || !can(isBefore ? "answer" : "retry")}
+                value={edits[field.key] ?? field.text}
+                onInput={(event) => edit(field, event.currentTarget.value)}
+              />
+            </label>
+          </>
+        ))}
+      </div>
+      {giving && (
+        <div class="wb-chips wb-pause-giving">
+          <textarea
+            rows={1}
+            aria-label={giving === "answer" ? "The answer" : "The error"}
+            placeholder={
+              giving === "fail"
+                ? "The error’s message"
+                : pause.kind === "model"
+                  ? "What the model says"
+                  : "Text or JSON"
+            }
+            value={value}
+            onInput={(event) => setDraft({ ...draft, value: event.currentTarget.value })}
+          />
+          <button class="wb-button wb-primary" onClick={decide(giving)}>
+            {giving === "answer" ? "Give this answer" : "Raise this error"}
+          </button>
+        </div>
+      )}
+      <div class="wb-chips">
+        {button(
+          "resume",
+          "play",
+          isEdited && isBefore ? "Continue with the edits" : "Continue",
+          "Go on to the next breakpoint",
+          !giving,
+        )}
+        {button("step", "forward", "Step", "Go on, and pause at the next call")}
+        {before && (
+          <button
+            class="wb-button"
+            title={`Run the cell again, up to the call before. ${liveWords(run, before)}`}
+            onClick={() => back.send({ type: "debug.back", pause: pause.id })}
+          >
+            <Icon name="back" /> Step back
+          </button>
+        )}
+        {button(
+          "retry",
+          "history",
+          isEdited ? "Retry with the edits" : "Retry",
+          "Make the call again",
+        )}
+        {opener("answer", "Answer…")}
+        {opener("fail", "Fail…")}
+        {button("abort", "close", "Abort", "Stop the agent")}
+        <CommandStatus of={deciding} doing="Deciding" />
+        <CommandStatus of={back} doing="Running the cell again" />
+      </div>
+      {before?.kind === "tool" && (
+        <p class="wb-note wb-text">If you step back: {liveWords(run, before)}</p>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,1 @@
+"""Stops an agent, and finds the call that decided."""

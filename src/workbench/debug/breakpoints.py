@@ -1,0 +1,125 @@
+"""Where calls stop, and the calls that are stopped, in this process."""
+
+import math
+import re
+import secrets
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import Self, get_args
+
+from workbench.calls.call import Call
+from workbench.calls.recording import OpenSession, RecordingContext
+from workbench.debug.pause import On, Pause, name_of
+from workbench.journal.context import current_scopes
+from workbench.replay.effect import Effect
+
+Names = str | Collection[str]
+
+active: list["Breakpoint"] = []
+pauses: dict[Pause, RecordingContext] = {}
+aborted: dict[str, str] = {}
+"""Why, by trace. A framework may hand the error to the model, and go on."""
+
+
+class Breakpoint:
+    """It holds until it is removed, or until its `with` block ends."""
+
+    def __init__(
+        self,
+        recording: RecordingContext,
+        tool: Names | None = None,
+        model: Names | None = None,
+        on: On = "call",
+        when: Callable[[Pause], object] | None = None,
+        handler: Callable[[Pause], object] | None = None,
+        timeout: float | None = None,
+        *,
+        once: bool = False,
+    ) -> None:
+        if on not in get_args(On):
+            raise ValueError(f"on is one of {', '.join(get_args(On))}; not {on!r}")
+        for name, function in (("when", when), ("handler", handler)):
+            if not (function is None or callable(function)):
+                raise TypeError(f"{name} is a function of the pause, not {function!r}")
+        if timeout is not None and not 0 < timeout < math.inf:
+            raise ValueError(f"timeout is a positive number of seconds, or None, not {timeout!r}")
+        self.id, self.recording, self.once = secrets.token_hex(8), recording, once
+        self.on, self.when, self.handler, self.timeout = on, when, handler, timeout
+        self.tool, self.model, self.is_listed = tool, model, True
+        self.is_wanted: Callable[[], bool] = lambda: True
+        """Asked at each call that it would hold for. Once it is false, it is removed."""
+        self.present: Callable[[], bool] = lambda: recording.in_notebook
+        """Shows a pause to a person, and tells whether it could."""
+        everything = "*" if tool is None and model is None else None
+        self._patterns = {
+            "tool": _pattern("tool", everything or tool),
+            "llm": _pattern("model", everything or model),
+        }
+        active.append(self)
+
+    def holds_for(self, call: Call) -> bool:
+        pattern = self._patterns.get(call.span_kind or "")
+        if not (pattern and pattern.fullmatch(name_of(call))):
+            return False
+        if self.recording.journal.closed:
+            self.remove()
+            return False
+        return call.recording in (None, self.recording)
+
+    def remove(self) -> bool:
+        """Calls that it has paused stay so. Returns whether it was still set."""
+        with suppress(ValueError):
+            active.remove(self)
+            return True
+        return False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.remove()
+
+    def __str__(self) -> str:
+        named = [
+            f"{k} {v if isinstance(v, str) else ', '.join(v)}"
+            for k, v in (("tool", self.tool), ("model", self.model))
+            if v
+        ]
+        what = " or ".join(named) or ("the next call" if self.once else "any call")
+        return what + f" on {self.on}" * (self.on != "call") + ", if…" * bool(self.when)
+
+    def __repr__(self) -> str:
+        return f"<Breakpoint at {self}>"
+
+
+def at_fork(session: OpenSession) -> Breakpoint:
+    """Holds each call of a replay that would run live, until one of them is decided."""
+    fork_seq = session.replayer.plan.fork_seq or 0
+
+    def is_past_fork(pause: Pause) -> bool:
+        effect = pause.call.observer(Effect)
+        take = effect.verdict.take if effect and pause.call.session is session else None
+        is_within = any(scope.log is session.log for scope in current_scopes.get())
+        # A tool that the fork is inside of runs live too.
+        return is_within and not (take and take.start.seq < fork_seq)
+
+    def remove_when_decided(pause: Pause) -> None:
+        pause.decision.add_done_callback(lambda _: stop.remove())
+
+    stop = Breakpoint(session.recording, when=is_past_fork, handler=remove_when_decided)
+    stop.is_wanted, stop.is_listed = lambda: not session.log.finished, False
+    return stop
+
+
+def _pattern(what: str, names: Names | None) -> re.Pattern[str] | None:
+    if names is None:
+        return None
+    listed = [names] if isinstance(names, str) or not isinstance(names, Collection) else names
+    if not (listed and all(isinstance(name, str) and name for name in listed)):
+        raise TypeError(f"{what} is a name, which may hold *, or a list of names; not {names!r}")
+    return re.compile("|".join(re.escape(name).replace(r"\*", ".*") for name in listed), re.DOTALL)
+
+
+def pauses_of(recording: RecordingContext) -> list[Pause]:
+    held = pauses.copy().items()
+    return [pause for pause, own in held if own is recording and not pause.decision.done()]

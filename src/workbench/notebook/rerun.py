@@ -1,0 +1,98 @@
+"""Runs a recorded cell again in this kernel, served up to one call and paused there.
+
+The kernel gets a request like any front end's, and so runs it in its turn and can interrupt it.
+"""
+
+import secrets
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from queue import Empty
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+from IPython.core.interactiveshell import ExecutionResult
+
+from workbench.core.pickling import workbenches
+from workbench.journal.journal import Journal
+from workbench.replay.errors import ReplayError
+from workbench.replay.tape import Tape
+
+_POLL_SECONDS = 0.02
+
+waiting: dict[str, "CellRerun"] = {}
+
+
+class CellRerun:
+    def __init__(self, journal: Journal, tape: Tape, span: str) -> None:
+        self._shell: Any = get_ipython()  # type: ignore[no-untyped-call]
+        self.wb, self._run, self._span = workbenches[journal.token], tape.run_id, span
+        self._cell = tape.spans[tape.locate(span, "span")].cell
+        history = self._shell.history_manager.input_hist_raw if self._shell else []
+        if not hasattr(self._shell, "kernel") or not 0 < (self._cell or 0) < len(history):
+            raise ReplayError("The kernel no longer has the cell that made this call.")
+        self._source: str = history[self._cell]  # The recorded one is redacted.
+        self._code: str = self._shell.transform_cell(self._source)
+        self._begun: Future[str] = Future()
+
+    def start(self) -> str:
+        """From another thread. Returns the id of the run that has paused, or has ended."""
+        from ipykernel.connect import get_connection_file
+        from jupyter_client.blocking.client import BlockingKernelClient
+
+        key = secrets.token_hex(8)
+        own = f"__import__({__name__!r}, fromlist=['']).waiting[{key!r}]"
+        awaits = self._shell.should_run_async(self._source, transformed_cell=self._code)
+        client = BlockingKernelClient(connection_file=get_connection_file())
+        client.load_connection_file()
+        client.start_channels(iopub=False, stdin=False, hb=False, control=False)
+        waiting[key], status = self, "aborted"
+        try:
+            # A kernel drops the requests that wait behind a cell that fails.
+            while status == "aborted":
+                code = f"await {own}.run_async()" if awaits else f"{own}.run()"
+                client.execute(code, silent=True, stop_on_error=False, allow_stdin=False)
+                status = self._wait(client)
+        finally:
+            del waiting[key]
+            client.stop_channels()
+        if not self._begun.done():
+            raise ReplayError("The kernel was interrupted before the cell began.")
+        return next((pause.run_id for pause in self.wb.pauses()), self._begun.result())
+
+    def _wait(self, client: Any) -> str:
+        while not (self._begun.done() and self.wb.pauses()):
+            with suppress(Empty):
+                return str(client.get_shell_msg(timeout=_POLL_SECONDS)["content"]["status"])
+        return "paused"
+
+    def run(self) -> None:
+        with self._replaying():
+            self._shell.run_cell(self._source, store_history=True).raise_error()
+
+    async def run_async(self) -> None:
+        with self._replaying():
+            result: ExecutionResult | None = None
+            try:
+                result = await self._shell.run_cell_async(
+                    self._source, store_history=True, transformed_cell=self._code
+                )
+            finally:  # As for any cell that awaits, these are left to its caller.
+                self._shell.events.trigger("post_execute")
+                self._shell.events.trigger("post_run_cell", result)
+            if result:
+                result.raise_error()  # type: ignore[no-untyped-call]
+
+    @contextmanager
+    def _replaying(self) -> Iterator[None]:
+        try:
+            replay = self.wb.replay(self._run, fork_at=self._span, cell=self._cell, pause=True)
+            replay.shows_pause = False  # The view that asked does.
+            with replay as fork:
+                self._begun.set_result(fork.id)
+                yield
+        except Exception as error:
+            if self._begun.done():
+                raise
+            self._begun.set_exception(error)
+            raise

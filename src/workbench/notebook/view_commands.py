@@ -1,0 +1,50 @@
+"""Reruns a cell for a view. Every process loads this, also one without IPython."""
+
+import asyncio
+
+from workbench.debug.view_commands import find_pause
+from workbench.replay.errors import ReplayError
+from workbench.replay.tape import Tape
+from workbench.views.commands import BaseCommand, CommandContext, handlers
+
+
+class Rerun(BaseCommand, tag="debug.rerun"):
+    span: str
+
+
+class StepBack(BaseCommand, tag="debug.back"):
+    pause: str
+
+
+@handlers.register(Rerun)
+async def rerun(context: CommandContext, asked: Rerun) -> str:
+    """Gives the id of the new run, once that has paused or ended."""
+    from workbench.notebook.rerun import CellRerun
+
+    again = CellRerun(context.journal, Tape(context.journal, context.run_id), asked.span)
+    if again.wb.pauses():
+        raise ReplayError("The kernel is busy with a paused call. Decide about that first.")
+    return await asyncio.to_thread(again.start)
+
+
+@handlers.register(StepBack)
+async def step_back(context: CommandContext, asked: StepBack) -> str:
+    from workbench.notebook.rerun import CellRerun
+
+    pause = find_pause(context, asked.pause)
+    context.journal.flush()
+    tape = Tape(context.journal, pause.run_id)
+    again = CellRerun(context.journal, tape, _call_before(tape, pause.span_id or ""))
+    for each in again.wb.pauses():
+        if each.run_id == pause.run_id:
+            each.abort("It was given up, to step back.")
+    return await asyncio.to_thread(again.start)
+
+
+def _call_before(tape: Tape, span: str) -> str:
+    if (own := tape.takes.get(span)) is not None:
+        for take in reversed(tape.takes.values()):
+            is_earlier = take.start.seq < own.start.seq and take.start.cell == own.start.cell
+            if is_earlier and (take.tool or take.is_model_call):
+                return take.id
+    raise ReplayError("Its cell has no recorded call before this one.")
