@@ -1,0 +1,284 @@
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.calls.test_chain import each_form, outcome
+from tests.support.waiting import wait_until
+from workbench import Aborted, HealingConfig, Pause, PauseError, Workbench
+from workbench.journal.commands import PendingCommand
+
+
+@pytest.fixture
+def wb():
+    with Workbench() as workbench:
+        yield workbench
+
+
+@pytest.fixture
+def paid():
+    return []
+
+
+@pytest.fixture
+def refund(wb, paid):
+    @wb.effect("refund")
+    def refund(order: str, amount: float = 0) -> str:
+        if amount < 0:
+            raise ValueError("Nothing to refund")
+        paid.append(amount)
+        return f"Refunded {amount:g}"
+
+    return refund
+
+
+@pytest.fixture
+def later():
+    with ThreadPoolExecutor() as pool:
+        yield pool.submit
+
+
+def pause_of(wb, count=1):
+    wait_until(lambda: len(wb.pauses()) == count)
+    return wb.pauses()[-1]
+
+
+def command(wb, **asked):
+    pending = PendingCommand(wb.journal, wb.run.id, asked)
+    wait_until(pending.poll)
+    return pending.poll()
+
+
+@each_form
+@pytest.mark.parametrize(
+    ("handler", "expected"),
+    [
+        (Pause.resume, [1, 2]),
+        (lambda pause: pause.resume(arguments={"n": 7}), [7, 8]),
+        (lambda pause: pause.answer([5]), [5]),
+    ],
+    ids=["resume", "edit", "answer"],
+)
+async def test_a_decision_is_replayed_without_stopping(wb, function, handler, expected):
+    tool = wb.effect(function)
+    with wb.record("decided") as run, wb.breakpoint(tool=function.__name__, handler=handler):
+        assert await outcome(tool(1)) == expected
+    assert list(run.events().event_type) == ["debug.paused", "debug.resumed"]
+    assert run.spans().input[0] == {"n": 7 if expected[0] == 7 else 1}
+    with wb.breakpoint(handler=Pause.abort), wb.replay(run) as again:
+        assert await outcome(tool(1)) == expected
+    assert again.report().matched
+
+
+@pytest.mark.parametrize(
+    ("where", "stops"),
+    [
+        ({"tool": "ref*"}, True),
+        ({"tool": ["pay", "refund"]}, True),
+        ({}, True),
+        ({"tool": "ref"}, False),
+        ({"tool": "r.fund"}, False),
+        ({"model": "*"}, False),
+        ({"on": "error"}, False),
+        ({"when": lambda pause: pause.arguments["amount"] > 5}, False),
+    ],
+)
+def test_a_breakpoint_stops_only_what_it_names(wb, refund, where, stops):
+    with wb.breakpoint(**where, handler=lambda pause: pause.answer("Held")):
+        assert refund("a", 5) == ("Held" if stops else "Refunded 5")
+    assert refund("a", 5) == "Refunded 5"
+
+
+@pytest.mark.parametrize(
+    "bad", [{"on": "after"}, {"when": "amount > 5"}, {"timeout": 0}, {"tool": []}, {"model": 4}]
+)
+def test_a_bad_option_is_named(wb, bad):
+    with pytest.raises((TypeError, ValueError), match=f"^{next(iter(bad))} is"):
+        wb.breakpoint(**bad)
+
+
+def test_a_pause_holds_only_its_own_call(wb, refund, paid, later):
+    with wb.breakpoint(tool="refund", when=lambda pause: pause.arguments["amount"] > 100):
+        first = later(refund, "a", 200)
+        pause_of(wb)
+        second = later(refund, "b", 300)
+        pause_of(wb, 2).resume()
+        assert (second.result(), refund("c", 1), paid) == ("Refunded 300", "Refunded 1", [300, 1])
+        (pause := pause_of(wb)).abort()
+    assert isinstance(first.exception(), Aborted)
+    with pytest.raises(PauseError, match="over"):
+        pause.resume()
+
+
+async def test_a_paused_coroutine_leaves_its_loop_free(wb):
+    @wb.effect("pay")
+    async def pay():
+        return "Paid"
+
+    with wb.breakpoint(tool="pay"):
+        task = asyncio.create_task(pay())
+        while not wb.pauses():
+            await asyncio.sleep(0)
+        wb.pauses()[0].resume()
+        assert await task == "Paid"
+
+
+def test_a_step_stops_at_the_next_call_alone(wb, refund):
+    def handler(pause):
+        seen.append(pause.name)
+        return pause.step() if pause.name == "refund" else pause.resume()
+
+    seen = []
+    with wb.breakpoint(tool="refund", handler=handler):
+        refund("a")
+        for name in ("mail", "log"):
+            wb.effect(name)(lambda: None)()
+    assert seen == ["refund", "mail"]
+
+
+def test_an_error_is_retried_with_other_arguments(wb, refund):
+    def handler(pause):
+        assert isinstance(pause.error, ValueError)
+        pause.retry(arguments={"amount": 3})
+
+    with wb.record("retried") as run, wb.breakpoint(on="error", handler=handler):
+        assert refund("a", -3) == "Refunded 3"
+    assert run.summary().errors == 0
+
+
+def test_a_result_can_be_made_to_fail(wb, refund):
+    with (
+        wb.breakpoint(on="result", handler=lambda pause: pause.fail(OSError(pause.result))),
+        pytest.raises(OSError, match="Refunded 2"),
+    ):
+        refund("a", 2)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"timeout": 0.01},
+        {"handler": lambda _: 1 / 0},
+        {"handler": lambda _: asyncio.sleep(60), "timeout": 0.01},
+        {"handler": lambda pause: pause.resume(arguments={"amount": "much"})},
+        {"when": lambda pause: pause.arguments["missing"]},
+    ],
+    ids=["timeout", "handler raises", "handler hangs", "bad edit", "condition raises"],
+)
+def test_it_fails_closed(wb, refund, paid, options):
+    with wb.breakpoint(**options), pytest.raises(Aborted):
+        refund("a", 5)
+    assert (paid, wb.pauses()) == ([], [])
+
+
+def test_an_interrupt_does_not_let_the_call_through(wb, refund, paid):
+    interrupt = threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT])
+    with wb.breakpoint(handler=lambda _: interrupt.start()), pytest.raises(KeyboardInterrupt):
+        refund("a", 5)
+    assert (paid, wb.pauses()) == ([], [])
+
+
+def test_an_agent_that_swallows_an_abort_gets_no_further(wb, refund, paid):
+    def agent():
+        with wb.record("stubborn"), wb.span("agent"):
+            with wb.breakpoint(handler=Pause.abort), pytest.raises(Aborted):
+                refund("a", 5)
+            with pytest.raises(Aborted):
+                refund("a", 6)
+
+    with pytest.raises(Aborted):
+        agent()
+    assert (paid, len(wb.runs(failed=True))) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        ({"arguments": {"amount": "much"}}, "amount: Input should be a valid number"),
+        ({"arguments": {"sum": 1}}, "no argument 'sum'. It has: amount, order"),
+        ({"arguments": [1]}, "by name"),
+        ({"messages": [{}]}, "takes no messages"),
+    ],
+)
+def test_a_bad_edit_is_explained_and_the_call_waits_on(wb, refund, paid, later, change, told):
+    with wb.breakpoint():
+        waiting = later(refund, "a", 5)
+        with pytest.raises(PauseError, match=told):
+            pause_of(wb).resume(**change)
+        assert paid == []
+        pause_of(wb).resume(arguments={"amount": "2.5"})
+    assert waiting.result() == "Refunded 2.5"
+
+
+def test_time_paused_is_neither_latency_nor_a_stall(wb, refund):
+    def slowly(pause):
+        time.sleep(0.3)
+        pause.resume()
+
+    async def agent():
+        async with wb.with_healing(HealingConfig(tool_timeout_s=0.1, poll_interval_s=0.02)):
+            with wb.span("agent"):
+                return await asyncio.to_thread(refund, "a", 5)
+
+    with wb.record("slow") as run, wb.breakpoint(handler=slowly):
+        assert asyncio.run(agent()) == "Refunded 5"
+    spans, events = run.spans(), run.events()
+    assert set(events.event_type) >= {"debug.paused"}
+    assert not any("stall" in each for each in events.event_type)
+    on_the_clock = (spans.ended_at - spans.started_at).dt.total_seconds() * 1e3
+    assert (on_the_clock - spans.duration_ms >= 299).all()
+    assert on_the_clock.max() - run.summary().duration_ms >= 299
+
+
+def test_a_fork_can_pause_at_its_first_live_call(wb, refund, paid, later):
+    def agent():
+        return [refund(order, 1) for order in "abc"]
+
+    def fork():
+        with wb.replay(run, fork_at=run.spans().span_id[1], pause=True):
+            return agent()
+
+    with wb.record("first") as run:
+        agent()
+    forked = later(fork)
+    assert pause_of(wb).arguments["order"] == "b"
+    pause_of(wb).resume(arguments={"amount": 2})
+    assert (forked.result()[1], paid) == ("Refunded 2", [1, 1, 1, 2, 1])
+
+
+def test_a_view_never_sees_a_secret_nor_sends_its_mask(wb, refund, paid, later):
+    key = "sk-ant-api03-" + "a1B2" * 20
+    with wb.breakpoint():
+        waiting = later(refund, f"for {key}", 5)
+        pause = pause_of(wb).id
+        shown = command(wb, type="debug.inspect", pause=pause).result["fields"][0]["text"]
+        decide = {"type": "debug.decide", "pause": pause, "action": "resume", "value": ""}
+        assert key not in shown
+        assert "holds a secret" in command(wb, **decide, edits={"order": f"{shown}!"}).message
+        assert command(wb, **decide, edits={"amount": "4"}).state == "done"
+    assert (waiting.result(), paid) == ("Refunded 4", [4])
+
+
+def test_a_script_says_how_to_attach_and_another_process_decides(tmp_path):
+    code = (
+        "from workbench import Workbench\n"
+        "wb = Workbench(store='runs')\n"
+        "wb.breakpoint(tool='pay')\n"
+        "print(wb.effect('pay')(lambda amount: amount)(5))"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, **pipes) as script:
+        assert "workbench serve --store" in script.stderr.readline()
+        with Workbench(store=tmp_path / "runs") as viewer:
+            wait_until(lambda: viewer.runs() and len(viewer.runs()[0].events()))
+            run = viewer.runs()[0]
+            asked = {"type": "debug.decide", "action": "resume", "edits": {"amount": "7"}}
+            asked |= {"pause": run.events().data[0]["pause"], "value": ""}
+            wait_until(PendingCommand(viewer.journal, run.id, asked).poll)
+        assert script.stdout.read() == "7\n"
