@@ -8,13 +8,16 @@ import { FailedAt, SpanCode } from "./code/Code";
 import { useAsking, useSession } from "./context";
 import { Conversation, TurnMessages } from "./Conversation";
 import { copyOf } from "./Copy";
+import { BreakAt } from "./debug/Breakpoints";
+import { Decisions } from "./debug/Decisions";
+import { RerunFromHere } from "./debug/RerunFromHere";
 import { CommandPane, isCommand } from "./execution/CommandPane";
 import { InvocationNotes } from "./harness/InvocationNotes";
 import { useVerdictEvent } from "./harness/recorded";
 import { HealingNotes } from "./healing/HealingMarks";
 import { Icon, kindIcon } from "./Icon";
 import { Jump, Origin, Pane, Progress, Section, Some, Usage } from "./parts";
-import { EffectTag, Rerun } from "./Rerun";
+import { EditAndResend, EffectTag } from "./Rerun";
 import { Context } from "./transcript/Context";
 import { Messages } from "./transcript/Message";
 import { Prose, Sought } from "./transcript/Parts";
@@ -47,6 +50,7 @@ export function SpanPane({ run, span, usage }: Props & { usage: Totals | null })
       onClose={() => session.selectSpan(null)}
     >
       <Facts span={span} usage={run.crossesPage(span) ? null : usage} />
+      <Decisions span={span.id} />
       <HealingNotes span={span.id} />
       <InvocationNotes span={span} detail={detail} />
       {stale && <Progress of={asking} />}
@@ -63,7 +67,9 @@ export function SpanPane({ run, span, usage }: Props & { usage: Totals | null })
       </Sought.Provider>
       {detail?.place && <SpanCode span={span} place={detail.place} />}
       <Links run={run} span={span} />
-      <Rerun span={span} />
+      <BreakAt span={span} />
+      <RerunFromHere run={run} span={span} />
+      <EditAndResend span={span} />
       <Annotations key={span.id} span={span.id} />
       <Events run={run} span={span} />
       {detail && <Attributes detail={detail} isTurn={turn?.span === span.id} />}

@@ -4,6 +4,7 @@ import type { RunModel } from "../model/run";
 import type { SpanNode } from "../model/tree";
 import { BlameBar, BlameTag, useBlame } from "./Blame";
 import { useSession } from "./context";
+import { DecisionTag } from "./debug/Decisions";
 import { FlowTags } from "./flow/FlowTags";
 import { HealingTags } from "./healing/HealingMarks";
 import { Icon, kindIcon } from "./Icon";
@@ -168,6 +169,7 @@ function SpanLine(props: {
         {status !== "ok" && <Icon name={status} label={status} />}
         {props.blamed && <BlameTag />}
         <EffectTag span={row} />
+        <DecisionTag span={row.id} />
         <HealingTags span={row.id} />
         <FlowTags node={node} row={row} />
         {node.lacksParent && <span class="wb-tag">parent missing</span>}

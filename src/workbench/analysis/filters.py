@@ -27,8 +27,11 @@ class Conditions:
     def __init__(self, caller: str, where: RunFilter, known: Iterable[str]) -> None:
         if unknown := where.keys() - set(known):
             raise TypeError(f"{caller} has no filter {min(unknown)!r}. It has {', '.join(known)}.")
-        told = context_attributes(where.get("session"), where.get("user"), where.get("tags"))
-        self.tagging = Tagging().within(told, lambda value: value)
+        told = context_attributes(None, None, where.get("tags"))
+        tags = Tagging().within(told, lambda value: value).tags
+        # Apart, or a tag such as `user_id` would ask for that user too.
+        whose = context_attributes(where.get("session"), where.get("user"), None)
+        self.tagging = Tagging().within(whose, lambda value: value)._replace(tags=tags)
         self.failed = where.get("failed")
         if self.failed not in (None, True, False):
             raise TypeError(f"failed must be True or False, not {self.failed!r}")

@@ -1,26 +1,50 @@
-"""Gives a view the local variables of a failure."""
+"""Reruns a cell for a view. Every process loads this, also one without IPython."""
 
-from typing import Any
+import asyncio
 
-from workbench.debug.frames import NOT_KEPT, shown_variables
-from workbench.errors import WorkbenchError
-from workbench.journal.unstored import Unstored
-from workbench.tracing.failed_frames import kept_frames
+from workbench.debug.view_commands import find_pause
+from workbench.replay.errors import ReplayError
+from workbench.replay.tape import Tape
 from workbench.views.commands import BaseCommand, CommandContext, handlers
 
 
-class ShowLocals(BaseCommand, tag="locals"):
+class Rerun(BaseCommand, tag="debug.rerun"):
     span: str
 
 
-class Locals(Unstored):
-    variables: dict[str, Any]
-    more: int
-    """How many were left out."""
+class StepBack(BaseCommand, tag="debug.back"):
+    pause: str
 
 
-@handlers.register(ShowLocals)
-async def show_locals(context: CommandContext, command: ShowLocals) -> Locals:
-    if (frames := kept_frames(context.run_id).get(command.span)) is None:
-        raise WorkbenchError(NOT_KEPT)
-    return Locals(*shown_variables(frames[-1], context.journal.redactor))
+@handlers.register(Rerun)
+async def rerun(context: CommandContext, asked: Rerun) -> str:
+    """Gives the id of the new run, once that has paused or ended."""
+    from workbench.notebook.rerun import CellRerun
+
+    again = CellRerun(context.journal, Tape(context.journal, context.run_id), asked.span)
+    if again.wb.pauses():
+        raise ReplayError("The kernel is busy with a paused call. Decide about that first.")
+    return await asyncio.to_thread(again.start)
+
+
+@handlers.register(StepBack)
+async def step_back(context: CommandContext, asked: StepBack) -> str:
+    from workbench.notebook.rerun import CellRerun
+
+    pause = find_pause(context, asked.pause)
+    context.journal.flush()
+    tape = Tape(context.journal, pause.run_id)
+    again = CellRerun(context.journal, tape, _call_before(tape, pause.span_id or ""))
+    for each in again.wb.pauses():
+        if each.run_id == pause.run_id:
+            each.abort("It was given up, to step back.")
+    return await asyncio.to_thread(again.start)
+
+
+def _call_before(tape: Tape, span: str) -> str:
+    if (own := tape.takes.get(span)) is not None:
+        for take in reversed(tape.takes.values()):
+            is_earlier = take.start.seq < own.start.seq and take.start.cell == own.start.cell
+            if is_earlier and (take.tool or take.is_model_call):
+                return take.id
+    raise ReplayError("Its cell has no recorded call before this one.")

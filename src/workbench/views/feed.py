@@ -277,7 +277,7 @@ class Feed:
         counts = state.seq, state.now(live=False) / 1e6, len(state.events), run.totals()
         head = Head(row, following, *counts, problem, self._runs, run.source, run.replayable)
         head.loading, head.page, head.session = loading, page, run.session
-        head.more_turns = run.conversation.has_more
+        head.more_turns, head.rewrites = run.conversation.has_more, self._rewrites
         if page:
             head.failure = page.whole.failure if page.whole else None
         elif not loading:

@@ -91,6 +91,8 @@ class RunRow(Struct):
     started: float
     failed: bool = False
     """Only in a list of runs, and only if that is known. `Head.failure` tells of the one shown."""
+    script: str | None = None
+    """The file name of the script that it is a run of."""
 
 
 class Totals(Struct):
@@ -165,6 +167,8 @@ class Head(Struct):
     session: str | None = None
     failure: str | None = None
     """What the run failed with, once it has ended."""
+    rewrites: int = 0
+    """How often a purge has changed it. A front end then drops all that it holds."""
 
 
 class Frame(Struct, tag="frame"):
