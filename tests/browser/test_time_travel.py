@@ -134,9 +134,9 @@ def test_scrub_resend_fork_and_compare(open_notebook, model):
     expect(form.get_by_role("alert")).to_contain_text("Refused")
 
     span_row(view, "weather").click()
-    button(view, "Fork from here").click()
-    code = view.get_by_role("group", name="Fork from here").locator("pre").inner_text()
-    pasted = 'sky = "warm"\n' + code.replace("...", "await agent()")
+    fork_at = notebook.evaluate("wb.effects(run).span_id[0]")
+    pasted = f'sky = "warm"\nwith wb.replay(run, fork_at="{fork_at}") as fork:\n'
+    pasted += "    await agent()\nrun.diff(fork).show()"
     notebook.page.evaluate(f"code => {CELLS}[1].model.sharedModel.setSource(code)", pasted)
     assert not notebook.run_cell(1).error
     expect(view.locator(".wb-header")).to_contain_text("fork of trip")

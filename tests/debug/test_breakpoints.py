@@ -46,14 +46,13 @@ def later(wb):
 
 
 def pause_of(wb, count=1):
-    wait_until(lambda: len(wb.pauses()) == count)
+    wait_until(lambda: len(wb.pauses()) == count, "the pause")
     return wb.pauses()[-1]
 
 
 def command(wb, **asked):
     pending = PendingCommand(wb.journal, wb.run.id, asked)
-    wait_until(pending.poll)
-    return pending.poll()
+    return wait_until(pending.poll, "the outcome")
 
 
 @each_form
@@ -277,9 +276,9 @@ def test_a_script_says_how_to_attach_and_another_process_decides(tmp_path):
     with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, **pipes) as script:
         assert "workbench serve --store" in script.stderr.readline()
         with Workbench(store=tmp_path / "runs") as viewer:
-            wait_until(lambda: viewer.runs() and len(viewer.runs()[0].events()))
+            wait_until(lambda: viewer.runs() and len(viewer.runs()[0].events()), "the pause")
             run = viewer.runs()[0]
             asked = {"type": "debug.decide", "action": "resume", "edits": {"amount": "7"}}
             asked |= {"pause": run.events().data[0]["pause"], "value": ""}
-            wait_until(PendingCommand(viewer.journal, run.id, asked).poll)
+            wait_until(PendingCommand(viewer.journal, run.id, asked).poll, "the outcome")
         assert script.stdout.read() == "7\n"

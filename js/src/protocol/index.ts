@@ -153,7 +153,22 @@ export interface CommandRequest {
     | RevertArtifact
     | SearchArtifacts
     | SearchMemory
-    | ShowLocals;
+    | SetBreakpoint
+    | ShowLocals
+    | StepBack;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Decide".
+ */
+export interface Decide {
+  type: "debug.decide";
+  pause: string;
+  action: "abort" | "answer" | "fail" | "resume" | "retry" | "step";
+  edits: {
+    [k: string]: string;
+  };
+  value: string;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -347,12 +362,32 @@ export interface SearchArtifacts {
   at: number | null;
 }
 /**
+ * Without a name, for the next call alone.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "SetBreakpoint".
+ */
+export interface SetBreakpoint {
+  type: "debug.set";
+  tool: string | null;
+  model: string | null;
+  on: "call" | "error" | "result";
+}
+/**
  * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "ShowLocals".
  */
 export interface ShowLocals {
   type: "locals";
   span: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "StepBack".
+ */
+export interface StepBack {
+  type: "debug.back";
+  pause: string;
 }
 /**
  * For how the run shown differs from this one.
@@ -720,6 +755,7 @@ export interface Head {
   more_turns: boolean;
   session: string | null;
   failure: string | null;
+  rewrites: number;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema

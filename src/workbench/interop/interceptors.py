@@ -131,8 +131,9 @@ class CallSpan(Observer[Call]):
         told = self._allowed({**asked, **call.describe_result(result), OPERATION: None})
         if not call.is_metered(result):
             told[USAGE_ATTRIBUTE] = UNKNOWN
-        place = SpanRef(here.trace_id, parent) if here and parent else None
-        recording.opener.close(recording.opener.open("discarded answer", "step", told, place), None)
+        above = SpanRef(here.trace_id, parent) if here and parent else None
+        opener = recording.opener
+        opener.close(opener.open("discarded answer", "step", told, above, None), None)
 
     @guarded
     def on_item(self, item: Any) -> None:
