@@ -34,6 +34,7 @@ from .components.registry import default_registry as default_registry
 from .components.spec import UIComponentSpec as UIComponentSpec
 from .core.blame import Blame as Blame
 from .core.diff import RunDiff as RunDiff
+from .core.experiment import Experiment as Experiment
 from .core.export import ExportError as ExportError
 from .core.moment import Moment as Moment
 from .core.recording import Recording as Recording
@@ -57,6 +58,9 @@ from .execution.errors import ExecutionConfigError as ExecutionConfigError
 from .execution.errors import ExecutionError as ExecutionError
 from .execution.results import ExecResult as ExecResult
 from .execution.workspace import ExecutionWorkspace as ExecutionWorkspace
+from .experiments.cases import Case as Case
+from .experiments.comparison import Comparison as Comparison
+from .experiments.errors import ExperimentError as ExperimentError
 from .harness.errors import HarnessError as HarnessError
 from .harness.records.invocation import Invocation as Invocation
 from .harness.runtime.conductor import Conductor as Conductor

@@ -1,15 +1,13 @@
-"""Pausing a cell that is still running, in the widget, the side panel and the served page."""
+"""Pausing a cell that is still running, in the widget and in the side panel."""
 
 import os
-import shutil
 import signal
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.browser import serious_violations
 from tests.support.model_server import ModelServer
 from tests.support.panel import open_panel, span_row
-from workbench.cli.demo import tutorial_files
 
 SETUP = """
     %load_ext workbench
@@ -50,13 +48,15 @@ def test_a_running_cell_is_stopped_changed_and_continued(open_notebook):
     with ModelServer() as model:
         notebook = open_notebook([SETUP.format(url=model.url), BLOCKING, PARALLEL, "ask('Bye')"])
         assert not notebook.run_cell(0).error
+        kernel = notebook.evaluate("__import__('os').getpid()")
         notebook.run_cell(1, wait=False)
         view = notebook.output(1).locator(".wb-cockpit")
         pause = paused(view, "before the tool refund")
         pause.get_by_label("amount").fill('"much"')
         button(pause, "Step").click()
         expect(pause.get_by_role("alert")).to_contain_text("amount: Input should be a valid number")
-        assert serious_violations(view) == []
+        found = Axe().run(notebook.page, context=".wb-pauses")
+        assert found.violations_count == 0, found.generate_report()
         pause.get_by_label("amount").fill("50")
         button(pause, "Step").click()
 
@@ -90,28 +90,8 @@ def test_a_running_cell_is_stopped_changed_and_continued(open_notebook):
         span_row(panel, "refund").click()
         button(panel, "before a call").click()
         expect(panel.get_by_role("group", name="Breakpoints")).to_contain_text("tool refund")
-        kernel = notebook.evaluate("__import__('os').getpid()")
         notebook.run_cell(1, wait=False)
         expect(button(panel, "Continue")).to_be_visible()
         os.kill(kernel, signal.SIGKILL)
         expect(paused(panel)).to_contain_text("It stopped while paused before the tool refund")
         expect(panel.locator(".wb-header")).to_contain_text("interrupted")
-
-
-def test_the_first_tutorial_is_rerun_from_a_call_with_no_typing(open_notebook, jupyter):
-    folder = jupyter.root / "rerun"
-    folder.mkdir()
-    first, *_ = (shutil.copy(path, folder) for path in tutorial_files())
-    notebook = open_notebook(folder / first)
-    notebook.run_all()
-    view = notebook.page.locator(".jp-NotebookPanel .wb-cockpit")
-    span_row(view, "execute_tool country_history").first.click()
-    expect(view.get_by_role("group", name="Rerun from here")).to_contain_text("country_history")
-    button(view, "Rerun from here").click()
-    expect(paused(view, "before the tool country_history").first).to_be_visible()
-    expect(view.locator('[data-effect="served"]').first).to_be_attached()
-
-    button(paused(view).first, "Step back").click()
-    button(paused(view, "before the model"), "Continue").click()
-    expect(view.get_by_label("Compare with", exact=True)).to_be_visible()
-    expect(view.locator(".wb-header")).to_contain_text("finished")

@@ -6,7 +6,9 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.test_debugger import button, paused
 from tests.support.notebook_page import NotebookPage
+from tests.support.panel import span_row
 from tests.support.server import JupyterServer, write_json
 
 COMMAND = Path(sysconfig.get_path("scripts"), "workbench")
@@ -27,7 +29,7 @@ def demo(tmp_path, chromium, tabs):
         yield tabs[-1]
 
 
-def test_the_demo_opens_the_first_tutorial_and_shows_the_agent_live(demo):
+def test_the_demo_opens_the_first_tutorial_which_is_shown_live_and_rerun_with_no_typing(demo):
     last = len(nbformat.read(demo.path, 4).cells) - 1
     demo.scroll_to(last)
     demo.wait_for_output(last, "Oman gained most")
@@ -44,3 +46,14 @@ def test_the_demo_opens_the_first_tutorial_and_shows_the_agent_live(demo):
     expect(cockpit).to_contain_text("1 error")
     assert demo.evaluate("__import__('sys').prefix") == sys.prefix
     expect(demo.page.get_by_text("Jupyter news")).to_have_count(0)
+
+    span_row(cockpit, "execute_tool country_history").first.click()
+    expect(cockpit.get_by_role("group", name="Rerun from here")).to_contain_text("country_history")
+    button(cockpit, "Rerun from here").click()
+    expect(paused(cockpit, "before the tool country_history").first).to_be_visible()
+    expect(cockpit.locator('[data-effect="served"]').first).to_be_attached()
+
+    button(paused(cockpit).first, "Step back").click()
+    button(paused(cockpit, "before the model"), "Continue").click()
+    expect(cockpit.get_by_label("Compare with", exact=True)).to_be_visible()
+    expect(cockpit.locator(".wb-header")).to_contain_text("finished")

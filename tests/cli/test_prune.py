@@ -105,7 +105,7 @@ async def test_running_runs_memories_and_artifacts_stay(tmp_path):
 def test_a_killed_run_leaves_no_files_and_an_old_spool_file_does_not_revive_it(tmp_path):
     with running_python(WAITING_AGENT, tmp_path) as agent:
         agent.stdout.readline()
-        wait_until(lambda: list(tmp_path.glob("commands-*/owner-*")))
+        wait_until(lambda: list(tmp_path.glob("commands-*/owner-*")), "its mailbox")
     [run] = as_json(tmp_path, "runs")
     record = b'{"type":"event","seq":2,"time":1,"event_type":"late"}'
     late = Batch(RunHeader(run["id"], "live", "", 1), 2, 2, 1, record, {})

@@ -226,14 +226,14 @@ def test_time_paused_is_neither_latency_nor_a_stall(wb, refund):
             with wb.span("agent"):
                 return await asyncio.to_thread(refund, "a", 5)
 
+    began = time.time()
     with wb.record("slow") as run, wb.breakpoint(handler=slowly):
         assert asyncio.run(agent()) == "Refunded 5"
+    on_the_clock = (time.time() - began) * 1e3
     spans, events = run.spans(), run.events()
     assert set(events.event_type) >= {"debug.paused"}
     assert not any("stall" in each for each in events.event_type)
-    on_the_clock = (spans.ended_at - spans.started_at).dt.total_seconds() * 1e3
-    assert (on_the_clock - spans.duration_ms >= 299).all()
-    assert on_the_clock.max() - run.summary().duration_ms >= 299
+    assert max(*spans.duration_ms, run.summary().duration_ms) <= on_the_clock - 300
 
 
 def test_a_fork_can_pause_at_its_first_live_call(wb, refund, paid, later):

@@ -244,7 +244,7 @@ def test_choices_reasoning_and_refusals_are_kept_apart(wb, server):
     chunks = ({"choices": [{"index": i, "delta": d, "finish_reason": end}]} for i, d, end in deltas)
     assert said(wb, server, "/chat/completions", events(*chunks)) == [
         ([ThinkingPart("Hm"), TextPart("Yes, indeed")], "length"),
-        ([TextPart("I cannot")], "content_filter"),
+        ([TextPart("I cannot", is_refusal=True)], "content_filter"),
     ]
 
 
@@ -269,7 +269,9 @@ def test_thinking_and_hosted_tools_are_kept(wb, server):
         {"type": "message", "content": [{"type": "refusal", "refusal": "No"}]},
     ]
     reply = {"output": output, "status": "completed"}
-    assert said(wb, server, "/responses", reply) == [([*parts, TextPart("No")], "completed")]
+    assert said(wb, server, "/responses", reply) == [
+        ([*parts, TextPart("No", is_refusal=True)], "completed")
+    ]
 
 
 @pytest.mark.parametrize(

@@ -179,7 +179,7 @@ def test_other_projects_load_next_to_nothing(pytester, run):
 
 
 def test_the_tutorials_test_passes_and_catches_its_bug(pytester, run):
-    tutorial = nbformat.read(ROOT / "notebooks" / "04-fix-a-bug-in-a-fork.ipynb", 4)
+    tutorial = nbformat.read(ROOT / "notebooks" / "06-fix-a-bug-in-a-fork.ipynb", 4)
     shutil.copy(ROOT / "notebooks" / "refund_desk.py", pytester.path)
     with Kernel(pytester.path) as kernel:
         kernel.run_all(*(cell.source for cell in tutorial.cells if cell.cell_type == "code"))

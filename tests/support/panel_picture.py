@@ -14,7 +14,7 @@ from tests.support.panel import open_panel, span_row
 from tests.support.server import JupyterServer
 from tests.support.standalone import Standalone
 
-TUTORIAL = ROOT / "notebooks" / "03-use-the-side-panel.ipynb"
+TUTORIAL = ROOT / "notebooks" / "05-use-the-side-panel.ipynb"
 PICTURE = ROOT / "docs" / "images" / "panel.png"
 CELLS = [
     "%load_ext workbench\n%run -i desk.py",

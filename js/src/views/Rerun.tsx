@@ -14,6 +14,7 @@ const draftName = (span: string) => `resend ${span}`;
 
 const EFFECTS: Record<string, string> = {
   served: "Served from the recording: it did not run, and cost nothing",
+  cached: "Served from an equal, earlier call: it did not run, and cost nothing",
   overridden: "Given the override's value instead of the recorded one",
   live: "Ran live",
   missed: "The recording has no call like this",

@@ -17,6 +17,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from workbench.analysis.answers import AnswerFold
 from workbench.analysis.bulk import collector_paused
 from workbench.analysis.index_rows import Row, redacted_rows, run_row, score_rows, span_rows
 from workbench.analysis.prices import prices_revision, versions
@@ -40,6 +41,7 @@ _STEPS_BETWEEN_INTERRUPTS = _ROWS_PER_COMMIT = 100_000
 _STEPS_BETWEEN_LOOKS_AT_THE_CLOCK = 1_000
 # Under `QueryLimits`, so that neither one row nor all of them can fill the memory.
 _CAPS = {sqlite3.SQLITE_LIMIT_LENGTH: 2_000_000, sqlite3.SQLITE_LIMIT_COLUMN: 100}
+_INSERT_ANSWER = "INSERT INTO _answers VALUES (?, ?, ?, ?, ?, ?, ?)"
 _MOST_CHARACTERS = 20_000_000
 _NOT_READING = frozenset(
     {sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH}
@@ -171,17 +173,19 @@ def _index_run(
 ) -> bool:
     """Returns whether its rows hold until the store says that it has changed."""
     if (run := reader.info(run_id)) is None:
-        delete_rows(db, run_id, "runs", "spans", "scores", "_sources")
+        delete_rows(db, run_id, "runs", "spans", "scores", "_answers", "_sources")
         return True
     # A hash, since a query can read it, and the run's name is not redacted here.
     made_from = ascii((run, reader.store.rewrites(run_id), prices, versions()))
     source = sha256(made_from.encode()).hexdigest()
     is_same = "SELECT 1 FROM _sources WHERE run_id = ? AND records = ?"
     if not db.execute(is_same, (run_id, source)).fetchone():
-        delete_rows(db, run_id, "runs", "spans")
+        delete_rows(db, run_id, "runs", "spans", "_answers")
         with collector_paused():
-            state = RunState(keeps_events=False)
-            for spans in state.stream(reader.read(run_id), run):
+            state, answers = RunState(keeps_events=False), AnswerFold()
+            for spans in state.stream(answers.noting(reader.read(run_id)), run):
+                if not redactor:
+                    db.executemany(_INSERT_ANSWER, answers.rows(run_id, spans))
                 _insert(db, "spans", span_rows(run, state, spans, reader.resolve), redactor)
             _insert(db, "runs", [run_row(run, state, reader.resolve)], redactor)
             state.spans.dismantle()

@@ -29,5 +29,14 @@ CREATE TABLE scores (
 
 CREATE INDEX scores_by_run ON scores (run_id, span_id);
 
+-- The model calls that a cache may serve again.
+CREATE TABLE _answers (
+    run_id TEXT, key TEXT, repeat INTEGER, time INTEGER, start_seq INTEGER, end_seq INTEGER, host TEXT
+);
+
+CREATE INDEX answers_by_key ON _answers (key, repeat, time);
+
+CREATE INDEX answers_by_run ON _answers (run_id);
+
 -- What a run's rows in the others were made from.
 CREATE TABLE _sources (run_id TEXT PRIMARY KEY, records TEXT, scores TEXT) WITHOUT ROWID;

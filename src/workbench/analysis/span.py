@@ -223,6 +223,10 @@ class SpanState:
         """What it cost by these facts, which may be earlier ones, whatever its children report."""
         if self.served and (facts.usage or facts.reported_cost_usd):
             return 0.0
+        return self.price(facts, pricing)
+
+    def price(self, facts: Facts, pricing: Pricing | None = None) -> float | None:
+        """Also if it was served, and so not paid."""
         if facts.reported_cost_usd or facts.usage is None:
             return facts.reported_cost_usd
         time = time_ns() if facts.is_undated else self.started_at

@@ -26,9 +26,11 @@ class Summary:
     duration_ms: float | None
     """From the first span's start to the last one's end. None if its file has no times."""
     served_calls: int = 0
-    """The model calls that a replay served. Their tokens count, and they cost nothing."""
+    """The model calls that a replay or the cache served. Their tokens count, and they cost nothing."""
     unmetered_calls: int = 0
     """The model calls that the tokens leave out, because they reported none."""
+    saved_usd: float = 0
+    """What the served calls would have cost, as far as their prices are known."""
 
     def __repr__(self) -> str:
         # Without the duration, so that a notebook's output is the same on each run.
@@ -63,4 +65,5 @@ def summary_of(state: RunState, *, live: bool) -> Summary:
         duration_ms=totals.duration_ms(state.now(live=live)),
         served_calls=totals.served_calls(),
         unmetered_calls=len(totals.unmetered),
+        saved_usd=totals.saved_usd(),
     )

@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, get_arg
 from workbench.calls.errors import StreamClosed
 from workbench.util.registry import Registry
 
-Stage = Literal["trace", "healing", "replay", "budget", "record", "debug"]
+Stage = Literal["trace", "healing", "replay", "cases", "cache", "budget", "record", "debug"]
 """In order. A call that the budget refuses is no effect, and what a person decides is one."""
 
 Proceed = Callable[[], Awaitable[Any]]

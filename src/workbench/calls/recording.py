@@ -35,6 +35,9 @@ class RecordingContext:
     in_notebook: bool = False
     """If so, it records calls outside sessions too, for as long as it is instrumented."""
 
+    caches: bool = False
+    """If so, any model call of a cell may be served from the store."""
+
     def note_notebook(self) -> None:
         ipython = sys.modules.get("IPython")
         self.in_notebook = bool(ipython and ipython.get_ipython() is not None)
@@ -96,7 +99,10 @@ class OpenSession(Protocol):
     replayer: Any
     budgets: list[Any]
     open_streams: dict[Any, None]
-    aborted: Exception | None
+    stopped_by: Exception | None
+
+    @property
+    def may_cache(self) -> bool: ...
 
     @property
     def halt(self) -> Exception | None: ...

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from opentelemetry.context import attach
+from opentelemetry.context import attach, set_value
 
 from workbench.calls.recording import RecordingContext
 from workbench.core.run import Run
@@ -18,6 +18,7 @@ from workbench.journal.interrupts import InterruptSafeBlock
 from workbench.journal.reader import Reader
 from workbench.journal.records import RunFailed
 from workbench.journal.runlog import RunLog
+from workbench.replay.cache import SAMPLING_KEY, Cache, Sampling, sampling_here
 from workbench.replay.errors import ReplayError
 from workbench.replay.session import ReplaySession, Session
 from workbench.values.snapshot import snapshot_mapping
@@ -57,6 +58,10 @@ class Resent:
 class _RunBlock(InterruptSafeBlock[R]):
     """A context manager, sync and async. `open` and `close` do the same without a block."""
 
+    run_id: str | None = None
+    origin: str | None = None
+    is_followed = True
+
     def __init__(self, recording: RecordingContext, name: str, max_cost_usd: float | None) -> None:
         if not isinstance(name, str) or not name.strip():
             raise ValueError(f"A run needs a name, and {name!r} is none")
@@ -81,7 +86,8 @@ class _RunBlock(InterruptSafeBlock[R]):
             raise ReplayError(f"The run {self._name!r} is open already.")
 
     def _begin(self) -> Session:
-        self._log = self._recording.journal.new_log(self._name)
+        self._log = self._recording.journal.new_log(self._name, self.origin)
+        self._log.id, self._log.is_followed = self.run_id or self._log.id, self.is_followed
         shared = shared_attributes(with_shared(self._attributes))
         self._log.attributes = snapshot_mapping(shared, self._log.limits)
         self._begun = self._start(self._log)
@@ -113,9 +119,14 @@ class _RunBlock(InterruptSafeBlock[R]):
         if self._log:
             self._log.finish()
 
+    @property
+    def halt(self) -> Exception | None:
+        """The `ReplayMiss`, `BudgetExceeded` or `Aborted` that the agent met, if any."""
+        return self._current()[0].halt
+
     def check(self) -> None:
-        """Raise the `ReplayMiss` or `BudgetExceeded` that the agent met, if any."""
-        if halt := self._current()[0].halt:
+        """Raise its `halt`, if it has one."""
+        if halt := self.halt:
             raise halt
 
     def _enter(self) -> R:
@@ -154,6 +165,7 @@ class Recording(_RunBlock[Run]):
         super().__init__(recording, name, max_cost_usd)
         self._attributes = context_attributes(None, None, tags)
         self._http = http
+        self.caches = False
         self.sees_requests = False
         """Set it to record models' requests also without `instrument()`."""
 
@@ -163,9 +175,16 @@ class Recording(_RunBlock[Run]):
             log,
             self._max_cost_usd,
             http=self._http,
-            sees_requests=self.sees_requests,
+            sees_requests=self.sees_requests or self.caches,
         )
         return session, Run(self._recording.journal, session.log.id)
+
+    def _enter(self) -> Run:
+        run = super()._enter()
+        if self.caches:
+            around = sampling_here()
+            attach(set_value(SAMPLING_KEY, Sampling(Cache(), around.repeat if around else 0)))
+        return run
 
 
 class Replay(_RunBlock[ReplayedRun]):

@@ -49,6 +49,8 @@ from workbench.values.limits import DEFAULT_LIMITS, Limits
 from workbench.values.redaction import RedactOption, Redactor
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     import pandas as pd
 
     from workbench.analysis.filters import RunFilter
@@ -57,10 +59,13 @@ if TYPE_CHECKING:
     from workbench.components.registry import ComponentRegistry
     from workbench.components.spec import UIComponentSpec
     from workbench.core.blame import Blame
+    from workbench.core.experiment import Experiment, Experiments
     from workbench.debug.breakpoints import Breakpoint, Names
     from workbench.debug.pause import On, Pause
     from workbench.execution.config import ConfigSource, ExecutionLimits
     from workbench.execution.workspace import ExecutionWorkspace
+    from workbench.experiments.cases import Cases
+    from workbench.experiments.scoring import Scorers
     from workbench.healing.config import HealingConfig
     from workbench.healing.decisions import Policy
     from workbench.healing.runner import HealingRunner
@@ -356,6 +361,7 @@ class Workbench:
         http: bool = False,
         max_cost_usd: float | None = None,
         tags: Mapping[str, object] | None = None,
+        cache: bool = False,
     ) -> Recording:
         """A `with` or `async with` block that is a separate, named `Run`.
 
@@ -364,6 +370,7 @@ class Workbench:
             http: Whether all HTTP requests are stored and replayed, and not only models'.
             max_cost_usd: Once the run has spent this, a model call raises `BudgetExceeded`.
             tags: By which `runs` and `spans` find it, beside those of a `context` around it.
+            cache: Whether a model call that the store has an equal one of is served from that.
 
         Example:
             from workbench import Workbench
@@ -374,7 +381,7 @@ class Workbench:
             assert list(wb.effects(run).name) == ["ask"]
         """
         block = Recording(self._recording, name, http, max_cost_usd, tags)
-        block.owner = self
+        block.owner, block.caches = self, cache
         return block
 
     @staticmethod
@@ -631,6 +638,99 @@ class Workbench:
         return await blame(
             self._recording, replay, self._as_run(run), task, passed, max_forks, max_cost_usd, tools
         )
+
+    async def evaluate(
+        self,
+        task: Any,
+        cases: Any,
+        scorers: Scorers = (),
+        *,
+        name: str | None = None,
+        repeats: int = 1,
+        concurrency: int = 8,
+        cache: bool = False,
+        max_cost_usd: float | None = None,
+        executor: Executor | None = None,
+        tools: Tools = None,
+        resume: bool | None = None,
+        id: str | None = None,
+        input: str | list[str] | None = None,
+        expected: str | None = None,
+    ) -> Experiment:
+        """Run a task on each case, and score its outputs. Each trial is a run of its own.
+
+        Args:
+            task: A function of a case's input, sync or async, or an agent.
+            cases: A DataFrame, a list of dicts, a CSV, Excel or JSON Lines file, a `Dataset` of
+                pydantic-evals, or runs.
+            scorers: Functions that take any of `output`, `expected`, `input`, `case` and `run`,
+                or evaluators of pydantic-evals. A dict names them.
+            name: By which `get_experiment` finds it. By default, the task's.
+            repeats: How many trials each case gets.
+            concurrency: How many trials run at a time.
+            cache: Whether a model call that the store has an equal one of is served from that.
+            max_cost_usd: Past this, with the judges' calls, it stops with `BudgetExceeded`.
+            executor: A `concurrent.futures` executor that runs the trials.
+            tools: If the cases are runs: the names of the tools that may run for a call that the
+                run lacks, or "run" for all.
+            resume: An unfinished experiment of that name is continued, unless its code or prompts
+                have changed. True continues it even then, and False never.
+            id: The column of the cases' ids, if not `id`.
+            input: The column of their inputs, or several, if not `input`.
+            expected: The column of their expected outputs, if not `expected`.
+
+        Example:
+            from workbench import Workbench
+
+            def exact(output, expected):
+                return output == expected
+
+            wb, cases = Workbench(), [{"input": n, "expected": abs(n)} for n in range(-9, 3)]
+            old = await wb.evaluate(lambda n: n, cases, scorers=[exact], name="v1")
+            new = await wb.evaluate(abs, cases, scorers=[exact], name="v2")
+            assert new.compare(old).scores["exact"].p_value < 0.05
+        """
+        from workbench.core.experiment import Experiment, cases_from
+        from workbench.experiments import evaluation, scoring, tasks
+        from workbench.replay.allowed import ToolPolicy
+
+        read = cases_from(cases, id=id, input=input, expected=expected)
+        self.instrument()
+        work = evaluation.Evaluation(
+            self,
+            self._recipe,
+            partial(Run, self.journal),
+            tasks.as_function(task),
+            read,
+            scoring.scorers_of(read.evaluators, scoring.scorers_of(scorers)),
+            tasks.name_of(task) if name is None else name,
+            repeats,
+            concurrency,
+            cache or self._recording.caches,
+            max_cost_usd,
+            executor,
+            ToolPolicy(tools),
+        )
+        return Experiment(self.journal, await work.run(resume))
+
+    def experiments(self) -> Experiments:
+        """All of them, newest first. They display as a table, and have `plot()`."""
+        from workbench.core.experiment import experiments_of
+
+        return experiments_of(self.journal)
+
+    def get_experiment(self, name_or_id: str) -> Experiment:
+        """The newest experiment of that name. Raises `ExperimentError`."""
+        from workbench.core.experiment import find_experiment
+
+        return find_experiment(self.journal, name_or_id)
+
+    def dataset(self, name: str) -> Cases:
+        """The runs that were added to a dataset in a view, as cases for `evaluate`."""
+        from workbench.experiments.traces import TraceCases, dataset_members
+
+        expected = dataset_members(self.journal, name)
+        return TraceCases([Run(self.journal, each) for each in expected], expected)
 
     def effects(self, run: Run | str | None = None) -> pd.DataFrame:
         """A row per effect of a run, by default the current one, in the order of the calls."""

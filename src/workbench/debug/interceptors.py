@@ -15,6 +15,7 @@ from workbench.interop.interceptors import CallSpan
 from workbench.journal.cells import current_cell
 from workbench.journal.context import current_span
 from workbench.journal.records import SERVED_ATTRIBUTE
+from workbench.replay.interceptors import admit
 from workbench.util.newest import keep_newest
 
 _MOST_ABORTED = 100
@@ -48,7 +49,7 @@ async def stop(call: Call, proceed: Proceed) -> Any:
         return await _pass(call, proceed)
     except Aborted as error:
         if call.session:
-            call.session.aborted = error
+            call.session.stopped_by = error
         if span:
             keep_newest(aborted, span.trace_id, str(error), _MOST_ABORTED)
         raise
@@ -88,8 +89,8 @@ async def _pass(call: Call, proceed: Proceed) -> Any:
         _discard(call, result)
         if decision.action != "retry":
             return await _stand_in(call, decision)
-        for budget in call.session.budgets if call.session and call.span_kind == "llm" else ():
-            budget.admit(call.name)
+        if call.span_kind == "llm":
+            admit(call)
 
 
 async def _after(call: Call, result: Any, error: Exception | None) -> Decision:

@@ -30,6 +30,7 @@ async def decision_at(pause: Pause, stop: Breakpoint) -> Decision:
     try:
         with _paused(call):
             recording.events.emit(PAUSED_EVENT, "", told)
+            recording.journal.latest = recording.journal.log()
             deadline = time.monotonic() + (stop.timeout or math.inf)
             if stop.handler:
                 await _ask_handler(pause, stop)

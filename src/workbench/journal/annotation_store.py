@@ -1,6 +1,6 @@
 """Keeps scores and notes in the store that has their run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import msgspec
 
@@ -27,6 +27,15 @@ class AnnotationStore:
             self._reader.secure(run_id)
             redactor = redactor_of(self._reader)
             self._rows.insert([_row(run_id, redacted(each, redactor)) for each in annotations])
+
+    def add_to_each(self, by_run: Mapping[str, list[Annotation]]) -> None:
+        """`add`, for many finished runs in one write."""
+        redactor = redactor_of(self._reader)
+        rows = [_row(run, redacted(each, redactor)) for run, own in by_run.items() for each in own]
+        if rows:
+            for run in by_run:
+                self._reader.secure(run)
+            self._rows.insert(rows)
 
     def merge(self, run_id: str, annotations: list[Annotation]) -> int:
         """Add, exactly as they are, those that are new here or newer. Returns how many."""

@@ -27,7 +27,7 @@ def forget_run(store: Store, run_id: str) -> None:
         try:
             with closing(connect(path, "write", busy_seconds=1)) as db, db:
                 db.executescript("PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
-                delete_rows(db, run_id, "runs", "spans", "scores", "_sources")
+                delete_rows(db, run_id, "runs", "spans", "scores", "_answers", "_sources")
         except sqlite3.Error:
             drop_index(store)
 

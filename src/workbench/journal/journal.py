@@ -83,17 +83,18 @@ class Journal(Reader):
     def problem(self) -> str | None:
         return self.writer.problem
 
-    def new_log(self, name: str | None = None) -> RunLog:
-        return RunLog(self.writer, self.redactor, self.sources, name, limits=self.limits)
+    def new_log(self, name: str | None = None, origin: str | None = None) -> RunLog:
+        return RunLog(self.writer, self.redactor, self.sources, name, origin, self.limits)
 
     def _on_begin(self, log: RunLog) -> None:
         self.written.append(log.id)
         if self._closer:
             close_at_exit(self)
         # A cell's first record begins the ambient run, which is no reason to look away.
-        if log is not self.current:
+        if log is not self.current and log.is_followed:
             self._latest = log
-        self._announce()
+        if log.is_followed:
+            self._announce()
 
     def log_here(self) -> RunLog:
         """The run of the innermost open `record` block around the caller, else `current`."""

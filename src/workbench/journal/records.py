@@ -13,7 +13,7 @@ Attributes = dict[str, Any]
 SpanKind = Literal["agent", "llm", "tool", "retriever", "step"]
 EndStatus = Literal["ok", "error"]
 EffectKind = Literal["function", "model", "tool", "recall", "http"]
-EffectMode = Literal["recorded", "served", "overridden", "live", "missed"]
+EffectMode = Literal["recorded", "served", "overridden", "live", "missed", "cached"]
 """`recorded` outside a replay. The others tell what a replay did with the call."""
 
 EFFECT_ATTRIBUTE = "workbench.effect"
@@ -300,6 +300,8 @@ class EffectStarted(BaseRecord, frozen=True, tag="effect.start"):
     """Tells apart calls that differ only in their secrets, for the user who recorded them."""
     owner: dict[str, str] = {}
     """For a method, a fingerprint of each attribute of its object."""
+    repeat: int = 0
+    """Of the trial that it is in, from 0. A cache keeps repeats apart."""
 
 
 class EffectEnded(BaseRecord, frozen=True, tag="effect.end"):

@@ -74,6 +74,8 @@ class RunLog:
         """The recording or replay that this is the run of."""
         self.attributes: Attributes = {}
         """For its starting state, and for each of its spans."""
+        self.is_followed = True
+        """Whether a live view moves to it as it begins. Not so for one of many trials."""
         self.isolated = False
         """Whether it has a memory and a workspace of its own, as a replay does."""
         self._writer = writer

@@ -49,6 +49,11 @@ SUBCOMMANDS = {
     "load": Subcommand(
         "import a bundle or a trace file", run_magics.load, run_magics.load_arguments
     ),
+    "cache": Subcommand(
+        "serve model calls that the store has equal ones of",
+        run_magics.cache,
+        lambda parser: parser.add_argument("state", nargs="?", choices=("on", "off")),
+    ),
     "nest": Subcommand("let cells call asyncio.run() and run_sync()", lambda *_: allow_nesting()),
 }
 

@@ -8,6 +8,7 @@ import tempfile
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
+from workbench.calls.recording import recording_of
 from workbench.core.run import Run
 from workbench.core.workbench import Workbench
 from workbench.errors import WorkbenchError
@@ -144,6 +145,17 @@ def stop(*_: object) -> None:
     print(f"Stopped {opened.activity} {opened.name!r}.")
     if failure:
         raise failure
+
+
+def cache(wb: Workbench, arguments: Namespace) -> None:
+    recording = recording_of(wb.journal)
+    if arguments.state:
+        recording.caches = arguments.state == "on"
+    if recording.caches:
+        wb.instrument()
+    saved = wb.run.summary().saved_usd
+    told = f" This run has saved ${saved:.4f}." if saved else ""
+    print(f"The cache is {'on' if recording.caches else 'off'}.{told}")
 
 
 def load_arguments(parser: ArgumentParser) -> None:

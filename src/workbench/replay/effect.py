@@ -20,6 +20,7 @@ from workbench.journal.records import (
     EffectStarted,
 )
 from workbench.journal.secrets import key_of
+from workbench.replay.cache import sampling_here
 from workbench.replay.matching import Lookup, Verdict
 from workbench.replay.secret_marks import mark_of
 from workbench.replay.serving import Serving
@@ -48,9 +49,9 @@ class Effect(Observer[Call]):
         self._item_times: list[int] = []
         outer = get_current().get(EFFECT_KEY)
         self._parent = outer if isinstance(outer, Effect) and outer.run_id == self.run_id else None
-        self._key, self._arguments, self._size = key_of(call.name, call.canonical, journal.redactor)
-        is_masked = self._arguments is not call.canonical
-        self._secrets = mark_of(call.canonical, self._arguments) if is_masked else None
+        self.key, self.arguments, self._size = key_of(call.name, call.canonical, journal.redactor)
+        is_masked = self.arguments is not call.canonical
+        self.secrets = mark_of(call.canonical, self.arguments) if is_masked else None
         self._before = _fingerprints(call)
         self._owner = {name: v for name, v in self._before.items() if name.startswith("self.")}
         self._replayer = call.session.replayer if call.session else None
@@ -60,7 +61,7 @@ class Effect(Observer[Call]):
             within = self._parent.verdict.take if self._parent else None
             is_new = (self._parent is not None and within is None) or call.reads_state
             self.verdict = self._replayer.decide(
-                Lookup(call, self._key, self._arguments, within, is_new, self._secrets, self._owner)
+                Lookup(call, self.key, self.arguments, within, is_new, self.secrets, self._owner)
             )
 
     async def serve(self) -> Any:
@@ -76,7 +77,7 @@ class Effect(Observer[Call]):
         mode, take = verdict.mode, verdict.take
         if span := call.observer(CallSpan):
             marks: dict[str, Any] = {EFFECT_ATTRIBUTE: mode}
-            marks |= {SERVED_ATTRIBUTE: True} if mode in ("served", "overridden") else {}
+            marks |= {SERVED_ATTRIBUTE: True} if mode in ("served", "overridden", "cached") else {}
             span.mark(marks | ({SOURCE_ATTRIBUTE: take.id} if take else {}))
         where = current_span()
         self._span_id = where.span_id if where else None
@@ -85,16 +86,15 @@ class Effect(Observer[Call]):
             effect_id,
             call.name,
             call.kind,
-            self._key,
-            snapshot(self._arguments, limits)
-            if self._size > limits.value_bytes
-            else self._arguments,
+            self.key,
+            snapshot(self.arguments, limits) if self._size > limits.value_bytes else self.arguments,
             mode,
             self._parent.id if self._parent else None,
             take.id if take else None,
-            self._secrets is not None,
-            self._secrets,
+            self.secrets is not None,
+            self.secrets,
             self._owner,
+            sampling.repeat if (sampling := sampling_here()) else 0,
             time=time.time_ns(),
             span=self._span_id,
         )

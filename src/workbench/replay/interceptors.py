@@ -1,10 +1,14 @@
-"""Serves a call from a recorded run, holds it to a budget, and records it."""
+"""Serves a call from a recorded run or the cache, holds it to a budget, and records it."""
 
 from typing import Any
 
 from workbench.calls.call import Call
 from workbench.calls.chain import Proceed, interceptor
+from workbench.replay.cache import look_up, sampling_of
 from workbench.replay.effect import Effect
+from workbench.replay.errors import BudgetExceeded
+from workbench.replay.matching import Verdict
+from workbench.util.patching import guarded
 
 
 @interceptor("replay", lambda call: call.recording and call.session and call.session.replayer)
@@ -13,14 +17,32 @@ def replay(call: Call, proceed: Proceed) -> Any:
     return proceed() if effect.verdict.mode == "live" else effect.record(effect.serve)
 
 
+@interceptor("cache", sampling_of)
+def serve_cached(call: Call, proceed: Proceed) -> Any:
+    effect = Effect(call)
+    if (answer := guarded(look_up)(call, effect.key, effect.secrets)) is None:
+        return proceed()
+    effect.verdict = Verdict("cached")
+    return effect.record(lambda: answer.give(call))
+
+
+def admit(call: Call) -> None:
+    if session := call.session:
+        try:
+            for budget in session.budgets:
+                budget.admit(call.name)
+        except BudgetExceeded as refusal:
+            session.stopped_by = session.stopped_by or refusal
+            raise
+
+
 def _has_budget(call: Call) -> object:
     return call.span_kind == "llm" and call.session and call.session.budgets
 
 
 @interceptor("budget", _has_budget)
 def keep_budget(call: Call, proceed: Proceed) -> Any:
-    for budget in call.session.budgets if call.session else ():
-        budget.admit(call.name)
+    admit(call)
     return proceed()
 
 

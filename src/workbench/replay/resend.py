@@ -56,6 +56,8 @@ async def resend_request(
 
 
 class _Resending(Session):
+    may_cache = False
+
     def _prepare(self, outer: OpenSession | None) -> None:
         """It is live even inside a replay."""
 

@@ -46,6 +46,9 @@ sessions: weakref.WeakValueDictionary[str, "Session"] = weakref.WeakValueDiction
 class Session:
     """A recording. One inside another keeps that one's budget, and its replay."""
 
+    stopped_by: Exception | None = None
+    """An abort, or the refusal of a budget around it, that one of its calls met."""
+
     def __init__(
         self,
         recording: RecordingContext,
@@ -70,7 +73,6 @@ class Session:
         self.replayer: Replayer | None = None
         self.budgets: list[Budget] = list(outer.budgets) if outer else []
         self.open_streams: dict[Call, None] = {}
-        self.aborted: Exception | None = None
         self._budget: Budget | None = None
         if limit_usd is not None:
             from workbench.replay import budget
@@ -78,7 +80,7 @@ class Session:
             self._budget = budget.Budget(limit_usd)
             self.budgets.append(self._budget)
         for each in self.budgets:
-            each.cover(recording.journal, self.log.id)
+            each.cover(recording.journal, self.log)
         self._scope = Scope(recording.journal, self.log)
         self._outer_context: Context | None = None
         if (self.budgets or isinstance(self, ReplaySession)) and (reason := uninstalled()):
@@ -138,9 +140,13 @@ class Session:
         self.log.finish()
 
     @property
+    def may_cache(self) -> bool:
+        return self.replayer is None
+
+    @property
     def halt(self) -> Exception | None:
         """What stopped the agent, even if it then swallowed that."""
-        return self.aborted or (self._budget.refusal if self._budget else None)
+        return self.stopped_by or (self._budget.refusal if self._budget else None)
 
 
 class ReplaySession(Session):
@@ -176,4 +182,4 @@ class ReplaySession(Session):
 
     @property
     def halt(self) -> Exception | None:
-        return self.aborted or self.replayer.failure or super().halt
+        return self.stopped_by or self.replayer.failure or super().halt

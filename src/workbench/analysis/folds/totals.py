@@ -26,10 +26,11 @@ class TotalsFold:
         self.unmetered: dict[str, SpanState | None] = {}
         """By id. None for one that is retired."""
         self._unpriced: set[SpanState] = set()
+        self._saved: dict[SpanState, float] = {}
         self._to_price: set[SpanState] = set()
         self._priced: dict[SpanState, int] = {}
         self._cost_units = self._retired_served = self._retired_unpriced = 0
-        self._has_retired_price = False
+        self._has_retired_price, self._retired_saved = False, 0.0
 
     def add_spans(self, spans: list[SpanState]) -> None:
         self.open += len(spans)
@@ -52,6 +53,7 @@ class TotalsFold:
             self.output_tokens -= old.output_tokens
         self._cost_units -= self._priced.pop(span, 0)
         self._unpriced.discard(span)
+        self._saved.pop(span, None)
         self.unmetered.pop(span.id, None)
         if (new := span.counted_usage) is not None:
             self.input_tokens += new.input_tokens
@@ -73,6 +75,7 @@ class TotalsFold:
                 self.unmetered[span.id] = None
                 self._retired_served += span.served
             self._retired_served += self._counted.pop(span, None) is not None and span.served
+            self._retired_saved += self._saved.pop(span, 0)
             self._has_retired_price |= self._priced.pop(span, None) is not None
         unpriced = self._unpriced.intersection(spans) - {self.first_unpriced()}
         self._unpriced.difference_update(unpriced)
@@ -83,6 +86,8 @@ class TotalsFold:
         pricing = Pricing()
         while self._to_price:
             span = self._to_price.pop()
+            if span.served and span in self._counted:
+                self._saved[span] = span.price(span.facts, pricing) or 0
             usd = 0.0 if span.served else span.cost_usd(pricing)
             if usd is not None:
                 self._priced[span] = units = round(usd * _UNITS_PER_USD)
@@ -97,6 +102,10 @@ class TotalsFold:
     def first_unpriced(self) -> SpanState | None:
         """Of those that `cost` last left out."""
         return min(self._unpriced, key=lambda span: span.start_seq, default=None)
+
+    def saved_usd(self) -> float:
+        """What the served calls would have cost, as `cost` last found."""
+        return self._retired_saved + sum(self._saved.values())
 
     def served_calls(self) -> int:
         held = (*self._counted, *filter(None, self.unmetered.values()))

@@ -1,0 +1,117 @@
+"""Answers a trial's tool calls from the trace that its case was made of."""
+
+import inspect
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from opentelemetry.context import create_key, get_value
+
+from workbench.calls.call import Call
+from workbench.calls.chain import Proceed, interceptor
+from workbench.calls.kinds import ToolCall
+from workbench.replay.allowed import ToolPolicy, bare_name
+from workbench.replay.effect import Effect
+from workbench.replay.errors import RecordedError, ReplayError, ReplayMiss
+from workbench.replay.matching import Verdict
+from workbench.values.canonical import canonical
+from workbench.values.classes import Classes
+from workbench.values.lenient import as_text
+
+TRACE_TOOLS_KEY = create_key("workbench-trace-tools")
+
+_lock = threading.Lock()
+
+
+class ToolAnswer(NamedTuple):
+    tool: str
+    arguments: Any
+    output: Any
+    error: str | None
+    effect: tuple[str, Any, Any] | None = None
+    """If it was recorded here: the effect's name, and its result and error as typed JSON."""
+
+
+@dataclass
+class TraceTools:
+    run: str
+    answers: list[ToolAnswer]
+    policy: ToolPolicy
+    _used: set[int] = field(default_factory=set)
+
+    def answer_to(self, call: ToolCall, arguments: Any) -> ToolAnswer | None:
+        """Equal calls get their answers in order, and then the last one again."""
+        equal = [at for at, each in enumerate(self.answers) if _is_of(each, call, arguments)]
+        if not equal:
+            return None
+        with _lock:
+            self._used.add(at := next((at for at in equal if at not in self._used), equal[-1]))
+        return self.answers[at]
+
+
+def _is_of(answer: ToolAnswer, call: ToolCall, arguments: Any) -> bool:
+    if bare_name(answer.tool) != bare_name(call.tool):
+        return False
+    told = answer.arguments
+    if not (isinstance(told, dict) and isinstance(arguments, dict)):
+        return isinstance(arguments, dict) and [told] == list(arguments.values())
+    # One side may have filled in the defaults.
+    defaults = _defaults(call)
+    return bool(defaults | told == defaults | arguments)
+
+
+def _defaults(call: Call) -> dict[str, Any]:
+    with suppress(TypeError, ValueError):
+        found = inspect.signature(call.code).parameters.values() if call.code else ()
+        return {
+            each.name: canonical(each.default) for each in found if each.default is not each.empty
+        }
+    return {}
+
+
+def _applies(call: Call) -> bool:
+    is_tool = call.span_kind == "tool" and isinstance(call, ToolCall)
+    return bool(is_tool and get_value(TRACE_TOOLS_KEY) and call.recording and not _in_tool(call))
+
+
+def _in_tool(call: Call) -> bool:
+    """What a tool that may run does in turn is its own affair."""
+    outer = call.parent
+    while outer and not (outer.span_kind == "tool" and outer.is_recorded):
+        outer = outer.parent
+    return outer is not None
+
+
+@interceptor("cases", _applies)
+def answer_from_trace(call: ToolCall, proceed: Proceed) -> Any:
+    tools: Any = get_value(TRACE_TOOLS_KEY)
+    effect = call.observer(Effect) or Effect(call)
+    answer = tools.answer_to(call, effect.arguments)
+    if answer is None and tools.policy.runs(call.tool):
+        return proceed()
+    effect.verdict = Verdict("served" if answer else "missed")
+    return effect.record(lambda: _serve(call, tools, answer, effect.arguments))
+
+
+async def _serve(call: ToolCall, tools: TraceTools, answer: ToolAnswer | None, given: Any) -> Any:
+    from workbench.replay.decoding import decode
+
+    if answer is None:
+        miss = ReplayMiss(
+            f"The run {tools.run!r} has no call of {call.tool!r} with {as_text(given):.300}. "
+            f"To let it run, pass tools={[bare_name(call.tool)]!r}.",
+            name=call.name,
+        )
+        if call.session:
+            call.session.stopped_by = miss
+        raise miss
+    if answer.effect and answer.effect[0] == call.name and not call.is_stream:
+        with suppress(ReplayError):  # Then as the trace shows it.
+            result, error = (decode(each, Classes(call.code), "") for each in answer.effect[1:])
+            if not isinstance(error, Exception):
+                return call.from_stored(result)
+            raise error
+    if answer.error is not None:
+        raise RecordedError(answer.error)
+    return await call.answer(answer.output)

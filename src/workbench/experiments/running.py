@@ -1,0 +1,162 @@
+"""Runs one trial, in this process or in an executor's."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import functools
+import itertools
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import replace
+from opentelemetry.context import Context, attach, get_current
+
+from workbench.analysis.summary import summarize
+from workbench.calls.errors import halt_behind
+from workbench.experiments import rate_limits, trials
+from workbench.experiments.errors import ExperimentError
+from workbench.experiments.interceptors import TRACE_TOOLS_KEY, TraceTools
+from workbench.experiments.tasks import call
+from workbench.experiments.trials import Outcome
+from workbench.journal.reader import Reader
+from workbench.replay.cache import SAMPLING_KEY, Cache, Sampling
+from workbench.replay.decoding import decode
+from workbench.replay.errors import BudgetExceeded, ReplayError
+from workbench.util.awaiting import run_on_new_loop
+from workbench.values.classes import Classes
+from workbench.values.encoding import Encoder
+
+if TYPE_CHECKING:
+    from workbench.core.pickling import Recipe
+    from workbench.core.workbench import Workbench
+
+_LAST_RECORDS = 50
+
+
+@dataclass
+class Job:
+    experiment: str
+    name: str
+    case: str
+    repeat: int
+    task: Callable[[Any], Any]
+    input: Any
+    caches: bool
+    tools: TraceTools | None = None
+    max_cost_usd: float | None = None
+    may_have_run: bool = True
+
+
+class Done(NamedTuple):
+    outcome: Outcome
+    output: Any
+    is_new: bool = True
+
+
+async def run_trial(wb: Workbench, job: Job, cache: Cache, backoff: rate_limits.Backoff) -> Done:
+    """Raises only what is no fault of the task's, such as `BudgetExceeded`."""
+    ids = (trials.run_id_of(job.experiment, job.case, job.repeat, n) for n in itertools.count())
+    run_id, spent = next(ids), 0.0
+    while job.may_have_run and wb.journal.info(run_id):
+        if done := _finished(wb.journal, run_id, job):
+            return done
+        run_id = next(ids)
+    for attempt in itertools.count():
+        await backoff.wait()
+        may_retry = attempt + 1 < rate_limits.ATTEMPTS
+        # A task of its own, so that what it puts in its context ends with it.
+        done, limit = await asyncio.create_task(_attempt(wb, job, run_id, cache, spent, may_retry))
+        if limit is None:
+            return done
+        backoff.note(limit, attempt)
+        run_id, spent = next(ids), done.outcome.cost_usd or spent
+    raise AssertionError
+
+
+async def _attempt(
+    wb: Workbench, job: Job, run_id: str, cache: Cache, spent: float, may_retry: bool
+) -> tuple[Done, Exception | None]:
+    """With the rate limit that it met, if it is to be tried again."""
+    tags = {"experiment": job.name, "experiment_id": job.experiment}
+    tags |= {"case": job.case, "repeat": job.repeat}  # type: ignore[dict-item]
+    block = wb.record(f"{job.name}/{job.case}", max_cost_usd=job.max_cost_usd, tags=tags)
+    block.run_id, block.is_followed, block.sees_requests = run_id, False, True
+    sampling = Sampling(cache, job.repeat - 1, is_on=job.caches)
+    attach(Context({**get_current(), SAMPLING_KEY: sampling, TRACE_TOOLS_KEY: job.tools}))
+    done, limit, output = None, None, None
+    try:
+        with block:
+            log, began, error = wb.journal.log_here(), time.perf_counter(), None
+            try:
+                with wb.span("task", attributes={"input": job.input}) as span:
+                    output = await call(job.task, job.input)
+                    block.check()
+                    span.set_attribute("output", output)
+            except Exception as raised:
+                error = block.halt or halt_behind(raised) or raised
+            if isinstance(error, BudgetExceeded):
+                raise error
+            outcome = _outcome(wb, run_id, spent, error, time.perf_counter() - began)
+            done = Done(outcome, None if error else output)
+            if error and may_retry and rate_limits.is_rate_limit(error):
+                limit = error
+            else:
+                stored = Encoder(log.limits, Classes(job.task)).encode(done.output)
+                trials.write(log, replace(outcome, stored=stored))
+            if error:
+                raise error  # So that its run has failed.
+    except Exception:
+        if done is None:
+            raise
+    return done, limit
+
+
+def _outcome(
+    wb: Workbench, run_id: str, spent: float, error: Exception | None, seconds: float
+) -> Outcome:
+    summary = summarize(wb.journal, run_id)
+    return Outcome(
+        run_id,
+        error=None if error is None else f"{type(error).__name__}: {error}".removesuffix(": "),
+        duration_ms=min(summary.duration_ms or seconds * 1e3, seconds * 1e3),
+        cost_usd=None if summary.unpriced_calls else spent + (summary.cost_usd or 0),
+        saved_usd=summary.saved_usd,
+        input_tokens=summary.input_tokens,
+        output_tokens=summary.output_tokens,
+    )
+
+
+def _finished(reader: Reader, run_id: str, job: Job) -> Done | None:
+    """None also if its output can't be rebuilt, and so can't be scored."""
+    after = max(reader.find(run_id).last_seq - _LAST_RECORDS, 0)
+    for _, outcome in trials.read(reader, run_id, Outcome, after):
+        with suppress(ReplayError):
+            output = decode(outcome.stored, Classes(job.task), "output")
+            return Done(replace(outcome, stored=None), output, is_new=False)
+    return None
+
+
+@functools.lru_cache(4)
+def _shared(experiment: str) -> tuple[Cache, rate_limits.Backoff]:
+    return Cache(), rate_limits.Backoff()
+
+
+def run_in_worker(recipe: Recipe, job: Job) -> Done:
+    """Its run is in the store before anyone hears that it is done."""
+    if recipe.store is None and recipe.pid != os.getpid():
+        raise ExperimentError("To run trials in other processes, the workbench needs a store.")
+
+    def work() -> Done:
+        wb = recipe.workbench()
+        try:
+            return run_on_new_loop(run_trial(wb, job, *_shared(job.experiment)))
+        finally:
+            wb.flush()
+
+    # Outside the run that a pool may have carried over.
+    return contextvars.Context().run(work)

@@ -1,0 +1,104 @@
+"""Recorded or imported runs, as cases."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from workbench.analysis.state import RunState
+from workbench.analysis.transcript.lines import lines_of
+from workbench.analysis.transcript.reading import read_transcript
+from workbench.calls.messages import TextPart, ToolCallPart, ToolResultPart
+from workbench.experiments.cases import Case, Cases
+from workbench.experiments.errors import ExperimentError
+from workbench.experiments.interceptors import ToolAnswer, TraceTools
+from workbench.journal.annotation_store import AnnotationStore
+from workbench.journal.reader import Reader
+from workbench.replay.allowed import ToolPolicy
+from workbench.replay.tape import Tape
+from workbench.values.lenient import decoded, first_text
+
+if TYPE_CHECKING:
+    from workbench.core.run import Run
+
+DATASET_SCORE = "dataset: "
+"""With a dataset's name, the score of a run that is in it. Its comment is what is expected."""
+
+
+class TraceCases(Cases):
+    """Their tool calls are answered from their runs."""
+
+    def __init__(self, runs: Sequence[Run], expected: dict[str, str] | None = None) -> None:
+        self.runs = {run.id: run for run in runs}
+        super().__init__(_case_of(run, (expected or {}).get(run.id)) for run in runs)
+
+    def tools_of(self, case: Case, policy: ToolPolicy) -> TraceTools:
+        run = self.runs[case.id]
+        return TraceTools(run.name, list(_tool_answers(run.reader, run.id)), policy)
+
+
+def dataset_members(reader: Reader, name: str) -> dict[str, str]:
+    """What is expected of each run in it, oldest run first."""
+    annotations, scored = AnnotationStore(reader), reader.store.annotations.revisions()
+    found: dict[str, dict[str, str]] = {}
+    for run in reversed(reader.runs()):
+        for each in annotations.of(run.id) if run.id in scored else ():
+            if each.name and each.name.startswith(DATASET_SCORE):
+                found.setdefault(each.name.removeprefix(DATASET_SCORE), {})[run.id] = each.text
+    if name not in found:
+        known = f"There are: {', '.join(sorted(found))}." if found else "There are none yet."
+        raise ExperimentError(f"No run has been added to a dataset named {name!r}. {known}")
+    return found[name]
+
+
+def _case_of(run: Run, expected: str | None) -> Case:
+    given, output = _input_and_output(run.reader, run.id)
+    if given is None:
+        raise ExperimentError(f"The run {run.name!r} ({run.id}) shows no input to make a case of.")
+    return Case(run.id, given, expected or output, {"run_name": run.name})
+
+
+def _input_and_output(reader: Reader, run_id: str) -> tuple[Any, Any]:
+    """Of its one outermost span, if that took a plain value. Or else of its conversation."""
+    roots = list(RunState.read(reader, run_id).spans.roots.values())
+    if len(roots) == 1 and roots[0].kind != "llm":
+        told = roots[0].exchange(reader.resolve)
+        given = told.input
+        if given not in (None, {}) and not told.input_messages:
+            # A traced function's one argument is recorded under its name.
+            is_named = isinstance(given, dict) and len(given) == 1 and roots[0].name != "task"
+            given = next(iter(given.values())) if is_named else given
+            return given, told.output
+    lines = [each for each in lines_of(read_transcript(reader, run_id)) if not each.turn.sub_agents]
+    said = [each for each in lines if any(isinstance(part, TextPart) for part in each.parts)]
+    asked = [each.text for each in said if each.role == "user"]
+    answers = (each.text for each in reversed(said) if each.role == "assistant")
+    if len(asked) < 2:
+        return next(iter(asked), None), next(answers, None)
+    last = max(at for at, each in enumerate(said) if each.role == "user")
+    history = [each for each in said[: last + 1] if each.role in ("user", "assistant")]
+    return [{"role": each.role, "content": each.text} for each in history], next(answers, None)
+
+
+def _tool_answers(reader: Reader, run_id: str) -> Iterator[ToolAnswer]:
+    """From its tools' spans, and for a tool that has none, from what the model was told."""
+    tape, known = Tape(reader, run_id), set()
+    for span in tape.state.spans:
+        told = span.exchange(reader.resolve) if span.kind == "tool" and span.end_status else None
+        take, error = tape.takes.get(span.id), span.error.text if span.error else None
+        if told is None or (told.output is None and not (error or take)):
+            continue
+        name = first_text(span.attributes, "gen_ai.tool.name", "tool.name") or span.name
+        effect = None
+        if take and (end := take.end):
+            if end.outcome not in ("returned", "raised"):
+                continue
+            effect = take.start.name, reader.resolve(end.result), reader.resolve(end.error)
+        arguments = reader.resolve(take.start.arguments) if take else decoded(told.input) or {}
+        known.add(name.removeprefix("execute_tool "))
+        yield ToolAnswer(name, arguments, told.output, error, effect)
+    parts = [part for each in read_transcript(reader, run_id).messages for part in each.parts]
+    results = {part.id: part for part in parts if isinstance(part, ToolResultPart) and part.id}
+    for part in parts:
+        if isinstance(part, ToolCallPart) and part.name not in known and part.id in results:
+            yield ToolAnswer(part.name, part.arguments or {}, results[part.id].result, None)

@@ -1,0 +1,129 @@
+"""Serves a model call that the store has an equal, successful one of."""
+
+import threading
+from collections import Counter
+from contextlib import suppress
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from opentelemetry.context import create_key, get_value
+
+from workbench.calls.call import Call
+from workbench.calls.runner import begin, defer, emit
+from workbench.integrations.http.call import HttpCall
+from workbench.journal.cells import Cell, current_cell
+from workbench.journal.reader import Reader
+from workbench.journal.records import EffectEnded, EffectStarted
+from workbench.replay.errors import ReplayError
+from workbench.replay.secret_marks import are_equal
+from workbench.values.classes import Classes
+from workbench.values.encoding import awaitable_form
+
+SAMPLING_KEY = create_key("workbench-sampling")
+
+_EQUAL_CALLS = """SELECT run_id, start_seq, end_seq FROM _answers
+    WHERE key = ? AND repeat = ? AND (host = ? OR ? IS NULL) ORDER BY time LIMIT 1 OFFSET ?"""
+
+
+class Cache:
+    """The calls that the store had when it was first asked."""
+
+    def __init__(self) -> None:
+        self._is_indexed = False
+        self._lock = threading.Lock()
+
+    def find(self, reader: Reader, *equal: Any) -> tuple[str, int, int] | None:
+        from workbench.analysis.index import index_of
+
+        with self._lock:
+            runs = () if self._is_indexed else None
+            rows = index_of(reader).query(reader, _EQUAL_CALLS, equal, runs=runs).rows
+            self._is_indexed = True
+        return rows[0] if rows else None
+
+
+class Sampling:
+    """Of one run, trial or cell. Asking twice is asking for two samples, and gets two."""
+
+    def __init__(self, cache: Cache, repeat: int = 0, *, is_on: bool = True) -> None:
+        self.cache, self.repeat, self.is_on = cache, repeat, is_on
+        self._asked = Counter[str]()
+        self._lock = threading.Lock()
+
+    def times_asked(self, key: str) -> int:
+        with self._lock:
+            self._asked[key] += 1
+            return self._asked[key] - 1
+
+
+class Answer(NamedTuple):
+    result: Any
+    items: list[Any] | None
+    deferred_as: str | None
+
+    async def give(self, call: Call) -> Any:
+        if self.deferred_as and call.may_defer:
+            await defer(call, self.deferred_as)
+        elif self.items is not None:
+            if call.may_stream:
+                await begin(call, self.result)
+            for item in self.items:
+                await emit(call, call.from_stored(item))
+        return self.result if call.is_stream else call.from_stored(self.result)
+
+
+_of_cells = WeakKeyDictionary[Cell, Sampling]()
+
+
+def sampling_here() -> Sampling | None:
+    found = get_value(SAMPLING_KEY)
+    return found if isinstance(found, Sampling) else None
+
+
+def sampling_of(call: Call) -> Sampling | None:
+    """None if it is not to be served. A fork or a resend is there to get a new answer."""
+    recording, session = call.recording, call.session
+    if call.span_kind != "llm" or recording is None or (session and not session.may_cache):
+        return None
+    if own := sampling_here():
+        return own if own.is_on or recording.caches else None
+    cell = current_cell.get() if recording.caches else None
+    return cell and _of_cells.setdefault(cell, Sampling(Cache()))
+
+
+def look_up(call: Call, key: str, secrets: str | None) -> Answer | None:
+    sampling = sampling_of(call)
+    assert sampling
+    assert call.recording
+    # A request's key leaves out its host, and two servers may have models of one name.
+    reader, host = call.recording.journal, call.request.host if isinstance(call, HttpCall) else None
+    found = sampling.cache.find(reader, key, sampling.repeat, host, host, sampling.times_asked(key))
+    if found is None:
+        return None
+    run_id, *seqs = found
+    start, end = (next(reader.read(run_id, seq - 1, seq), None) for seq in seqs)
+    if not (isinstance(start, EffectStarted) and isinstance(end, EffectEnded) and start.key == key):
+        return None
+    if (start.secrets or secrets) and not are_equal(start.secrets, secrets):
+        return None
+    with suppress(ReplayError):  # It can't be rebuilt here, so it is made again.
+        return _whole_answer(call, reader, end)
+    return None
+
+
+def _whole_answer(call: Call, reader: Reader, end: EffectEnded) -> Answer | None:
+    from workbench.replay.decoding import decode
+
+    form, classes = awaitable_form(end.items), Classes(call.code)
+    result = decode(reader.resolve(end.result), classes, "answer")
+    items = None if form else decode(reader.resolve(end.items), classes, "answer")
+    if (items is not None) != call.is_stream and not call.may_stream:
+        return None
+    if end.outcome == "abandoned":  # An SDK stops reading at a stream's last event.
+        for item in items or ():
+            call.note_item(call.from_stored(item))
+        is_whole = call.has_all_items
+        call.start_over()
+        if not is_whole:
+            return None
+    return Answer(result, items, form)

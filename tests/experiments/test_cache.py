@@ -1,0 +1,80 @@
+import openai
+import pytest
+
+from tests.support.kernel import Kernel
+from workbench import Workbench
+
+CASES = [{"input": f"case {n}"} for n in range(31)]
+
+
+async def test_one_more_case_pays_for_that_one_with_its_judge(wb, server, ask):
+    def judged(output):
+        return bool(ask(f"Is {output} good?"))
+
+    first = await wb.evaluate(ask, CASES[:30], [judged], cache=True)
+    second = await wb.evaluate(ask, CASES, [judged], cache=True)
+    assert len(server.requests) == 62
+    assert list(second.results().output)[:30] == list(first.results().output)
+    assert (second.results().cost_usd > 0).tolist() == [False] * 30 + [True]
+    assert "The cache saved $" in repr(second)
+
+
+async def test_a_repeat_reuses_only_its_own_sample(wb, server, ask):
+    first = await wb.evaluate(ask, CASES[:1], repeats=2, cache=True, concurrency=1)
+    second = await wb.evaluate(ask, CASES[:1], repeats=3, cache=True)
+    answers = [f"Answer {n} to case 0" for n in (1, 2, 3)]
+    assert (list(first.results().output), list(second.results().output)) == (answers[:2], answers)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_later_process_is_served_each_sample_in_turn_while_tools_run(wb, server, ask, stream):
+    ran = []
+    with wb.record("first", cache=True):
+        first = [ask("Hi", stream), ask("Hi", stream), wb.effect("tool")(ran.append)(1)]
+    wb.close()
+    with Workbench(store=wb.store_path) as later:
+        with later.record("second", cache=True) as run:
+            assert [
+                ask("Hi", stream),
+                ask("Hi", stream),
+                later.effect("tool")(ran.append)(1),
+            ] == first
+            assert ask("Hi", stream) == "Answer 3 to Hi"
+        assert list(later.effects(run)["mode"]) == ["cached", "cached", "recorded", "recorded"]
+        assert (ran, run.summary().saved_usd) == ([1, 1], pytest.approx(2 * run.summary().cost_usd))
+        with later.replay(run) as again:
+            assert ask("Hi", stream) == first[0]
+        assert len(again.report().served) == 1
+
+
+def test_only_a_models_own_whole_answer_is_served(wb, server, ask):
+    wb.instrument()
+    server.failures = [500]
+    with wb.record("spoiled"):
+        with pytest.raises(openai.InternalServerError):
+            ask("Hi")
+        with wb.breakpoint(handler=lambda pause: pause.answer("Made up")):
+            ask("Hi")
+        with wb.breakpoint(handler=lambda pause: pause.resume(texts={0: "Edited"})):
+            ask("Hi")
+        elsewhere = openai.OpenAI(base_url=f"{server.url}/v1".replace("127.0.0.1", "localhost"))
+        elsewhere.chat.completions.create(
+            model="gpt-4o", messages=[{"role": "user", "content": "Hi"}]
+        )
+    with wb.record("cached", cache=True):
+        assert ask("Hi") == "Answer 4 to Hi"
+
+
+def test_the_magic_serves_cells_and_leaves_a_fork_live(tmp_path):
+    with Kernel(tmp_path) as kernel:
+        kernel.run_all(
+            "%load_ext workbench\nmade = []",
+            "ask = wb.effect('ask', kind='llm')(lambda text: made.append(text) or len(made))",
+            "%workbench cache on",
+            "first = ask('Hi')",
+            "with wb.record('again') as run:\n    second = ask('Hi')",
+            "with wb.replay(run, fork_at=wb.effects(run).span_id[0]):\n    forked = ask('Hi')",
+            "%workbench cache off",
+            "last = ask('Hi')",
+        )
+        assert kernel.evaluate("[first, second, forked, last]") == [1, 1, 2, 3]
