@@ -1,0 +1,1 @@
+"""Runs an agent on cases, and tells whether a change made it better."""
