@@ -156,17 +156,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--experiments", type=int, default=2000, help="for each row")
     parser.add_argument("--cases", type=int, nargs="+", default=SIZES)
+    parser.add_argument("--only", default="", help="the start of a population's name")
     options = parser.parse_args()
     print("Population", "cases", "repeats", *Rates._fields, sep=" | ")
     for cases in options.cases:
         table = []
         for name, population in (POPULATIONS | BEYOND_REACH).items():
-            for repeats in REPEATS:
+            for repeats in REPEATS if name.startswith(options.only) else ():
                 rates = simulate(population, cases, repeats, options.experiments)
                 print(name, cases, repeats, *(f"{rate:.3f}" for rate in rates), sep=" | ")
                 if name in POPULATIONS:
                     table.append(rates)
-        for name, of in (("Least", np.min), ("Mean", np.mean), ("Most", np.max)):
+        for name, of in (("Least", np.min), ("Mean", np.mean), ("Most", np.max)) if table else ():
             print(name, cases, "", *(f"{rate:.3f}" for rate in of(table, axis=0)), sep=" | ")
 
 

@@ -60,7 +60,7 @@ def read_file(path: Path, columns: Columns) -> Any:
         return workbook_rows(data, columns)
     text = text_of(data)
     if "\0" in text:
-        raise ExperimentError("It is not text in a known encoding. Save it as UTF-8.")
+        raise ExperimentError("It holds NUL characters. Save it as text, in UTF-8.")
     if suffix in _YAML:
         return _dataset(text, "yaml", path.stem)
     if suffix in _DELIMITED:
