@@ -47,7 +47,7 @@ def unmatched(rounds, calls=300):
             with wb.breakpoint(tool="refund*"):
                 beside = timed()
             ratios.append(2 * beside / (before + timed()))
-    print(f"A call beside a breakpoint that doesn't match: {statistics.median(ratios):.3f}×")
+    print(f"A call beside a breakpoint that doesn't match: {statistics.median(ratios):.3f}x")
 
 
 def continued(browser, server, where, clicks):

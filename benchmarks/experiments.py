@@ -49,7 +49,7 @@ async def speed(count, rounds):
             for _ in range(rounds)
         ]
     ours, theirs = (statistics.median(each) for each in zip(*pairs, strict=True))
-    print(f"{count:,} cases: {ours:.2f} s, plain asyncio {theirs:.2f} s, {ours / theirs:.2f}×")
+    print(f"{count:,} cases: {ours:.2f} s, plain asyncio {theirs:.2f} s, {ours / theirs:.2f}x")
 
 
 async def memory(count):

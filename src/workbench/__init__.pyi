@@ -59,6 +59,7 @@ from .execution.errors import ExecutionError as ExecutionError
 from .execution.results import ExecResult as ExecResult
 from .execution.workspace import ExecutionWorkspace as ExecutionWorkspace
 from .experiments.cases import Case as Case
+from .experiments.cases import read_cases as read_cases
 from .experiments.comparison import Comparison as Comparison
 from .experiments.errors import ExperimentError as ExperimentError
 from .harness.errors import HarnessError as HarnessError

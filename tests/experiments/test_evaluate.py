@@ -3,6 +3,7 @@ import csv
 import threading
 
 import agents
+import openai
 import pandas as pd
 import pytest
 from langchain.agents import create_agent
@@ -36,7 +37,7 @@ async def test_each_trial_is_a_tagged_scored_run_that_another_process_finds(wb):
         assert (rows.output[0], rows.metadata[0], rows.exact.all()) == (8, {"sign": True}, True)
         tagged = other.runs(tags={"experiment": "v1", "case": "n3"}, score={"exact": True})
         assert {run.id for run in tagged} == {run.id for run in found.runs("n3")} != set()
-    with pytest.raises(ExperimentError, match="'v2'. The newest are 'v1'"):
+    with pytest.raises(ExperimentError, match=r"'v2'\. The newest are 'v1'"):
         wb.get_experiment("v2")
 
 
@@ -83,6 +84,7 @@ async def test_sync_trials_overlap_up_to_the_limit(wb):
         ({"scorers": {"output": exact}}, "can't be named 'output'"),
         ({"cases": CASES[:1] * 2}, "n-8"),
         ({"input": "question"}, "question"),
+        ({"cases": [{"input": 1, "answer": 1}], "scorers": [exact]}, "columns are: answer"),
         ({"repeats": 0}, "repeats"),
     ],
 )
@@ -97,7 +99,7 @@ async def test_a_mistake_is_refused_before_anything_runs(wb, options, told):
     [
         lambda: Agent("openai-chat:gpt-4o"),
         lambda: agents.Agent(
-            "guide", model=agents.OpenAIResponsesModel("gpt-4o", __import__("openai").AsyncOpenAI())
+            "guide", model=agents.OpenAIResponsesModel("gpt-4o", openai.AsyncOpenAI())
         ),
         lambda: create_agent(ChatOpenAI(model="gpt-4o")),
     ],

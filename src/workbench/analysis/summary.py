@@ -26,7 +26,7 @@ class Summary:
     duration_ms: float | None
     """From the first span's start to the last one's end. None if its file has no times."""
     served_calls: int = 0
-    """The model calls that a replay or the cache served. Their tokens count, and they cost nothing."""
+    """The model calls that a replay or the cache served. Their tokens count, at no cost."""
     unmetered_calls: int = 0
     """The model calls that the tokens leave out, because they reported none."""
     saved_usd: float = 0

@@ -12,8 +12,7 @@ from workbench.analysis.summary import summarize
 from workbench.core.run import Run, Runs
 from workbench.experiments import frames, trials
 from workbench.experiments.baselines import ScoreSheet, read_baseline
-from workbench.experiments.case_files import read_cases
-from workbench.experiments.cases import Cases
+from workbench.experiments.cases import Cases, read_cases
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.errors import ExperimentError
 from workbench.experiments.labels import labelled_pairs
@@ -145,12 +144,17 @@ class Experiment:
         if raised := [each for trial in done for each in trial.scores if each.error]:
             first = f"{raised[0].scorer}: {raised[0].error:.200}"
             notes.append(f"Scorers raised {len(raised)} times, which no mean counts. {first}")
+        if any(type(e.output) is not str and str(e.output) == e.expected for e in done):
+            notes.append(
+                "Some outputs equal what is expected only as text. A CSV's cells are text."
+            )
         judges = [summarize(self.reader, run.id) for run in results.runs]
         costs = [each.outcome.cost_usd for each in done]
         amounts = {
             "Trials cost": None if None in costs else sum(filter(None, costs)),
             "Judges cost": self.judge_cost_usd,
-            "The cache saved": sum(e.saved_usd for e in (*judges, *(t.outcome for t in done))),
+            "The cache saved": sum(e.saved_usd for e in judges)
+            + sum(t.outcome.saved_usd for t in done),
         }
         told = [
             f"{k} {'an unknown amount' if v is None else f'${v:.4f}'}."

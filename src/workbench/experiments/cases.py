@@ -171,7 +171,7 @@ def read_cases(
         expected: The column of expected values, if not `expected`.
 
     Example:
-        from workbench.experiments.cases import read_cases
+        from workbench import read_cases
 
         cases = read_cases([{"q": "2 + 2", "a": "4"}], input="q", expected="a")
         assert cases[0].expected == "4"

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from workbench.experiments.baselines import ScoreSheet
-from workbench.experiments.statistics import holm, paired_difference
+from workbench.experiments.statistics import LEVEL, holm, paired_difference
+from workbench.widgets.wording import counted
 
-LEVEL = 0.05
 _ROUNDING = 1e-9
 _MOST_NAMED = 8
 
@@ -133,7 +133,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         count = len(self.paired)
-        head = f"{self._after.name!r} against {self._before.name!r}, on {count} case{'s' * (count != 1)}"
+        head = f"{self._after.name!r} against {self._before.name!r}, on {counted(count, 'cases')}"
         return "\n".join([head, *map(str, self.scores.values()), *self.notes()])
 
 

@@ -64,6 +64,13 @@ class Evaluation:
                 raise ExperimentError(f"{name} is a whole number, 1 or more; not {count!r}")
         if not (self.executor is None or hasattr(self.executor, "submit")):
             raise TypeError(f"executor is a concurrent.futures executor, not {self.executor!r}")
+        needy = [each.name for each in self.scorers if each.needs_expected]
+        if needy and all(case.expected is None for case in self.cases):
+            others = ", ".join(self.cases[0].metadata) or "none"
+            raise ExperimentError(
+                f"The scorer {needy[0]!r} takes `expected`, and the cases have no such column. "
+                f"Name it with expected=…; their other columns are: {others}."
+            )
         self._cache, self._backoff = Cache(), rate_limits.Backoff()
         self._of_cases = {
             case: scorers_of(own, self.scorers) for case, own in self.cases.case_evaluators.items()

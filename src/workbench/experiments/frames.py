@@ -64,15 +64,15 @@ def summary_frame(results: Results) -> pd.DataFrame:
         if None in amounts:
             rows[name] = {"trials": len(amounts)}  # A mean of the known ones would mislead.
         elif any(amounts) or (amounts and name != "saved_usd"):
-            rows[name] = _row(by_case, is_amount=True)
+            rows[name] = _row(by_case)
     columns = ["mean", "low", "high", "all_pass", "trials", "scorer_errors"]
     frame = pd.DataFrame.from_dict(rows, "index", columns=columns).reindex(list(rows))
     return frame.astype(dict.fromkeys(columns[:4], "float64") | dict.fromkeys(columns[4:], "Int64"))
 
 
-def _row(by_case: Mapping[str, list[float]], *, is_amount: bool = False) -> dict[str, Any]:
+def _row(by_case: Mapping[str, list[float]]) -> dict[str, Any]:
     clusters = list(by_case.values())
-    found = (estimate_amount if is_amount else estimate)(clusters)
+    found = estimate(clusters)
     return {**found._asdict(), "trials": sum(map(len, clusters))}
 
 

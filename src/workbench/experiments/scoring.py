@@ -55,7 +55,8 @@ class Scorer:
             raise ExperimentError(
                 f"A scorer can't be named {self.name!r}, as a column of results is."
             )
-        self._wants = () if self.is_evaluator else self._parameters()
+        self.needs_expected = False
+        self.wants = () if self.is_evaluator else self._parameters()
 
     def _parameters(self) -> tuple[str, ...]:
         parameters = inspect.signature(self.given).parameters.values()
@@ -64,6 +65,7 @@ class Scorer:
                 each.VAR_KEYWORD,
                 each.VAR_POSITIONAL,
             )
+            self.needs_expected |= is_needed and each.name == "expected"
             if is_needed and (
                 each.name not in (*_OFFERED, "ctx") or each.kind is each.POSITIONAL_ONLY
             ):
@@ -83,7 +85,7 @@ class Scorer:
             offered = (scored.output, case.expected, case.input, case, scored.run)
             values = dict(zip(_OFFERED, offered, strict=True))
             wanted = {
-                each: values[each] if each in values else _context(scored) for each in self._wants
+                each: values[each] if each in values else _context(scored) for each in self.wants
             }
             result = await call(self.given, **wanted)
         if not isinstance(result, Mapping):
@@ -136,7 +138,7 @@ def _context(scored: Scored) -> Any:
     return Context(
         name=case.id,
         inputs=case.input,
-        metadata=case.metadata or None,
+        metadata=case.metadata.get("metadata", case.metadata) or None,
         expected_output=case.expected,
         output=scored.output,
         duration=outcome.duration_ms / 1e3,

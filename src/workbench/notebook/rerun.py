@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from queue import Empty
-from typing import Any
+from typing import Any, cast
 
 from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import ExecutionResult
@@ -25,11 +25,12 @@ waiting: dict[str, "CellRerun"] = {}
 
 class CellRerun:
     def __init__(self, journal: Journal, tape: Tape, span: str) -> None:
-        self._shell: Any = get_ipython()  # type: ignore[no-untyped-call]
+        self._shell = cast(Any, get_ipython())
         self.wb, self._run, self._span = workbenches[journal.token], tape.run_id, span
-        self._cell = tape.spans[tape.locate(span, "span")].cell
-        history = self._shell.history_manager.input_hist_raw if self._shell else []
-        if not hasattr(self._shell, "kernel") or not 0 < (self._cell or 0) < len(history):
+        self._cell = tape.spans[tape.locate(span, "span")].cell or 0
+        is_kernel = hasattr(self._shell, "kernel")
+        history = self._shell.history_manager.input_hist_raw if is_kernel else []
+        if not 0 < self._cell < len(history):
             raise ReplayError("The kernel no longer has the cell that made this call.")
         self._source: str = history[self._cell]  # The recorded one is redacted.
         self._code: str = self._shell.transform_cell(self._source)
@@ -81,7 +82,7 @@ class CellRerun:
                 self._shell.events.trigger("post_execute")
                 self._shell.events.trigger("post_run_cell", result)
             if result:
-                result.raise_error()  # type: ignore[no-untyped-call]
+                result.raise_error()
 
     @contextmanager
     def _replaying(self) -> Iterator[None]:

@@ -88,7 +88,7 @@ def sampling_of(call: Call) -> Sampling | None:
     if own := sampling_here():
         return own if own.is_on or recording.caches else None
     cell = current_cell.get() if recording.caches else None
-    return cell and _of_cells.setdefault(cell, Sampling(Cache()))
+    return _of_cells.setdefault(cell, Sampling(Cache())) if cell else None
 
 
 def look_up(call: Call, key: str, secrets: str | None) -> Answer | None:

@@ -205,7 +205,7 @@ def show_in_this_cell(reader: Reader) -> None:
     with _showing:
         cell = current_cell.get()
         if cell and not any(each.is_shown_in(cell, reader) for each in list(_cockpits)):
-            display(Cockpit(reader))  # type: ignore[no-untyped-call]
+            display(Cockpit(reader))
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from dspy.clients.cache import Cache
 from workbench.integrations.base import Integration
 from workbench.integrations.frameworks.common import AgentRun, FrameworkTool, spanning
 from workbench.integrations.http.exchange import Exchange, Live, Passing, exchange_for, without
-from workbench.integrations.http.request import Request
+from workbench.integrations.http.request import Changed, Request
 from workbench.integrations.http.screening import needs_body
 from workbench.integrations.http.standard import path_in
 from workbench.integrations.kept_state import StateRead, copies_here, unless_replaying
@@ -98,8 +98,8 @@ def _send(library: Any, stream: Callable[..., Any], transport: Any, request: Any
         with Passing(seen):
             return stream(transport, request)
 
-    def send(body: bytes | None) -> Live:
-        response = stream(transport, _changed(request, body))
+    def send(changed: Changed | None) -> Live:
+        response = stream(transport, _changed(request, changed and changed.body))
         return _live(response, iter(response), response.close)
 
     exchange.start(send)
@@ -112,8 +112,8 @@ async def _asend(library: Any, stream: Callable[..., Any], transport: Any, reque
         with Passing(seen):
             return await stream(transport, request)
 
-    async def send(body: bytes | None) -> Live:
-        response = await stream(transport, _changed(request, body))
+    async def send(changed: Changed | None) -> Live:
+        response = await stream(transport, _changed(request, changed and changed.body))
         return _live(response, aiter(response), response.aclose)
 
     await exchange.astart(send)
