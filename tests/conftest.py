@@ -1,5 +1,6 @@
 """Fixtures and ordering for all tests."""
 
+import os
 from uuid import uuid4
 
 import pytest
@@ -7,6 +8,18 @@ from opentelemetry.context import attach, get_current
 
 from tests.support.kernel import Kernel
 from workbench.journal.context import current_span
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores keeps them busy while tests wait."""
+    return len(os.sched_getaffinity(0)) + 1 if hasattr(os, "sched_getaffinity") else None
+
+
+def pytest_configure(config):
+    # Small chunks share out the slow tests at the end.
+    if getattr(config.option, "maxschedchunk", 0) is None:
+        config.option.maxschedchunk = 4
 
 
 @pytest.hookimpl(trylast=True)

@@ -66,6 +66,7 @@ def test_a_running_cell_is_stopped_changed_and_continued(open_notebook):
         button(view, "Continue with the edits").click()
         notebook.wait_for_output(1, "Done: A1 got 50 Answer 1 to Thanks")
         expect(span_row(view, "refund")).to_contain_text("edited")
+        expect(span_row(view, "chat gpt-4o")).to_contain_text("Thanks → Answer 1")
 
         notebook.run_cell(2, wait=False)
         expect(paused(view)).to_have_count(2)

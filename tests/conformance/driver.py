@@ -185,6 +185,10 @@ async def debugs(wb, server, name, program, covered):
         first = await run(program)
     assert mailbox.sent == ["bob"] * has_tool, (name, mailbox.sent)
     assert all("today" in json.dumps(each) for each in server.requests[:1]), name
+    for kind, word, has_any in (("llm", "today", server.requests), ("tool", "bob", has_tool)):
+        shown = (each.exchange(edited.reader.resolve) for each in spans_of(edited, kind))
+        given = [each.input_messages or each.input for each in shown]
+        assert word in str(given) or not has_any, (name, given)
     with wb.breakpoint(timeout=0.01), explained(name, wb.replay(edited)) as again:
         assert await run(program) == first
     assert again.report().matched, again.report()
@@ -192,8 +196,9 @@ async def debugs(wb, server, name, program, covered):
     def answer(pause):
         if pause.kind == "tool":
             return pause.answer("held back")
-        said = turns("Nothing left")[len(server.requests)]
-        return pause.answer(said) if isinstance(said, str) else pause.resume()
+        *before, last = turns("Nothing left")
+        is_last = len(server.requests) == len(before)
+        return pause.answer(last) if is_last and ends_with_text else pause.resume()
 
     mailbox, ends_with_text = Mailbox(), isinstance((turns("") or [None])[-1], str)
     with stopped(answer, tool="*send_email*", model="*"):
@@ -209,6 +214,7 @@ async def debugs(wb, server, name, program, covered):
                 assert (mailbox.sent, len(server.requests)) == ([], requests), name
             else:
                 raise AssertionError(f"{name} went on after its {kind} was aborted")
+    server.turns = []
 
 
 async def check(module, server, with_openinference):

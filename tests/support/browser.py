@@ -11,7 +11,7 @@ from tests.support.waiting import TIMEOUT
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 FRUGAL = ["--disable-gpu", "--force-prefers-reduced-motion"]
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chromium-headless-shell")
 
 # Notebook 7 throws this while it loads its settings, with no extension installed too.
 NOTEBOOK_7_OWN_ERROR = re.compile(r"TypeError: .*\(reading 'schema'\)\n.*/notebook_core\.")

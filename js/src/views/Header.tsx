@@ -88,7 +88,7 @@ function RunStatus({ run }: { run: RunModel }) {
       {icon ? <Icon name={icon} /> : <span class="wb-dot" />}
       <span role="status">{word}</span>
       {tree.survey().nodes.some(({ latest }) => !latest.untimed && !latest.undated) &&
-        !head.page && <span>{format.duration(ms, tree.open > 0 && !connection.live)}</span>}
+        icon !== "pause" && !head.page && <span>{format.duration(ms, tree.open > 0 && !connection.live)}</span>}
     </span>
   );
 }

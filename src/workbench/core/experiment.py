@@ -150,11 +150,11 @@ class Experiment:
             )
         judges = [summarize(self.reader, run.id) for run in results.runs]
         costs = [each.outcome.cost_usd for each in done]
+        saved = sum(e.saved_usd for e in judges) + sum(t.outcome.saved_usd for t in done)
         amounts = {
             "Trials cost": None if None in costs else sum(filter(None, costs)),
             "Judges cost": self.judge_cost_usd,
-            "The cache saved": sum(e.saved_usd for e in judges)
-            + sum(t.outcome.saved_usd for t in done),
+            "The cache saved": saved,
         }
         told = [
             f"{k} {'an unknown amount' if v is None else f'${v:.4f}'}."

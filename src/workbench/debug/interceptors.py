@@ -67,7 +67,7 @@ async def _pass(call: Call, proceed: Proceed) -> Any:
         if decision.arguments is not None:
             call.change(decision.arguments)
             if span := call.observer(CallSpan):
-                span.mark(call.describe())
+                span.show_edit()
         stops_later = any(each.on != "call" and each.holds_for(call) for each in active.copy())
         # The reader must not get an answer that may yet be replaced.
         call.held = [] if stops_later and call.span_kind == "llm" else None

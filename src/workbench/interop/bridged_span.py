@@ -59,6 +59,8 @@ class BridgedSpan:
         """The tools, and None for any model, whose calls are in it with no other call between."""
         self._in_call = current_call()
         self.keeps_content = True
+        self.pinned: set[str] = set()
+        """The attributes that its library may not set again, as it does not know of an edit."""
         self._texts: list[StreamedText] = []
         self._lock = threading.RLock()
         self._watched = self._text_waits = False
@@ -311,6 +313,7 @@ class BridgedSpan:
             key: value
             for key, value in attributes
             if (self.keeps_content or key not in CONTENT)
+            and key not in self.pinned
             and (old := self._recorded.get(key, _UNSET)) is not value
             and (type(old) is not type(value) or old != value)
         }

@@ -119,6 +119,15 @@ class CallSpan(Observer[Call]):
             self.bridged.note(attributes.items())
 
     @guarded
+    def show_edit(self) -> None:
+        told = {k: v for k, v in self.call.describe().items() if v is not None}
+        if self.bridged:
+            self.bridged.pinned.clear()
+        self.mark(self._allowed(told))
+        if self.bridged:
+            self.bridged.pinned.update(told)
+
+    @guarded
     def add_discarded(self, recording: RecordingContext, result: Any) -> None:
         """An answer that was paid for and not used. As a child, it would hide the call's tokens."""
         call, here = self.call, current_span()

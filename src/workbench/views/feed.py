@@ -87,7 +87,7 @@ class Feed:
         self._shown: tuple[str, int] | None = None
         self._pages: Pages | None = None
         self._session: Conversation | None = None
-        self._rewrites = 0
+        self._rewrites = self._edits = 0
         self._number = 0
         self._keyframe_due = True
         self._keyframe_at = 0, -1
@@ -236,8 +236,9 @@ class Feed:
     def _advance(self) -> tuple[Head, Rows]:
         run_id = self.pinned or self._followed()
         info = self._info(run_id) if run_id else None
-        shown = (info.id, self._rewrites) if info else None
-        if shown != self._shown:  # Another run, or a purge has changed this one.
+        self._edits += bool(self.run and self.run.is_outdated)
+        shown = (info.id, self._rewrites + self._edits) if info else None
+        if shown != self._shown:  # Another run, or a purge or an edit has changed this one.
             self._shown = shown
             self._pages = self._session = self._comparison = None
             self._beside = {}
@@ -277,7 +278,7 @@ class Feed:
         counts = state.seq, state.now(live=False) / 1e6, len(state.events), run.totals()
         head = Head(row, following, *counts, problem, self._runs, run.source, run.replayable)
         head.loading, head.page, head.session = loading, page, run.session
-        head.more_turns, head.rewrites = run.conversation.has_more, self._rewrites
+        head.more_turns, head.rewrites = run.conversation.has_more, self._rewrites + self._edits
         if page:
             head.failure = page.whole.failure if page.whole else None
         elif not loading:

@@ -42,6 +42,7 @@ MAX_EVENTS = 200_000
 _NAME = 300
 _SOURCE = 4_000
 _PREVIEW = 80
+_PROMPTS = frozenset({"input", "gen_ai.input.messages"})
 _INPUTS = (
     "input",
     "gen_ai.tool.call.arguments",
@@ -100,6 +101,8 @@ class RunRows:
         """Each span's own records after its start."""
         self.source: RunSource | None = None
         self.replayable = False
+        self.is_outdated = False
+        """A prompt that its transcript holds has since been edited, at a breakpoint."""
         self.is_page = self.partial = False
         """It is being opened in parts, and more are to come."""
         self._phases: dict[str, tuple[Phase, ...]] = {}
@@ -151,6 +154,8 @@ class RunRows:
                 yield record
                 continue
             self.updates.setdefault(span.id, []).append(record)
+            if span.paused and not _PROMPTS.isdisjoint(record.attributes):
+                self.is_outdated |= span in self.conversation.transcript.turns
             if record.name is None and FACT_KEYS.isdisjoint(record.attributes):
                 yield record
                 continue

@@ -44,8 +44,8 @@ def answering(answer):
     return [fields(answer=answer)]
 
 
-def predict(name=f"openai/{GPT}"):
-    with model(name), dspy.context(adapter=dspy.ChatAdapter()):
+def predict(name=f"openai/{GPT}", cache=True):
+    with model(name, cache=cache), dspy.context(adapter=dspy.ChatAdapter()):
         return dspy.Predict("task -> answer")(task=ASKED).answer
 
 
@@ -53,7 +53,7 @@ PROGRAMS = {
     "DSPy": {
         "cached": variant(predict, turns=answering),
         "async": variant(react_async, f"openai/{GPT}", turns=acting),
-        "anthropic": variant(predict, f"anthropic/{CLAUDE}", turns=answering),
+        "anthropic": variant(predict, f"anthropic/{CLAUDE}", False, turns=answering),
         "openai": variant(react, f"openai/{GPT}", turns=acting),
     }
 }

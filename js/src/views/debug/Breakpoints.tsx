@@ -1,4 +1,4 @@
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { toolName } from "../../model/pauses";
 import type { RunModel } from "../../model/run";
 import type { BreakpointRow, SpanRow } from "../../protocol";
@@ -43,11 +43,16 @@ export function PauseButton() {
 export function BreakpointList({ run }: { run: RunModel }) {
   const { breakpoints, connection, host } = useSession();
   const command = useBreakpoints();
-  const pauses = (connection.run ?? run).all.pauses.all.size;
+  const { pauses, cells, tree } = (connection.run ?? run).all;
+  const revision = `${pauses.all.size} ${cells.length} ${tree.open > 0}`;
+  const [listed, setListed] = useState("");
   useEffect(() => {
-    // Code sets them too, and one for the next call is used up.
-    if (pauses > 0 && !host.readOnly) command.send({ type: "debug.list" });
-  }, [pauses]);
+    // Code sets and removes them too, and one for the next call is used up.
+    const mayDiffer = pauses.open.size > 0 || breakpoints.value.length > 0;
+    if (!mayDiffer || host.readOnly || command.waiting || listed === revision) return;
+    setListed(revision);
+    command.send({ type: "debug.list" });
+  }, [revision, command.state]);
   if (breakpoints.value.length === 0) return null;
   return (
     <div class="wb-chips wb-breakpoints" role="group" aria-label="Breakpoints">

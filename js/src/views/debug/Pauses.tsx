@@ -1,4 +1,4 @@
-import { useEffect } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import * as format from "../../model/format";
 import { callBefore, type Pause, placeOf } from "../../model/pauses";
 import type { RunModel } from "../../model/run";
@@ -57,6 +57,11 @@ function Deciding({ pause, run }: { pause: Pause; run: RunModel }) {
   const back = useRerun();
   useEffect(() => void (deciding.state === "done" && settle()), [deciding.state]);
   const detail = inspection.result;
+  const fields = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    // What is new in a prompt is at its end.
+    if (pause.kind === "model" && pause.on === "call") fields.current?.scrollTo(0, 1e6);
+  }, [!!detail]);
   if (!detail) return <CommandStatus of={inspection} doing="Asking" />;
 
   const { edits, giving, value } = draft;
@@ -98,7 +103,7 @@ function Deciding({ pause, run }: { pause: Pause; run: RunModel }) {
 
   return (
     <>
-      <div class="wb-pause-fields" tabIndex={0} role="group" aria-label="The call">
+      <div ref={fields} class="wb-pause-fields" tabIndex={0} role="group" aria-label="The call">
         {detail.outcome !== null && (
           <div class="wb-pause-field">
             <span class="wb-role">{pause.on}</span>

@@ -168,7 +168,7 @@ class Head(Struct):
     failure: str | None = None
     """What the run failed with, once it has ended."""
     rewrites: int = 0
-    """How often a purge has changed it. A front end then drops all that it holds."""
+    """Rises when rows that were sent no longer hold. A front end then drops all that it holds."""
 
 
 class Frame(Struct, tag="frame"):
