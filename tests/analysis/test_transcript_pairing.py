@@ -137,3 +137,10 @@ def test_long_numbers_in_arguments_reach_a_view_as_numbers(wb):
         ask([user("Go")], said(None) | {"tool_calls": [{"name": "a", "args": {"id": 2**60}}]})
     [call] = Feed(wb.journal, run.id).poll().messages[-1].parts
     assert json.loads(call.content) == {"id": 2**60}
+
+
+def test_a_message_that_only_looks_like_blocks_is_shown_as_it_was_sent():
+    text = '[{"text":"good"},{"text":"bad"}]'
+    with Workbench().record("ranking") as run:
+        ChatCall("gpt-4o", {"messages": [{"role": "user", "content": text}]}).run(lambda: "First")
+    assert list(run.transcript().text) == [text, "First"]

@@ -114,10 +114,10 @@ def read_parts(content: Any) -> list[MessagePart]:
 
 
 def _may_be_data(block: dict[str, Any]) -> bool:
-    """Such as `{"type": "phone_call"}`, which only ends like a call, or `{"text": "good"}`."""
+    """Such as `{"type": "phone_call"}`, which only ends like a call."""
     kind = first_text(block, "type") or ""
     known = "tool" in kind or "function" in kind or "call_id" in block
-    return (kind.endswith(CALL_ENDINGS) and not known) or block.keys() == {"text"}
+    return kind.endswith(CALL_ENDINGS) and not known
 
 
 def _part(block: Any) -> MessagePart | None:

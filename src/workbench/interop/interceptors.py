@@ -6,6 +6,7 @@ from typing import Any
 from opentelemetry import trace
 from opentelemetry.context import Context, attach, get_current, get_value
 
+from workbench.analysis.conventions.native import EDITED
 from workbench.calls.call import Attributes, Call
 from workbench.calls.chain import Observer, Proceed, interceptor
 from workbench.calls.errors import StreamClosed
@@ -123,7 +124,7 @@ class CallSpan(Observer[Call]):
         told = {k: v for k, v in self.call.describe().items() if v is not None}
         if self.bridged:
             self.bridged.pinned.clear()
-        self.mark(self._allowed(told))
+        self.mark({**self._allowed(told), EDITED: True})
         if self.bridged:
             self.bridged.pinned.update(told)
 

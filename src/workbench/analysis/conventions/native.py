@@ -3,11 +3,14 @@
 from typing import get_args
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
+from workbench.analysis.conventions.calls import sent_messages
 from workbench.calls.usage import USAGE_ATTRIBUTE
 from workbench.journal.records import SpanKind
 
 KIND = "workbench.kind"
 """Carries a span's kind through formats that have no field for it."""
+EDITED = "workbench.edited"
+"""True if a person changed its input, of which its framework's attributes know nothing."""
 UNTIMED = "workbench.untimed"
 """True if the file that a span came from does not tell how long it took."""
 UNDATED = "workbench.undated"
@@ -15,7 +18,9 @@ UNDATED = "workbench.undated"
 
 
 def _exchange(span: Recorded) -> Exchange:
-    return Exchange(span.attributes.get("input"), span.attributes.get("output"))
+    given = span.attributes.get("input")
+    is_edited = span.kind == "llm" and span.attributes.get(EDITED)
+    return Exchange(given, span.attributes.get("output"), sent_messages(given) if is_edited else [])
 
 
 NATIVE = Convention(
