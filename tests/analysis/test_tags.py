@@ -202,3 +202,10 @@ def test_a_replay_for_another_user_is_that_users_and_no_different(wb):
 def test_a_context_is_no_decorator(wb):
     with pytest.raises(TypeError):
         wb.context(user="ada")(lambda: None)
+
+
+def test_a_tag_that_is_named_like_a_user_asks_for_no_user():
+    wb = Workbench()
+    with wb.context(user="alice", user_id="u1"), wb.span("answer"):
+        pass
+    assert list(wb.spans(tags={"user_id": "u1"}).user) == ["alice"]

@@ -6,7 +6,7 @@ import pytest
 
 from tests.analysis.test_transcript import rows, said, user
 from tests.support.long_chat import Model, ask
-from workbench import Workbench
+from workbench import ChatCall, Workbench
 from workbench.analysis.state import RunState
 from workbench.analysis.transcript.fold import Transcript
 from workbench.analysis.transcript.lines import lines_of

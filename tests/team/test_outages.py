@@ -162,10 +162,3 @@ def test_a_server_that_does_not_answer_is_waited_for_only_once():
         mute.accept()[0].close()
         with pytest.raises(BlockingIOError):
             mute.accept()
-
-
-def test_a_tag_that_is_named_like_a_user_asks_for_no_user():
-    wb = Workbench()
-    with wb.context(user="alice", user_id="u1"), wb.span("answer"):
-        pass
-    assert list(wb.spans(tags={"user_id": "u1"}).user) == ["alice"]
