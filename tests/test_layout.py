@@ -15,6 +15,6 @@ def test_no_cycle_of_imports_spans_more_than_two_files():
 
 
 def test_the_manual_adds_a_framework_in_under_100_lines():
-    page = (ROOT / "docs" / "integrations.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "integrations.md").read_text("utf-8")
     (example,) = re.findall(r"(?s)```python\n(.*?)```", page)
     assert len(example.splitlines()) < 100

@@ -81,7 +81,7 @@ def manual_code():
 
 def shown_names():
     """A member or a parameter counts if the manual uses it, or the reference lists it."""
-    code, reference = manual_code(), (ROOT / "docs" / "api.md").read_text("utf-8")
+    code, reference = manual_code(), (ROOT / "docs" / "reference" / "api.md").read_text("utf-8")
     used, passed = set(re.findall(r"[.`](\w+)", code)), defaultdict(set)
     for called, arguments in re.findall(r"(?=\b(\w+)\(((?:[^()]|\([^()]*\))*))", code + reference):
         passed[called] |= {

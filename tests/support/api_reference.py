@@ -1,4 +1,4 @@
-"""Writes docs/api.md from the public names: `python -m tests.support.api_reference`."""
+"""Writes docs/reference/api.md from the public names: `python -m tests.support.api_reference`."""
 
 import inspect
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections import defaultdict
 import workbench
 from tests.support.needs import ROOT
 
-PAGE = ROOT / "docs" / "api.md"
+PAGE = ROOT / "docs" / "reference" / "api.md"
 IN_FULL = ("Workbench", "Run", "Moment")
 TOPICS = {
     "Recording": ("tracing.md", "core tracing events values errors"),

@@ -1,4 +1,4 @@
-"""Retakes the screenshots in docs/panel.md: `python -m tests.support.panel_picture`."""
+"""Retakes the screenshots in docs/reference/panel.md: `python -m tests.support.panel_picture`."""
 
 import tempfile
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""The `.wbrun` bundle: one run in a ZIP file. `docs/sharing.md` gives the format."""
+"""The `.wbrun` bundle: one run in a ZIP file. `docs/reference/sharing.md` gives the format."""
