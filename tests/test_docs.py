@@ -15,6 +15,10 @@ from tests.support.needs import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
+def path_of(page):
+    return str(page.relative_to(ROOT))
+
+
 def run_page(page, folder, environment=None):
     home = folder / "home"
     return subprocess.run(
@@ -50,14 +54,32 @@ def broken_links(page):
             yield link
 
 
-@pytest.mark.parametrize("page", [*filter(run_blocks.python_blocks, PAGES)], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [*filter(run_blocks.python_blocks, PAGES)], ids=path_of)
 def test_the_examples_run(page, tmp_path):
     with ModelServer() as server:
         done = run_page(page, tmp_path, server.environment)
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_guides_test_is_recorded_and_then_runs_offline(tmp_path):
+    (example,) = run_blocks.python_blocks(ROOT / "docs" / "guide" / "test.md")
+    (tmp_path / "test_forecast.py").write_text(example)
+
+    def run_pytest(*flags):
+        environment = isolated_environment(tmp_path / "home") | model
+        command = [sys.executable, "-m", "pytest", *flags]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert "2 passed" in done.stdout, done.stdout
+
+    with ModelServer() as server:
+        model = server.environment
+        run_pytest("--workbench-record")
+    run_pytest()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=path_of)
 def test_relative_links_lead_somewhere(page):
     assert list(broken_links(page)) == []
 

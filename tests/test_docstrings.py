@@ -49,6 +49,19 @@ def test_the_example_runs(name, tmp_path, monkeypatch):
             asyncio.run(outcome)
 
 
+def test_the_main_calls_have_arguments_and_an_example():
+    full = {
+        name
+        for name, value in documented()
+        if name.startswith(("Workbench.", "Run.", "Experiment."))
+        and name in EXAMPLES
+        and "Args:" in value.__doc__
+    }
+    assert len(full) >= 25
+    assert {"Run.diff", "Run.at", "Run.export"} <= full
+    assert {f"Workbench.{n}" for n in ("show", "span", "trace", "effect", "instrument")} <= full
+
+
 def test_an_example_ends_at_the_next_section():
     docstring = "Adds.\n\n    Example:\n        a = 1\n\n        b = 2\n\n    Raises:\n        X"
     assert example_in(docstring).split() == ["a", "=", "1", "b", "=", "2"]

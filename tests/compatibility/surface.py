@@ -163,8 +163,8 @@ def routes():
                     yield f"{server}: {method.upper()} {path}"
 
 
-def surface():
-    return {*shown_names(), *commands(), *magics(), *pytest_flags(), *routes()}
+def surface(names=shown_names):
+    return {*names(), *commands(), *magics(), *pytest_flags(), *routes()}
 
 
 def pinned():

@@ -1,19 +1,15 @@
 import pytest
 
-from tests.compatibility.surface import parameters, pinned, surface
+from tests.compatibility.surface import parameters, pinned, python_names, surface
 
 
-@pytest.fixture(scope="module")
-def today():
-    return surface()
+def test_no_public_name_argument_flag_or_route_has_gone():
+    # A name stays promised once it is pinned, even if only its docstring shows it now.
+    assert sorted(pinned() - surface(python_names)) == []
 
 
-def test_no_public_name_argument_flag_or_route_has_gone(today):
-    assert sorted(pinned() - today) == []
-
-
-def test_what_is_new_is_pinned(today):
-    assert sorted(today - pinned()) == [], "Run: python -m tests.compatibility.surface"
+def test_what_is_new_is_pinned():
+    assert sorted(surface() - pinned()) == [], "Run: python -m tests.compatibility.surface"
 
 
 @pytest.mark.parametrize(

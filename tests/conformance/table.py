@@ -5,7 +5,7 @@ import re
 from tests.support.needs import ROOT
 from workbench.integrations.catalog import BUILT_IN
 
-PAGE = ROOT / "docs" / "reference" / "frameworks" / "README.md"
+PAGE = ROOT / "docs" / "reference" / "frameworks.md"
 KINDS = ("agents", "models", "tools")
 
 

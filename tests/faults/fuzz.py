@@ -1,4 +1,11 @@
-"""`python -m tests.faults.fuzz`: feeds changed inputs to parsers, and keeps those that fail."""
+"""`python -m tests.faults.fuzz`: feeds changed inputs to parsers, and keeps those that fail.
+
+Each parser in `parsers.py` gets 2,000 inputs. It takes `PARSER…`, `--inputs N` and `--seed N`.
+
+It changes values and bytes of valid inputs, without coverage guidance. A parser must read an input
+or refuse it with its own error, and an imported run must then be readable and exportable. It saves
+an input for each kind of fault, and then exits with 1.
+"""
 
 import argparse
 import logging

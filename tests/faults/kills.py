@@ -1,4 +1,13 @@
-"""`python -m tests.faults.kills`: kills agents at seeded random points, and checks their store."""
+"""`python -m tests.faults.kills`: kills agents at seeded random points, and checks their store.
+
+It makes 200 kills, and takes `--kills N` and `--seed N`; `pytest tests/faults` makes 16.
+
+An agent writes spans, events, memories, artifacts and scores, and reports each acknowledgement
+through a pipe. It gets SIGKILL after a random time, or after a random number of calls into C; some
+agents are spooling. Four in turn use each store. After each kill the store must pass the check and
+hold all that was acknowledged. The seed fixes the choices, but not how threads interleave, so a
+store that fails is kept.
+"""
 
 import argparse
 import itertools

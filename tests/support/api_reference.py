@@ -7,7 +7,7 @@ import workbench
 from tests.support.needs import ROOT
 
 PAGE = ROOT / "docs" / "reference" / "api.md"
-IN_FULL = ("Workbench", "Run", "Moment")
+IN_FULL = ("Workbench", "Run", "Moment", "Experiment")
 TOPICS = {
     "Recording": ("tracing.md", "core tracing events values errors"),
     "Stores": ("storage.md", "journal db"),
@@ -15,6 +15,8 @@ TOPICS = {
     "OpenTelemetry and files": ("opentelemetry.md", "interop"),
     "Calls and integrations": ("integrations.md", "calls integrations"),
     "Replay": ("replay.md", "replay"),
+    "Breakpoints": ("debugging.md", "debug"),
+    "Experiments": ("experiments.md", "experiments"),
     "Memory": ("memory.md", "memory"),
     "Artifacts": ("artifacts.md", "workspace"),
     "Orchestration": ("orchestration.md", "orchestration"),
@@ -26,8 +28,9 @@ TOPICS = {
 }
 OPENING = """# API reference
 
-Every name here can be imported from `workbench`. `help(name)` says more, and each section links to
-its page of the manual. What is not listed here or in the manual may change.
+Every name here can be imported from `workbench`. This is an index: `wb.replay?` in a notebook, or
+`help(wb.replay)`, gives a call's arguments and an example, or a class's fields. What is not listed
+here or in the manual may change.
 """
 
 
@@ -52,21 +55,10 @@ def call(name, function):
     return f"{'await ' if inspect.iscoroutinefunction(function) else ''}{name}({', '.join(words)})"
 
 
-def fields(value):
-    if not inspect.isclass(value):
-        return ""
-    if issubclass(value, workbench.UIComponentSpec) and value is not workbench.UIComponentSpec:
-        value = value.model_fields["data"].annotation
-    tables = "__members__", "model_fields", "__dataclass_fields__", "__struct_fields__", "_fields"
-    names = next(filter(None, (getattr(value, table, None) for table in tables)), ())
-    public = ", ".join(f"`{name}`" for name in names if not name.startswith("_"))
-    return public and f"It has {public}."
-
-
 def item(name, value):
     shown = call(name, value) if inspect.isfunction(value) else name
     described = inspect.isfunction(value) or inspect.isclass(value) or hasattr(value, "__get__")
-    return " ".join(filter(None, [f"- `{shown}`", described and summary(value), fields(value)]))
+    return " ".join(filter(None, [f"- `{shown}`", described and summary(value)]))
 
 
 def reference():

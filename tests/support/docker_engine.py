@@ -2,6 +2,23 @@
 
 A container of the runner image is its command in bubblewrap, with the mounts that it asked for.
 One of the runtime image is the real server, as a plain process. No resource limit is applied.
+
+The specification is Docker's own `swagger.yaml`, for version 1.41. It is checked for every request:
+its route and method, and the names, types, patterns and enumerations in its query and body. An
+unknown field fails the test, though an engine would ignore it. It is also checked for the status
+and fields of JSON answers, except that of `wait`; they may leave fields out. Streams are not
+checked, nor is what it says only in prose, such as the options of a tmpfs.
+
+Debian ships that file. Unpack the package, rather than install it with its 260 dependencies:
+
+    apt-get download golang-github-docker-docker-dev
+    dpkg -x golang-github-docker-docker-dev_*.deb /tmp/spec
+    export WORKBENCH_TEST_DOCKER_SPEC=$(find /tmp/spec -path '*/docker/api/swagger.yaml')
+
+To run the suites on a real engine that has both images:
+
+    export WORKBENCH_TEST_DOCKER_HOST=unix:///var/run/docker.sock
+    pytest tests/sandbox tests/toolbox -k real-docker
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Retakes the screenshot in docs/reference/harness-viewer.md: `python -m tests.support.viewer_picture`."""
+"""Retakes docs/images/viewer.png: `python -m tests.support.viewer_picture`."""
 
 import tempfile
 from pathlib import Path

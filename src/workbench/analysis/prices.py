@@ -55,6 +55,9 @@ def set_price(
 
     `model` may hold `*` wildcards. Cached tokens cost as much as input, unless given. The price
     is saved in `$WORKBENCH_PRICES`, else in your configuration folder.
+
+    Letter case does not matter. An exact name beats a pattern, and a newer pattern an older one. So
+    `set_price("llama3*", input=0, output=0)` makes a local model free.
     """
     cache = {"cache_read": cache_read, "cache_write": cache_write}
     rates = {"input": input, "output": output} | {k: v for k, v in cache.items() if v is not None}

@@ -12,6 +12,11 @@ SpecClass = type[UIComponentSpec[Any]]
 
 
 class ComponentRegistry:
+    """The types of component, by name. It supports `in` and `len`.
+
+    `default_registry()` makes one with the built-in types.
+    """
+
     def __init__(self) -> None:
         self._classes: dict[str, SpecClass] = {}
 

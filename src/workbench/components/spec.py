@@ -18,6 +18,25 @@ class UIComponentSpec(BaseModel, Generic[DataT]):
     """A subclass gives `component_type` a default, and `data` a model.
 
     Without `data`, other keywords are its fields: `TextComponent(content="Hello")`.
+
+    Its `render` says which other components it is made of.
+
+    Example:
+        from pydantic import BaseModel
+        from workbench import BadgeComponent, UIComponentSpec, UIEmitter
+
+        class Budget(BaseModel):
+            left: float
+
+        class BudgetComponent(UIComponentSpec[Budget]):
+            component_type: str = "budget"
+
+            def render(self):
+                return BadgeComponent(label=f"${self.data.left:.2f} left")
+
+        wb.ui_registry.register(BudgetComponent)
+        await UIEmitter(wb.event_bus).init(BudgetComponent(left=4.2))
+        assert wb.ui_registry.validate_payload("budget", {"data": {"left": "plenty"}}) is None
     """
 
     model_config = ConfigDict(defer_build=True)

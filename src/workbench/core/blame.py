@@ -26,7 +26,17 @@ logger = logging.getLogger(__name__)
 
 
 class Blame(Outcome):
-    """The call that decided a failure, if one did, and the forks that show it."""
+    """The call that decided a failure, if one did, and the forks that show it.
+
+    Attributes:
+        span_id: The call that decided, or None.
+        confidence: The probability that it did. With nothing blamed, that of the likeliest call.
+        stopped: The limit that ended the search, if one did.
+        forks: Each has its `run`, the `span_id` that it was forked at (None for a plain replay),
+            `passed` and a `reason`.
+        suspects: The calls that a fork could make afresh, each with `span_id`, `name` and
+            `probability`.
+    """
 
     def plot(self) -> go.Figure:
         """Each fork at its call, above the probability that the call decided."""

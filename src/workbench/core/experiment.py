@@ -57,6 +57,7 @@ class Experiment:
 
     @property
     def name(self) -> str:
+        """What `evaluate` named it."""
         return self._read().name
 
     @property
@@ -88,15 +89,35 @@ class Experiment:
         return frames.summary_frame(self._read())
 
     def runs(self, case: str | None = None) -> Runs:
-        """Its trials' runs, or one case's, to show, compare or replay."""
+        """Its trials' runs, to show, compare or replay.
+
+        Args:
+            case: The id of one case. By default, all.
+
+        Example:
+            experiment = await wb.evaluate(abs, [{"id": "minus", "input": -1}], repeats=2)
+            assert len(experiment.runs("minus")) == 2
+        """
         own = (each for each in self._read().trials if case in (None, each.case))
         return Runs(Run(self.reader, each.outcome.run) for each in own)
 
     def compare(self, baseline: Experiment | str | os.PathLike[str]) -> Comparison:
         """How this differs from another, case by case, and whether that could be noise.
 
+        In the result, each of `scores[name]` has `delta`, `low`, `high`, `p_value`, a `verdict`,
+        and the ids of the cases that got `better` and `worse`. `only_before`, `only_after` and
+        `changed` are the cases that were not paired: one side lacks them, or their input or
+        expected output differs.
+
         Args:
             baseline: An experiment, its name, or a `.json` file that `save_baseline` wrote.
+
+        Example:
+            cases = [{"input": -1, "expected": 1}]
+            scorers = {"exact": lambda output, expected: output == expected}
+            await wb.evaluate(lambda n: n, cases, scorers, name="v1")
+            new = await wb.evaluate(abs, cases, scorers, name="v2")
+            assert new.compare("v1").scores["exact"].delta == 1
         """
         return Comparison(self._sheet_of(baseline), self._read().sheet())
 
@@ -112,11 +133,31 @@ class Experiment:
         return agreement(pairs)
 
     def save_baseline(self, path: str | os.PathLike[str]) -> Path:
-        """Write its scores by case as JSON, to commit and `compare` with. It holds no outputs."""
+        """Write its scores by case as JSON, to commit and `compare` with. It holds no outputs.
+
+        Args:
+            path: A `.json` file.
+
+        Example:
+            cases, scorers = [{"input": -1}], {"positive": lambda output: output > 0}
+            (await wb.evaluate(abs, cases, scorers)).save_baseline("baseline.json")
+            now = await wb.evaluate(abs, cases, scorers)
+            now.compare("baseline.json").assert_no_regression(strict=True)
+        """
         return self._read().sheet().write(path)
 
     def export(self, path: str | os.PathLike[str]) -> Path:
-        """Write `results()` as CSV, in which no text can act as a spreadsheet's formula."""
+        """Write `results()` as CSV, in which no text can act as a spreadsheet's formula.
+
+        A text that could gets a `'` before it.
+
+        Args:
+            path: A `.csv` file.
+
+        Example:
+            experiment = await wb.evaluate(str.strip, [{"input": "=1+1"}])
+            assert "'=1+1" in experiment.export("results.csv").read_text("utf-8")
+        """
         if (file := expanded(path)).suffix.lower() != ".csv":
             raise ExperimentError(f"An experiment is exported as .csv, not as {file.name!r}.")
         text = frames.as_plain_table(self.results()).to_csv(index=False)

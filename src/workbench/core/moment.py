@@ -22,7 +22,11 @@ if TYPE_CHECKING:
 
 
 class Moment:
-    """What `Run.at` gives. It stays the same while the run goes on."""
+    """What `Run.at` gives. It stays the same while the run goes on.
+
+    It has the `run`, and the `seq` and `time` of its last record. It reads the records up to that
+    one once, on first use.
+    """
 
     def __init__(self, run: Run, seq: int) -> None:
         self.run = run
@@ -43,15 +47,20 @@ class Moment:
         return spans_frame_of(self._state, self.run.reader.resolve, live=True)
 
     def events(self) -> pd.DataFrame:
+        """As `Run.events`, until then."""
         from workbench.analysis.frames import events_frame_of
 
         return events_frame_of(self._state.events.records, self.run.reader.resolve)
 
     def summary(self) -> Summary:
+        """As `Run.summary`, until then."""
         return summary_of(self._state, live=True)
 
     def memories(self) -> list[MemoryEntry]:
-        """The entries, oldest first: not redacted, and without their embeddings."""
+        """The entries, oldest first: not redacted, and without their embeddings.
+
+        Each has the reliability and the access count that it had then.
+        """
         memory = self._state.memory
         entries = list(map(_entry, memory.entries(self.run.reader.blob, exact=True).values()))
         if memory.missing_pages:
@@ -59,7 +68,10 @@ class Moment:
         return sorted(entries, key=lambda entry: entry.created_at)
 
     def artifacts(self) -> dict[str, str | bytes]:
-        """The content of each artifact by name, in creation order, not redacted."""
+        """The content of each artifact by name, in creation order, not redacted.
+
+        A content is `str` or `bytes`.
+        """
         contents: dict[str, str | bytes] = {}
         for name, versions in self._state.artifacts.versions.items():
             latest = versions[-1].revision

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """A handle: each member reads the journal as it is at that moment."""
+    """One run, live or stored. Each member reads the journal as it is at that moment."""
 
     def __init__(self, reader: Reader, run_id: str) -> None:
         self.reader = reader
@@ -45,6 +45,7 @@ class Run:
 
     @property
     def name(self) -> str:
+        """What it was recorded or renamed as."""
         return self.info().name
 
     @property
@@ -54,6 +55,7 @@ class Run:
 
     @property
     def started_at(self) -> datetime:
+        """When it began, or was imported."""
         return from_ns(self.info().started_at)
 
     @property
@@ -62,7 +64,16 @@ class Run:
         return self.info().last_seq
 
     def spans(self, **where: Unpack[SpanFilter]) -> pd.DataFrame:
-        """A row per span, in start order. It takes the filters of `Workbench.spans`."""
+        """A row per span, in start order.
+
+        Args:
+            **where: The filters of `Workbench.spans`, such as `kind`, `status` and `text`.
+
+        Example:
+            with wb.record("trip") as run, wb.span("plan"), wb.span("weather", kind="tool"):
+                pass
+            assert list(run.spans(kind="tool").name) == ["weather"]
+        """
         from workbench.analysis.query import query_spans
 
         return query_spans([(self.reader, self.info())], where, name_runs=False)
@@ -74,6 +85,7 @@ class Run:
         return events_frame(self.reader, self.id)
 
     def summary(self) -> Summary:
+        """Counts of spans, traces, roots and errors, with tokens, cost and duration."""
         from workbench.analysis.summary import summarize
 
         return summarize(self.reader, self.id)
@@ -91,6 +103,19 @@ class Run:
 
     def transcript(self, *, whole_session: bool = False) -> pd.DataFrame:
         """The conversation, with a row for each message, once. A result follows its call.
+
+        The columns are:
+
+        - `turn`, `role`, `text` and `reasoning`. A result has the role `tool`, and its tool's name
+          in `tool`.
+        - `tool_calls`, a list of each call's `name`, `arguments` and `id`; and `media`, a list of
+          the type of each image or other file.
+        - `rewritten`, which is true for a new wording of an earlier message.
+        - `sub_agent`, the names of those around it.
+        - `model`, `input_tokens`, `output_tokens`, `cost_usd`, `duration_ms` and `error`. They
+          stand only on a call's answer or result, so that they add up. A call that gave no answer
+          has what it streamed, or an empty one.
+        - `span_id` and `run_id`.
 
         Args:
             whole_session: Take in the other runs of its session too, oldest first.
@@ -119,16 +144,39 @@ class Run:
     def score(
         self, name: str, value: float | bool | str, *, span: str | None = None, comment: str = ""
     ) -> None:
-        """Score the run, or its span with that id. It replaces code's last score of that name.
+        """Score the run or one of its spans, at any time and from any process.
 
         Raises `AnnotationError`, or `StoreError` if it could not be saved.
+
+        Args:
+            name: What is scored. It replaces code's last score of that name there.
+            value: A number, True or False, or a label.
+            span: A span's id. Without it, the score is the run's own.
+            comment: Kept with the score.
+
+        Example:
+            with wb.record("graded") as run, wb.span("answer") as answer:
+                pass
+            run.score("correct", True, span=answer.span_id, comment="Matches the report")
+            assert run.spans().score_correct.all()
         """
         from workbench.journal.annotations import new_score
 
         self._annotate(new_score(name, value, span, comment, "code"))
 
     def note(self, text: str, *, span: str | None = None) -> None:
-        """Add a note to the run, or to its span with that id."""
+        """Add a note to the run or to one of its spans.
+
+        Args:
+            text: At most 20,000 characters.
+            span: A span's id. Without it, the note is the run's own.
+
+        Example:
+            with wb.record("report") as run:
+                pass
+            run.note("Checked against Tuesday's data")
+            assert len(run.annotations()) == 1
+        """
         from workbench.journal.annotations import new_note
 
         self._annotate(new_note(text, span, "code"))
@@ -161,7 +209,13 @@ class Run:
         return KnownSpans(self.reader, self.id)
 
     def cells(self) -> pd.DataFrame:
-        """A row per execution of a notebook cell, oldest first."""
+        """A row per execution of a notebook cell, oldest first.
+
+        The columns are `cell` (its execution count), `status`, `source`, `started_at`,
+        `duration_ms`, `first_seq`, `last_seq`, `spans` (how many), `error`, `notebook` and
+        `cell_id`. The status is `ok`, `error`, `interrupted` or `running`. A `record` block ends
+        before the cell around it does, so in its run that cell stays `running`.
+        """
         from workbench.analysis.cell_frame import cells_frame
 
         return cells_frame(self.reader, self.info())
@@ -174,10 +228,23 @@ class Run:
         before: str | None = None,
         after: str | None = None,
     ) -> Moment:
-        """The run as it was after the record `seq`, where 0 is its starting state.
+        """The run as it was at one moment. With no argument, as it is now.
 
-        Or at the end of the `cell` with that execution count, or just `before` or `after` the
-        span with that id. With no argument, as it is now. Raises `MomentNotFoundError`.
+        A record, cell or span that the run lacks raises `MomentNotFoundError`, an `IndexError`.
+
+        Args:
+            seq: After this record: from 0, the starting state, to `last_seq`.
+            cell: At the end of the cell with this execution count, or at its newest record if it
+                has not ended in this run.
+            before: Just before the span with this id starts.
+            after: At the end of the span with this id, or at the run's if it is open.
+
+        Example:
+            with wb.record("report") as run:
+                wb.workspace.write("report.md", "Draft")
+                with wb.span("edit") as edit:
+                    wb.workspace.write("report.md", "Final")
+            assert run.at(before=edit.span_id).artifacts() == {"report.md": "Draft"}
         """
         from workbench.analysis import moments
         from workbench.core.moment import Moment
@@ -196,7 +263,10 @@ class Run:
     def debug(self, span: str | None = None) -> None:
         """Open the post-mortem debugger where a span failed: IPython's, or in a script `pdb`.
 
-        Raises `WorkbenchError` unless it is one of this process's latest failures.
+        Raises `WorkbenchError` unless it is one of this process's latest failures. The values are
+        whole and not redacted. `up` goes through your own frames, at most 10, as far as the span's
+        start, so pick a span further out to see its callers. The frames are rebuilt from the
+        variables, so use `p` where you would use `args`.
 
         Args:
             span: Its id or name. By default, the last one that failed.
@@ -217,7 +287,19 @@ class Run:
         post_mortem(frames_of(self.reader, self.info().id, span))
 
     def diff(self, other: Run) -> RunDiff:
-        """How `other`, which may be in another store, differs from this run."""
+        """How another run differs from this one, step by step.
+
+        Args:
+            other: The run to compare with, which may be in another store.
+
+        Example:
+            search = wb.trace("search")(lambda year: "Japan leads.")
+            with wb.record("first") as first:
+                search(1997)
+            with wb.record("second") as second:
+                search(2007)
+            assert first.diff(second).first_divergence.b.input == {"year": 2007}
+        """
         from workbench.analysis.diff.comparing import compare
         from workbench.core.diff import RunDiff
 
@@ -228,10 +310,19 @@ class Run:
         return RunDiff(**vars(compare(self.reader, self.id, other.reader, other.id)))
 
     def export(self, path: str | os.PathLike[str], *, everything: bool = False) -> Path:
-        """Write the run to a file, whose suffix picks the format: `.wbrun` for a bundle.
+        """Write the run to a file, redacted, and return its path. Raises `ExportError`.
 
-        Memories and artifacts are redacted, and only those that the run touched are included,
-        unless `everything`. Raises `ExportError`.
+        Args:
+            path: Its suffix picks the format: `.wbrun` for a bundle that can be loaded and
+                replayed, `.html` for a page, `.ipynb` for a notebook that replays it, `.otlp.json`
+                or `.parquet`.
+            everything: Also include the memories and artifacts that the run did not touch.
+
+        Example:
+            with wb.record("research") as run, wb.span("search"):
+                pass
+            copy = wb.load(run.export("research.wbrun"))
+            assert run.diff(copy).same
         """
         from workbench.core.export import export
         from workbench.interop.excerpt import Excerpt
@@ -239,7 +330,15 @@ class Run:
         return export(Excerpt(self.reader, self.id, everything=everything), path)
 
     def forward(self, endpoint: str, *, headers: Mapping[str, str] | None = None) -> int:
-        """Send its spans to an OTLP/HTTP endpoint, and return how many. Raises `ForwardError`."""
+        """Send its spans to an OTLP/HTTP endpoint, and return how many. Raises `ForwardError`.
+
+        OTLP has no open spans, so one that was interrupted goes as an error, and one that is still
+        running stays behind.
+
+        Args:
+            endpoint: An address. One without a path gets `/v1/traces`.
+            headers: Sent with each request.
+        """
         from workbench.interop.forwarding.endpoint import Endpoint
         from workbench.interop.forwarding.stored import forward_run
 
@@ -247,7 +346,18 @@ class Run:
             return forward_run(self.reader, self.info(), to)
 
     def show(self, view: str | None = None) -> Cockpit:
-        """The cockpit on this run, or one view, such as "transcript", "spans" or "memory"."""
+        """Display the cockpit on this run.
+
+        Args:
+            view: One view to show alone, such as "transcript", "spans" or "memory".
+
+        Example:
+            with wb.record("trip") as run, wb.span("plan"):
+                pass
+            cockpit = run.show("spans")
+            assert cockpit.run_id == run.id
+            cockpit.close()
+        """
         from workbench.widgets.cockpit import Cockpit
 
         return Cockpit(self.reader, self.id, view=view)

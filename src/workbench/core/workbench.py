@@ -95,9 +95,26 @@ _instrumented_last: list[Workbench] = []
 class Workbench:
     """Records what an agent does: its spans, events, memory and artifacts.
 
-    With `store`, a folder or a `postgresql://` URL, all of it is kept there; without, in RAM.
-    `redact` takes regular expressions to add to the usual shapes of keys and tokens, or False to
-    redact nothing.
+    In a notebook, `%load_ext workbench` makes one and calls it `wb`.
+
+    Args:
+        store: A folder or a `postgresql://` URL that keeps it all. Without one, it lives in RAM.
+        memory: Your own memory store. Like the next three, it is used as it is, and recorded too.
+        workspace: Your own workspace for artifacts.
+        tracer: Your own tracer.
+        event_bus: Your own bus.
+        buffer_size: How many events `recent_events` and the events view hold.
+        redact: Regular expressions to redact beside the usual secrets, or False to redact nothing.
+        limits: The size limits.
+        ui_registry: The types of component that it knows. By default, a new registry.
+        auto_register_first_party_ui: Whether a new registry has the built-in types.
+
+    Example:
+        from workbench import Workbench
+
+        with Workbench(store="runs") as wb, wb.span("plan"):
+            pass
+        assert wb.run.status == "finished"
     """
 
     def __init__(
@@ -198,7 +215,29 @@ class Workbench:
     def span(
         self, name: str, *, kind: SpanKind = "step", attributes: Mapping[str, Any] | None = None
     ) -> SpanBlock:
-        """A `with` or `async with` block that is a span, under whichever span is current."""
+        """A `with` or `async with` block that is a span, under whichever span is current.
+
+        The span's `set_attribute`, `set_attributes` and `add_event` show at once. Changes to its
+        `attributes`, `events`, `name` and `status` are recorded when it ends. That includes changes
+        to a list or dict that you gave as an attribute, so give a copy of one that will grow.
+
+        Args:
+            name: What views call it.
+            kind: "agent", "llm", "tool", "retriever" or "step".
+            attributes: Any values. Views show `input` and `output`, and OpenTelemetry's `gen_ai`
+                attributes give a model call its tokens and cost.
+
+        Example:
+            call = {
+                "gen_ai.request.model": "gpt-4o-mini",
+                "gen_ai.usage.input_tokens": 1000,
+                "gen_ai.usage.output_tokens": 100,
+                "input": [{"role": "user", "content": "Do I need an umbrella?"}],
+            }
+            with wb.span("ask", kind="llm", attributes=call) as span:
+                span.set_attribute("output", "Yes.")
+            assert wb.run.summary().cost_usd > 0
+        """
         if kind == "tool":
             from workbench.healing.spans import ToolSpanBlock
 
@@ -216,7 +255,26 @@ class Workbench:
     def trace(self, name: Any = None, *, kind: SpanKind = "step", capture: bool = True) -> Any:
         """Decorate a function, coroutine or generator, so that each call is a span.
 
-        The span holds the arguments and the result, unless `capture` is false.
+        A generator's span runs from its first item to its last, and owns only the spans that the
+        generator opens, not its consumer's. It keeps the first 1,000 items and counts all of them
+        in `items`. Closing a generator early is no error. If a plain function returns a new
+        generator, a Starlette `StreamingResponse` or a model's stream, its span lasts as long.
+
+        A replay runs a traced function again. To have it served, use `effect`.
+
+        Args:
+            name: The span's name. By default, the function's.
+            kind: "agent", "llm", "tool", "retriever" or "step".
+            capture: Whether the span holds the arguments as `input` and the result as `output`,
+                both as they were at the time.
+
+        Example:
+            @wb.trace(kind="agent")
+            def plan(question):
+                return ["search", "answer"]
+
+            plan("Why?")
+            assert wb.run.spans().output[0] == ["search", "answer"]
         """
         if kind not in KINDS:
             raise unknown_kind(kind)
@@ -256,13 +314,40 @@ class Workbench:
         return bind(function)
 
     def emit(self, event_type: str, *, agent_name: str = "", **data: object) -> None:
-        """Put an event on the bus, from any thread."""
+        """Put an event on the bus, from any thread. It is tied to the current span.
+
+        Args:
+            event_type: The name to which handlers subscribe.
+            agent_name: Who it is from.
+            **data: The event's data.
+
+        Example:
+            wb.emit("draft.saved", agent_name="writer", words=120)
+            assert wb.run.events().data[0] == {"words": 120}
+        """
         self._events.emit(event_type, agent_name, data)
 
     def instrument(self) -> Instrumentation:
         """Record OpenTelemetry's spans, and switch on tracing in the agent frameworks.
 
-        In a notebook their model and tool calls become effects too, so any run can be replayed.
+        In a notebook their model and tool calls become effects too, so any run can be replayed. A
+        process can set its global tracer provider only once, so set up your own first.
+
+        Printing the result lists each framework as `on`, `on once imported`, `not installed` or
+        `failed`, with the reason, such as a version that lacks a function which Workbench wraps.
+        Its `frameworks` is the same as a dict. Its `undo()` stops recording, as `close()` does.
+        Spans that are open then still get their ends, and the provider stays in place.
+
+        Args:
+            None. It covers each framework from when that is imported, before or after this call.
+
+        Example:
+            from opentelemetry import trace
+
+            print(wb.instrument())
+            with trace.get_tracer("shop").start_as_current_span("checkout"):
+                pass
+            assert list(wb.run.spans().name) == ["checkout"]
         """
         from workbench.integrations.instrument import instrument
 
@@ -278,7 +363,14 @@ class Workbench:
     def forward(self, endpoint: str, *, headers: Mapping[str, str] | None = None) -> Forwarding:
         """Send each span that ends from now on to an OTLP/HTTP endpoint too, in the background.
 
-        Naming an endpoint again replaces its forwarding, so a cell can be run twice.
+        That covers the spans of `span`, `trace` and `instrument`, in every run of this process.
+        Only an invalid address or header raises. A later failure is logged as a warning, and the
+        run still has the spans. Naming an endpoint again replaces its forwarding, so a cell can be
+        run twice.
+
+        Args:
+            endpoint: An address. One without a path gets `/v1/traces`.
+            headers: Sent with each request, such as `{"Authorization": "Bearer …"}`.
         """
         from workbench.interop.forwarding.endpoint import Endpoint
         from workbench.interop.forwarding.live import Forwarding
@@ -302,10 +394,14 @@ class Workbench:
         self._registry = self._surface.registry = lambda: registry
 
     async def ask(self, component: UIComponentSpec[Any] | str, timeout: float | None = None) -> Any:
-        """Show a form, dialog, button or input, and return the user's answer. Text is a yes or no.
+        """Show a form, dialog, button or input, and return the user's answer.
 
-        Raises `TimeoutError` after `timeout` seconds, and `NobodyToAskError` if nobody can answer.
-        The answer is an effect, so a replay does not ask again.
+        Raises `NobodyToAskError` if nobody can answer. The answer is an effect, so a replay does
+        not ask again.
+
+        Args:
+            component: What to show. Text is a question to which the answer is True or False.
+            timeout: The seconds after which it raises `TimeoutError`.
         """
         from workbench.components.asking import ask
 
@@ -319,7 +415,25 @@ class Workbench:
     def show(self, view: UIComponentSpec[Any]) -> ComponentView: ...
 
     def show(self, view: Any = None) -> Cockpit | ComponentView:
-        """The live cockpit, one of its views, such as "spans" or "ui", or a component."""
+        """Display the live cockpit, one of its views, or a component.
+
+        A cockpit has two traitlets, to read, set or `observe`. `selection` is the id of the
+        selected span, or None. `moment` is the `seq` that the timeline is at, or None for the
+        present, so `run.at(cockpit.moment)` is what you see. `run_id` is the id of the run shown,
+        and `freeze()` gives a static copy, with `text` and `html`.
+
+        Args:
+            view: "spans", "transcript", "events", "memory", "artifacts", "flow" or "ui" for that
+                view alone, or a component to draw.
+
+        Example:
+            cockpit = wb.show()
+            with wb.span("plan") as span:
+                pass
+            cockpit.selection = span.span_id
+            assert "plan (step, ok)" in cockpit.freeze().text
+            cockpit.close()
+        """
         from workbench.widgets.cockpit import Cockpit
 
         if hasattr(view, "to_event_data"):
@@ -423,8 +537,30 @@ class Workbench:
     ) -> Any:
         """Decorate a function, coroutine or generator, so that a replay serves its results.
 
-        A call matches on its name, its arguments and the attributes of `self`, apart from those
-        in `ignore`, such as `"client"`, `"self.started"` or `"self"`.
+        A call matches on its name and its arguments. A method also matches on the attributes of
+        `self`, except secrets and those that the run's calls changed. An object of a plain class
+        counts by its `repr`, or else by its public attributes. Fields with `repr=False` are stored
+        too, so keep a password in a `SecretStr`. If a prompt holds the time or a random number, get
+        that from an effect too, or use `replay(ignore=…)`.
+
+        Args:
+            name: The name of the call and its span. By default, the function's.
+            kind: The span's kind. A "tool" obeys `replay(tools=…)` and healing, and an "llm" obeys
+                budgets.
+            ignore: What is left out when calls are compared, such as "client", "self.started" or
+                "self".
+
+        Example:
+            import random
+
+            @wb.effect(ignore=["attempt"])
+            def price(item, attempt):
+                return random.random()
+
+            with wb.record("shop") as run:
+                paid = price("tea", attempt=1)
+            with wb.replay(run):
+                assert price("tea", attempt=2) == paid
         """
         from workbench.calls.functions import FunctionOptions, intercepted
 
@@ -449,7 +585,22 @@ class Workbench:
         policy: Policy | None = None,
         watchdogs: Iterable[Watchdog] | None = None,
     ) -> HealingRunner:
-        """A `with` or `async with` block that stops an agent which loops or stalls."""
+        """A `with` or `async with` block that stops an agent which loops or stalls.
+
+        Args:
+            config: The watchdogs' thresholds, and any fallback models.
+            api_key: For the fallback models: one key, or a key for each provider's name.
+            policy: A function from a `Detection` to an action. By default the agent is stopped.
+            watchdogs: Replace the configured ones.
+
+        Example:
+            from workbench import EscalateToUser
+
+            search = wb.effect("search")(lambda words: "nothing")
+            with wb.with_healing(policy=lambda detection: EscalateToUser("Other words?")):
+                results = [search("my keys") for _ in range(4)]
+            assert results[-1] == {"escalation_question": "Other words?"}
+        """
         from workbench.healing.runner import HealingRunner
 
         runner = HealingRunner(
@@ -541,23 +692,33 @@ class Workbench:
     ) -> Replay:
         """A `with` or `async with` block, itself a new `Run`, that is served a run's effects.
 
+        All other code runs again, on a copy of the memory and artifacts that the run began with.
+        Afterwards, the new run's `report()` says what became of each call.
+
         Args:
             run: The recorded run, or its name or id.
             fork_at: The id of the span from which calls run live.
             pause: Whether the first call that would run live waits, as at a `breakpoint`.
             overrides: Results to serve in place of the recorded ones, by span id.
-            on_miss: For a call that was not recorded: "raise" `ReplayMiss`, run it "live", or
-                serve the nearest of the "next" calls like it.
+            on_miss: For a call that was not recorded: "raise" `ReplayMiss`, run it "live", or serve
+                the nearest of the "next" 50 recorded calls of that name, or of any model. The last
+                gets you to a fork after you have changed the instructions or the model.
             ignore: Text that is left out when calls are compared: "dates", "uuids", or regular
-                expressions.
-            retry_errors: Whether the calls that had failed run again.
-            tools: "run", or a list of names, lets tools run for real. "serve" never runs one,
-                even after a fork.
+                expressions. "dates" covers ISO dates, 31/12/2026 and English ones with a year, each
+                with its weekday and time. The keys of a dict and a field named `model` are compared
+                whole. An equal call is served first.
+            retry_errors: Whether the calls that had failed run again, unless the run itself
+                repeated them with success. To go on to calls that the failure had prevented, add
+                `on_miss="live"`.
+            tools: "run", or a list of names, lets tools run for real. A list may also name a model
+                that has no recorded result. With "serve", no tool runs and nothing is written over
+                HTTP, even after a fork, so a new call of a tool is a miss. An `effect` is a tool,
+                unless it has another `kind`.
             allow_hosts: Where a request that writes may go though it was not recorded, such as
                 "localhost:6333" or "*.example.com".
             cell: Serve only the cell with this execution count.
             span: Serve only the span with this id.
-            name: Of the new run.
+            name: The new run's name.
             max_cost_usd: A budget for the calls that run live.
 
         Example:
@@ -604,14 +765,21 @@ class Workbench:
     ) -> Blame:
         """Find the call that decided a failure, by forking the run and seeing which forks pass.
 
+        Forks make real, paid model calls, one fork at a time.
+
         Args:
             run: The run that failed, or its name or id.
-            task: Runs the agent as in that run, and returns its output. It may be async.
-            passed: Whether an output is good. It may be async.
-            max_forks: The most times that `task` is called.
-            max_cost_usd: A budget for the model calls of all forks and checks together.
-            tools: Which tools may run from a fork on: none with "serve", all with "run", or a
-                list of names.
+            task: Runs the agent as in that run, and returns its output. It may be async, and is
+                called on your event loop, so give `lambda: agent.run(…)` rather than `run_sync`. It
+                must start afresh each time, with no history kept in a global.
+            passed: Whether an output is good. It may be async. It runs after the fork has ended, so
+                have `task` return any artifact that it needs.
+            max_forks: The most times that `task` is called, plain replays included.
+            max_cost_usd: One budget for all forks and for the model calls of `passed`, which are
+                kept in the run `NAME (blame)`. Once it is spent, or a price is unknown, the search
+                ends with what it has.
+            tools: Which tools may run from a fork on: none with "serve", all with "run", or only
+                those in a list of names, which is stricter than a list in `replay`.
             ignore: As in `replay`.
             allow_hosts: As in `replay`.
 
@@ -714,13 +882,21 @@ class Workbench:
         return Experiment(self.journal, await work.run(resume))
 
     def experiments(self) -> Experiments:
-        """All of them, newest first. They display as a table, and have `plot()`."""
+        """All experiments, newest first. They display as a table, and have `plot()`."""
         from workbench.core.experiment import experiments_of
 
         return experiments_of(self.journal)
 
     def get_experiment(self, name_or_id: str) -> Experiment:
-        """The newest experiment of that name. Raises `ExperimentError`."""
+        """The newest experiment of that name. Raises `ExperimentError`.
+
+        Args:
+            name_or_id: The name that `evaluate` was given, or the experiment's id.
+
+        Example:
+            experiment = await wb.evaluate(abs, [{"input": -1}], name="v1")
+            assert wb.get_experiment("v1") == experiment
+        """
         from workbench.core.experiment import find_experiment
 
         return find_experiment(self.journal, name_or_id)
@@ -733,14 +909,23 @@ class Workbench:
         return TraceCases([Run(self.journal, each) for each in expected], expected)
 
     def effects(self, run: Run | str | None = None) -> pd.DataFrame:
-        """A row per effect of a run, by default the current one, in the order of the calls."""
+        """A row per effect of a run, in the order of the calls.
+
+        Args:
+            run: A run, or its name or id. By default, the current one.
+
+        Example:
+            with wb.record("shop") as run:
+                wb.effect("price")(lambda item: 2.5)("tea")
+            assert list(wb.effects(run).name) == ["price"]
+        """
         from workbench.replay.report import effects_frame
 
         chosen = self.run if run is None else self._as_run(run)
         return effects_frame(chosen.reader, chosen.id)
 
     def model_call(self, run: Run | str, span_id: str) -> ModelCall:
-        """A recorded model call: the texts of its prompt, and its answer."""
+        """A recorded model call, with each text of its prompt in `messages`, and its `answer`."""
         from workbench.replay.model_calls import RecordedRequest
 
         source = self._as_run(run)
@@ -758,8 +943,17 @@ class Workbench:
     ) -> Resent:
         """Send a recorded model call to the live model again, in a new run.
 
-        `edits` replaces texts by their index in `model_call(…).messages`. It goes through the
-        model or SDK `client` given, else the one last used here, else one from the environment.
+        It goes through the `model` or `client` given, else to where this process last sent such a
+        call, else through a client made from the environment. The result has the call `before` and
+        `after`, each with its `answer`, and the new `run`.
+
+        Args:
+            run: The recorded run, or its name or id.
+            span_id: The call's span.
+            edits: New texts, by their index in `model_call(…).messages`.
+            model: Another model to ask.
+            settings: Settings to change, such as `{"temperature": 0}`.
+            client: An SDK's client to send it with.
         """
         from workbench.replay.model_calls import RecordedRequest
         from workbench.replay.resend import resend_request
@@ -787,8 +981,11 @@ class Workbench:
         """The runs that pass every filter, newest first. They display as a table.
 
         Args:
-            **where: `session`, `user`, `tags`, `failed`, `since`, `until`, and `score`, a dict
-                from a score's name to its value or to a function that tests it.
+            **where: `session` and `user` take an id, and `tags` a dict whose items must all be
+                equal; a run matches if it does, or any one of its spans. `failed` is True or False.
+                `since` and `until` are as in `spans`. `score` is a dict from a score's name to a
+                value, or to a function that tests it; it goes by the newest score on the run
+                itself.
 
         Example:
             from workbench import Workbench
@@ -835,14 +1032,25 @@ class Workbench:
         return StorePlots(self.journal)
 
     def get_run(self, name_or_id: str) -> Run:
-        """The run with that id, or the newest of that name. Raises `RunNotFoundError`."""
+        """Find a run. Raises `RunNotFoundError`.
+
+        Args:
+            name_or_id: An id, the start of one, or a name, which means the newest run that has it.
+
+        Example:
+            with wb.record("baseline") as run:
+                pass
+            assert wb.get_run("baseline") == run
+        """
         return Run(self.journal, self.journal.find(name_or_id).id)
 
     def load(self, path: str | os.PathLike[str] | pd.DataFrame | Iterable[Any]) -> Run:
         """Import a trace or a transcript as one run, whatever its format.
 
         Args:
-            path: A file, a DataFrame of spans, or a list of messages or of LangSmith's runs.
+            path: A file, after which the run is named. Or a list of messages or of LangSmith's
+                runs, which is named `messages`. Or the DataFrame of Phoenix's
+                `get_spans_dataframe()` or MLflow's `search_traces()`, which is named `dataframe`.
 
         Example:
             from workbench import Workbench
@@ -861,9 +1069,25 @@ class Workbench:
     ) -> pd.DataFrame:
         """The spans of all runs, or of those given, that pass every filter. Oldest run first.
 
-        `name`, `model`, `kind` and `status` each take one value or a list. `since` and `until`
-        bound the start. `text` is looked for in all that a span holds. Names may hold `*`.
-        `session`, `user`, `tags`, `failed` and `score` are as in `runs`.
+        The columns are `run_id`, `run_name` and those of `Run.spans`.
+
+        Args:
+            runs: A run, an id, a name or a list of these. A name stands for all the runs that have
+                it, and may hold `*` for any text.
+            **where: `name`, `model`, `kind` and `status` each take one value or a list; the first
+                two may be in any letter case and hold `*`. `since` and `until` bound a span's
+                start, and `until` is left out; each is a `datetime`, a `date`, ISO 8601 text or a
+                `timedelta` for that long ago, in UTC if it has no zone. `text` is text in any
+                letter case or a compiled regular expression; it is looked for in the name, the
+                error, the values of attributes and span events, large ones included, and notes, and
+                the column `match` shows the first place. `session`, `user`, `tags`, `failed` and
+                `score` are as in `runs`, but `score` goes by the span's own.
+
+        Example:
+            with wb.record("weather"):
+                wb.trace("lookup", kind="tool")(lambda city: "7 °C and raining")("Oslo")
+            wet = wb.spans("weather", kind="tool", text="RAINING")
+            assert list(wet.match) == ["output: 7 °C and raining"]
         """
         from workbench.analysis.query import query_spans
         from workbench.core.queries import chosen_runs
@@ -871,7 +1095,29 @@ class Workbench:
         return query_spans(chosen_runs(self.journal, runs), where, name_runs=True)
 
     def with_sandbox(self, *, user_id: str, session_id: str, **options: Any) -> BubblewrapSandbox:
-        """An `async with` block in which generated tools run on bubblewrap."""
+        """An `async with` block in which generated tools run on bubblewrap.
+
+        A failed entry raises `SandboxUnavailableError` or `ToolSandboxError`, and leaves nothing
+        running.
+
+        Args:
+            user_id: Whose library it is: 1 to 64 ASCII letters, digits, `_` or `-`, starting with a
+                letter or digit. No model sees it.
+            session_id: A new id of the same form for each session, which no model sees either.
+            allowed_packages: The names that may be installed. By default, none.
+            install_timeout_s: How long an installation may take (120).
+            promotion_policy: When a tool is saved: "threshold" (the default), "eager" or
+                "operator_approval".
+            promotion_threshold: How many successes that takes (3).
+            memory_mb: A cap on each call's memory, and on an agent's files (2048).
+            pids_limit: A cap on each call's processes (512).
+            cpus: Enforced only on Docker (2.0).
+            host_port: The MCP server's port. By default, any.
+            hmac_secret: Signs its tokens: text or bytes, but not empty. By default, random.
+            jwt_ttl_s: How long a token is good (3600).
+            library_dir: By default `tools/` in the store. Without a store, libraries last until the
+                workbench closes.
+        """
         from workbench.toolbox.bubblewrap_sandbox import BubblewrapSandbox
 
         options["library_dir"] = options.get("library_dir") or self._library_dir
@@ -897,7 +1143,16 @@ class Workbench:
     def with_docker_sandbox(
         self, *, user_id: str, session_id: str, **options: Any
     ) -> DockerSandbox:
-        """An `async with` block in which generated tools run in a Docker container."""
+        """An `async with` block in which generated tools run in a Docker container.
+
+        It takes the options of `with_sandbox` except `library_dir`, and its caps are on the whole
+        container. A failed entry can also raise `DockerSandboxError`, with the end of the
+        container's log, or `DockerImageNotFoundError`.
+
+        Args:
+            image: By default, `agent-workbench/runtime:latest`.
+            docker_client: By default, one from the environment.
+        """
         from workbench.toolbox.docker_sandbox import DockerSandbox
 
         options.setdefault("bus", self.event_bus)
@@ -906,21 +1161,51 @@ class Workbench:
         return sandbox
 
     def score(self, name: str, value: float | bool | str, *, comment: str = "") -> None:
-        """Score the current span or, outside any, the current run."""
+        """Score the current span or, outside any, the current run.
+
+        Args:
+            name: What is scored. It replaces code's last score of that name there.
+            value: A number, True or False, or a label.
+            comment: Kept with the score.
+
+        Example:
+            with wb.span("answer"):
+                wb.score("confidence", 0.8)
+            assert wb.run.spans().score_confidence[0] == 0.8
+        """
         from workbench.journal.annotating import annotate_here
         from workbench.journal.annotations import new_score
 
         annotate_here(self.journal, new_score(name, value, current_span_id(), comment, "code"))
 
     def note(self, text: str) -> None:
-        """Add a note to the current span or, outside any, to the current run."""
+        """Add a note to the current span or, outside any, to the current run.
+
+        Args:
+            text: At most 20,000 characters.
+
+        Example:
+            with wb.span("lookup"):
+                wb.note("No weather for Olso")
+            assert list(wb.spans(text="olso").name) == ["lookup"]
+        """
         from workbench.journal.annotating import annotate_here
         from workbench.journal.annotations import new_note
 
         annotate_here(self.journal, new_note(text, current_span_id(), "code"))
 
     def annotations(self, runs: Run | str | Iterable[Run | str] | None = None) -> pd.DataFrame:
-        """A row per score and note, of all runs or of those given."""
+        """A row per score and note. A number is in `value`, with true as 1, and a label in `label`.
+
+        Args:
+            runs: A run, an id, a name or a list of these. By default, all.
+
+        Example:
+            with wb.record("graded"):
+                wb.score("confidence", 0.8)
+            means = wb.annotations().groupby(["run_name", "name"]).value.mean()
+            assert means["graded", "confidence"] == 0.8
+        """
         from workbench.analysis.annotation_frames import annotations_frame
         from workbench.core.queries import chosen_runs
 
@@ -928,17 +1213,27 @@ class Workbench:
 
     @property
     def selection(self) -> dict[str, Any] | None:
-        """The span that is selected in the side panel: its row of `Run.spans()`, and `run_id`."""
+        """The span that is selected in the side panel: its row of `Run.spans()`, and `run_id`.
+
+        It is None while the panel has none selected, and after a restart of the kernel. Each use
+        reads the span's run, so keep the result if the run is large.
+        """
         from workbench.views.selection import selected_span
 
         return selected_span(self.journal)
 
     def snapshot(self) -> dict[str, list[Any]]:
-        """A redacted, JSON-safe deep copy of the tracer's spans and the recent events."""
+        """A redacted, JSON-safe deep copy of the tracer's spans and the recent events.
+
+        It is `{"trace": […], "events": […]}`.
+        """
         return live_snapshot(self.tracer, self.recent_events.copy(), self.journal)
 
     def reset(self) -> None:
-        """Clear the live views and start a new run. Stored runs, memory and artifacts stay."""
+        """Finish the current run, empty the tracer and `recent_events`, and start a new run.
+
+        Stored runs, memory, artifacts and subscriptions stay.
+        """
         self.recent_events.clear()
         if clear := getattr(self.tracer, "clear", None):
             clear()

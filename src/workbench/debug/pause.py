@@ -39,6 +39,18 @@ class Pause:
 
     Any thread may decide, once. A change that doesn't fit raises `PauseError`, and it waits on.
 
+    It has the call's `kind`, `name` and `arguments`; a model's `messages` and `texts`; and the
+    `result` or the `error`. To decide, call one of these:
+
+    - `resume()` goes on, which is Continue in a view. Before a call it takes `arguments={…}`, and
+      for a model `messages=[…]` or `texts={index: text}`.
+    - `step()` does the same, and pauses at the next call in that run and cell.
+    - `answer(result)` gives the caller this instead. For a chat model, text will do.
+    - `fail(error)` raises it in the caller, whose framework may retry or tell the model.
+    - `retry()`, at a result or an error, makes the call again, with the changes that `resume`
+      takes.
+    - `abort()` raises `Aborted`.
+
     Example:
         from workbench import Workbench
 

@@ -15,7 +15,14 @@ Handler = Callable[[AgentEvent], object]
 
 
 class EventBus:
-    """Handlers may be sync or async. One that fails is logged, and the others still run."""
+    """Handlers may be sync or async. One that fails is logged, and the others still run.
+
+    `subscribe` takes an exact type, with no wildcards, and `subscribe_all` hears every type.
+    Subscribing twice delivers twice, and `unsubscribe` or `unsubscribe_all` undoes one
+    subscription. Handlers run one at a time, typed ones first. `wb.emit` uses `emit_nowait`, with
+    which async handlers become tasks on the running loop; with no loop, they finish before it
+    returns.
+    """
 
     def __init__(self) -> None:
         # Under None: the handlers of every event.

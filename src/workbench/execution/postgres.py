@@ -2,6 +2,10 @@
 
 Procrastinate's own queries run inside our transactions. So a job is deferred with its command,
 fetched with its lease and finished with its files, and no crash can leave the two at odds.
+
+Its worker loop is not used, since that fetches and finishes a job in transactions of its own. A
+crash between two could free a workspace whose command has no final status, or leave a finished
+one locked. Using its tables and queries directly is why the extra pins its major version.
 """
 
 import logging

@@ -110,6 +110,8 @@ class ExecutionWorkspace:
         """Run Bash in `/workspace`. A command that fails or times out is a result, not an error.
 
         An expected output is a path, or a mapping with `path`, `kind` and `promote`.
+
+        Stdin is closed. A command has at most 65,536 characters, and 32 expected outputs.
         """
         given = self._checked(
             "exec",
@@ -127,20 +129,24 @@ class ExecutionWorkspace:
         )
 
     async def apply_patch(self, patch: str) -> results.PatchResult:
-        """Apply a unified diff, whole or not at all."""
+        """Apply a unified diff of at most 256 KiB, whole or not at all."""
         given = self._checked("apply_patch", inputs.ApplyPatch, patch=patch)
         return await self._on_files("apply_patch", given, results.PatchResult, files.apply_patch)
 
     async def import_files(
         self, files: Iterable[results.UploadResult | str | Mapping[str, Any]]
     ) -> results.ImportResult:
-        """Copy uploads in. Each is an upload, its id, or a mapping with `file_id` and `path`."""
+        """Copy up to 16 uploads in, by default to `inputs/`.
+
+        Each is an upload, its id, or a mapping with `file_id` and `path`.
+        """
         listed = [files] if isinstance(files, results.UploadResult | str | Mapping) else files
         ids = [each.file_id if isinstance(each, results.UploadResult) else each for each in listed]
         given = self._checked("import_files", inputs.ImportFiles, files=_mappings(ids, "file_id"))
         return await self._on_files("import_files", given, results.ImportResult, _import_files)
 
     async def list_files(self) -> results.ListResult:
+        """Each file's size, SHA-256, type, last command and artifacts."""
         given = self._checked("list_files", inputs.ListFiles)
         return await self._on_files("list_files", given, results.ListResult, files.list_files)
 
@@ -161,7 +167,7 @@ class ExecutionWorkspace:
         sheets: Sequence[str] | None = None,
         ranges: Sequence[str] | None = None,
     ) -> results.PreviewResult:
-        """Images by path, or the pages of a promoted PDF, DOCX, PPTX or XLSX file."""
+        """Up to 12 images by path, or the pages of a promoted PDF, DOCX, PPTX or XLSX file."""
         lists = {"paths": paths, "pages": pages, "slides": slides}
         lists |= {"sheets": sheets, "ranges": ranges}
         given = self._checked(

@@ -52,7 +52,21 @@ class _Attempt(fallback.FallbackModel):
 
 
 class FallbackModel(fallback.FallbackModel):
-    """Without a `bus`, its events go to the current workbench."""
+    """Without a `bus`, its events go to the current workbench.
+
+    Example:
+        from pydantic_ai import Agent
+        from pydantic_ai.exceptions import ModelHTTPError
+        from pydantic_ai.models.function import FunctionModel
+        from pydantic_ai.models.test import TestModel
+        from workbench import FallbackModel
+
+        def overloaded(messages, info):
+            raise ModelHTTPError(429, "busy")
+
+        model = FallbackModel([FunctionModel(overloaded), TestModel(custom_output_text="Hello")])
+        assert (await Agent(model).run("Hi")).output == "Hello"
+    """
 
     def __init__(
         self,

@@ -29,7 +29,24 @@ class PerKindConfig:
 
 @dataclass(frozen=True)
 class MemoryConfig:
-    """Where a `LocalMemoryStore` lives by default, and the policy for each type of entry."""
+    """Where a `LocalMemoryStore` lives by default, and the policy for each type of entry.
+
+    Each type has a `PerKindConfig`:
+
+    - A failure multiplies an entry's reliability by `decay_on_failure`: 0.7, or 0.5 for a tool.
+    - One that ends under `prune_below` (0.1) deletes the entry: the 7th, or the 4th for a tool.
+    - `prune_expired()` deletes the entries that are older than `ttl_days`, which is None by
+      default.
+    - With `version_on_edit`, the default only for a tool, an entry is saved as the highest
+      `version` of its `structured_content["name"]` plus one. Older versions stay, under their own
+      ids.
+
+    Example:
+        from workbench import LocalMemoryStore, MemoryConfig, PerKindConfig
+
+        config = MemoryConfig(episodic=PerKindConfig(ttl_days=30))
+        assert await LocalMemoryStore(":memory:", config=config).prune_expired() == 0
+    """
 
     local_db_path: str | PathLike[str] = "~/.workbench/memory.db"
     semantic: PerKindConfig = PerKindConfig()

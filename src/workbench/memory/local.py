@@ -52,6 +52,11 @@ class LocalMemoryStore:
     Any number of threads, event loops and processes may use it at once, and a change is on disk
     when its call returns. `embedder` is a function or coroutine from text to a vector, and
     `reranker` one from a query and a list of texts to a score from 0 to 1 for each.
+
+    `db_path` defaults to `~/.workbench/memory.db`, and the file is created with its folders on
+    first use. All methods but `scope` are async. Only access counts, and vectors that are added
+    later, may be lost to a power cut. Cancelling a call never leaves part of a change: once handed
+    to the database, it completes and is recorded. A database failure raises `MemoryStoreError`.
     """
 
     def __init__(
@@ -150,7 +155,10 @@ class LocalMemoryStore:
         return next(iter(await self._entries("id = :id", id=_checked_id(entry_id))), None)
 
     async def edit(self, entry_id: str, **fields: Any) -> MemoryEntry:
-        """Change fields of an entry, other than `id` and `scope`, and return it."""
+        """Change fields of an entry, other than `id` and `scope`, and return it.
+
+        The entry keeps its neighbours.
+        """
         entry_id = _checked_id(entry_id)
         if wrong := fields.keys() - (MemoryEntry.model_fields.keys() - {"id", "scope"}):
             raise TypeError(f"edit() can't change {', '.join(sorted(wrong))}")
@@ -167,7 +175,10 @@ class LocalMemoryStore:
         await self._change(lambda db: changes.forget(db, entry_id))
 
     async def forget_where(self, filters: MemoryFilter) -> int:
-        """Delete the entries that pass the filters, and return how many."""
+        """Delete the entries that pass the filters, and return how many.
+
+        An empty filter is refused, except on a scope.
+        """
         wanted = checked_filter(filters)
         conditions = Conditions.of(wanted)
         if ignored := wanted.model_dump(exclude_none=True).keys() - conditions.each.keys():
@@ -254,7 +265,10 @@ class LocalMemoryStore:
         )
 
     async def prune_expired(self) -> int:
-        """Delete the entries that are older than their type's `ttl_days`, and return how many."""
+        """Delete the entries that are older than their type's `ttl_days`, and return how many.
+
+        It never runs by itself.
+        """
         return len(await self._change(lambda db: changes.expire(db, self.config)))
 
     async def embed_missing(self, *, progress: bool = True) -> int:

@@ -11,7 +11,12 @@ Verdict = Literal["returned", "outranked", "filtered", "no_match"]
 
 @dataclass(frozen=True, repr=False)
 class MemoryMatch:
-    """An entry, and how it did in a search."""
+    """An entry, and how it did in a search.
+
+    The `parts` named `words`, `neighbours`, `vector` and `reranker` add up to the `score`.
+    `parts.matched` lists the query's words that the entry holds, and `parts.nearby` those that it
+    borrowed.
+    """
 
     entry: MemoryEntry
     rank: int
@@ -28,7 +33,11 @@ class MemoryMatch:
 
 @dataclass(frozen=True, repr=False)
 class MemoryExplanation:
-    """Why a recall would, or would not, return one entry. It prints as a sentence."""
+    """Why a recall would, or would not, return one entry. It prints as a sentence.
+
+    Its `verdict` is "returned" or "outranked" (with `rank`, `score` and `parts`), "filtered" (with
+    `filtered_by`) or "no_match".
+    """
 
     entry: MemoryEntry
     verdict: Verdict

@@ -62,7 +62,20 @@ class Skill(_Model):
 
 
 class MemoryEntry(_StrictModel):
-    """One thing remembered."""
+    """One thing remembered.
+
+    Attributes:
+        content: The text that is searched. A lone surrogate is stored as U+FFFD.
+        id: By default, a UUID.
+        memory_type: "semantic" (the default), "episodic", "procedural" or "tool".
+        structured_content, metadata: Stored as JSON, so tuples come back as lists, and keys and
+            dates as text. Other types are refused. A procedural entry's `structured_content` must
+            have the shape of a `Skill`.
+        confidence, reliability_score: From 0 to 1.
+        embedding: A list of floats, or None.
+        created_at, last_accessed: Converted to UTC. A naive time counts as local.
+        scope: The user or project that it belongs to.
+    """
 
     content: str
     id: str = Field(default_factory=lambda: str(uuid4()))
@@ -87,7 +100,11 @@ class MemoryEntry(_StrictModel):
 
 
 class MemoryFilter(_StrictModel):
-    """Narrows a recall. All conditions must hold, and minimums are inclusive."""
+    """Narrows a recall. All conditions must hold, and minimums are inclusive.
+
+    `created_after` is inclusive. `metadata` names keys that must have these values. `skill_name`
+    and `skill_min_version` narrow a procedural recall.
+    """
 
     memory_type: MemoryType | None = None
     source_agent: str | None = None

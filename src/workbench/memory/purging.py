@@ -20,7 +20,18 @@ _ROWS_PER_STEP = 512
 
 @dataclass(frozen=True)
 class PurgeReport:
-    """What a purge did."""
+    """What a purge did.
+
+    Attributes:
+        entries: How many entries were found.
+        runs: The ids of the runs that changed.
+        artifacts: The artifacts that lost the text, in every version and in their file.
+        left_in: The artifacts, and the files of commands and generated tools, that still hold
+            something: in a binary format, in their name, or a metadata value or ASCII text under 8
+            characters, which might be there by chance. Delete those yourself. With no workbench
+            open, artifacts are not searched, and this names their place.
+        quoted_by: The other entries that hold the text. They stay.
+    """
 
     entries: int
     """How many were found, in the memory or only in runs."""

@@ -44,8 +44,22 @@ class ParallelResult:
 
 
 class Parallel(Flow[ParallelResult]):
-    """Errors of steps are collected, not raised. As a step it passes on `merged`, or fails
-    with an `ExceptionGroup` if all of its own steps did.
+    """Runs its steps at once, each on the same input and not a copy.
+
+    Errors of steps are collected, not raised. As a step it passes on `merged`, or fails with an
+    `ExceptionGroup` if all of its own steps did. A step that is still running at `timeout` is
+    cancelled, and its error is a `TimeoutError`. Cancelling the `Parallel` cancels its steps.
+    Either way it waits for them to clean up.
+
+    `merge` gets the outputs of the steps that succeeded, in step order, a None included. The
+    default is `MergeStrategy.collect_all`; `MergeStrategy.first_wins` gives the first, or None.
+
+    Example:
+        from workbench import Parallel
+
+        result = await Parallel([len, int, str.upper], timeout=30).run("abc")
+        assert (result.outputs, result.merged) == ([3, None, "ABC"], [3, "ABC"])
+        assert isinstance(result.errors[1], ValueError)
     """
 
     _type = "parallel"

@@ -70,7 +70,31 @@ Tell = Callable[[PipelineEvent], Awaitable[None]]
 
 
 class Pipeline(Flow[Any]):
-    """An entry is a step, or `(step, StepConfig(…))`."""
+    """Passes each step's output to the next.
+
+    An entry is a step, or `(step, StepConfig(name="", on_error="stop", max_retries=1))`. `on_error`
+    is an `ErrorStrategy` or its value:
+
+    - "stop" raises `PipelineStepError`, with `step_name`, `step_index` and the error as its cause.
+    - "skip" gives the next step this one's input.
+    - "retry" tries at once, up to `max_retries` more times, and then stops.
+
+    `run_stream` yields a `PipelineEvent` for each thing that happens, and goes no further than its
+    reader. Every failed try is a `step_error`. After `pipeline_error`, it raises.
+
+    Example:
+        from workbench import Pipeline, StepConfig
+
+        pipeline = Pipeline([(int, StepConfig(on_error="skip")), str.upper])
+        events = [event async for event in pipeline.run_stream("abc")]
+        assert [event.event_type for event in events] == [
+            "pipeline_start",
+            *("step_start", "step_error", "step_skip"),
+            *("step_start", "step_complete"),
+            "pipeline_complete",
+        ]
+        assert events[-1].data["output"] == "ABC"
+    """
 
     _type = "pipeline"
 

@@ -73,7 +73,37 @@ class _Progress:
 
 
 class RefinementLoop(Flow[LoopResult]):
-    """As a step, it passes on the result's `output`."""
+    """Repeats a step until its output is good enough.
+
+    The evaluator gets each output, and returns an `EvalResult`. `state_updater` makes the next
+    input from the last input, its output and that result. Errors propagate. As a step, the loop
+    passes on the result's `output`.
+
+    The result's `exit_reason` is the first of these that holds:
+
+    - "passed": the evaluator passes the output.
+    - "confident": the score reaches `confidence_threshold`.
+    - "converged": the last `convergence_window` scores differ by less than `convergence_threshold`.
+    - "max_iterations": it has run that often.
+    - "timeout": that many seconds have passed. A running iteration is cancelled, and does not
+      count.
+
+    The first two give that output. The others give the best, or None if there was none. The best
+    has the highest score, and the later one wins a tie. Without scores, or with `keep_best=False`,
+    it is the last. The result also has `best_iteration`, `best_score`, and a `history` of
+    `IterationRecord`s, counted from 1.
+
+    Example:
+        from workbench import EvalResult, RefinementLoop
+
+        loop = RefinementLoop(
+            lambda text: text + "!",
+            lambda draft: EvalResult(passed=len(draft) >= 5, feedback="Louder"),
+            state_updater=lambda text, draft, verdict: draft,
+        )
+        result = await loop.run("hi")
+        assert (result.output, result.iterations, result.exit_reason) == ("hi!!!", 3, "passed")
+    """
 
     _type = "loop"
 

@@ -32,7 +32,19 @@ class Route:
 
 
 class Router(Flow[Any]):
-    """Runs the route that `classifier` names or, without one, the first whose condition holds."""
+    """Runs the route that `classifier` names or, without one, the first whose condition holds.
+
+    A `classifier` may be any step. It returns a route's exact name, or an enum member with that
+    value, so give a classifying agent an `output_type` such as `Literal["billing", "tech"]`. With
+    no match, `fallback` runs or `RouterError` is raised. An error in the chosen step propagates.
+    Route names must differ.
+
+    Example:
+        from workbench import Route, Router
+
+        router = Router([Route("number", int, condition=str.isdigit)], fallback=len)
+        assert [await router.run(text) for text in ("12", "?!?")] == [12, 3]
+    """
 
     _type = "router"
 

@@ -24,17 +24,20 @@ class Plots:
         return self.timeline()
 
     def timeline(self, *, limit: int = 60) -> go.Figure:
-        """A bar per span."""
+        """A bar per span. Of more than `limit`, it draws the failed and the longest."""
         live = is_live(self._reader, self._run_id)
         return timeline(self._state(limit), live=live, limit=limit)
 
     def flame(self, *, limit: int = 500) -> go.Figure:
-        """Spans with the same path of names merged, each as wide as its time."""
+        """Spans with the same path of names merged, each as wide as its time.
+
+        It goes 24 levels deep. A box is as wide as its children if they ran side by side.
+        """
         live = is_live(self._reader, self._run_id)
         return flame(self._state(limit), live=live, limit=limit)
 
     def tokens(self, by: By = "model", *, limit: int = 20) -> go.Figure:
-        """A tool or an agent has the tokens of the model calls that are made inside it."""
+        """Totals by "model", "tool" or "agent". The last two have the model calls made inside."""
         return totals.tokens(self._state(limit), by, limit)
 
     def cost(self, by: By = "model", *, limit: int = 20) -> go.Figure:
@@ -42,7 +45,7 @@ class Plots:
         return totals.cost(self._state(limit), by, limit)
 
     def latency(self, by: By = "model", *, limit: int = 20) -> go.Figure:
-        """How long the calls that have ended took."""
+        """The median of the calls that have ended, and up to 200 of them as dots."""
         return totals.latency(self._state(limit), by, limit)
 
     def _state(self, limit: int) -> RunState:

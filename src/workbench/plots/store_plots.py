@@ -30,6 +30,9 @@ class StorePlots:
     ) -> go.Figure:
         """Dollars spent. A tool or an agent has the model calls that are made inside it.
 
+        Periods are in UTC. With both `by` and `every`, it draws the five largest groups over time,
+        and the others as one.
+
         Args:
             by: "name" (the run's), "model", "tool", "agent", "user", "session", or a tag, such as
                 "tag:prompt". Without it, the figure is over time.
@@ -161,6 +164,9 @@ class StorePlots:
         **where: Unpack[RunFilter],
     ) -> go.Figure:
         """The mean of a score, with true as 1. Labels are counted.
+
+        A score stands at the time when its run or span began. By model, tool or agent, a run's
+        score goes to all of its own together, as in `a + b`.
 
         Args:
             name: Of the score. The newest on each run and on each span counts.

@@ -2,6 +2,9 @@
 
 provider = choose_provider("bubblewrap")
 outcome = await provider.arun(Command.bash("ls", folder), on_output=print)
+
+To add a provider, subclass `Provider`, name it in `choosing.py`, and add it to
+`tests/sandbox/test_conformance.py`.
 """
 
 from workbench.sandbox.choosing import PROVIDER_NAMES, choose_provider

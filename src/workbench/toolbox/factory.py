@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 
 
 class GeneratedTool:
-    """Await it with keywords. It gives the tool's output, or a dict that has an `error`."""
+    """Await it with keywords. It gives the tool's output, or a dict that has an `error`.
+
+    That dict also has `stage` and `tool_name`. The tool has `name`, `description`, `parameters` and
+    `as_pydantic_ai_tool()`.
+    """
 
     def __init__(
         self, spec: GeneratedToolSpec, sandbox: ToolSandbox, bus: EventBus | None, agent: str | None

@@ -198,6 +198,8 @@ class ToolSandbox(ABC):
         """Run the body of a function. Any failure is a result with `success=False`.
 
         Code with a `tool_name` can be promoted, and then keeps `description` and `parameters`.
+
+        By default the code gets 5 seconds and 128 MB.
         """
         details = {
             "code": code,
@@ -228,7 +230,10 @@ class ToolSandbox(ABC):
     async def call_tool(
         self, name: str, args: Mapping[str, Any] | None = None, *, agent_id: str | None = None
     ) -> ExecutionResult:
-        """Call the latest version of a tool in the user's library."""
+        """Call the latest version of a tool in the user's library.
+
+        The tool keeps its own limits, and its dependencies must be allowed in this session too.
+        """
         given = dict(args or {})
 
         async def run() -> ExecutionResult:
@@ -244,7 +249,7 @@ class ToolSandbox(ABC):
         return await self._invoke(name, agent_id, given, {"agent_id": agent_id or "default"}, run)
 
     async def list_tools(self) -> list[PersistedTool]:
-        """The latest version of each tool in the user's library."""
+        """The latest version of each tool in the user's library, without its code."""
         return await self._step("list_tools", self.operator.tools)
 
     async def pending_tools(self) -> list[PendingTool]:

@@ -25,7 +25,11 @@ class ArtifactVersion:
 
 @dataclass(frozen=True)
 class Artifact:
-    """An artifact as it was when the workspace returned it."""
+    """An artifact as it was when the workspace returned it.
+
+    It is a read-only snapshot, with `name`, `artifact_type`, `content`, `current_version`,
+    `version_count` and `versions`, which is read from the history when you ask for it.
+    """
 
     name: str
     artifact_type: ArtifactType

@@ -19,7 +19,11 @@ class ContextState(ChainMap[str, Any]):
 
 
 class Context:
-    """A task and its state. Attach a workspace as `state["workspace"]`."""
+    """A task and its state. Attach a workspace as `state["workspace"]`.
+
+    `state` is a mapping that also has `set` and `to_dict`. Reads fall through to the `parent`, and
+    writes stay local. An empty id raises `ContextError`.
+    """
 
     def __init__(
         self,

@@ -32,7 +32,13 @@ class SearchResult:
 
 
 class KnowledgeStore:
-    """An index in RAM, safe from any thread. Sizes are in characters."""
+    """A keyword index in RAM, safe from any thread. Sizes are in characters.
+
+    In a search, one shared word is enough. Letter case is ignored, and nothing is stemmed. Each
+    query word adds `ln(1 + occurrences) * (1 + ln(chunks / chunks with the word))`, so rare words
+    count for more. Ties keep the order of indexing. `chunk_text` gives the same windows as strings,
+    and `artifact_names`, `total_chunks()` and `len()` tell what is indexed.
+    """
 
     def __init__(self, *, chunk_size: int = 512, chunk_overlap: int = 64) -> None:
         check_settings(chunk_size, chunk_overlap)

@@ -8,7 +8,11 @@ from workbench.workspace.errors import PromptBuilderError
 
 
 class Neuron(ABC):
-    """The source of one fragment. Fragments of lower priority come first."""
+    """The source of one fragment. Fragments of lower priority come first.
+
+    Subclass it, and write `format`. `neuron_registry.register(name, neuron)` lets a `PromptBuilder`
+    add it by name, and `neuron_registry.get(name)` finds it.
+    """
 
     def __init__(self, name: str, *, priority: int = 50) -> None:
         self.name = name

@@ -8,7 +8,21 @@ from workbench.workspace.neurons import Neuron, checked_neuron, neuron_registry
 
 
 class PromptBuilder:
-    """A list of neurons, which are asked again on each `build()`."""
+    """A list of neurons, which are asked again on each `build()`.
+
+    `add` and `add_neuron` are chainable. An unknown name raises `PromptBuilderError`. The built-in
+    neuron "workspace", with priority 30, lists the artifacts of `ctx.state["workspace"]`.
+
+    Example:
+        from workbench import Context, Neuron, PromptBuilder
+
+        class Task(Neuron):
+            def format(self, ctx, **kwargs):
+                return f"Task: {ctx.state['goal']}"
+
+        ctx = Context("task-1", state={"goal": "summarise"})
+        assert PromptBuilder(ctx).add_neuron(Task("task", priority=1)).build() == "Task: summarise"
+    """
 
     def __init__(self, ctx: Context, *, separator: str = "\n\n") -> None:
         self._ctx = ctx

@@ -87,10 +87,20 @@ class Workspace:
     def write(
         self, name: str, content: object, artifact_type: ArtifactType | str | None = None
     ) -> Artifact:
-        """Add a version: text, bytes, a DataFrame, a Plotly or Matplotlib figure, or a PIL image.
+        """Add a version, even of equal content, and return the `Artifact`.
 
-        Without a type, tables and pictures get theirs. Otherwise a new artifact is text, and an
-        old one keeps its own.
+        Args:
+            name: A relative path, with `/` between folders.
+            content: Text, bytes, a DataFrame, a Plotly or Matplotlib figure, or a PIL image.
+            artifact_type: An `ArtifactType` or its value: "code", "csv", "image", "json",
+                "markdown" or "text". Without it, tables and pictures get theirs. Otherwise a new
+                artifact is text, and an old one keeps its own.
+
+        Example:
+            import pandas as pd
+
+            ages = pd.DataFrame({"country": ["Japan"], "years": [82.6]})
+            assert wb.workspace.write("ages.csv", ages).artifact_type == "csv"
         """
         name, kind = canonical(name), _checked_type(artifact_type)
         content, own_type = rendered(name, content)
@@ -116,7 +126,10 @@ class Workspace:
         return artifact
 
     def delete(self, name: str) -> bool:
-        """Remove the artifact with its history and file. Returns whether there was one."""
+        """Remove the artifact with its history and file. Returns whether there was one.
+
+        Folders that this leaves empty go too. Runs that recorded the artifact keep it.
+        """
         name = canonical(name)
         self.subscribers.before_change()
         with self._changing:
@@ -153,7 +166,20 @@ class Workspace:
         return self.peek_history(name)
 
     def on(self, event: WorkspaceEvent, callback: Observer) -> Self:
-        """Call `callback(event, name, **details)` after each "write", "revert" or "delete"."""
+        """Call `callback(event, name, **details)` after each "write", "revert" or "delete".
+
+        Observers are called in the order added, once the change is stored and indexed. The details
+        of a write are `content`, `version` and `artifact_type`; a revert also has `reverted_to`,
+        and a delete has none. Accept extra keywords. An async observer is scheduled on the running
+        loop, or run to its end if there is none. One that raises is logged, and harms neither the
+        change nor other observers. The call is chainable.
+
+        Example:
+            seen = []
+            wb.workspace.on("write", lambda event, name, **details: seen.append(details["version"]))
+            wb.workspace.write("data.json", "{}", "json")
+            assert seen == [1]
+        """
         self._observers.add(event, callback)
         return self
 

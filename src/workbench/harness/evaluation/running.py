@@ -45,6 +45,13 @@ async def evaluate(
     """Run cases through the whole harness, score them, and compare them with their baselines.
 
     `cases` is a file, a folder, several of those or a list of dicts; by default the site's `evals`.
+
+    Paths start from the site's folder. A list of dicts needs `agent_id`, and its baseline is
+    `evals/baselines/lists/AGENT.json`.
+
+    The result prints as `workbench eval` does, so a test can `assert found.passed, found`. It also
+    has `regressions`, `misses`, `suites`, `to_json()`, `save_baseline()`, and `scores()`, a
+    DataFrame with a row for each case.
     """
     plan = plan_evaluation(conductor.site.folder, cases, agent_id, baseline)
     with InspectProcess(conductor.site.folder) as inspect:

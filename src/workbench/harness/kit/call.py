@@ -43,7 +43,13 @@ class Snapshot:
 
 
 class Call:
-    """One invocation, from the agent's side. Whatever it fetches becomes evidence."""
+    """One invocation, from the agent's side. Whatever it fetches becomes evidence.
+
+    Attributes:
+        statement: Set it to say what a success did.
+        approved: A person approved after this agent had referred or suspended the same input.
+        request, input_ref: The request, and the ref that cites its input.
+    """
 
     def __init__(
         self, request: Json, metadata: dict[str, str], client: Callable[[], Client]
@@ -102,7 +108,11 @@ class Call:
         return str(answered["text"])
 
     async def delegate(self, agent_id: str, input: Input) -> Source:
-        """Run another agent. The `content` is its envelope, whatever the outcome."""
+        """Run another agent. The `content` is its envelope, whatever the outcome.
+
+        The child passes every check. This needs `may_delegate`: a child can't delegate, nor an
+        agent to itself.
+        """
         request = new_request(agent_id, read_input(input), self.request.get("requirement_ids", ()))
         envelope = await self._call_back(
             wire.DELEGATE_URL, wire.DELEGATION_TOKEN, wire.ENVELOPE_JSON, request
@@ -120,7 +130,10 @@ class Call:
         source_uri: str | None = None,
         canonicalisation: Canonicalisation = "dd-json-document-v1",
     ) -> Source:
-        """Tell of something that the agent fetched by itself. Citations of it are self-reported."""
+        """Tell of something that the agent fetched by itself. Citations of it are self-reported.
+
+        By default, the site needs a pinned copy under `snapshot_ref`.
+        """
         record = copy.deepcopy(dict(content))
         ref = Ref(source_id=source_id, content_hash=content_hash(record, canonicalisation))
         origin = {"snapshot_ref": snapshot_ref, "source_uri": source_uri, "retrieved_at": now()}

@@ -40,6 +40,10 @@ def check_agent(
 
     `agent` is one of the kit, or the address of any. `site` lends its sources and other agents.
     Raises `AssertionError`, listing all that does not conform. Nothing is stored.
+
+    An agent does not conform if its card is invalid, it takes a call without a token, a sample
+    fails or breaks a rule, a declared derivation is not recorded, or no sample succeeds. With an
+    address, give the agent's `token` too.
     """
     if not isinstance(agent, str):
         with agent.running() as (url, own_token):

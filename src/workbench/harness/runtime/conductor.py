@@ -44,6 +44,10 @@ class Conductor:
 
     Each is also a run of `workbench`, if one is given. `model` answers the agents' `call.chat`.
     The other arguments beat the site's environment variables.
+
+    `invoke`, `submit`, `approve`, `deny` and `get` give an `Invocation`, which has `id`, `status`,
+    `envelope`, `request`, `payload`, `violations`, `citations`, `withheld`, `waiting`, `decision`,
+    `folder` and `run_id`. Leaving a `with` block closes the conductor.
     """
 
     def __init__(
@@ -132,9 +136,10 @@ class Conductor:
         requirement_ids: Iterable[str] = (),
         conversation_id: str | None = None,
     ) -> Invocation:
-        """`input` is a dict, a Pydantic model or the path of a JSON file.
+        """Run an agent. `input` is a dict, a Pydantic model or the path of a JSON file.
 
-        Its class is its `schema_class`, else `input_type`, else the only one that is accepted.
+        A path starts from the working folder. The input's class is its `schema_class`, else
+        `input_type`, else the only one that is accepted.
         """
         document = read_input(input)
         if "schema_class" not in document:

@@ -18,7 +18,11 @@ _CANCEL_SECONDS = 1.0
 
 
 class Forwarding:
-    """Spans on their way to an endpoint. A failure is logged and kept here, and never raised."""
+    """Spans on their way to an endpoint. A failure is logged and kept here, and never raised.
+
+    `sent` and `failed` count the spans that were delivered and given up on, and `problem` is the
+    last failure. Leaving a `with` block, `wb.close()` and exit all `close()` it.
+    """
 
     def __init__(self, source: RecordSource, resolve: Resolve, endpoint: Endpoint) -> None:
         self.sent = 0

@@ -67,6 +67,14 @@ class LocalEmbedder(_LocalModel):
 
     `pooling` defaults to what the model's files say, else to the mean. Some models expect a
     `query_prefix` and a `text_prefix`, such as "query: " and "passage: ".
+
+    The default is `Xenova/all-MiniLM-L6-v2` (English, 90 MB). A model is fetched once, and needs
+    `tokenizer.json` and `onnx/model.onnx` or `model.onnx`. A BERT that has only `model.safetensors`
+    runs on NumPy. `threads` limits ONNX. The first 256 tokens of a text are read. If the model
+    can't be had, a warning and `problem` say why, and search goes on without it.
+
+    Making one switches off the telemetry of ONNX Runtime and of the hub's client, for the process.
+    If you load ONNX Runtime earlier yourself, set `ORT_DISABLE_TELEMETRY=1` first.
     """
 
     _without_it = "Memory is searched by words alone."
@@ -123,7 +131,11 @@ def _pooling_in(config: dict[str, Any]) -> Literal["mean", "cls"]:
 
 
 class LocalReranker(_LocalModel):
-    """A cross-encoder on the CPU: it reads a query with each text, and scores them from 0 to 1."""
+    """A cross-encoder on the CPU: it reads a query with each text, and scores them from 0 to 1.
+
+    The default is `cross-encoder/ms-marco-MiniLM-L6-v2` (English, 90 MB). A model is loaded as for
+    `LocalEmbedder`, but is tested only in the form that runs on NumPy.
+    """
 
     _without_it = "Memory is searched without a reranker."
 
