@@ -45,7 +45,7 @@ def test_the_example_runs(name, tmp_path, monkeypatch):
     code = compile(EXAMPLES[name], name, "exec", flags=ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     install_integrations()
     with mock.patch.dict(integrations), workbench.Workbench(store=".workbench") as wb:
-        if inspect.iscoroutine(outcome := eval(code, {"__name__": "example", "wb": wb})):
+        if inspect.iscoroutine(outcome := eval(code, {"__name__": "__main__", "wb": wb})):
             asyncio.run(outcome)
 
 

@@ -56,8 +56,10 @@ def members(name, cls):
         yield from (f"{name} < {base.__name__}" for base in cls.__mro__[1:-2])
     for owner in filter(ours, cls.__mro__):
         # What it inherits from another public class is pinned there.
-        if owner is not cls and owner.__name__.partition("[")[0] in workbench._PUBLIC_NAMES:
-            yield f"{name} < {owner.__name__.partition('[')[0]}"
+        base = owner.__name__.partition("[")[0]
+        is_public = base in workbench._PUBLIC_NAMES and getattr(workbench, base) in owner.__mro__
+        if owner is not cls and is_public:
+            yield f"{name} < {base}"
             break
         for member in {*vars(owner), *inspect.get_annotations(owner)} - {"model_config"}:
             if not member.startswith("_") or PUBLIC_DUNDERS.fullmatch(member):

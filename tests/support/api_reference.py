@@ -73,8 +73,12 @@ def reference():
         by_package[line.split()[0].split(".")[0]].append(line.strip(" ,)\n").split()[-1])
     for title, (page, packages) in TOPICS.items():
         names = sorted(name for package in packages.split() for name in by_package.pop(package, ()))
+        values = {name: getattr(workbench, name) for name in names if name not in IN_FULL}
+        calls = {name: value for name, value in values.items() if inspect.isfunction(value)}
         lines += [f"## [{title}]({page})\n"]
-        lines += [*(item(n, getattr(workbench, n)) for n in names if n not in IN_FULL), ""]
+        lines += [", ".join(f"`{name}`" for name in values if name not in calls) + "\n"]
+        if calls:
+            lines += [*(item(name, value) for name, value in calls.items()), ""]
     assert not by_package, f"No topic covers {list(by_package)}"
     return "\n".join(lines)
 
