@@ -1,6 +1,6 @@
 """The one check that every framework passes, in whichever environment has that framework.
 
-`python -m tests.conformance.driver PROGRAM [openinference]` prints what was traced and replayed.
+`python -m tests.conformance.driver PROGRAM [openinference | oldest]` prints what was covered.
 """
 
 import asyncio
@@ -217,7 +217,8 @@ async def debugs(wb, server, name, program, covered):
     server.turns = []
 
 
-async def check(module, server, with_openinference):
+async def check(module, server, way):
+    is_newest, with_openinference = way is None, way if way != "oldest" else None
     if with_openinference:
         from opentelemetry import trace
         from opentelemetry.sdk.trace import TracerProvider
@@ -235,7 +236,7 @@ async def check(module, server, with_openinference):
         for name, program in programs.items():
             found = await conform(wb, server, name, program)
             covered[integration] = sorted({*covered.get(integration, ()), *found})
-            if not with_openinference and name != "cached":  # That asks no model again.
+            if is_newest and name != "cached":  # That asks no model again.
                 await debugs(wb, server, name, program, found)
         assert instrumentation.frameworks[integration] == "on", instrumentation
         if not with_openinference:
@@ -258,7 +259,7 @@ def keep_to_loopback():
     socket.getaddrinfo = getaddrinfo
 
 
-def main(name, with_openinference=None):
+def main(name, way=None):
     complaints = []
     handler = logging.Handler(logging.WARNING)
     handler.emit = lambda record: complaints.append(handler.format(record))
@@ -269,7 +270,7 @@ def main(name, with_openinference=None):
         os.environ.update({**server.environment, **QUIET, **own})
         module = importlib.import_module(f"tests.conformance.programs.{name}")
         try:
-            covered = asyncio.run(check(module, server, with_openinference))
+            covered = asyncio.run(check(module, server, way))
         finally:
             print(*complaints, sep="\n", file=sys.stderr)
     assert not complaints

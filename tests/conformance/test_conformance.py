@@ -21,7 +21,7 @@ def source_of(program):
 def cases():
     for name, environment in ENVIRONMENTS.items():
         for program in environment.programs.split():
-            yield name, program, ""
+            yield name, program, "oldest" if environment.oldest else ""
             if environment.instrumentors and "def openinference" in source_of(program):
                 yield name, program, "openinference"
                 if "instrument(" in source_of(program):
