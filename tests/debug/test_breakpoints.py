@@ -6,10 +6,12 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
 from tests.calls.test_chain import each_form, outcome
+from tests.support.kernel import Kernel
 from tests.support.waiting import wait_until
 from workbench import Aborted, HealingConfig, Pause, PauseError, Workbench
 from workbench.journal.commands import PendingCommand
@@ -166,10 +168,11 @@ def test_a_result_can_be_made_to_fail(wb, refund):
         {"timeout": 0.01},
         {"handler": lambda _: 1 / 0},
         {"handler": lambda _: asyncio.sleep(60), "timeout": 0.01},
+        {"handler": lambda pause: time.sleep(0.02) or pause.resume(), "timeout": 0.01},
         {"handler": lambda pause: pause.resume(arguments={"amount": "much"})},
         {"when": lambda pause: pause.arguments["missing"]},
     ],
-    ids=["timeout", "handler raises", "handler hangs", "bad edit", "condition raises"],
+    ids=["timeout", "handler raises", "handler hangs", "too late", "bad edit", "condition raises"],
 )
 def test_it_fails_closed(wb, refund, paid, options):
     with wb.breakpoint(**options), pytest.raises(Aborted):
@@ -282,3 +285,86 @@ def test_a_script_says_how_to_attach_and_another_process_decides(tmp_path):
             asked |= {"pause": run.events().data[0]["pause"], "value": ""}
             wait_until(PendingCommand(viewer.journal, run.id, asked).poll, "the outcome")
         assert script.stdout.read() == "7\n"
+
+
+def test_one_breakpoint_lets_no_call_past_another(wb, refund, paid):
+    def cap(pause):
+        pause.resume(arguments={"amount": 100})
+
+    def hold(pause):
+        pause.answer(f"Held {pause.arguments['amount']:g}")
+
+    with wb.breakpoint(handler=cap), wb.breakpoint(tool="refund", handler=hold):
+        assert (refund("a", 500), paid) == ("Held 100", [])
+
+
+def test_a_person_is_asked_once_however_many_breakpoints_hold(wb, refund, later):
+    with wb.breakpoint(tool="refund"):
+        waiting = later(lambda: [refund("a"), refund("b"), wb.effect("log")(lambda: 1)()])
+        pause_of(wb).step()
+        pause_of(wb).resume()
+        assert len(waiting.result(5)) == 3
+
+
+def test_a_method_is_stopped_by_the_name_that_its_span_shows(wb):
+    class Shop:
+        @wb.effect
+        def refund(self):
+            return "Refunded"
+
+    for name in ("refund", "Shop.refund"):
+        with wb.breakpoint(tool=name, handler=lambda pause: pause.answer("Held")):
+            assert Shop().refund() == "Held"
+
+
+def test_a_step_outlasts_a_call_in_another_run(wb, refund):
+    def handler(pause):
+        seen.append(pause.name)
+        return pause.step() if pause.name == "refund" else pause.resume()
+
+    seen = []
+    with wb.breakpoint(tool="refund", handler=handler), wb.record("stepped"):
+        refund("a")
+        with wb.record("other"):
+            wb.effect("log")(lambda: None)()
+        wb.effect("mail")(lambda: None)()
+    assert seen == ["refund", "mail"]
+
+
+def test_an_abort_holds_for_its_recording_also_without_a_span(wb, refund, paid):
+    def agent():
+        with wb.record("stubborn"):
+            with wb.breakpoint(handler=Pause.abort), suppress(Aborted):
+                refund("a", 5)
+            refund("a", 6)
+
+    with pytest.raises(Aborted):
+        agent()
+    assert (refund("a", 7), paid) == ("Refunded 7", [7])
+
+
+@pytest.fixture(scope="module")
+def notebook(tmp_path_factory):
+    with Kernel(tmp_path_factory.mktemp("notebook")) as kernel:
+        kernel.run("%load_ext workbench")
+        yield kernel
+
+
+def test_a_pause_in_a_notebook_that_nobody_watches_ends(notebook):
+    notebook.run("from workbench.debug import waiting\nwaiting._UNATTENDED_SECONDS = 0.05")
+    failed = notebook.run("with wb.breakpoint():\n    wb.effect('wait')(lambda: 1)()", check=False)
+    assert "without a front end" in failed.traceback
+
+
+def test_a_rerun_finds_its_cell_or_none_after_the_history_is_reset(notebook):
+    notebook.run_all(
+        "from workbench.notebook.rerun import CellRerun\nfrom workbench.replay.tape import Tape",
+        "wb.effect('pay')(lambda: 1)()",
+        "get_ipython().history_manager.reset()",
+        *["pass"] * 5,
+        "wb.effect('mail')(lambda: 1)()",
+        "wb.flush(); tape = Tape(wb.journal, wb.run.id); *_, paid, mailed = tape.takes",
+    )
+    assert "mail" in notebook.evaluate("CellRerun(wb.journal, tape, mailed)._source")
+    failed = notebook.run("CellRerun(wb.journal, tape, paid)", check=False)
+    assert "no longer has the cell" in failed.traceback

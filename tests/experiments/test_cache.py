@@ -1,7 +1,12 @@
 import openai
 import pytest
+from langchain_core.language_models import FakeListChatModel
+from pydantic_ai import Agent
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
 
 from tests.support.kernel import Kernel
+from tests.support.model_server import ModelServer
 from workbench import Workbench
 
 CASES = [{"input": f"case {n}"} for n in range(31)]
@@ -78,3 +83,70 @@ def test_the_magic_serves_cells_and_leaves_a_fork_live(tmp_path):
             "last = ask('Hi')",
         )
         assert kernel.evaluate("[first, second, forked, last]") == [1, 1, 2, 3]
+
+
+@pytest.mark.parametrize("through", ["sdk", "pydantic"])
+async def test_two_servers_on_one_machine_are_two_models(wb, server, through):
+    async def ask(url):
+        client = openai.AsyncOpenAI(base_url=f"{url}/v1")
+        if through == "sdk":
+            messages = [{"role": "user", "content": "Hi"}]
+            return await client.chat.completions.create(model="gpt-4o", messages=messages)
+        model = OpenAIChatModel("gpt-4o", provider=OpenAIProvider(openai_client=client))
+        return await Agent(model).run("Hi")
+
+    wb.instrument()
+    with ModelServer() as tuned:
+        for each in (server, tuned, server, tuned):
+            with wb.record("asked", cache=True):
+                await ask(each.url)
+        assert (len(server.requests), len(tuned.requests)) == (1, 1)
+
+
+def test_a_model_of_your_own_is_known_by_its_settings_and_its_prompt(wb):
+    class Local:
+        def __init__(self, heat):
+            self.heat = heat
+
+        @wb.effect(kind="llm")
+        def ask(self, text):
+            return f"{system} {text} {self.heat}"
+
+    def asked(heat):
+        with wb.record("asked", cache=True) as run:
+            answers = Local(heat).ask("Hi"), FakeListChatModel(responses=[str(heat)]).invoke("Hi")
+        return answers[0], answers[1].text, list(wb.effects(run)["mode"]).count("cached")
+
+    wb.instrument()
+    system = "Old"
+    assert [asked(0), asked(1), asked(1)] == [
+        ("Old Hi 0", "0", 0),
+        ("Old Hi 1", "1", 0),
+        ("Old Hi 1", "1", 2),
+    ]
+    system = "New"
+    assert asked(1) == ("New Hi 1", "1", 1)
+
+
+def test_a_call_that_adds_to_its_history_is_made_again(wb):
+    chat = wb.effect("chat", kind="llm")(lambda history: history.append("Hello"))
+    for _ in "12":
+        with wb.record("chat", cache=True):
+            chat(history := ["Hi"])
+        assert history == ["Hi", "Hello"]
+
+
+def test_an_answer_that_is_of_no_use_does_not_hide_a_later_one(wb, server, ask):
+    key = "sk-ant-api03-" + "a1B2" * 20
+    for secret in (key, f"{key}x", f"{key}x"):
+        server.turns = ["Fine"]
+        with wb.record("asked", cache=True):
+            ask(secret)
+    assert len(server.requests) == 2
+
+
+def test_a_call_that_the_cache_has_stops_at_a_breakpoint(wb, ask):
+    with wb.record("first", cache=True):
+        ask("Hi")
+    with wb.record("second", cache=True), wb.breakpoint(handler=lambda p: p.answer("Held")):
+        assert ask("Hi") == "Held"

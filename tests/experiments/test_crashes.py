@@ -92,3 +92,27 @@ async def test_a_budget_counts_what_an_executors_workers_pay(wb, kind):
     with kind(1) as pool, pytest.raises(BudgetExceeded, match="2 of 12 trials"):
         await wb.evaluate(costly, CASES, executor=pool, concurrency=1, max_cost_usd=0.2)
     assert [run.summary().cost_usd for run in wb.get_experiment("costly").runs()] == [0.15] * 2
+
+
+async def test_workers_share_a_budget_and_do_not_each_get_the_whole(wb):
+    def endless(n):
+        while True:
+            made.append(costly(n))
+
+    made = []
+    with ThreadPoolExecutor(4) as pool, pytest.raises(BudgetExceeded, match="its share"):
+        await wb.evaluate(endless, CASES, executor=pool, concurrency=4, max_cost_usd=1.1)
+    assert len(made) == 8  # At $0.15 each.
+
+
+async def test_an_output_that_was_stored_redacted_is_not_scored_so(wb):
+    def leaks(output):
+        if not stopped:
+            stopped.append(True)
+            raise BudgetExceeded("Stop")
+        return "sk-ant" in output
+
+    stopped, leaky = [], lambda _: "sk-ant-api03-" + "a1B2" * 20
+    with pytest.raises(BudgetExceeded):
+        await wb.evaluate(leaky, CASES[:1], [leaks])
+    assert (await wb.evaluate(leaky, CASES[:1], [leaks], resume=True)).results().leaks[0]

@@ -86,6 +86,8 @@ async def test_sync_trials_overlap_up_to_the_limit(wb):
         ({"input": "question"}, "question"),
         ({"cases": [{"input": 1, "answer": 1}], "scorers": [exact]}, "columns are: answer"),
         ({"repeats": 0}, "repeats"),
+        ({"tools": "serve"}, "cases that are runs"),
+        ({"cases": [{"input": 1, "tools_from_run": "gone"}]}, "'gone', which is not in"),
     ],
 )
 async def test_a_mistake_is_refused_before_anything_runs(wb, options, told):
@@ -227,3 +229,57 @@ async def test_an_exported_table_holds_no_formula_and_a_page_no_markup(wb, tmp_p
     )
     assert "<i>" not in (page := done._repr_html_() + wb.experiments()._repr_html_())
     assert "<b>" not in page
+
+
+async def test_no_task_or_scorer_changes_a_case_for_the_next(wb):
+    def task(history):
+        history.append("answer")
+        return history
+
+    def greedy(output, expected):
+        return output.pop() == expected.pop()
+
+    cases = [{"input": ["Hi"], "expected": ["Hi", "answer"]}]
+    rows = (await wb.evaluate(task, cases, [greedy, exact], repeats=2, concurrency=1)).results()
+    assert rows[["input", "output", "greedy", "exact"]].to_numpy().tolist() == 2 * [
+        [["Hi"], ["Hi", "answer"], True, True]
+    ]
+    assert cases == [{"input": ["Hi"], "expected": ["Hi", "answer"]}]
+
+
+@pytest.mark.parametrize("error", [asyncio.CancelledError, SystemExit])
+async def test_a_task_that_exits_or_cancels_itself_is_a_failed_trial(wb, error):
+    async def task(n):
+        raise error
+
+    rows = (await wb.evaluate(task, CASES[:2])).results()
+    assert rows.error.str.contains(error.__name__).tolist() == [True, True]
+
+
+async def test_a_failure_is_never_better_than_an_answer(wb):
+    scorers = {"close": lambda output: -output, "large": lambda output: output > 5 or None}
+    cases = [{"id": "hard", "input": 9}, {"id": "easy", "input": 1}]
+    old = await wb.evaluate(lambda n: n, cases, scorers)
+    fragile = await wb.evaluate(lambda n: {1: 1}[n], cases, scorers)
+    assert fragile.compare(old).scores["close"].better == []
+    broken = await wb.evaluate(lambda n: {9: 9}[n], cases, scorers)
+    old.compare(broken).assert_no_regression()
+
+
+async def test_a_case_is_found_by_a_number_and_a_score_hides_no_column(wb, tmp_path):
+    done = await wb.evaluate(abs, [{"id": 7, "input": 1}], {"complete": lambda: False})
+    assert len(done.runs(7)) == 1
+    row = wb.experiments().to_frame().iloc[0]
+    assert (row["complete"], row["complete (score)"]) == (True, 0)
+    with pytest.raises(ExperimentError, match="no scores"):
+        (await wb.evaluate(abs, CASES[:1])).save_baseline(tmp_path / "empty.json")
+
+
+async def test_an_unknown_cost_stays_unknown_after_a_rate_limit(wb, server, ask):
+    def task(n):
+        if server.failures:
+            wb.effect("own", kind="llm")(lambda: "Unpriced")()
+        return ask(n)
+
+    server.failures = [429]
+    assert (await wb.evaluate(task, CASES[:1])).results().cost_usd.isna().all()

@@ -1,9 +1,12 @@
 import json
+from types import SimpleNamespace
 
 import pytest
+from langchain.agents import create_agent
+from langchain_openai import ChatOpenAI
 from pydantic_ai import Agent
 
-from workbench import ExperimentError
+from workbench import ExperimentError, ToolCall
 
 
 @pytest.fixture
@@ -75,3 +78,66 @@ async def test_a_swallowed_miss_still_fails_the_trial(wb):
         wb.trace("agent")(lambda amount: pay(amount))(5)
     row = (await wb.evaluate(careless, run)).results().iloc[0]
     assert (row.input, row.output, row.error[:10]) == (5, None, "ReplayMiss")
+
+
+@pytest.fixture
+def counted(wb, ran):
+    """A task whose tools are alike in name, nested, and asked the same twice. With its run."""
+
+    class Orders:
+        @wb.effect
+        def get(self, id):
+            ran.append(id)
+            return f"order {len(ran)}"
+
+    class Users:
+        @wb.effect
+        def get(self, id):
+            ran.append(id)
+            return "user"
+
+    def get(id):
+        return ToolCall("get", {"id": id}).run(lambda: Orders().get(id))
+
+    with wb.record("production") as run:
+        wb.trace("agent")(lambda id: [get(id), get(id)])(1)
+    with wb.record("two kinds") as other:
+        wb.trace("agent")(lambda id: [Orders().get(id), Users().get(id)])(1)
+    ran.clear()
+    return SimpleNamespace(get=get, users=Users(), run=run, other=other)
+
+
+async def test_a_tool_gets_its_own_answers_in_order_at_each_attempt(wb, server, ask, counted):
+    def task(id):
+        return [counted.get(id), ask(id) and counted.get(id)]
+
+    server.failures = [429]
+    assert (await wb.evaluate(task, counted.run)).results().output[0] == ["order 1", "order 2"]
+    assert (await wb.evaluate(counted.users.get, counted.other)).results().output[0] == "user"
+
+
+async def test_tools_stay_answered_when_the_cases_are_picked_or_saved(wb, counted, ran, tmp_path):
+    counted.run.score("dataset: some", True)
+    (cases := wb.dataset("some")).save(tmp_path / "some.jsonl")
+    for picked in (cases[:1], list(cases), cases.to_frame(), tmp_path / "some.jsonl"):
+        assert ((await wb.evaluate(counted.get, picked)).results().output[0], ran) == (
+            "order 1",
+            [],
+        )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Agent("openai-chat:gpt-4o", system_prompt="Be brief"),
+        lambda: create_agent(ChatOpenAI(model="gpt-4o"), system_prompt="Be brief"),
+    ],
+    ids=["pydantic", "langgraph"],
+)
+async def test_an_agent_is_given_a_conversation_up_to_its_open_question(wb, server, make):
+    said = [("user", "Hi"), ("assistant", "Hello"), ("user", "Oslo?")]
+    run = wb.load([{"role": role, "content": text} for role, text in said])
+    row = (await wb.evaluate(make(), run)).results().iloc[0]
+    assert (row.output, row.expected) == ("Answer 1 to Oslo?", None)
+    sent = [(each["role"], each["content"]) for each in server.requests[0]["messages"]]
+    assert sent == [("system", "Be brief"), *said]

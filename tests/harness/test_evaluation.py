@@ -11,6 +11,7 @@ import yaml
 
 from tests.harness.sites import command
 from tests.harness.stranger import NOTE
+from workbench import Workbench
 from workbench.harness import CallerError, HarnessError, evaluate, init_site
 from workbench.harness.evaluation import inspect_offline, inspect_process, running
 from workbench.harness.evaluation.baseline import Baseline
@@ -153,6 +154,12 @@ def test_cases_are_scored_and_a_regression_fails(harness_with, strangers, monkey
     assert (len(harness.invocations()), harness.waiting()) == (len(CASES), [])
     assert json.loads((kept / "notes.json").read_text()) == before
 
+    with Workbench(store=site / ".workbench") as wb:
+        rows = wb.get_experiment("notes").results().set_index("case")
+        assert (rows.ids_recalled["half"], list(rows.index)) == (0.5, list(CASES))
+        (half,) = wb.runs(score={"ids_recalled": 0.5})
+        assert half.id == rows.run_id["half"]
+
     # From here on, these results stand in for another run of Inspect.
     for module in (inspect_process, running):
         monkeypatch.setattr(module, "InspectProcess", nullcontext)
@@ -172,6 +179,9 @@ def test_cases_are_scored_and_a_regression_fails(harness_with, strangers, monkey
     result.baseline = Baseline.read(kept / "notes.json")
     del result.regressions
     assert [command(site, "eval", *flag).exit_code for flag in ([], ["--strict"])] == [0, 1]
+    result.baseline.cases["half"].scores["ids_recalled"] = 1
+    change = result.comparison.scores["ids_recalled"]
+    assert (change.worse, change.verdict) == (["half"], "This could be noise.")
 
 
 @pytest.mark.parametrize(

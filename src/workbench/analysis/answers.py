@@ -11,7 +11,6 @@ from workbench.journal.records import (
     EventEmitted,
     Record,
 )
-from workbench.values.lenient import first_text
 
 _OF_INTEREST = frozenset({EffectStarted, EffectEnded, EventEmitted})
 _PAUSE_FIELDS = frozenset({"pause", "on", "kind", "name", "action"})
@@ -19,7 +18,7 @@ _PAUSE_FIELDS = frozenset({"pause", "on", "kind", "name", "action"})
 
 class AnswerFold:
     def __init__(self) -> None:
-        self._begun: dict[str | None, tuple[str, int, int, int]] = {}
+        self._begun: dict[str | None, tuple[str, int, int, int, str]] = {}
         self._ends: dict[str, int] = {}
 
     def noting(self, records: Iterable[Record]) -> Iterator[Record]:
@@ -32,10 +31,12 @@ class AnswerFold:
         match record:
             case EffectStarted():
                 self._begun.pop(record.parent, None)  # Serving it would skip the calls inside it.
-                if record.mode in ("recorded", "live"):
-                    self._begun[record.id] = record.key, record.repeat, record.time, record.seq
+                if record.responder and record.mode in ("recorded", "live"):
+                    told = record.key, record.repeat, record.time, record.seq, record.responder
+                    self._begun[record.id] = told
             case EffectEnded(outcome="returned" | "abandoned", altered=None):
-                if record.id in self._begun:
+                # Nor would it add to a history that it was given.
+                if record.id in self._begun and not record.changed:
                     self._ends[record.id] = record.seq
             case EventEmitted() if record.event_type == RESUMED_EVENT:
                 if record.data.keys() - _PAUSE_FIELDS:  # A person changed it.
@@ -45,4 +46,4 @@ class AnswerFold:
         for span in spans if self._begun else ():
             begun, end = self._begun.pop(span.id, None), self._ends.pop(span.id, None)
             if begun and end and span.kind == "llm" and span.end_status == "ok":
-                yield run_id, *begun, end, first_text(span.attributes, "server.address")
+                yield run_id, *begun[:-1], end, begun[-1]

@@ -31,7 +31,8 @@ CREATE INDEX scores_by_run ON scores (run_id, span_id);
 
 -- The model calls that a cache may serve again.
 CREATE TABLE _answers (
-    run_id TEXT, key TEXT, repeat INTEGER, time INTEGER, start_seq INTEGER, end_seq INTEGER, host TEXT
+    run_id TEXT, key TEXT, repeat INTEGER, time INTEGER, start_seq INTEGER, end_seq INTEGER,
+    responder TEXT
 );
 
 CREATE INDEX answers_by_key ON _answers (key, repeat, time);

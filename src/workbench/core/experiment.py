@@ -8,7 +8,6 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.analysis.summary import summarize
 from workbench.core.run import Run, Runs
 from workbench.experiments import frames, trials
 from workbench.experiments.baselines import ScoreSheet, read_baseline
@@ -16,6 +15,7 @@ from workbench.experiments.cases import Cases, read_cases
 from workbench.experiments.comparison import Comparison
 from workbench.experiments.errors import ExperimentError
 from workbench.experiments.labels import labelled_pairs
+from workbench.experiments.notes import cost_of, judges_of, notes_on
 from workbench.experiments.results import Results
 from workbench.experiments.statistics import Agreement, agreement
 from workbench.experiments.traces import TraceCases
@@ -73,9 +73,7 @@ class Experiment:
     @property
     def judge_cost_usd(self) -> float | None:
         """What its scorers' model calls cost, which no trial's cost holds. None if unknown."""
-        summaries = [summarize(self.reader, run.id) for run in self._read().runs]
-        is_known = not any(each.unpriced_calls for each in summaries)
-        return sum(each.cost_usd or 0 for each in summaries) if is_known else None
+        return cost_of(judges_of(self.reader, self._read()))
 
     def results(self) -> pd.DataFrame:
         """A row per trial, with its case, output, scores, error, cost and `run_id`."""
@@ -88,7 +86,7 @@ class Experiment:
         """
         return frames.summary_frame(self._read())
 
-    def runs(self, case: str | None = None) -> Runs:
+    def runs(self, case: str | int | None = None) -> Runs:
         """Its trials' runs, to show, compare or replay.
 
         Args:
@@ -98,7 +96,7 @@ class Experiment:
             experiment = await wb.evaluate(abs, [{"id": "minus", "input": -1}], repeats=2)
             assert len(experiment.runs("minus")) == 2
         """
-        own = (each for each in self._read().trials if case in (None, each.case))
+        own = (each for each in self._read().trials if case is None or str(case) == each.case)
         return Runs(Run(self.reader, each.outcome.run) for each in own)
 
     def compare(self, baseline: Experiment | str | os.PathLike[str]) -> Comparison:
@@ -174,36 +172,6 @@ class Experiment:
 
         return Cockpit(self.reader, self._read().runs[-1].id)
 
-    def _notes(self) -> list[str]:
-        results = self._read()
-        done, cases = results.trials, len({each.case for each in results.trials})
-        count = len(done) if results.is_complete else f"{len(done)} of {results.total}"
-        notes = [f"Experiment {results.name!r}: {count} trials of {cases} cases."]
-        if failed := [each for each in done if each.outcome.error]:
-            first = f"{failed[0].case}: {failed[0].outcome.error:.200}"
-            notes.append(f"The task raised in {len(failed)}, which score the worst. {first}")
-        if raised := [each for trial in done for each in trial.scores if each.error]:
-            first = f"{raised[0].scorer}: {raised[0].error:.200}"
-            notes.append(f"Scorers raised {len(raised)} times, which no mean counts. {first}")
-        if any(type(e.output) is not str and str(e.output) == e.expected for e in done):
-            notes.append(
-                "Some outputs equal what is expected only as text. A CSV's cells are text."
-            )
-        judges = [summarize(self.reader, run.id) for run in results.runs]
-        costs = [each.outcome.cost_usd for each in done]
-        saved = sum(e.saved_usd for e in judges) + sum(t.outcome.saved_usd for t in done)
-        amounts = {
-            "Trials cost": None if None in costs else sum(filter(None, costs)),
-            "Judges cost": self.judge_cost_usd,
-            "The cache saved": saved,
-        }
-        told = [
-            f"{k} {'an unknown amount' if v is None else f'${v:.4f}'}."
-            for k, v in amounts.items()
-            if v != 0
-        ]
-        return [*notes, " ".join(told)] if told else notes
-
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Experiment) and other.id == self.id
 
@@ -211,10 +179,10 @@ class Experiment:
         return hash(self.id)
 
     def __repr__(self) -> str:
-        return "\n".join([*self._notes(), self.summary().to_string(**_TABLE)])
+        return "\n".join([*notes_on(self.reader, self._read()), self.summary().to_string(**_TABLE)])
 
     def _repr_html_(self) -> str:
-        notes = "".join(f"<p>{escape(each)}</p>" for each in self._notes())
+        notes = "".join(f"<p>{escape(each)}</p>" for each in notes_on(self.reader, self._read()))
         table = self.summary().to_html(**_TABLE)
         return f'<div class="tex2jax_ignore mathjax_ignore">{notes}{table}</div>'
 

@@ -841,8 +841,8 @@ class Workbench:
             executor: A `concurrent.futures` executor that runs the trials.
             tools: If the cases are runs: the names of the tools that may run for a call that the
                 run lacks, or "run" for all.
-            resume: An unfinished experiment of that name is continued, unless its code or prompts
-                have changed. True continues it even then, and False never.
+            resume: An unfinished experiment of that name is continued, unless its code, prompts or
+                settings have changed. True continues it even then, and False never.
             id: The column of the cases' ids, if not `id`.
             input: The column of their inputs, or several, if not `input`.
             expected: The column of their expected outputs, if not `expected`.
@@ -861,6 +861,7 @@ class Workbench:
         from workbench.core.experiment import Experiment, cases_from
         from workbench.experiments import evaluation, scoring, tasks
         from workbench.replay.allowed import ToolPolicy
+        from workbench.widgets.progress import notebook_progress
 
         read = cases_from(cases, id=id, input=input, expected=expected)
         self.instrument()
@@ -879,7 +880,8 @@ class Workbench:
             executor,
             ToolPolicy(tools),
         )
-        return Experiment(self.journal, await work.run(resume))
+        with notebook_progress(f"Evaluating {work.name}") as progress:
+            return Experiment(self.journal, await work.run(resume, progress))
 
     def experiments(self) -> Experiments:
         """All experiments, newest first. They display as a table, and have `plot()`."""

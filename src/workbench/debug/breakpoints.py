@@ -17,8 +17,8 @@ Names = str | Collection[str]
 
 active: list["Breakpoint"] = []
 pauses: dict[Pause, RecordingContext] = {}
-aborted: dict[str, str] = {}
-"""Why, by trace. A framework may hand the error to the model, and go on."""
+aborted: dict[object, str] = {}
+"""Why, by trace and by recording. A framework may hand the error to the model, and go on."""
 
 
 class Breakpoint:
@@ -47,7 +47,9 @@ class Breakpoint:
         self.on, self.when, self.handler, self.timeout = on, when, handler, timeout
         self.tool, self.model, self.is_listed = tool, model, True
         self.is_wanted: Callable[[], bool] = lambda: True
-        """Asked at each call that it would hold for. Once it is false, it is removed."""
+        """Asked at each call that it names. Once it is false, it is removed."""
+        self.until_decided = False
+        """Unlike one that holds `once`, it also stops the calls that come during its pause."""
         self.present: Callable[[], bool] = lambda: recording.in_notebook
         """Shows a pause to a person, and tells whether it could."""
         everything = "*" if tool is None and model is None else None
@@ -59,9 +61,9 @@ class Breakpoint:
 
     def holds_for(self, call: Call) -> bool:
         pattern = self._patterns.get(call.span_kind or "")
-        if not (pattern and pattern.fullmatch(name_of(call))):
+        if not (pattern and (pattern.fullmatch(name_of(call)) or _is_method(pattern, call))):
             return False
-        if self.recording.journal.closed:
+        if self.recording.journal.closed or not self.is_wanted():
             self.remove()
             return False
         return call.recording in (None, self.recording)
@@ -103,12 +105,15 @@ def at_fork(session: OpenSession) -> Breakpoint:
         # A tool that the fork is inside of runs live too.
         return is_within and not (take and take.start.seq < fork_seq)
 
-    def remove_when_decided(pause: Pause) -> None:
-        pause.decision.add_done_callback(lambda _: stop.remove())
-
-    stop = Breakpoint(session.recording, when=is_past_fork, handler=remove_when_decided)
+    stop = Breakpoint(session.recording, when=is_past_fork)
+    stop.until_decided = True
     stop.is_wanted, stop.is_listed = lambda: not session.log.finished, False
     return stop
+
+
+def _is_method(pattern: re.Pattern[str], call: Call) -> bool:
+    """Its span, which is what a person sees, has the name of its class too."""
+    return "." in call.name and call.kind == "function" and bool(pattern.fullmatch(call.name))
 
 
 def _pattern(what: str, names: Names | None) -> re.Pattern[str] | None:

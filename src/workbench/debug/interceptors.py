@@ -1,5 +1,6 @@
 """Stops a call at its breakpoints, and carries out what is decided."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from workbench.calls.call import Call
@@ -15,6 +16,7 @@ from workbench.interop.interceptors import CallSpan
 from workbench.journal.cells import current_cell
 from workbench.journal.context import current_span
 from workbench.journal.records import SERVED_ATTRIBUTE
+from workbench.replay.cache import uncached
 from workbench.replay.interceptors import admit
 from workbench.util.newest import keep_newest
 
@@ -24,12 +26,28 @@ _MOST_ABORTED = 100
 def _may_stop(call: Call) -> bool:
     if not (active or aborted) or call.is_incidental:
         return False
-    if aborted and (span := current_span()) and span.trace_id in aborted:
+    if aborted and _why_aborted(call) is not None:
         return call.span_kind in ("llm", "tool")
     replayer = None if call.is_recorded or call.session is None else call.session.replayer
     if replayer and not replayer.runs_new_calls:
         return False  # A framework's own tool, such as a handoff, runs in a replay too.
     return any(each.holds_for(call) for each in active.copy()) and not _is_inner(call)
+
+
+uncached.append(_may_stop)
+
+
+def _scopes(call: Call) -> Iterator[object]:
+    """What an abort holds for. A recording that stands open goes on with the next cell."""
+    if span := current_span():
+        yield span.trace_id
+    if call.session:
+        cell = current_cell.get()
+        yield call.session.log.id, cell and cell.started_at
+
+
+def _why_aborted(call: Call) -> str | None:
+    return next((aborted[each] for each in _scopes(call) if each in aborted), None)
 
 
 def _is_inner(call: Call) -> bool:
@@ -42,16 +60,16 @@ def _is_inner(call: Call) -> bool:
 
 @interceptor("debug", _may_stop)
 async def stop(call: Call, proceed: Proceed) -> Any:
-    span, asked = current_span(), call.arguments
+    asked = call.arguments
     try:
-        if span and (reason := aborted.get(span.trace_id)):
+        if (reason := _why_aborted(call)) is not None:
             raise Aborted(reason)
         return await _pass(call, proceed)
     except Aborted as error:
         if call.session:
             call.session.stopped_by = error
-        if span:
-            keep_newest(aborted, span.trace_id, str(error), _MOST_ABORTED)
+        for scope in _scopes(call):
+            keep_newest(aborted, scope, str(error), _MOST_ABORTED)
         raise
     finally:
         call.held = None
@@ -64,10 +82,6 @@ async def _pass(call: Call, proceed: Proceed) -> Any:
     if decision.action in ("answer", "fail"):
         return await _stand_in(call, decision)
     while True:
-        if decision.arguments is not None:
-            call.change(decision.arguments)
-            if span := call.observer(CallSpan):
-                span.show_edit()
         stops_later = any(each.on != "call" and each.holds_for(call) for each in active.copy())
         # The reader must not get an answer that may yet be replaced.
         call.held = [] if stops_later and call.span_kind == "llm" else None
@@ -83,7 +97,7 @@ async def _pass(call: Call, proceed: Proceed) -> Any:
         decision = await _after(call, result, error)
         if decision.action in ("resume", "step"):
             await release(call)
-            if error:
+            if error is not None:
                 raise error
             return result
         _discard(call, result)
@@ -95,29 +109,41 @@ async def _pass(call: Call, proceed: Proceed) -> Any:
 
 async def _after(call: Call, result: Any, error: Exception | None) -> Decision:
     has_failed = error is not None or call.failure_in(result) is not None
+    outcome = result if error is None else error
     try:
-        return await _decision(call, "error" if has_failed else "result", error or result)
+        return await _decision(call, "error" if has_failed else "result", outcome)
     except BaseException:
         _discard(call, result)
         raise
 
 
 async def _decision(call: Call, on: On, outcome: Any = None) -> Decision:
-    """That of the first breakpoint that holds. An abort is raised."""
+    """It goes on only if each handler, and a person if one is due, lets it. An abort is raised."""
+    decision, asked = Decision("resume"), list[object]()
     for each in active.copy():
         if each.on != on or not each.holds_for(call):
             continue
         pause = Pause(call, on, each.recording.journal.log().id, outcome)
-        if not each.is_wanted():
-            each.remove()
-        elif _is_met(each, pause) and (not each.once or each.remove()):
+        if not (_is_met(each, pause) and (not each.once or each.remove())):
+            continue
+        if each.handler not in asked and decision.action in ("resume", "step"):
+            asked.append(each.handler)
             decision = await decision_at(pause, each)
-            if decision.action == "abort":
-                raise Aborted(decision.value)
-            if decision.action == "step":
-                _stop_at_next(each, pause.run_id)
-            return decision
-    return Decision("resume")
+            _carry_out(call, decision, each)
+        if each.until_decided and each.handler in asked:
+            each.remove()
+    return decision
+
+
+def _carry_out(call: Call, decision: Decision, stop: Breakpoint) -> None:
+    if decision.action == "abort":
+        raise Aborted(decision.value)
+    if decision.action == "step":
+        _stop_at_next(stop)
+    if decision.arguments is not None:
+        call.change(decision.arguments)
+        if span := call.observer(CallSpan):
+            span.show_edit()
 
 
 def _is_met(breakpoint: Breakpoint, pause: Pause) -> bool:
@@ -129,11 +155,19 @@ def _is_met(breakpoint: Breakpoint, pause: Pause) -> bool:
         ) from error
 
 
-def _stop_at_next(last: Breakpoint, run_id: str) -> None:
-    step = Breakpoint(last.recording, handler=last.handler, timeout=last.timeout, once=True)
+def _stop_at_next(last: Breakpoint) -> None:
     journal, cell = last.recording.journal, current_cell.get()
-    # If the agent makes no more calls, the next one must not be stopped.
-    step.is_wanted = lambda: journal.log().id == run_id and current_cell.get() is cell
+    log = journal.log()
+
+    def is_own(_: Pause) -> bool:
+        return journal.log_here() is log
+
+    options: dict[str, Any] = {"when": is_own, "handler": last.handler, "timeout": last.timeout}
+    step = Breakpoint(last.recording, **options, once=True)
+    # If the agent makes no more calls, the next cell's must not be stopped.
+    step.is_wanted = lambda: (
+        not log.finished and (current_cell.get() is cell or journal.log_here() is not log)
+    )
     step.is_listed, step.present = False, last.present
 
 

@@ -1,7 +1,9 @@
 """One call that is held, and what can be decided about it."""
 
 import copy
+import math
 import secrets
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -70,8 +72,8 @@ class Pause:
         self.error: Exception | None = (
             outcome if on == "error" and isinstance(outcome, Exception) else None
         )
-        self._outcome = None if self.error else outcome
-        self.call = call
+        self._outcome = outcome if self.error is None else None
+        self.call, self.deadline = call, math.inf
         self.decision: Future[Decision] = Future()
         self.decision.set_running_or_notify_cancel()
 
@@ -100,7 +102,7 @@ class Pause:
     def result(self) -> Any:
         """What a tool gave, or a model's answer as a message."""
         call = self.call
-        if self.on == "call" or self.error:
+        if self.on == "call" or self.error is not None:
             return None
         if isinstance(call, ToolCall) and not call.is_stream:
             return call.shown(self._outcome)
@@ -199,6 +201,8 @@ class Pause:
             raise PauseError(
                 f"This pause can't {decision.action}. It can: {', '.join(self.actions)}."
             )
+        if decision.action != "abort" and time.monotonic() > self.deadline:
+            raise PauseError("This pause has timed out.")
         try:
             self.decision.set_result(decision)
         except InvalidStateError:

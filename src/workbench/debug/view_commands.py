@@ -96,7 +96,9 @@ async def list_breakpoints(context: CommandContext, _: ListBreakpoints) -> list[
 async def set_breakpoint(context: CommandContext, asked: SetBreakpoint) -> list[BreakpointRow]:
     instrument(context.journal)
     recording, once = recording_of(context.journal), asked.tool is None and asked.model is None
-    labels = {each.label for each in _listed(context)}
+    # One with a handler may decide without showing anything.
+    own = (each for each in breakpoints.active.copy() if each.recording is recording)
+    labels = {str(each) for each in own if each.is_listed and each.handler is None}
     new = breakpoints.Breakpoint(recording, asked.tool, asked.model, asked.on, once=once)
     if str(new) in labels:
         new.remove()
@@ -131,7 +133,7 @@ async def inspect_pause(context: CommandContext, asked: InspectPause) -> PauseDe
     )
     outcome = None
     if pause.on != "call":
-        given = repr(pause.error) if pause.error else _in_words(pause)
+        given = _in_words(pause) if pause.error is None else repr(pause.error)
         outcome = as_text(redactor.value(snapshot(given)))[:_EDITABLE_CHARACTERS]
     return PauseDetail(pause.actions, shown, len(fields) - len(shown), outcome)
 
@@ -184,6 +186,8 @@ async def decide(context: CommandContext, asked: Decide) -> None:
             pause.abort()
         case "fail":
             pause.fail(asked.value.strip() or "It was failed at a breakpoint.")
+        case "answer" if REDACTED in asked.value:
+            raise PauseError(f"The answer holds a secret, which would be given as {REDACTED}.")
         case "answer":
             pause.answer(asked.value if pause.kind == "model" else _answer(pause, asked.value))
         case _:

@@ -2,13 +2,13 @@
 
 import asyncio
 import inspect
-import math
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from shlex import quote
 
 from workbench.calls.call import Call
@@ -21,6 +21,11 @@ from workbench.journal.records import PAUSED_EVENT, RESUMED_EVENT
 
 _WAKE_SECONDS = 0.2
 """ipykernel acts on an interrupt only when its event loop next wakes."""
+_UNATTENDED_SECONDS = 60.0
+"""Time for another cell or thread to decide, where no person can."""
+
+is_watched: ContextVar[bool] = ContextVar("workbench_watched", default=False)
+"""A view has started this cell, and so is there, though the cell can take no input."""
 
 
 async def decision_at(pause: Pause, stop: Breakpoint) -> Decision:
@@ -31,13 +36,15 @@ async def decision_at(pause: Pause, stop: Breakpoint) -> Decision:
         with _paused(call):
             recording.events.emit(PAUSED_EVENT, "", told)
             recording.journal.latest = recording.journal.log()
-            deadline = time.monotonic() + (stop.timeout or math.inf)
+            if stop.timeout:
+                pause.deadline = time.monotonic() + stop.timeout
             if stop.handler:
                 await _ask_handler(pause, stop)
             if not (pause.decision.done() or stop.present()):
                 print(_how_to_attach(pause, stop), file=sys.stderr, flush=True)
-            while not pause.decision.done():
-                await _wait(pause, stop, deadline - time.monotonic())
+            if not stop.timeout and _is_unattended():
+                pause.deadline = time.monotonic() + _UNATTENDED_SECONDS
+            await _wait(pause, stop)
     except BaseException as error:
         # A decision that came at the same moment must not let the call through either.
         reason = str(error) if isinstance(error, Aborted) else "It was interrupted."
@@ -79,19 +86,29 @@ async def _ask_handler(pause: Pause, stop: Breakpoint) -> None:
         raise Aborted(f"The handler of the breakpoint at {stop} raised {error!r}") from error
 
 
-async def _wait(pause: Pause, stop: Breakpoint, left: float) -> None:
-    if left <= 0:
-        _abort(pause, f"Nobody decided about {pause.name!r} within {stop.timeout:g} s.")
-    elif stop.recording.journal.closed or not threading.main_thread().is_alive():
-        _abort(pause, f"Nobody is left to decide about {pause.name!r}.")
-    elif pause.call.is_blocking:
-        wait([pause.decision], min(left, _WAKE_SECONDS))
-    else:
-        woken = asyncio.wrap_future(pause.decision)
-        while not woken.done() and left > 0 and not stop.recording.journal.closed:
-            began = time.monotonic()
+def _is_unattended() -> bool:
+    """As for `input()`: nbconvert, papermill and nbval say that nobody is at the keyboard."""
+    shell = ipython.get_ipython() if (ipython := sys.modules.get("IPython")) else None
+    return not (getattr(getattr(shell, "kernel", None), "_allow_stdin", True) or is_watched.get())
+
+
+async def _wait(pause: Pause, stop: Breakpoint) -> None:
+    woken = None
+    while not pause.decision.done():
+        if (left := pause.deadline - time.monotonic()) <= 0:
+            why = (
+                f"within {stop.timeout:g} s"
+                if stop.timeout
+                else "in a notebook without a front end"
+            )
+            _abort(pause, f"Nobody decided about {pause.name!r} {why}.")
+        elif stop.recording.journal.closed or not threading.main_thread().is_alive():
+            _abort(pause, f"Nobody is left to decide about {pause.name!r}.")
+        elif pause.call.is_blocking:
+            wait([pause.decision], min(left, _WAKE_SECONDS))
+        else:
+            woken = woken or asyncio.wrap_future(pause.decision)
             await asyncio.wait([woken], timeout=min(left, _WAKE_SECONDS))
-            left -= time.monotonic() - began
 
 
 def _abort(pause: Pause, reason: str) -> None:

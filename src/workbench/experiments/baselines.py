@@ -31,6 +31,8 @@ class ScoreSheet(Struct):
             raise ExperimentError(
                 f"{self.name!r} is no baseline yet: {self.lacking} trials are due."
             )
+        if not self.scores:
+            raise ExperimentError(f"{self.name!r} has no scores, and so is no baseline.")
         file = expanded(path)
         try:
             file.parent.mkdir(parents=True, exist_ok=True)

@@ -6,7 +6,6 @@ from statistics import fmean
 
 from workbench.experiments.baselines import ScoreSheet
 from workbench.experiments.statistics import LEVEL, holm, paired_difference
-from workbench.widgets.wording import counted
 
 _ROUNDING = 1e-9
 _MOST_NAMED = 8
@@ -78,7 +77,10 @@ class Comparison:
         self.lost_scores = [name for name in before.scores if name not in self.scores]
 
     def _change(self, name: str) -> ScoreChange | None:
-        old, new = self._before.scores[name], self._after.scores.get(name, {})
+        old, new = _on_one_floor(name, self._before, self._after)
+        failed = self._before.failed
+        # Where every trial failed, nothing says that the score applied.
+        scored = (case for case in self.paired if len(old.get(case, ())) > failed.get(case, 0))
         if not (both := [case for case in self.paired if case in old and case in new]):
             return None
         moved = {case: fmean(new[case]) - fmean(old[case]) for case in both}
@@ -92,7 +94,7 @@ class Comparison:
             *paired_difference(a, b),
             better=[case for case in ranked if moved[case] > _ROUNDING],
             worse=[case for case in ranked if moved[case] < -_ROUNDING],
-            unscored=[case for case in self.paired if case in old and case not in new],
+            unscored=[case for case in scored if case not in new],
         )
 
     def assert_no_regression(self, *, strict: bool = False) -> None:
@@ -111,6 +113,7 @@ class Comparison:
             self.only_before or self.changed
         )
         problems += ["the experiment is not finished"] * bool(self._after.lacking)
+        problems += ["the baseline is not finished"] * bool(self._before.lacking)
         problems += ["the baseline has no scores"] * (not self._before.scores)
         if problems:
             raise AssertionError(f"Regression: {'; '.join(problems)}.\n\n{self}")
@@ -132,9 +135,23 @@ class Comparison:
         ]
 
     def __repr__(self) -> str:
-        count = len(self.paired)
-        head = f"{self._after.name!r} against {self._before.name!r}, on {counted(count, 'cases')}"
+        cases = f"{len(self.paired):,} case{'s' * (len(self.paired) != 1)}"
+        head = f"{self._after.name!r} against {self._before.name!r}, on {cases}"
         return "\n".join([head, *map(str, self.scores.values()), *self.notes()])
+
+
+def _on_one_floor(name: str, *sheets: ScoreSheet) -> list[dict[str, list[float]]]:
+    """A failed trial has its own side's lowest value, which may be above the other side's."""
+    sides = [sheet.scores.get(name, {}) for sheet in sheets]
+    floor = min([0, *(value for side in sides for own in side.values() for value in own)])
+
+    def floored(values: list[float], failed: int) -> list[float]:
+        return [floor if at < failed else each for at, each in enumerate(sorted(values))]
+
+    return [
+        {case: floored(own, sheet.failed.get(case, 0)) for case, own in side.items()}
+        for sheet, side in zip(sheets, sides, strict=True)
+    ]
 
 
 def _listed(ids: Iterable[str]) -> str:

@@ -89,15 +89,16 @@ def as_plain_table(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def experiments_frame(experiments: list[Results]) -> pd.DataFrame:
-    rows = [
-        {
-            "name": each.name,
-            "started_at": pd.Timestamp(each.runs[0].started_at, tz="UTC").floor("s"),
-            "trials": len(each.trials),
-            "complete": each.is_complete,
-            "cases_version": each.design and each.design.version,
-            **{str(name): mean for name, mean in summary_frame(each)["mean"].items()},
-        }
-        for each in experiments
-    ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(map(_experiment_row, experiments))
+
+
+def _experiment_row(results: Results) -> dict[str, Any]:
+    row = {
+        "name": results.name,
+        "started_at": pd.Timestamp(results.runs[0].started_at, tz="UTC").floor("s"),
+        "trials": len(results.trials),
+        "complete": results.is_complete,
+        "cases_version": results.design and results.design.version,
+    }
+    means = summary_frame(results)["mean"].items()
+    return row | {f"{name} (score)" if name in row else str(name): mean for name, mean in means}

@@ -1,8 +1,11 @@
-"""Answers a trial's tool calls from the trace that its case was made of."""
+"""Answers a trial's tool calls from its case's trace, and stops a trial that was given up."""
 
+import copy
 import inspect
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,6 +13,7 @@ from opentelemetry.context import create_key, get_value
 
 from workbench.calls.call import Call
 from workbench.calls.chain import Proceed, interceptor
+from workbench.calls.errors import Halt
 from workbench.calls.kinds import ToolCall
 from workbench.replay.allowed import ToolPolicy, bare_name
 from workbench.replay.effect import Effect
@@ -20,6 +24,9 @@ from workbench.values.classes import Classes
 from workbench.values.lenient import as_text
 
 TRACE_TOOLS_KEY = create_key("workbench-trace-tools")
+
+is_given_up: ContextVar[Callable[[], bool]] = ContextVar("workbench_given_up", default=bool)
+"""An interrupt can't end a trial's thread, which would go on without a budget or a trace."""
 
 _lock = threading.Lock()
 
@@ -40,6 +47,9 @@ class TraceTools:
     policy: ToolPolicy
     _used: set[int] = field(default_factory=set)
 
+    def anew(self) -> "TraceTools":
+        return TraceTools(self.run, self.answers, self.policy)
+
     def answer_to(self, call: ToolCall, arguments: Any) -> ToolAnswer | None:
         """Equal calls get their answers in order, and then the last one again."""
         equal = [at for at, each in enumerate(self.answers) if _is_of(each, call, arguments)]
@@ -51,7 +61,9 @@ class TraceTools:
 
 
 def _is_of(answer: ToolAnswer, call: ToolCall, arguments: Any) -> bool:
-    if bare_name(answer.tool) != bare_name(call.tool):
+    # A trace may name a method without its class. But `Orders.get` is not `Users.get`.
+    theirs, own = (name.removeprefix("execute_tool ") for name in (answer.tool, call.name))
+    if not (theirs in (own, bare_name(own)) or own == bare_name(theirs)):
         return False
     told = answer.arguments
     if not (isinstance(told, dict) and isinstance(arguments, dict)):
@@ -71,6 +83,8 @@ def _defaults(call: Call) -> dict[str, Any]:
 
 
 def _applies(call: Call) -> bool:
+    if is_given_up.get()():
+        return call.span_kind in ("llm", "tool") and not call.is_incidental
     is_tool = call.span_kind == "tool" and isinstance(call, ToolCall)
     return bool(is_tool and get_value(TRACE_TOOLS_KEY) and call.recording and not _in_tool(call))
 
@@ -85,6 +99,8 @@ def _in_tool(call: Call) -> bool:
 
 @interceptor("cases", _applies)
 def answer_from_trace(call: ToolCall, proceed: Proceed) -> Any:
+    if is_given_up.get()():
+        raise Halt(f"{call.name!r} was not called: its experiment was interrupted.")
     tools: Any = get_value(TRACE_TOOLS_KEY)
     effect = call.observer(Effect) or Effect(call)
     answer = tools.answer_to(call, effect.arguments)
@@ -114,4 +130,4 @@ async def _serve(call: ToolCall, tools: TraceTools, answer: ToolAnswer | None, g
             raise error
     if answer.error is not None:
         raise RecordedError(answer.error)
-    return await call.answer(answer.output)
+    return await call.answer(copy.deepcopy(answer.output))

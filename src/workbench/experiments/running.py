@@ -11,17 +11,20 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 from opentelemetry.context import Context, attach, get_current
 
+from workbench.analysis.span import SpanState
+from workbench.analysis.state import RunState
 from workbench.analysis.summary import summarize
 from workbench.calls.errors import halt_behind
 from workbench.experiments import rate_limits, trials
 from workbench.experiments.errors import ExperimentError
+from workbench.experiments.host import Host, HostRecipe
 from workbench.experiments.interceptors import TRACE_TOOLS_KEY, TraceTools
-from workbench.experiments.tasks import call
+from workbench.experiments.tasks import call, copied
 from workbench.experiments.trials import Outcome
 from workbench.journal.reader import Reader
 from workbench.replay.cache import SAMPLING_KEY, Cache, Sampling
@@ -30,10 +33,8 @@ from workbench.replay.errors import BudgetExceeded, ReplayError
 from workbench.util.awaiting import run_on_new_loop
 from workbench.values.classes import Classes
 from workbench.values.encoding import Encoder
-
-if TYPE_CHECKING:
-    from workbench.core.pickling import Recipe
-    from workbench.core.workbench import Workbench
+from workbench.values.lenient import as_text
+from workbench.values.redaction import REDACTED
 
 _LAST_RECORDS = 50
 
@@ -58,10 +59,11 @@ class Done(NamedTuple):
     is_new: bool = True
 
 
-async def run_trial(wb: Workbench, job: Job, cache: Cache, backoff: rate_limits.Backoff) -> Done:
+async def run_trial(wb: Host, job: Job, cache: Cache, backoff: rate_limits.Backoff) -> Done:
     """Raises only what is no fault of the task's, such as `BudgetExceeded`."""
     ids = (trials.run_id_of(job.experiment, job.case, job.repeat, n) for n in itertools.count())
-    run_id, spent = next(ids), 0.0
+    run_id = next(ids)
+    spent: float | None = 0.0
     while job.may_have_run and wb.journal.info(run_id):
         if done := _finished(wb.journal, run_id, job):
             return done
@@ -74,27 +76,29 @@ async def run_trial(wb: Workbench, job: Job, cache: Cache, backoff: rate_limits.
         if limit is None:
             return done
         backoff.note(limit, attempt)
-        run_id, spent = next(ids), done.outcome.cost_usd or spent
+        run_id, spent = next(ids), done.outcome.cost_usd
     raise AssertionError
 
 
 async def _attempt(
-    wb: Workbench, job: Job, run_id: str, cache: Cache, spent: float, may_retry: bool
+    wb: Host, job: Job, run_id: str, cache: Cache, spent: float | None, may_retry: bool
 ) -> tuple[Done, Exception | None]:
     """With the rate limit that it met, if it is to be tried again."""
     tags = {"experiment": job.name, "experiment_id": job.experiment}
     tags |= {"case": job.case, "repeat": job.repeat}  # type: ignore[dict-item]
-    block = wb.record(f"{job.name}/{job.case}", max_cost_usd=job.max_cost_usd, tags=tags)
+    left = job.max_cost_usd and max(job.max_cost_usd - (spent or 0), 0)
+    block = wb.record(f"{job.name}/{job.case}", max_cost_usd=left, tags=tags)
     block.run_id, block.is_followed, block.sees_requests = run_id, False, True
     sampling = Sampling(cache, job.repeat - 1, is_on=job.caches)
-    attach(Context({**get_current(), SAMPLING_KEY: sampling, TRACE_TOOLS_KEY: job.tools}))
+    tools = job.tools and job.tools.anew()
+    attach(Context({**get_current(), SAMPLING_KEY: sampling, TRACE_TOOLS_KEY: tools}))
     done, limit, output = None, None, None
     try:
         with block:
             log, began, error = wb.journal.log_here(), time.perf_counter(), None
             try:
                 with wb.span("task", attributes={"input": job.input}) as span:
-                    output = await call(job.task, job.input)
+                    output = await call(job.task, copied(job.input))
                     block.check()
                     span.set_attribute("output", output)
             except Exception as raised:
@@ -117,24 +121,36 @@ async def _attempt(
 
 
 def _outcome(
-    wb: Workbench, run_id: str, spent: float, error: Exception | None, seconds: float
+    wb: Host, run_id: str, spent: float | None, error: Exception | None, seconds: float
 ) -> Outcome:
     summary = summarize(wb.journal, run_id)
+    # A model call of the user's own may say nothing of what it took.
+    is_untold = summary.cost_usd is None and summary.spans > 1
+    if is_untold and any(map(_was_answered, RunState.read(wb.journal, run_id).spans)):
+        spent = None
     return Outcome(
         run_id,
         error=None if error is None else f"{type(error).__name__}: {error}".removesuffix(": "),
         duration_ms=min(summary.duration_ms or seconds * 1e3, seconds * 1e3),
-        cost_usd=None if summary.unpriced_calls else spent + (summary.cost_usd or 0),
+        cost_usd=None
+        if summary.unpriced_calls or spent is None
+        else spent + (summary.cost_usd or 0),
         saved_usd=summary.saved_usd,
         input_tokens=summary.input_tokens,
         output_tokens=summary.output_tokens,
     )
 
 
+def _was_answered(span: SpanState) -> bool:
+    return span.kind == "llm" and span.end_status != "error"
+
+
 def _finished(reader: Reader, run_id: str, job: Job) -> Done | None:
     """None also if its output can't be rebuilt, and so can't be scored."""
     after = max(reader.find(run_id).last_seq - _LAST_RECORDS, 0)
     for _, outcome in trials.read(reader, run_id, Outcome, after):
+        if REDACTED in as_text(outcome.stored):
+            break
         with suppress(ReplayError):
             output = decode(outcome.stored, Classes(job.task), "output")
             return Done(replace(outcome, stored=None), output, is_new=False)
@@ -146,7 +162,7 @@ def _shared(experiment: str) -> tuple[Cache, rate_limits.Backoff]:
     return Cache(), rate_limits.Backoff()
 
 
-def run_in_worker(recipe: Recipe, job: Job) -> Done:
+def run_in_worker(recipe: HostRecipe, job: Job) -> Done:
     """Its run is in the store before anyone hears that it is done."""
     if recipe.store is None and recipe.pid != os.getpid():
         raise ExperimentError("To run trials in other processes, the workbench needs a store.")

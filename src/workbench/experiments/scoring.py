@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from workbench.analysis.conventions.meaning import resolved
 from workbench.analysis.state import RunState
 from workbench.experiments.cases import Case
 from workbench.experiments.errors import ExperimentError
-from workbench.experiments.tasks import call
+from workbench.experiments.tasks import call, copied
 from workbench.experiments.trials import Outcome, Score
 from workbench.journal.annotations import TEXT_CHARACTERS, new_score
 
@@ -85,7 +86,8 @@ class Scorer:
             offered = (scored.output, case.expected, case.input, case, scored.run)
             values = dict(zip(_OFFERED, offered, strict=True))
             wanted = {
-                each: values[each] if each in values else _context(scored) for each in self.wants
+                each: _own(values[each]) if each in values else _context(scored)
+                for each in self.wants
             }
             result = await call(self.given, **wanted)
         if not isinstance(result, Mapping):
@@ -108,6 +110,14 @@ class Scorer:
             return Score(name, self.name)
         checked = new_score(name, result, None, reason.strip(), "code")
         return Score(name, self.name, checked.value, checked.text)
+
+
+def _own(value: Any) -> Any:
+    """A copy that a scorer may sort or empty, unless it would not equal the original."""
+    if isinstance(value, list | dict | set | Case):
+        with suppress(Exception):
+            return own if (own := copied(value)) == value else value
+    return value
 
 
 def scorers_of(given: Scorers, before: Iterable[Scorer] = ()) -> list[Scorer]:

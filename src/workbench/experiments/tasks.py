@@ -1,28 +1,55 @@
 """What is evaluated: a function of a case's input, or a framework's agent."""
 
 import asyncio
+import copy
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable
 from contextlib import suppress
-from hashlib import sha256
-from types import CodeType, FunctionType
 from typing import Any
 
+from workbench.experiments.interceptors import is_given_up
 from workbench.util.awaiting import detached
-from workbench.util.callers import is_library
-
-_AGENT_SETTINGS = ("instructions", "_instructions", "_system_prompts", "model", "model_name")
-_DEEPEST = 6
 
 
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """In a task of its own, so that it can neither swallow an interrupt nor pass for one."""
+    running = asyncio.create_task(_call(functools.partial(function, *args, **kwargs)))
+    try:
+        await asyncio.wait([running])
+    except asyncio.CancelledError:
+        running.cancel()
+        await asyncio.gather(running, return_exceptions=True)
+        raise
+    if running.cancelled():
+        raise RuntimeError("It raised CancelledError")
+    return running.result()
+
+
+async def _call(work: Callable[[], Any]) -> Any:
     """A sync one gets a thread, so that trials overlap."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*args, **kwargs)
-    result = await asyncio.wrap_future(detached(functools.partial(function, *args, **kwargs)))
-    return await result if inspect.isawaitable(result) else result
+    try:
+        if inspect.iscoroutinefunction(work):
+            return await work()
+        waiter, ended = asyncio.current_task(), threading.Event()
+        is_given_up.set(lambda: bool(waiter and waiter.cancelled()) and not ended.is_set())
+        thread = detached(work)
+        thread.add_done_callback(lambda _: ended.set())
+        result = await asyncio.wrap_future(thread)
+        return await result if inspect.isawaitable(result) else result
+    except SystemExit as error:
+        raise RuntimeError(f"It raised {error!r}") from error
+
+
+def copied(value: Any) -> Any:
+    """So that a task which changes its input leaves the case alone. A client is shared."""
+    with suppress(Exception):
+        return copy.deepcopy(value)
+    if type(value) is dict:
+        return {key: copied(item) for key, item in value.items()}
+    return type(value)(map(copied, value)) if type(value) in (list, tuple) else value
 
 
 def as_function(task: Any) -> Callable[[Any], Any]:
@@ -51,7 +78,20 @@ def _is_a(task: Any, module: str, name: str) -> bool:
 
 
 async def _pydantic_ai(agent: Any, given: Any) -> Any:
-    return (await agent.run(given)).output
+    if not _is_conversation(given):
+        return (await agent.run(given)).output
+    from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart
+
+    *before, prompt = given
+    # With a history, it would leave out its system prompt.
+    system = await agent.system_prompt_parts(prompt=prompt["content"])
+    history = [ModelRequest(system)] * bool(system) + [
+        ModelResponse([TextPart(each["content"])])
+        if each["role"] == "assistant"
+        else ModelRequest.user_text_prompt(each["content"])
+        for each in before
+    ]
+    return (await agent.run(prompt["content"], message_history=history)).output
 
 
 async def _openai_agent(agent: Any, given: Any) -> Any:
@@ -59,8 +99,9 @@ async def _openai_agent(agent: Any, given: Any) -> Any:
 
 
 async def _langchain(runnable: Any, given: Any) -> Any:
-    is_chat = isinstance(given, str) and "messages" in getattr(runnable, "channels", ())
-    result = await runnable.ainvoke({"messages": [("user", given)]} if is_chat else given)
+    messages = [{"role": "user", "content": given}] if isinstance(given, str) else given
+    is_chat = _is_conversation(messages) and "messages" in getattr(runnable, "channels", ())
+    result = await runnable.ainvoke({"messages": messages} if is_chat else given)
     if is_chat:
         result = result.get("structured_response", result["messages"][-1])
     return (
@@ -70,57 +111,10 @@ async def _langchain(runnable: Any, given: Any) -> Any:
     )
 
 
-def fingerprint(*parts: Any) -> str:
-    """Of your code that they reach, and of the texts that it names, such as prompts.
-
-    Numbers and lists are left out: they are as often counters and logs as settings.
-    """
-    words = (word for part in parts for word in _words(part, set(), _DEEPEST))
-    return sha256("\0".join(words).encode(errors="replace")).hexdigest()[:16]
-
-
-def _words(value: Any, seen: set[int], depth: int) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif depth and id(value) not in seen:
-        seen.add(id(value))
-        for part in _parts(value):
-            yield from _words(part, seen, depth - 1)
-
-
-def _parts(value: Any) -> Iterator[Any]:
-    if isinstance(value, CodeType):
-        yield from (value.co_code.hex(), *value.co_names)
-        yield from (
-            repr(each) if isinstance(each, int | float) else each for each in value.co_consts
-        )
-    elif isinstance(value, tuple):
-        yield from value
-    elif isinstance(value, functools.partial):
-        yield from (value.func, *value.args, repr(sorted(value.keywords)), *value.keywords.values())
-    elif inspect.ismethod(value):
-        yield from (value.__func__, value.__self__)
-    elif isinstance(value, FunctionType):
-        yield from _of_function(inspect.unwrap(value))
-    elif not (inspect.ismodule(value) or isinstance(value, type)):
-        for name in _AGENT_SETTINGS:
-            with suppress(Exception):
-                setting = getattr(value, name)
-                yield from setting if isinstance(setting, list) else [setting]
-        if not is_library(type(value).__module__):
-            yield from (type(value).__call__, *getattr(value, "__dict__", {}).values())
-
-
-def _of_function(function: Any) -> Iterator[Any]:
-    if isinstance(function, FunctionType) and not is_library(function.__module__ or ""):
-        yield from (function.__code__, function.__defaults__)
-        yield from map(function.__globals__.get, _names_in(function.__code__))
-        for cell in function.__closure__ or ():
-            with suppress(ValueError):
-                yield cell.cell_contents
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        yield from _names_in(inner) if isinstance(inner, CodeType) else ()
+def _is_conversation(given: Any) -> bool:
+    """As the case of a run with several turns has it."""
+    return (
+        isinstance(given, list)
+        and all(isinstance(each, dict) and each.keys() == {"role", "content"} for each in given)
+        and bool(given)
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
 from workbench.analysis.transcript.lines import lines_of
 from workbench.analysis.transcript.reading import read_transcript
@@ -14,7 +15,7 @@ from workbench.experiments.errors import ExperimentError
 from workbench.experiments.interceptors import ToolAnswer, TraceTools
 from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.reader import Reader
-from workbench.replay.allowed import ToolPolicy
+from workbench.replay.allowed import ToolPolicy, bare_name
 from workbench.replay.tape import Tape
 from workbench.values.lenient import decoded, first_text
 
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 DATASET_SCORE = "dataset: "
 """With a dataset's name, the score of a run that is in it. Its comment is what is expected."""
 
+TOOLS_FROM = "tools_from_run"
+"""In a case's metadata, where it outlasts a slice, a filter and a file."""
+
 
 class TraceCases(Cases):
     """Their tool calls are answered from their runs."""
@@ -32,9 +36,25 @@ class TraceCases(Cases):
         self.runs = {run.id: run for run in runs}
         super().__init__(_case_of(run, (expected or {}).get(run.id)) for run in runs)
 
-    def tools_of(self, case: Case, policy: ToolPolicy) -> TraceTools:
-        run = self.runs[case.id]
-        return TraceTools(run.name, list(_tool_answers(run.reader, run.id)), policy)
+
+def traces_of(cases: Cases, own: Reader) -> dict[str, tuple[Reader, str]]:
+    """By case: the run that answers its tools, and its store."""
+    runs = cases.runs if isinstance(cases, TraceCases) else {}
+    found = {}
+    for case in cases:
+        if run_id := str(case.metadata.get(TOOLS_FROM) or ""):
+            reader = runs[run_id].reader if run_id in runs else own
+            if reader.info(run_id) is None:
+                raise ExperimentError(
+                    f"The case {case.id!r} has its tools answered from the run {run_id!r}, which "
+                    f"is not in this store. To let them run, remove its {TOOLS_FROM!r}."
+                )
+            found[case.id] = reader, run_id
+    return found
+
+
+def tools_of(reader: Reader, run_id: str, policy: ToolPolicy) -> TraceTools:
+    return TraceTools(reader.find(run_id).name, list(_tool_answers(reader, run_id)), policy)
 
 
 def dataset_members(reader: Reader, name: str) -> dict[str, str]:
@@ -55,7 +75,7 @@ def _case_of(run: Run, expected: str | None) -> Case:
     given, output = _input_and_output(run.reader, run.id)
     if given is None:
         raise ExperimentError(f"The run {run.name!r} ({run.id}) shows no input to make a case of.")
-    return Case(run.id, given, expected or output, {"run_name": run.name})
+    return Case(run.id, given, expected or output, {"run_name": run.name, TOOLS_FROM: run.id})
 
 
 def _input_and_output(reader: Reader, run_id: str) -> tuple[Any, Any]:
@@ -72,12 +92,16 @@ def _input_and_output(reader: Reader, run_id: str) -> tuple[Any, Any]:
     lines = [each for each in lines_of(read_transcript(reader, run_id)) if not each.turn.sub_agents]
     said = [each for each in lines if any(isinstance(part, TextPart) for part in each.parts)]
     asked = [each.text for each in said if each.role == "user"]
-    answers = (each.text for each in reversed(said) if each.role == "assistant")
+    last = max((at for at, each in enumerate(said) if each.role == "user"), default=0)
+    answer = next((each.text for each in reversed(said[last:]) if each.role == "assistant"), None)
     if len(asked) < 2:
-        return next(iter(asked), None), next(answers, None)
-    last = max(at for at, each in enumerate(said) if each.role == "user")
+        return next(iter(asked), None), answer
     history = [each for each in said[: last + 1] if each.role in ("user", "assistant")]
-    return [{"role": each.role, "content": each.text} for each in history], next(answers, None)
+    return [{"role": each.role, "content": each.text} for each in history], answer
+
+
+def _tool_name(span: SpanState) -> str:
+    return first_text(span.attributes, "gen_ai.tool.name", "tool.name") or span.name
 
 
 def _tool_answers(reader: Reader, run_id: str) -> Iterator[ToolAnswer]:
@@ -88,8 +112,9 @@ def _tool_answers(reader: Reader, run_id: str) -> Iterator[ToolAnswer]:
         take, error = tape.takes.get(span.id), span.error.text if span.error else None
         if told is None or (told.output is None and not (error or take)):
             continue
-        name = first_text(span.attributes, "gen_ai.tool.name", "tool.name") or span.name
-        effect = None
+        name, outer, effect = _tool_name(span), span.parent, None
+        if outer and outer.kind == "tool" and bare_name(_tool_name(outer)) == bare_name(name):
+            continue  # A framework's tool around an effect is one call, with one answer.
         if take and (end := take.end):
             if end.outcome not in ("returned", "raised"):
                 continue

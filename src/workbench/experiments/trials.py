@@ -33,8 +33,10 @@ class Design(Struct):
     cases: int
     repeats: int
     scorers: list[str]
-    task: str
-    """A fingerprint, by which only the same agent resumes it."""
+    task: list[str]
+    """The name and hash of each thing that it reaches, by which only the same agent resumes it."""
+    varying: list[str] = []
+    """The names among those that its trials changed. A later `Design` of the run tells them."""
 
 
 class Outcome(Struct):

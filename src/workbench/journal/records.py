@@ -302,6 +302,8 @@ class EffectStarted(BaseRecord, frozen=True, tag="effect.start"):
     """For a method, a fingerprint of each attribute of its object."""
     repeat: int = 0
     """Of the trial that it is in, from 0. A cache keeps repeats apart."""
+    responder: str | None = None
+    """Of a model call: a hash of its server or its model's own settings, which a cache matches."""
 
 
 class EffectEnded(BaseRecord, frozen=True, tag="effect.end"):

@@ -13,7 +13,9 @@ from typing import Any, cast
 from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import ExecutionResult
 
+from workbench.analysis.state import RunState
 from workbench.core.pickling import workbenches
+from workbench.debug.waiting import is_watched
 from workbench.journal.journal import Journal
 from workbench.replay.errors import ReplayError
 from workbench.replay.tape import Tape
@@ -27,12 +29,18 @@ class CellRerun:
     def __init__(self, journal: Journal, tape: Tape, span: str) -> None:
         self._shell = cast(Any, get_ipython())
         self.wb, self._run, self._span = workbenches[journal.token], tape.run_id, span
-        self._cell = tape.spans[tape.locate(span, "span")].cell or 0
+        began = tape.spans[tape.locate(span, "span")]
+        self._cell = began.cell or 0
         is_kernel = hasattr(self._shell, "kernel")
         history = self._shell.history_manager.input_hist_raw if is_kernel else []
-        if not 0 < self._cell < len(history):
+        # The recorded source is redacted. After a reset of the shell, its number is another cell's.
+        redact, cells = journal.redactor.text, RunState.read(journal, self._run).cells.executions
+        own = [e.start for e in cells if e.start.cell == self._cell and e.start.seq < began.seq]
+        wanted = redact(own[-1].source).strip() if own else None
+        sources = (*history[self._cell : self._cell + 1], *reversed(history))
+        self._source: str = next((each for each in sources if redact(each).strip() == wanted), "")
+        if not self._source:
             raise ReplayError("The kernel no longer has the cell that made this call.")
-        self._source: str = history[self._cell]  # The recorded one is redacted.
         self._code: str = self._shell.transform_cell(self._source)
         self._begun: Future[str] = Future()
 
@@ -86,6 +94,7 @@ class CellRerun:
 
     @contextmanager
     def _replaying(self) -> Iterator[None]:
+        watched = is_watched.set(True)
         try:
             replay = self.wb.replay(self._run, fork_at=self._span, cell=self._cell, pause=True)
             replay.shows_pause = False  # The view that asked does.
@@ -97,3 +106,5 @@ class CellRerun:
                 raise
             self._begun.set_exception(error)
             raise
+        finally:
+            is_watched.reset(watched)

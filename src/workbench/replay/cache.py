@@ -1,7 +1,9 @@
 """Serves a model call that the store has an equal, successful one of."""
 
 import threading
+import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -22,22 +24,25 @@ from workbench.values.encoding import awaitable_form
 SAMPLING_KEY = create_key("workbench-sampling")
 
 _EQUAL_CALLS = """SELECT run_id, start_seq, end_seq FROM _answers
-    WHERE key = ? AND repeat = ? AND (host = ? OR ? IS NULL) ORDER BY time LIMIT 1 OFFSET ?"""
+    WHERE key = ? AND repeat = ? AND responder = ? AND time < ? ORDER BY time LIMIT 1 OFFSET ?"""
+
+uncached: list[Callable[[Call], object]] = []
+"""Each tells of calls that are to be made all the same, as those that a breakpoint may stop."""
 
 
 class Cache:
-    """The calls that the store had when it was first asked."""
+    """The calls that the store had when it was made."""
 
     def __init__(self) -> None:
-        self._is_indexed = False
+        self._made_at, self._is_indexed = time.time_ns(), False
         self._lock = threading.Lock()
 
-    def find(self, reader: Reader, *equal: Any) -> tuple[str, int, int] | None:
+    def find(self, reader: Reader, *equal: Any, after: int) -> tuple[str, int, int] | None:
         from workbench.analysis.index import index_of
 
         with self._lock:
-            runs = () if self._is_indexed else None
-            rows = index_of(reader).query(reader, _EQUAL_CALLS, equal, runs=runs).rows
+            runs, wanted = () if self._is_indexed else None, (*equal, self._made_at, after)
+            rows = index_of(reader).query(reader, _EQUAL_CALLS, wanted, runs=runs).rows
             self._is_indexed = True
         return rows[0] if rows else None
 
@@ -47,13 +52,17 @@ class Sampling:
 
     def __init__(self, cache: Cache, repeat: int = 0, *, is_on: bool = True) -> None:
         self.cache, self.repeat, self.is_on = cache, repeat, is_on
-        self._asked = Counter[str]()
+        self._taken = Counter[object]()
         self._lock = threading.Lock()
 
-    def times_asked(self, key: str) -> int:
+    def take(
+        self, reader: Reader, key: str, responder: str | None, secrets: str | None
+    ) -> tuple[str, int, int] | None:
+        """The oldest of the equal calls that it has not had."""
         with self._lock:
-            self._asked[key] += 1
-            return self._asked[key] - 1
+            after = self._taken[key, responder, secrets]
+            self._taken[key, responder, secrets] += 1
+        return self.cache.find(reader, key, self.repeat, responder, after=after)
 
 
 class Answer(NamedTuple):
@@ -91,23 +100,22 @@ def sampling_of(call: Call) -> Sampling | None:
     return _of_cells.setdefault(cell, Sampling(Cache())) if cell else None
 
 
-def look_up(call: Call, key: str, secrets: str | None) -> Answer | None:
+def look_up(call: Call, key: str, responder: str | None, secrets: str | None) -> Answer | None:
     sampling = sampling_of(call)
-    assert sampling
-    assert call.recording
-    # A request's key leaves out its host, and two servers may have models of one name.
-    reader, host = call.recording.journal, call.request.host if isinstance(call, HttpCall) else None
-    found = sampling.cache.find(reader, key, sampling.repeat, host, host, sampling.times_asked(key))
-    if found is None:
+    if not (sampling and call.recording) or any(each(call) for each in uncached):
         return None
-    run_id, *seqs = found
-    start, end = (next(reader.read(run_id, seq - 1, seq), None) for seq in seqs)
-    if not (isinstance(start, EffectStarted) and isinstance(end, EffectEnded) and start.key == key):
-        return None
-    if (start.secrets or secrets) and not are_equal(start.secrets, secrets):
-        return None
-    with suppress(ReplayError):  # It can't be rebuilt here, so it is made again.
-        return _whole_answer(call, reader, end)
+    reader = call.recording.journal
+    while found := sampling.take(reader, key, responder, secrets):
+        run_id, *seqs = found
+        start, end = (next(reader.read(run_id, seq - 1, seq), None) for seq in seqs)
+        if not (isinstance(start, EffectStarted) and isinstance(end, EffectEnded)):
+            continue
+        if start.key == key and (
+            are_equal(start.secrets, secrets) or not (start.secrets or secrets)
+        ):
+            with suppress(ReplayError):  # It can't be rebuilt here.
+                if answer := _whole_answer(call, reader, end):
+                    return answer
     return None
 
 
@@ -119,7 +127,8 @@ def _whole_answer(call: Call, reader: Reader, end: EffectEnded) -> Answer | None
     items = None if form else decode(reader.resolve(end.items), classes, "answer")
     if (items is not None) != call.is_stream and not call.may_stream:
         return None
-    if end.outcome == "abandoned":  # An SDK stops reading at a stream's last event.
+    # An SDK stops reading at a stream's last event, and a server may stop before that.
+    if end.outcome == "abandoned" or (items is not None and isinstance(call, HttpCall)):
         for item in items or ():
             call.note_item(call.from_stored(item))
         is_whole = call.has_all_items

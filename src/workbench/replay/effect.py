@@ -22,6 +22,7 @@ from workbench.journal.records import (
 from workbench.journal.secrets import key_of
 from workbench.replay.cache import sampling_here
 from workbench.replay.matching import Lookup, Verdict
+from workbench.replay.responders import responder_of
 from workbench.replay.secret_marks import mark_of
 from workbench.replay.serving import Serving
 from workbench.util.patching import guarded
@@ -54,6 +55,7 @@ class Effect(Observer[Call]):
         self.secrets = mark_of(call.canonical, self.arguments) if is_masked else None
         self._before = _fingerprints(call)
         self._owner = {name: v for name, v in self._before.items() if name.startswith("self.")}
+        self.responder = responder_of(call, self._owner) if call.span_kind == "llm" else None
         self._replayer = call.session.replayer if call.session else None
         self.verdict = Verdict("recorded")
         self._serving: Serving | None = None
@@ -95,6 +97,7 @@ class Effect(Observer[Call]):
             self.secrets,
             self._owner,
             sampling.repeat if (sampling := sampling_here()) else 0,
+            self.responder,
             time=time.time_ns(),
             span=self._span_id,
         )

@@ -20,7 +20,7 @@ def replay(call: Call, proceed: Proceed) -> Any:
 @interceptor("cache", sampling_of)
 def serve_cached(call: Call, proceed: Proceed) -> Any:
     effect = Effect(call)
-    if (answer := guarded(look_up)(call, effect.key, effect.secrets)) is None:
+    if (answer := guarded(look_up)(call, effect.key, effect.responder, effect.secrets)) is None:
         return proceed()
     effect.verdict = Verdict("cached")
     return effect.record(lambda: answer.give(call))

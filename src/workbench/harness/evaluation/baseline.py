@@ -8,6 +8,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from workbench.experiments.baselines import ScoreSheet
+from workbench.harness.contract.hashing import digest
 from workbench.harness.errors import HarnessError
 from workbench.harness.evaluation.scoring import SCORERS
 from workbench.harness.records.record import StoredDocument
@@ -43,6 +45,15 @@ class Baseline(StoredDocument):
     """Of the profile, and of each pinned source."""
     means: dict[str, float | None]
     cases: dict[str, CaseScores] = Field(min_length=1)
+
+    def sheet(self, name: str) -> ScoreSheet:
+        sheet = ScoreSheet(name)
+        for case_id, case in self.cases.items():
+            sheet.cases[case_id] = digest([case.input_hash, case.expect_hash])[:12]
+            for scorer, value in case.scores.items():
+                if value is not None:
+                    sheet.scores.setdefault(scorer, {})[case_id] = [value]
+        return sheet
 
     def write(self, path: Path) -> None:
         try:

@@ -24,6 +24,8 @@ from workbench.harness.evaluation.scoring import (
 if TYPE_CHECKING:
     import pandas as pd
 
+    from workbench.experiments.comparison import Comparison
+
 _LISTED = 20
 
 
@@ -87,6 +89,15 @@ class Suite:
         return (
             [*regressions(self.name, self.baseline, self.measured.cases)] if self.baseline else []
         )
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """With its baseline: how far each mean has moved, and whether that could be noise."""
+        from workbench.experiments.comparison import Comparison
+
+        if self.baseline is None:
+            return None
+        return Comparison(self.baseline.sheet("baseline"), self.measured.sheet(self.name))
 
     @cached_property
     def changes(self) -> list[str]:

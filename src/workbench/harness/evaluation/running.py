@@ -16,6 +16,7 @@ from workbench.harness.contract.ids import now
 from workbench.harness.errors import CallerError, HarnessError, brief
 from workbench.harness.evaluation.baseline import Baseline, CaseScores, git_state
 from workbench.harness.evaluation.cases import Case, CaseSet
+from workbench.harness.evaluation.experiment import store_experiment
 from workbench.harness.evaluation.inspect_process import InspectProcess
 from workbench.harness.evaluation.planning import Cases, EvaluationPlan, Planned, plan_evaluation
 from workbench.harness.evaluation.report import CaseResult, Evaluation, Suite
@@ -110,7 +111,7 @@ async def carry_out(
         suites.append(
             Suite(planned, results, _measured(planned, results, version, site, git), scored["log"])
         )
-    await asyncio.to_thread(_annotate, conductor, suites)
+    await asyncio.to_thread(_store, conductor, suites)
     return Evaluation(suites, plan.orphans)
 
 
@@ -181,18 +182,17 @@ def _measured(
     )
 
 
-def _annotate(conductor: Conductor, suites: list[Suite]) -> None:
-    """Puts each case's scores on its run, for the cockpit."""
-    store = AnnotationStore(conductor.journal)
+def _store(conductor: Conductor, suites: list[Suite]) -> None:
+    """Also names each case on its run, for the cockpit."""
     try:
         for suite in suites:
-            for result in suite.cases:
-                named = new_score("case", brief(result.id, 150), None, brief(suite.name), "code")
-                scores = [
-                    new_score(name, mark.value, None, brief(mark.why, 2000), "code")
-                    for name, mark in result.marks.items()
-                    if mark.value is not None
+            store_experiment(conductor.journal, suite)
+            named = {
+                each.run_id: [
+                    new_score("case", brief(each.id, 150), None, brief(suite.name), "code")
                 ]
-                store.add(result.run_id, named, *scores)
+                for each in suite.cases
+            }
+            AnnotationStore(conductor.journal).add_to_each(named)
     except StoreError as error:
         logger.warning("The evaluation is whole, but its scores are not on its runs. %s", error)

@@ -97,6 +97,7 @@ class HttpCall(ChatCall):
     def change(self, arguments: Any) -> None:
         super().change(arguments)
         self._sent = arguments
+        self.model = (self.route and self.route.model(arguments)) or self.model
 
     def as_changed(self) -> Changed | None:
         """What was left as it was is sent as it came, with the credentials that it may hold."""
