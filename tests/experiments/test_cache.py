@@ -150,3 +150,16 @@ def test_a_call_that_the_cache_has_stops_at_a_breakpoint(wb, ask):
         ask("Hi")
     with wb.record("second", cache=True), wb.breakpoint(handler=lambda p: p.answer("Held")):
         assert ask("Hi") == "Held"
+
+
+async def test_a_trial_pays_for_the_runs_that_its_task_records(wb, ask):
+    def task(text):
+        with wb.record("own"):
+            return ask(text)
+
+    cost = (await wb.evaluate(task, CASES[:1])).results().cost_usd[0]
+    assert cost == wb.get_run("own").summary().cost_usd > 0
+    recording = wb.record("open", cache=True)
+    recording.open()
+    assert ask("case 0") == "Answer 1 to case 0"
+    recording.close()

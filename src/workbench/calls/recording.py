@@ -100,6 +100,8 @@ class OpenSession(Protocol):
     budgets: list[Any]
     open_streams: dict[Any, None]
     stopped_by: Exception | None
+    sampling: Any
+    tallies: tuple[list[str], ...]
 
     @property
     def may_cache(self) -> bool: ...

@@ -177,13 +177,15 @@ class Recording(_RunBlock[Run]):
             http=self._http,
             sees_requests=self.sees_requests or self.caches,
         )
+        if self.caches:
+            around = sampling_here()
+            session.sampling = Sampling(Cache(), around.repeat if around else 0)
         return session, Run(self._recording.journal, session.log.id)
 
     def _enter(self) -> Run:
         run = super()._enter()
-        if self.caches:
-            around = sampling_here()
-            attach(set_value(SAMPLING_KEY, Sampling(Cache(), around.repeat if around else 0)))
+        if self.caches:  # In place of that of a trial around it.
+            attach(set_value(SAMPLING_KEY, self._current()[0].sampling))
         return run
 
 

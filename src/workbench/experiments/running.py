@@ -20,6 +20,7 @@ from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
 from workbench.analysis.summary import summarize
 from workbench.calls.errors import halt_behind
+from workbench.calls.recording import session_here
 from workbench.experiments import rate_limits, trials
 from workbench.experiments.errors import ExperimentError
 from workbench.experiments.host import Host, HostRecipe
@@ -96,6 +97,9 @@ async def _attempt(
     try:
         with block:
             log, began, error = wb.journal.log_here(), time.perf_counter(), None
+            runs = [run_id]
+            if session := session_here(wb.journal):
+                session.tallies += (runs,)  # The task may record runs of its own.
             try:
                 with wb.span("task", attributes={"input": job.input}) as span:
                     output = await call(job.task, copied(job.input))
@@ -105,7 +109,7 @@ async def _attempt(
                 error = block.halt or halt_behind(raised) or raised
             if isinstance(error, BudgetExceeded):
                 raise error
-            outcome = _outcome(wb, run_id, spent, error, time.perf_counter() - began)
+            outcome = _outcome(wb, runs, spent, error, time.perf_counter() - began)
             done = Done(outcome, None if error else output)
             if error and may_retry and rate_limits.is_rate_limit(error):
                 limit = error
@@ -121,24 +125,28 @@ async def _attempt(
 
 
 def _outcome(
-    wb: Host, run_id: str, spent: float | None, error: Exception | None, seconds: float
+    wb: Host, runs: list[str], spent: float | None, error: Exception | None, seconds: float
 ) -> Outcome:
-    summary = summarize(wb.journal, run_id)
-    # A model call of the user's own may say nothing of what it took.
-    is_untold = summary.cost_usd is None and summary.spans > 1
-    if is_untold and any(map(_was_answered, RunState.read(wb.journal, run_id).spans)):
-        spent = None
+    parts = [summarize(wb.journal, run) for run in runs]
+    for run, part in zip(runs, parts, strict=True):
+        # A model call of the user's own may say nothing of what it took.
+        is_untold = part.cost_usd is None and part.spans > (run == runs[0])
+        spans = RunState.read(wb.journal, run).spans if is_untold else ()
+        is_known = not (part.unpriced_calls or any(map(_was_answered, spans)))
+        spent = _total([spent, part.cost_usd or 0]) if is_known else None
     return Outcome(
-        run_id,
+        runs[0],
         error=None if error is None else f"{type(error).__name__}: {error}".removesuffix(": "),
-        duration_ms=min(summary.duration_ms or seconds * 1e3, seconds * 1e3),
-        cost_usd=None
-        if summary.unpriced_calls or spent is None
-        else spent + (summary.cost_usd or 0),
-        saved_usd=summary.saved_usd,
-        input_tokens=summary.input_tokens,
-        output_tokens=summary.output_tokens,
+        duration_ms=min(parts[0].duration_ms or seconds * 1e3, seconds * 1e3),
+        cost_usd=spent,
+        saved_usd=sum(part.saved_usd for part in parts),
+        input_tokens=_total([part.input_tokens for part in parts]),
+        output_tokens=_total([part.output_tokens for part in parts]),
     )
+
+
+def _total(amounts: list[Any]) -> Any:
+    return None if None in amounts else sum(amounts)
 
 
 def _was_answered(span: SpanState) -> bool:

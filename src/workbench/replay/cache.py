@@ -94,7 +94,8 @@ def sampling_of(call: Call) -> Sampling | None:
     recording, session = call.recording, call.session
     if call.span_kind != "llm" or recording is None or (session and not session.may_cache):
         return None
-    if own := sampling_here():
+    own: Sampling | None = sampling_here() or (session.sampling if session else None)
+    if own:
         return own if own.is_on or recording.caches else None
     cell = current_cell.get() if recording.caches else None
     return _of_cells.setdefault(cell, Sampling(Cache())) if cell else None

@@ -4,7 +4,7 @@ import functools
 import threading
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opentelemetry.context import Context, attach, get_current
 
@@ -48,6 +48,10 @@ class Session:
 
     stopped_by: Exception | None = None
     """An abort, or the refusal of a budget around it, that one of its calls met."""
+    sampling: Any = None
+    """Set if it uses the cache."""
+    tallies: tuple[list[str], ...] = ()
+    """Each gets the id of every run that begins inside it."""
 
     def __init__(
         self,
@@ -73,6 +77,9 @@ class Session:
         self.replayer: Replayer | None = None
         self.budgets: list[Budget] = list(outer.budgets) if outer else []
         self.open_streams: dict[Call, None] = {}
+        self.tallies = outer.tallies if outer else ()
+        for tally in self.tallies:
+            tally.append(log.id)
         self._budget: Budget | None = None
         if limit_usd is not None:
             from workbench.replay import budget
