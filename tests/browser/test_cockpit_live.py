@@ -93,11 +93,12 @@ def test_a_blocked_kernel_still_feeds_every_view_and_controls_say_they_wait(open
 
     picker = late.get_by_label("Run", exact=True)
     picker.select_option(picker.locator("option", has_text="earlier").get_attribute("value"))
-    expect(late.locator(".wb-picker")).to_contain_text("Waiting for the kernel")
+    expect(late.get_by_role("treeitem")).to_contain_text(["old"])
+    late.get_by_role("button", name="Findings").click()
+    expect(late.get_by_label("Findings")).to_contain_text("Waiting for the kernel")
     expect(notebook.cell(2).locator(".jp-InputPrompt")).to_have_text("[*]:")
     (notebook.folder / "end").touch()
-    expect(late.get_by_role("treeitem")).to_contain_text(["old"])
-    expect(late.locator(".wb-picker")).not_to_contain_text("Waiting")
+    expect(late.get_by_label("Findings")).not_to_contain_text("Waiting")
 
 
 def test_a_flood_of_events_arrives_whole_and_the_buffer_counts_what_fell_out(open_notebook):

@@ -121,10 +121,10 @@ export class Connection implements Listener {
     return transcript.messages.get(id) ?? null;
   }
 
-  /** Has the owner of the run carry out a command. `onSent` tells that it has left the peer. */
-  command(command: Command, onSent?: () => void): Promise<Outcome> {
+  /** For the owner of the run shown, or of the run `of`. `onSent` tells that it has left the peer. */
+  command(command: Command, onSent?: () => void, of?: string): Promise<Outcome> {
     const id = this.newId();
-    const run = this.model?.head.run?.id ?? "";
+    const run = of ?? this.model?.head.run?.id ?? "";
     return new Promise((resolve) => {
       this.commands.set(id, resolve);
       void this.ask({ type: "command", run, command }, id).then((answer) => {

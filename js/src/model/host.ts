@@ -1,6 +1,7 @@
 import type { CodePlace, Compared, Frame, Reply, Request, SpanRow } from "../protocol";
 
-export type View = "spans" | "transcript" | "events" | "memory" | "artifacts" | "flow" | "ui";
+export type View =
+  "spans" | "transcript" | "events" | "memory" | "artifacts" | "flow" | "ui" | "experiments";
 
 /** A button that a host adds to a span's details, such as "Jump to cell". */
 export interface SpanAction {

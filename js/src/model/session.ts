@@ -1,6 +1,7 @@
 import { batch, computed, signal } from "@preact/signals";
 import type { BreakpointRow } from "../protocol";
 import { Connection } from "./connection";
+import { FIRST_PLACE } from "./experiments";
 import { FAILED, Filter } from "./filter";
 import type { Host, View } from "./host";
 import { Player } from "./player";
@@ -47,6 +48,7 @@ export class Session {
   readonly memoryList = signal<"entries" | "recalls">("entries");
   readonly memory = signal<MemoryChoice | null>(null);
   readonly artifact = signal<ArtifactChoice | null>(null);
+  readonly experiments = signal(FIRST_PLACE);
 
   constructor(readonly host: Host) {
     this.view.value = host.view ?? "spans";
@@ -54,7 +56,8 @@ export class Session {
   }
 
   offers(view: View): boolean {
-    return (this.host.view ?? view) === view;
+    // A trial that the Experiments view led to is shown whole.
+    return (this.host.view ?? view) === view || this.experiments.value.from !== null;
   }
 
   /** The user's own choice of a span, which the host hears of. */

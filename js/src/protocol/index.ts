@@ -1,6 +1,24 @@
 // Generated from workbench/views/protocol/ by `npm run build`. Do not edit.
 
 /**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Agreement".
+ */
+export interface Agreement {
+  labels: number;
+  share: Interval;
+  kappa: number | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Interval".
+ */
+export interface Interval {
+  value: number;
+  low: number | null;
+  high: number | null;
+}
+/**
  * Adds a score or, without a name, a note. It needs no owner: they are kept beside the run.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -75,6 +93,84 @@ export interface CancelCommand {
   span: string;
 }
 /**
+ * A case's trials in one experiment.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CaseCell".
+ */
+export interface CaseCell {
+  score: string;
+  passed: boolean | null;
+  failed: boolean;
+  text: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CaseDetail".
+ */
+export interface CaseDetail {
+  type: "case";
+  id: string;
+  sides: {
+    [k: string]: CaseSide;
+  };
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CaseSide".
+ */
+export interface CaseSide {
+  input: unknown;
+  expected: unknown;
+  digest: string;
+  trials: TrialRow[];
+  count: number;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "TrialRow".
+ */
+export interface TrialRow {
+  run: string;
+  repeat: number;
+  output: unknown;
+  error: string | null;
+  scores: TrialScore[];
+  cost_usd: number | null;
+  duration_ms: number;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "TrialScore".
+ */
+export interface TrialScore {
+  name: string;
+  value: boolean | number | string | null;
+  reason: string;
+  error: string | null;
+  label: boolean | number | string | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CaseRequest".
+ */
+export interface CaseRequest {
+  type: "case";
+  case: string;
+  experiments: string[];
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CaseRow".
+ */
+export interface CaseRow {
+  id: string;
+  input: string;
+  change: ("better" | "changed" | "worse") | null;
+  scores: string[];
+  cells: (CaseCell | null)[];
+}
+/**
  * The start of a cell's execution or, with `source` None, its end.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -88,6 +184,20 @@ export interface CellRow {
   notebook: string | null;
   cell_id: string | null;
   error: string | null;
+}
+/**
+ * Against the baseline, on the cases that both have.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Change".
+ */
+export interface Change {
+  delta: Interval;
+  verdict: string;
+  is_noise: boolean;
+  better: number;
+  worse: number;
+  shared: number | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -149,6 +259,7 @@ export interface CommandRequest {
     | ReadReferral
     | RemoveBreakpoint
     | Rerun
+    | RerunTrial
     | Resend
     | RevertArtifact
     | SearchArtifacts
@@ -323,6 +434,17 @@ export interface Rerun {
   span: string;
 }
 /**
+ * For the owner of the experiment's own run, since a trial's may be a worker.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "RerunTrial".
+ */
+export interface RerunTrial {
+  type: "debug.trial";
+  experiment: string;
+  trial: string;
+}
+/**
  * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "Resend".
  */
@@ -478,6 +600,43 @@ export interface StepSide {
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CostPoint".
+ */
+export interface CostPoint {
+  experiment: ExperimentName;
+  cost_usd: number;
+  mean: Interval;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ExperimentName".
+ */
+export interface ExperimentName {
+  id: string;
+  name: string;
+  started: number;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "Costs".
+ */
+export interface Costs {
+  type: "costs";
+  points: CostPoint[];
+  left_out: number;
+}
+/**
+ * For a score of the newest experiments, and what a trial of each costs.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "CostsRequest".
+ */
+export interface CostsRequest {
+  type: "costs";
+  score: string;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "Data".
  */
 export interface Data {
@@ -570,6 +729,61 @@ export interface EventRow {
   agent: string;
   data: unknown;
   cut: boolean;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ExperimentColumn".
+ */
+export interface ExperimentColumn {
+  id: string;
+  name: string;
+  started: number;
+  run: string;
+  is_running: boolean;
+  done: number;
+  total: number;
+  failed: number;
+  cost_usd: number | null;
+  saved_usd: number;
+  scores: ScoreRow[];
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ScoreRow".
+ */
+export interface ScoreRow {
+  name: string;
+  mean: Interval | null;
+  errors: number;
+  change: Change | null;
+  agreement: Agreement | null;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ExperimentTable".
+ */
+export interface ExperimentTable {
+  type: "experiments";
+  known: ExperimentName[];
+  experiment: string | null;
+  others: string[];
+  columns: ExperimentColumn[];
+  score: string | null;
+  notes: string[];
+  rows: CaseRow[];
+  count: number;
+}
+/**
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "ExperimentsRequest".
+ */
+export interface ExperimentsRequest {
+  type: "experiments";
+  experiment: string | null;
+  others: string[] | null;
+  score: string | null;
+  words: string;
+  limit: number;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -756,6 +970,8 @@ export interface Head {
   session: string | null;
   failure: string | null;
   rewrites: number;
+  saved_usd: number;
+  has_experiments: boolean;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -768,6 +984,7 @@ export interface RunRow {
   started: number;
   failed: boolean;
   script: string | null;
+  role: ("experiment" | "rerun" | "trial") | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -953,6 +1170,18 @@ export interface Hit {
   };
   matched: string[];
   nearby: string[];
+}
+/**
+ * Sets what a person says that a score of a trial should be. None takes that back.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "LabelRequest".
+ */
+export interface LabelRequest {
+  type: "label";
+  trial: string;
+  score: string;
+  value: boolean | number | string | null;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -1155,6 +1384,9 @@ export interface Reply {
     | File
     | Data
     | RunListing
+    | ExperimentTable
+    | CaseDetail
+    | Costs
     | Done
     | Refusal;
 }
@@ -1204,7 +1436,11 @@ export interface Request {
     | FindingsRequest
     | AnnotationsRequest
     | AnnotateRequest
-    | RemoveAnnotationRequest;
+    | RemoveAnnotationRequest
+    | ExperimentsRequest
+    | CaseRequest
+    | CostsRequest
+    | LabelRequest;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema

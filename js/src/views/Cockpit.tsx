@@ -8,6 +8,8 @@ import { useSession } from "./context";
 import { BreakpointList } from "./debug/Breakpoints";
 import { Pauses } from "./debug/Pauses";
 import { EventsView } from "./EventsView";
+import { ExperimentsView } from "./experiments/ExperimentsView";
+import { useArrival } from "./experiments/navigation";
 import { Findings, FindingsButton } from "./Findings";
 import { flowCount, FlowView, hasFlows } from "./flow/FlowView";
 import { InvocationBar } from "./harness/InvocationBar";
@@ -40,6 +42,7 @@ const VIEWS = {
       [...run.artifacts.values()].filter((history) => history.at(-1)?.version !== null).length,
   },
   ui: { title: "UI", Body: UiView, count: countComponents },
+  experiments: { title: "Experiments", Body: ExperimentsView, count: () => 0 },
 };
 
 const NOUNS: Partial<Record<View, string>> = { ui: "components", transcript: "messages" };
@@ -54,6 +57,7 @@ export function Cockpit() {
     if (shown.current?.head.run && shown.current !== run) session.leaveRun();
     shown.current = run;
   }, [run]);
+  useArrival();
   const row = run?.head.run;
   const hasRerun = row?.id === session.comparesAtEnd.value && row.status === "finished";
   useLayoutEffect(() => {
@@ -77,7 +81,11 @@ export function Cockpit() {
   const canFind =
     view === "spans" && !run.head.loading && !session.connection.past && count(run) > 0;
   const hasRecalls = view === "memory" && run.recalls.length > 0;
-  const notYet = session.connection.past && !hasRecalls && count(run) === 0;
+  // The Experiments view is of the store, not of the run or of a moment in it.
+  const isOfRun = view !== "experiments";
+  const notYet = isOfRun && session.connection.past && !hasRecalls && count(run) === 0;
+  const spansRuns = session.wholeSession.value && view === "transcript";
+  const place = `${spansRuns ? "" : run.head.run?.id} ${run.head.page?.first} ${run.head.rewrites}`;
   return (
     <>
       <Header run={run} />
@@ -92,12 +100,10 @@ export function Cockpit() {
         {canFind && <FindingsButton open={findings} onToggle={() => setFindings(!findings)} />}
         <SearchBox />
       </div>
-      {run.head.page && <Pager page={run.head.page} />}
+      {isOfRun && run.head.page && <Pager page={run.head.page} />}
       {canFind && findings && <Findings key={run.head.run?.id} run={run} />}
       <div class="wb-body" role={session.host.view ? "group" : "tabpanel"} aria-label={title}>
-        <Guard
-          key={`${session.wholeSession.value && view === "transcript" ? "" : run.head.run?.id} ${run.head.page?.first} ${run.head.rewrites} ${view}`}
-        >
+        <Guard key={isOfRun ? `${place} ${view}` : view}>
           {notYet ? (
             <Empty icon={view} title={`No ${NOUNS[view] ?? view} at this moment`} />
           ) : (
@@ -105,8 +111,8 @@ export function Cockpit() {
           )}
         </Guard>
       </div>
-      <MomentLine />
-      <Timeline />
+      {isOfRun && <MomentLine />}
+      {isOfRun && <Timeline />}
     </>
   );
 }
@@ -148,9 +154,12 @@ function Tabs({ run }: { run: RunModel }) {
   const session = useSession();
   const current = session.connection.run ?? run;
   const views = (Object.keys(VIEWS) as View[]).filter((view) => session.offers(view));
-  const isUnused = (view: View) =>
-    view !== session.view.value &&
-    (view === "flow" ? !hasFlows(current) : view === "transcript" && !current.transcript.turn(1));
+  const isUsed: Partial<Record<View, boolean>> = {
+    flow: hasFlows(current),
+    transcript: !!current.transcript.turn(1),
+    experiments: current.head.has_experiments && !session.host.readOnly,
+  };
+  const isUnused = (view: View) => view !== session.view.value && isUsed[view] === false;
   return (
     <div class="wb-tabs" role="tablist" aria-label="Views" onKeyDown={rove}>
       {views.map((view) => {

@@ -34,6 +34,11 @@ export function CompareWith({ head }: { head: Head }) {
           <option value="" disabled>
             Compare with…
           </option>
+          {chosen && !others.some(({ id }) => id === chosen) && (
+            <option value={chosen}>
+              with {asking.answer?.type === "compared" ? asking.answer.a.name : "…"}
+            </option>
+          )}
           {others.map(({ id, name, started }) => (
             <option key={id} value={id}>
               with {name} · {format.dateAndTime(started)}

@@ -5,6 +5,8 @@ import type { RunModel } from "../model/run";
 import type { RunSource } from "../protocol";
 import { useAsking, useRuns, useSession } from "./context";
 import { PauseButton } from "./debug/Breakpoints";
+import { AddToDataset } from "./experiments/AddToDataset";
+import { BackToExperiments } from "./experiments/navigation";
 import { ExportMenu } from "./ExportMenu";
 import { Icon, type IconName } from "./Icon";
 import { Progress, Usage } from "./parts";
@@ -20,6 +22,11 @@ export function Header({ run }: { run: RunModel }) {
     offersMore &&
     !session.connection.lost.value &&
     (head.following || head.run?.status === "running");
+  const mayBeCase =
+    offersMore &&
+    facts.spans > 0 &&
+    head.run?.role !== "experiment" &&
+    !session.connection.lost.value;
   const showErrors = () => {
     session.comparing.value = false;
     session.view.value = "spans";
@@ -27,6 +34,7 @@ export function Header({ run }: { run: RunModel }) {
   };
   return (
     <div class="wb-header">
+      <BackToExperiments />
       <strong class="wb-title" title={head.run?.name}>
         {head.run?.name || "Workbench"}
       </strong>
@@ -41,11 +49,19 @@ export function Header({ run }: { run: RunModel }) {
           </button>
         )}
         <Usage of={facts.totals} />
+        {head.saved_usd > 0 && !session.connection.past && (
+          <span title="What the calls that the cache served would have cost">
+            cache saved {format.cost(head.saved_usd)}
+          </span>
+        )}
         {head.source && <Source of={head.source} />}
       </div>
       <span class="wb-spacer" />
       {mayPause && <PauseButton />}
       {offersMore && <CompareButton source={head.source} />}
+      {mayBeCase && head.run && (
+        <AddToDataset key={`case ${head.run.id}`} run={head.run.id} head={head} />
+      )}
       {offersMore && head.run && <ExportMenu key={head.run.id} run={head.run} />}
       {!session.host.readOnly && <RunPicker run={run} />}
       {head.failure && !session.connection.past && (
@@ -88,7 +104,8 @@ function RunStatus({ run }: { run: RunModel }) {
       {icon ? <Icon name={icon} /> : <span class="wb-dot" />}
       <span role="status">{word}</span>
       {tree.survey().nodes.some(({ latest }) => !latest.untimed && !latest.undated) &&
-        icon !== "pause" && !head.page && <span>{format.duration(ms, tree.open > 0 && !connection.live)}</span>}
+        icon !== "pause" &&
+        !head.page && <span>{format.duration(ms, tree.open > 0 && !connection.live)}</span>}
     </span>
   );
 }

@@ -14,7 +14,7 @@ interface State<Result> {
 export interface Commanding<Result> extends State<Result> {
   waiting: boolean;
   /** Ignored while another is out, so that a double click acts once. */
-  send(command: Command): void;
+  send(command: Command, run?: string): void;
 }
 
 /**
@@ -26,12 +26,12 @@ export function useCommand<Result = null>(onDone?: (result: Result) => void): Co
   const [now, setNow] = useState<State<Result>>({ state: "idle" });
   const out = useRef(false);
   useEffect(() => () => void (out.current = false), []);
-  const send = (command: Command) => {
+  const send = (command: Command, run?: string) => {
     if (out.current) return;
     out.current = true;
     setNow({ state: "sending" });
     void connection
-      .command(command, () => out.current && setNow({ state: "working" }))
+      .command(command, () => out.current && setNow({ state: "working" }), run)
       .then(({ state, message, result }) => {
         if (out.current) setNow({ state, message, result: (result ?? undefined) as Result });
         out.current = false;

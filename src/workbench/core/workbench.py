@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import weakref
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import ExitStack
 from functools import cache, cached_property, partial
@@ -880,8 +881,14 @@ class Workbench:
             executor,
             ToolPolicy(tools),
         )
+        self._evaluations.append(work)
         with notebook_progress(f"Evaluating {work.name}") as progress:
             return Experiment(self.journal, await work.run(resume, progress))
+
+    @cached_property
+    def _evaluations(self) -> deque[object]:
+        """The newest, with their tasks, so that a view can run a case again."""
+        return deque(maxlen=8)
 
     def experiments(self) -> Experiments:
         """All experiments, newest first. They display as a table, and have `plot()`."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 from opentelemetry.context import Context, attach, get_current
@@ -18,6 +19,7 @@ from workbench.experiments import rate_limits, trials
 from workbench.experiments.cases import Case, Cases, digest_of
 from workbench.experiments.errors import ExperimentError
 from workbench.experiments.host import Host, HostRecipe
+from workbench.experiments.interceptors import TraceTools
 from workbench.experiments.judging import Judging
 from workbench.experiments.resuming import differing, to_resume
 from workbench.experiments.run_scores import RunScores
@@ -35,6 +37,9 @@ from workbench.values.snapshot import snapshot
 
 if TYPE_CHECKING:
     from workbench.core.run import Run
+
+by_experiment: WeakValueDictionary[str, Evaluation] = WeakValueDictionary()
+"""Those that a workbench still holds, whose cases a view can run again."""
 
 
 @dataclass
@@ -81,6 +86,7 @@ class Evaluation:
         """Returns the experiment's id."""
         self._progress = progress
         self._choose_design(resume)
+        by_experiment[self._design.id], self.loop = self, asyncio.get_running_loop()
         block = self.wb.record(self.name, max_cost_usd=self.max_cost_usd)
         block.origin, block.sees_requests = f"{trials.ORIGIN}{self._design.id}", True
         try:
@@ -155,10 +161,13 @@ class Evaluation:
         except Exception as error:
             self._stop = self._stop or error
 
+    def trace_tools(self, case: Case) -> TraceTools | None:
+        trace = self._traces.get(case.id)
+        return tools_of(*trace, self.tools) if trace else None
+
     async def _run_one(self, case: Case, repeat: int) -> Done:
         job = Job(self._design.id, self.name, case.id, repeat, self.task, case.input, self.caches)
-        if trace := self._traces.get(case.id):
-            job.tools = tools_of(*trace, self.tools)
+        job.tools = self.trace_tools(case)
         if self._submitter:
             return await self._submitter.run(job)
         job.may_have_run = self._is_resumed

@@ -26,6 +26,7 @@ from workbench.experiments.host import Host, HostRecipe
 from workbench.experiments.interceptors import TRACE_TOOLS_KEY, TraceTools
 from workbench.experiments.tasks import call, copied
 from workbench.experiments.trials import Outcome
+from workbench.journal.origins import Membership
 from workbench.journal.reader import Reader
 from workbench.replay.cache import SAMPLING_KEY, Cache, Sampling
 from workbench.replay.decoding import decode
@@ -88,6 +89,7 @@ async def _attempt(
     tags |= {"case": job.case, "repeat": job.repeat}  # type: ignore[dict-item]
     left = job.max_cost_usd and max(job.max_cost_usd - (spent or 0), 0)
     block = wb.record(f"{job.name}/{job.case}", max_cost_usd=left, tags=tags)
+    block.origin = str(Membership("trial", job.experiment))
     block.run_id, block.is_followed, block.sees_requests = run_id, False, True
     sampling = Sampling(cache, job.repeat - 1, is_on=job.caches)
     tools = job.tools and job.tools.anew()

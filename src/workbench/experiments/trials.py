@@ -15,6 +15,7 @@ from msgspec import Struct
 from workbench.analysis.conventions.meaning import resolved
 from workbench.experiments.errors import ExperimentError
 from workbench.journal.annotations import ScoreValue
+from workbench.journal.origins import role_of
 from workbench.journal.reader import Reader
 from workbench.journal.records import EventEmitted
 from workbench.journal.runlog import RunLog
@@ -109,6 +110,6 @@ def experiments_in(reader: Reader) -> list[list[RunInfo]]:
     """The runs of each, oldest first. The newest experiment comes first."""
     found: dict[str, list[RunInfo]] = {}
     for run in reader.runs():
-        if run.origin.startswith(ORIGIN):
+        if role_of(run.origin) == "experiment":
             found.setdefault(run.origin, []).insert(0, run)
     return list(found.values())

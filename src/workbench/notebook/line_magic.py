@@ -15,7 +15,7 @@ from workbench.notebook.arguments import HelpShown, LineParser
 from workbench.notebook.hooks import magic
 from workbench.notebook.nesting import allow_nesting
 
-VIEWS = ("spans", "transcript", "events", "memory", "artifacts", "flow", "ui")
+VIEWS = ("spans", "transcript", "events", "memory", "artifacts", "flow", "ui", "experiments")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from workbench.analysis.state import RunState
 from workbench.core.pickling import workbenches
 from workbench.debug.waiting import is_watched
 from workbench.journal.journal import Journal
+from workbench.journal.origins import role_of
 from workbench.replay.errors import ReplayError
 from workbench.replay.tape import Tape
 
@@ -27,6 +28,8 @@ waiting: dict[str, "CellRerun"] = {}
 
 class CellRerun:
     def __init__(self, journal: Journal, tape: Tape, span: str) -> None:
+        if role_of(journal.find(tape.run_id).origin):
+            raise ReplayError("Its cell runs a whole experiment. Rerun one case in Experiments.")
         self._shell = cast(Any, get_ipython())
         self.wb, self._run, self._span = workbenches[journal.token], tape.run_id, span
         began = tape.spans[tape.locate(span, "span")]

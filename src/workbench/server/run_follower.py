@@ -8,6 +8,7 @@ import msgspec
 
 from workbench.components.view_commands import attend
 from workbench.core.projections import exported
+from workbench.journal.origins import role_of
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import Cursor, Store
 from workbench.server.messages import OtherRuns
@@ -15,6 +16,7 @@ from workbench.server.store_follower import StoreFollower
 from workbench.server.target import Target
 from workbench.values.redaction import Redactor
 from workbench.views.feed import Feed
+from workbench.views.protocol.experiments import LabelRequest
 from workbench.views.protocol.replies import Refusal, Reply
 from workbench.views.protocol.requests import (
     AnnotationChange,
@@ -26,6 +28,7 @@ from workbench.views.protocol.requests import (
 _ACTIVE_PAUSE = 1 / 30
 _IDLE_PAUSE = 0.1
 _ACTIVE_FOR_SECONDS = 2.0
+_ACTS = CommandRequest | AnnotationChange | LabelRequest
 
 
 class RunFollower(StoreFollower):
@@ -104,7 +107,7 @@ class RunFollower(StoreFollower):
 
     def answer(self, request: str | bytes) -> Iterator[bytes]:
         asked = msgspec.json.decode(request, type=Request)
-        if isinstance(asked.ask, CommandRequest | AnnotationChange) and not self._may_command:
+        if isinstance(asked.ask, _ACTS) and not self._may_command:
             reply = Reply(asked.id, Refusal("This Jupyter server lets you look, but not act."))
         elif self._feed is None:
             reply = Reply(asked.id, Refusal("There is no store to read."))
@@ -130,5 +133,6 @@ class RunFollower(StoreFollower):
             for run in runs
             # By its name alone, so that a folder that was moved or copied shows its runs too.
             if notebook is None or Path(run.origin).name == notebook.name
+            if role_of(run.origin) != "trial"
         )
         return next(own, None)

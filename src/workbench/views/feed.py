@@ -279,6 +279,9 @@ class Feed:
         head = Head(row, following, *counts, problem, self._runs, run.source, run.replayable)
         head.loading, head.page, head.session = loading, page, run.session
         head.more_turns, head.rewrites = run.conversation.has_more, self._rewrites + self._edits
+        head.has_experiments = self._picker.has_experiments
+        if not (page or loading or run.source):  # A replay's calls are served too, by no cache.
+            head.saved_usd = state.totals.saved_usd()
         if page:
             head.failure = page.whole.failure if page.whole else None
         elif not loading:

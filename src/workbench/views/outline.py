@@ -7,8 +7,10 @@ from typing import NamedTuple, get_args
 
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.lines import Line, lines_of
+from workbench.journal.origins import role_of
 from workbench.journal.reader import Reader
 from workbench.views import pages
+from workbench.views.experiment_lines import experiment_lines
 from workbench.views.last_answer import last_answer
 from workbench.views.protocol.frames import Totals
 from workbench.views.protocol.rows import (
@@ -71,18 +73,20 @@ class Outline:
     messages: list[Line] = field(default_factory=list)
     last_answer: dict[str, str] = field(default_factory=dict)
     """With what it was the answer to, each under its heading."""
+    experiments: list[str] = field(default_factory=list)
+    """Lines that take the place of all else, for the view of that name."""
 
 
-def read_outline(reader: Reader, run_id: str, limit: int) -> Outline:
+def read_outline(reader: Reader, run_id: str, limit: int, view: View | None = None) -> Outline:
     run = RunRows(reader, (info := reader.find(run_id)).id)
     if info.last_seq > pages.MOST_RECORDS:
         run.show_page(pages.Pages(reader, info.id).turn(info) or [])
     else:
         run.advance()
-    return outline(run, limit)
+    return outline(run, limit, view)
 
 
-def outline(run: RunRows | None, limit: int) -> Outline:
+def outline(run: RunRows | None, limit: int, view: View | None = None) -> Outline:
     info = run.reader.info(run.run_id) if run else None
     if run is None or info is None:
         return Outline("", "", None, 0, Totals(), [], [], [], [], [], {})
@@ -96,7 +100,9 @@ def outline(run: RunRows | None, limit: int) -> Outline:
     live = info.status == "running" or run.partial
     lines = lines_of(run.conversation.transcript)
     messages = list(islice(lines, limit))
+    is_experiments = view == "experiments" or (not view and role_of(info.origin) == "experiment")
     return Outline(
+        experiments=experiment_lines(run.reader, run.run_id) if is_experiments else [],
         messages=messages,
         name=info.name if info.last_seq or not live else "",
         status="failed" if not (live or run.is_page) and state.failure else info.status,

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from workbench.analysis.state import RunState
 from workbench.db.errors import StoreError
+from workbench.journal.origins import role_of
 from workbench.journal.reader import Reader
 from workbench.journal.stores.base import RunInfo
 from workbench.views.failure_cause import error_line
@@ -22,12 +23,14 @@ class RunPicker:
         self._reader = reader
         self._failed: dict[RunInfo, bool] = {}
         self._shown: tuple[object, str | None] = None, None
+        self.has_experiments = False
+        """As of the last listing."""
 
     def newest(self) -> list[RunRow]:
-        return self._rows(self._reader.runs()[:_RUNS_PER_FRAME], _RECORDS_PER_FRAME)
+        return self._rows(self._offered()[:_RUNS_PER_FRAME], _RECORDS_PER_FRAME)
 
     def many(self) -> list[RunRow]:
-        runs = self._reader.runs()[:_RUNS_PER_REPLY]
+        runs = self._offered()[:_RUNS_PER_REPLY]
         summaries = {each.run_id: each for each in self._reader.store.summaries()}
         for info in runs:
             if totals := cached(summaries.get(info.id), info, cache_key()):
@@ -41,6 +44,12 @@ class RunPicker:
         if self._shown[0] != (stamp := (weakref.ref(state), state.seq)):
             self._shown = stamp, error_line(failure) if (failure := state.failure) else None
         return self._shown[1]
+
+    def _offered(self) -> list[RunInfo]:
+        """Trials would bury the rest. Their experiment's run leads to them."""
+        runs = [run for run in self._reader.runs() if role_of(run.origin) != "trial"]
+        self.has_experiments = any(role_of(run.origin) == "experiment" for run in runs)
+        return runs
 
     def _rows(self, runs: list[RunInfo], records: int) -> list[RunRow]:
         if len(self._failed) > 2 * _RUNS_PER_REPLY:
@@ -59,4 +68,5 @@ def run_row(info: RunInfo, *, failed: bool = False) -> RunRow:
     if info.last_seq == 0 and info.status == "running":
         return RunRow(info.id, "", info.status, 0)  # Its name and start are not settled yet.
     script = info.origin if info.origin.endswith(".py") else None
-    return RunRow(info.id, info.name, info.status, info.started_at / 1e6, failed, script)
+    started, role = info.started_at / 1e6, role_of(info.origin)
+    return RunRow(info.id, info.name, info.status, started, failed, script, role)

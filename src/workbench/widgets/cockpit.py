@@ -181,7 +181,7 @@ class Cockpit(BundledWidget):
 
     def _outline(self, limit: int) -> Outline:
         with self._stream.lock:
-            return outline(self._stream.feed.run, limit)
+            return outline(self._stream.feed.run, limit, self.view)
 
     def _html(self) -> str:
         return html_form.as_html(self._outline(html_form.ROWS), self.view)

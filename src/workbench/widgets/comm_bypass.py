@@ -1,4 +1,4 @@
-"""Lets the messages of components and of the debugger past a running cell.
+"""Lets the messages of components, the debugger and experiments past a running cell.
 
 A kernel takes a widget's messages in turn with cells, so an answer would queue behind the very
 cell that waits for it. Only the newest ipykernel lets them pass a cell that awaits, and none a
@@ -75,6 +75,9 @@ def _take(session: Any, frames: list[Any]) -> bool:
 def _is_urgent(request: Any) -> bool:
     match request:
         case "bundle" | {"ask": {"type": "renderer"} | {"command": {"type": "ui.interact"}}}:
+            return True
+        # An experiment is read, and its trials are opened, while its cell runs.
+        case {"ask": {"type": "experiments" | "case" | "costs" | "label" | "open" | "compare"}}:
             return True
         case {"ask": {"command": {"type": str(command)}}}:
             return command.startswith("debug.")

@@ -31,12 +31,12 @@ class Frozen:
 
 def run_text(reader: Reader, run_id: str, view: str | None = None) -> str:
     chosen = checked_view(view)
-    return text_form.as_text(read_outline(reader, run_id, text_form.ROWS), chosen)
+    return text_form.as_text(read_outline(reader, run_id, text_form.ROWS, chosen), chosen)
 
 
 def run_html(reader: Reader, run_id: str, view: str | None = None) -> str:
     chosen = checked_view(view)
-    return html_form.as_html(read_outline(reader, run_id, html_form.ROWS), chosen)
+    return html_form.as_html(read_outline(reader, run_id, html_form.ROWS, chosen), chosen)
 
 
 def runs_html(reader: Reader, infos: Sequence[RunInfo]) -> str:

@@ -37,6 +37,8 @@ def as_html(outline: Outline, view: View | None) -> str:
     parts = [paragraph(" · ".join([title, *map(text, facts)]))]
     if outline.problem:
         parts.append(paragraph(f"<strong>Warning:</strong> {escape(outline.problem)}"))
+    if outline.experiments:
+        return box("".join(paragraph(escape(each)) for each in outline.experiments))
     if view == "ui":
         return box("".join([*parts, _components(outline)]))
     for heading, said in outline.last_answer.items() if view in (None, "spans") else ():

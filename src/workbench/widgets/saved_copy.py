@@ -81,6 +81,6 @@ class OwnRun:
             return html_form.box(html_form.paragraph("Its run has been deleted."))
         stamp = info.id, info.name, info.status, info.last_seq, reader.store.rewrites(info.id)
         if stamp != self._stamp:
-            outline = read_outline(reader, info.id, html_form.ROWS)
+            outline = read_outline(reader, info.id, html_form.ROWS, self._view)
             self._stamp, self._html = stamp, html_form.as_html(outline, self._view)
         return self._html

@@ -16,6 +16,8 @@ def as_text(outline: Outline, view: View | None) -> str:
     lines = [": ".join(filter(None, [title, ", ".join(wording.facts(outline))]))]
     if outline.problem:
         lines.append(f"Warning: {outline.problem}")
+    if outline.experiments:
+        return "\n".join(one_line(each, 400) for each in outline.experiments)
     if view == "ui":
         from workbench.components.static import shown_text  # Slow to import, and rarely needed.
 

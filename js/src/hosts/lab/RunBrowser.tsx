@@ -7,7 +7,16 @@ import type { Spot } from "./bookmark";
 import { Causes } from "./Causes";
 import { Connecting, Glyph, Nothing, Notice } from "./parts";
 import type { ListedRun } from "./protocol";
-import { ANY_RUN, filtered, isFiltered, matching, orderOf, type Query, sorted } from "./query";
+import {
+  ANY_RUN,
+  filtered,
+  isFiltered,
+  isTrial,
+  matching,
+  orderOf,
+  type Query,
+  sorted,
+} from "./query";
 import { type Querying, RunFilters } from "./RunFilters";
 import { RunLine } from "./RunLine";
 import { ROWS_AT_FIRST, type RunList } from "./runs";
@@ -129,7 +138,7 @@ export function RunBrowser({ state, target, onOpen, children }: Props) {
         </div>
       )}
       <div class="wb-run-count">
-        <Counts list={list} shown={runs.length} total={total} />
+        <Counts list={list} shown={runs.length} total={total} hidesTrials={!isFiltered(query)} />
         {isFiltered(query) && (
           <button class="wb-link" onClick={clear}>
             Clear filters
@@ -197,12 +206,21 @@ function Columns({ query, onChange }: Querying) {
   );
 }
 
-function Counts({ list, shown, total }: { list: RunList; shown: number; total: number }) {
+function Counts(props: { list: RunList; shown: number; total: number; hidesTrials: boolean }) {
+  const { list, shown, total } = props;
   const [runs, store] = [list.runs.value, list.source.value?.store];
   const unread = useMemo(
     () => [...runs.values()].filter(({ spans, problem }) => spans === null && !problem).length,
     [runs],
   );
+  const trials = useMemo(() => [...runs.values()].filter(isTrial).length, [runs]);
+  if (props.hidesTrials && trials > 0) {
+    return (
+      <span class="wb-clip" role="status" title={store ?? undefined}>
+        {format.plural(shown, "run")}. A search also finds {format.plural(trials, "trial")}.
+      </span>
+    );
+  }
   return (
     <span class="wb-clip" role="status" title={store ?? undefined}>
       {shown < total && `${format.number(shown)} of `}

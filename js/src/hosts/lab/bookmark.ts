@@ -14,6 +14,7 @@ const KEPT = [
   "artifact",
   "raw",
   "wholeSession",
+  "experiments",
 ] as const;
 
 type Name = (typeof KEPT)[number];

@@ -95,7 +95,9 @@ export type ScoresOf = (run: ListedRun) => Scores | undefined;
 const scoreIn = (scores: Scores | undefined, name: string) =>
   scores && Object.hasOwn(scores, name) ? (scores[name] ?? null) : null;
 
-/** By all but the text and the cause. */
+export const isTrial = ({ origin }: ListedRun) => /^trial [0-9a-f]{16}$/.test(origin);
+
+/** By all but the text and the cause. Trials would bury the rest, so they have to be looked for. */
 export function filtered(
   runs: Iterable<ListedRun>,
   query: Query,
@@ -106,8 +108,10 @@ export function filtered(
   const [from, before] = periodOf(query, now);
   const test = scoreTest(query.value);
   const passes = (value: Scores[string] | null) => value !== null && !!test?.(value);
+  const listsTrials = isFiltered(query);
   return [...runs].filter(
     (run) =>
+      (listsTrials || !isTrial(run)) &&
       (!outcome || outcomeOf(run) === outcome) &&
       run.started_at >= from &&
       run.started_at < before &&

@@ -98,7 +98,7 @@ function Deciding({ pause, run }: { pause: Pause; run: RunModel }) {
     setDraft({ ...draft, edits: Object.fromEntries([...others, ...own]) });
   };
   const own = run.tree.nodes.get(pause.span ?? "")?.latest;
-  const before = own && own.cell !== null ? callBefore(run, own) : undefined;
+  const before = own && own.cell !== null && !run.head.run?.role ? callBefore(run, own) : undefined;
   const isBefore = pause.on === "call";
 
   return (

@@ -32,7 +32,8 @@ export function RerunFromHere({ run, span }: { run: RunModel; span: SpanRow }) {
   const rerun = useRerun();
   const live = useMemo(() => liveWords(run, span), [run.tree.size, span.id]);
   const code = run.head.run && run.head.replayable ? forkCode(run.head.run, span) : null;
-  if (!code) return null;
+  // Its cell or script runs a whole experiment. The Experiments view reruns one case.
+  if (!code || run.head.run?.role) return null;
   const inCell = span.cell !== null;
   const isDirect = inCell && !host.readOnly && rerun.state !== "unowned";
   return (

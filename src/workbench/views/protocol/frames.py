@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from workbench.journal.commands import Outcome
+from workbench.journal.origins import Role
 from workbench.views.protocol.rows import Columns
 from workbench.views.protocol.turns import ChatPart, MessageRow, TurnRow
 
@@ -93,6 +94,8 @@ class RunRow(Struct):
     """Only in a list of runs, and only if that is known. `Head.failure` tells of the one shown."""
     script: str | None = None
     """The file name of the script that it is a run of."""
+    role: Role | None = None
+    """What it is to an experiment."""
 
 
 class Totals(Struct):
@@ -169,6 +172,10 @@ class Head(Struct):
     """What the run failed with, once it has ended."""
     rewrites: int = 0
     """Rises when rows that were sent no longer hold. A front end then drops all that it holds."""
+    saved_usd: float = 0
+    """What the calls that the cache served would have cost."""
+    has_experiments: bool = False
+    """The store has."""
 
 
 class Frame(Struct, tag="frame"):

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from workbench.views.protocol.experiments import ExperimentAnswer
 from workbench.views.protocol.frames import File, Frame, RunRow, SpanDetail, Text
 from workbench.views.protocol.turns import MessageRow, TurnRow
 
@@ -163,6 +164,7 @@ Answer = (
     | File
     | Data
     | RunListing
+    | ExperimentAnswer
     | Done
     | Refusal
 )

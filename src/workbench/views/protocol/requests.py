@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from workbench.views.protocol.experiments import ExperimentRequest
 from workbench.views.protocol.rows import Renderer
 
 
@@ -167,4 +168,5 @@ class Request(Struct):
         | StepRequest
         | CommandRequest
         | ReviewRequest
+        | ExperimentRequest
     )

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-View = Literal["spans", "transcript", "events", "memory", "artifacts", "flow", "ui"]
+View = Literal["spans", "transcript", "events", "memory", "artifacts", "flow", "ui", "experiments"]
 
 
 Renderer = Literal["vega", "mermaid", "katex"]

@@ -1,0 +1,1 @@
+"""What the Experiments view shows."""
