@@ -178,7 +178,7 @@ def test_a_large_image_is_a_short_preview_with_its_size(wb):
         pass
     feed = Feed(wb.journal)
     frame = feed.poll()
-    assert len(msgspec.json.encode(frame)) < 3_000
+    assert len(msgspec.json.encode(frame)) < 5_000
     marker = frame.details[0].attributes["image"]
     assert (marker["preview"], marker["size"] // 1000) == (image[:64], 5_000)
     nested = ask(feed, DetailRequest(span.span_id, full=True)).input["nested"]

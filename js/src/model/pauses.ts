@@ -31,7 +31,7 @@ export class Pauses {
 
   add(event: EventRow): void {
     const { event_type, data, span, time } = event;
-    if (!event_type.startsWith("debug.") || !isRecord(data)) return;
+    if (!isRecord(data) || !event_type.startsWith("debug.")) return;
     [this.endedMs, this.since] = [this.msUntil(time), time];
     const [id, kind, name, on] = [data.pause, data.kind, data.name, data.on].map(String);
     const known = this.all.get(id as string);

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from workbench.analysis.diff.model import Comparison
+from workbench.analysis.diff.model import AlignedRuns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from workbench.widgets.compare_view import CompareView
 
 
-class RunDiff(Comparison):
+class RunDiff(AlignedRuns):
     """How the run `b` differs from the run `a`.
 
     A notebook shows it with the answers side by side. Its text form leaves out times and costs, so

@@ -10,7 +10,7 @@ from workbench.calls.recording import current_recording
 from workbench.calls.runner import release
 from workbench.debug.breakpoints import Breakpoint, aborted, active
 from workbench.debug.errors import Aborted
-from workbench.debug.pause import Decision, On, Pause, name_of
+from workbench.debug.pause import On, Pause, PauseDecision, name_of
 from workbench.debug.waiting import decision_at
 from workbench.interop.interceptors import CallSpan
 from workbench.journal.cells import current_cell
@@ -107,7 +107,7 @@ async def _pass(call: Call, proceed: Proceed) -> Any:
             admit(call)
 
 
-async def _after(call: Call, result: Any, error: Exception | None) -> Decision:
+async def _after(call: Call, result: Any, error: Exception | None) -> PauseDecision:
     has_failed = error is not None or call.failure_in(result) is not None
     outcome = result if error is None else error
     try:
@@ -117,9 +117,9 @@ async def _after(call: Call, result: Any, error: Exception | None) -> Decision:
         raise
 
 
-async def _decision(call: Call, on: On, outcome: Any = None) -> Decision:
+async def _decision(call: Call, on: On, outcome: Any = None) -> PauseDecision:
     """It goes on only if each handler, and a person if one is due, lets it. An abort is raised."""
-    decision, asked = Decision("resume"), list[object]()
+    decision, asked = PauseDecision("resume"), list[object]()
     for each in active.copy():
         if each.on != on or not each.holds_for(call):
             continue
@@ -135,7 +135,7 @@ async def _decision(call: Call, on: On, outcome: Any = None) -> Decision:
     return decision
 
 
-def _carry_out(call: Call, decision: Decision, stop: Breakpoint) -> None:
+def _carry_out(call: Call, decision: PauseDecision, stop: Breakpoint) -> None:
     if decision.action == "abort":
         raise Aborted(decision.value)
     if decision.action == "step":
@@ -180,7 +180,7 @@ def _discard(call: Call, result: Any) -> None:
     call.start_over()
 
 
-async def _stand_in(call: Call, decision: Decision) -> Any:
+async def _stand_in(call: Call, decision: PauseDecision) -> Any:
     if decision.action == "fail":
         raise decision.value
     if span := call.observer(CallSpan):

@@ -20,7 +20,7 @@ On = Literal["call", "result", "error"]
 Action = Literal["resume", "step", "answer", "fail", "retry", "abort"]
 
 
-class Decision(NamedTuple):
+class PauseDecision(NamedTuple):
     action: Action
     value: Any = None
     """The answer, the error, or why it is aborted."""
@@ -74,7 +74,7 @@ class Pause:
         )
         self._outcome = outcome if self.error is None else None
         self.call, self.deadline = call, math.inf
-        self.decision: Future[Decision] = Future()
+        self.decision: Future[PauseDecision] = Future()
         self.decision.set_running_or_notify_cancel()
 
     @property
@@ -165,18 +165,18 @@ class Pause:
                 iter(self.call.items_in(made))
         except (TypeError, ValueError) as error:
             raise PauseError(f"{self.name} can't be answered with that: {error}") from None
-        self._decide(Decision("answer", result, changes={"answer": result}))
+        self._decide(PauseDecision("answer", result, changes={"answer": result}))
 
     def fail(self, error: Exception | str) -> None:
         """Raise this in the caller, whose framework may retry or tell the model."""
         if not isinstance(error, Exception | str):
             raise PauseError(f"fail takes an exception or text, not {error!r}.")
         raised = RuntimeError(error) if isinstance(error, str) else error
-        self._decide(Decision("fail", raised, changes={"error": repr(raised)}))
+        self._decide(PauseDecision("fail", raised, changes={"error": repr(raised)}))
 
     def abort(self, reason: str = "It was aborted at a breakpoint.") -> None:
         """Stop the agent with `Aborted`."""
-        self._decide(Decision("abort", reason, changes={"reason": reason}))
+        self._decide(PauseDecision("abort", reason, changes={"reason": reason}))
 
     def _go(self, action: Action, arguments: Any, messages: Any, texts: Any) -> None:
         call, new = self.call, self.call.arguments
@@ -194,9 +194,9 @@ class Pause:
             new = edits.with_messages(call, new, messages)
         if "texts" in changes:
             new = edits.with_texts(call, new, texts)
-        self._decide(Decision(action, arguments=new if changes else None, changes=changes))
+        self._decide(PauseDecision(action, arguments=new if changes else None, changes=changes))
 
-    def _decide(self, decision: Decision) -> None:
+    def _decide(self, decision: PauseDecision) -> None:
         if decision.action not in self.actions:
             raise PauseError(
                 f"This pause can't {decision.action}. It can: {', '.join(self.actions)}."

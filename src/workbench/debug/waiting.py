@@ -15,7 +15,7 @@ from workbench.calls.call import Call
 from workbench.debug import breakpoints
 from workbench.debug.breakpoints import Breakpoint
 from workbench.debug.errors import Aborted, PauseError
-from workbench.debug.pause import Decision, Pause
+from workbench.debug.pause import Pause, PauseDecision
 from workbench.journal import commands
 from workbench.journal.records import PAUSED_EVENT, RESUMED_EVENT
 
@@ -28,7 +28,7 @@ is_watched: ContextVar[bool] = ContextVar("workbench_watched", default=False)
 """A view has started this cell, and so is there, though the cell can take no input."""
 
 
-async def decision_at(pause: Pause, stop: Breakpoint) -> Decision:
+async def decision_at(pause: Pause, stop: Breakpoint) -> PauseDecision:
     call, recording = pause.call, stop.recording
     told = {"pause": pause.id, "on": pause.on, "kind": pause.kind, "name": pause.name}
     breakpoints.pauses[pause] = recording

@@ -18,12 +18,12 @@ from workbench.calls.recording import session_here
 from workbench.experiments import rate_limits, trials
 from workbench.experiments.cases import Case, Cases, digest_of
 from workbench.experiments.errors import ExperimentError
-from workbench.experiments.host import Host, HostRecipe
+from workbench.experiments.host import HostRecipe, TrialHost
 from workbench.experiments.interceptors import TraceTools
 from workbench.experiments.judging import Judging
 from workbench.experiments.resuming import differing, to_resume
 from workbench.experiments.run_scores import RunScores
-from workbench.experiments.running import Done, Job, run_trial
+from workbench.experiments.running import FinishedTrial, TrialJob, run_trial
 from workbench.experiments.scoring import Scored, Scorer, scorers_of
 from workbench.experiments.submitting import Submitter
 from workbench.experiments.traces import tools_of, traces_of
@@ -44,7 +44,7 @@ by_experiment: WeakValueDictionary[str, Evaluation] = WeakValueDictionary()
 
 @dataclass
 class Evaluation:
-    wb: Host
+    wb: TrialHost
     recipe: HostRecipe
     run_of: Callable[[str], Run]
     task: Callable[[Any], Any]
@@ -165,15 +165,17 @@ class Evaluation:
         trace = self._traces.get(case.id)
         return tools_of(*trace, self.tools) if trace else None
 
-    async def _run_one(self, case: Case, repeat: int) -> Done:
-        job = Job(self._design.id, self.name, case.id, repeat, self.task, case.input, self.caches)
+    async def _run_one(self, case: Case, repeat: int) -> FinishedTrial:
+        job = TrialJob(
+            self._design.id, self.name, case.id, repeat, self.task, case.input, self.caches
+        )
         job.tools = self.trace_tools(case)
         if self._submitter:
             return await self._submitter.run(job)
         job.may_have_run = self._is_resumed
         return await run_trial(self.wb, job, self._cache, self._backoff)
 
-    async def _scored(self, case: Case, place: int, repeat: int, done: Done) -> Trial:
+    async def _scored(self, case: Case, place: int, repeat: int, done: FinishedTrial) -> Trial:
         values = case.input, case.expected, case.metadata, done.output
         shown = [snapshot(each, self._log.limits) for each in values]
         scored = Scored(case, done.output, self.run_of(done.outcome.run), done.outcome)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from workbench.core.recording import Recording
 
 
-class Host(Protocol):
+class TrialHost(Protocol):
     @property
     def journal(self) -> Journal: ...
 
@@ -31,4 +31,4 @@ class HostRecipe(Protocol):
     store: Any
     pid: int
 
-    def workbench(self) -> Host: ...
+    def workbench(self) -> TrialHost: ...

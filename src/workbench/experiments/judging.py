@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from workbench.calls.errors import halt_behind
 from workbench.calls.recording import OpenSession
 from workbench.experiments import rate_limits
-from workbench.experiments.host import Host
+from workbench.experiments.host import TrialHost
 from workbench.experiments.scoring import Scored, Scorer
 from workbench.experiments.trials import Score
 
 
 @dataclass
 class Judging:
-    wb: Host
+    wb: TrialHost
     session: OpenSession
     backoff: rate_limits.Backoff
 

@@ -23,10 +23,10 @@ from workbench.calls.errors import halt_behind
 from workbench.calls.recording import session_here
 from workbench.experiments import rate_limits, trials
 from workbench.experiments.errors import ExperimentError
-from workbench.experiments.host import Host, HostRecipe
+from workbench.experiments.host import HostRecipe, TrialHost
 from workbench.experiments.interceptors import TRACE_TOOLS_KEY, TraceTools
 from workbench.experiments.tasks import call, copied
-from workbench.experiments.trials import Outcome
+from workbench.experiments.trials import TrialOutcome
 from workbench.journal.origins import Membership
 from workbench.journal.reader import Reader
 from workbench.replay.cache import SAMPLING_KEY, Cache, Sampling
@@ -42,7 +42,7 @@ _LAST_RECORDS = 50
 
 
 @dataclass
-class Job:
+class TrialJob:
     experiment: str
     name: str
     case: str
@@ -55,13 +55,15 @@ class Job:
     may_have_run: bool = True
 
 
-class Done(NamedTuple):
-    outcome: Outcome
+class FinishedTrial(NamedTuple):
+    outcome: TrialOutcome
     output: Any
     is_new: bool = True
 
 
-async def run_trial(wb: Host, job: Job, cache: Cache, backoff: rate_limits.Backoff) -> Done:
+async def run_trial(
+    wb: TrialHost, job: TrialJob, cache: Cache, backoff: rate_limits.Backoff
+) -> FinishedTrial:
     """Raises only what is no fault of the task's, such as `BudgetExceeded`."""
     ids = (trials.run_id_of(job.experiment, job.case, job.repeat, n) for n in itertools.count())
     run_id = next(ids)
@@ -83,8 +85,8 @@ async def run_trial(wb: Host, job: Job, cache: Cache, backoff: rate_limits.Backo
 
 
 async def _attempt(
-    wb: Host, job: Job, run_id: str, cache: Cache, spent: float | None, may_retry: bool
-) -> tuple[Done, Exception | None]:
+    wb: TrialHost, job: TrialJob, run_id: str, cache: Cache, spent: float | None, may_retry: bool
+) -> tuple[FinishedTrial, Exception | None]:
     """With the rate limit that it met, if it is to be tried again."""
     tags = {"experiment": job.name, "experiment_id": job.experiment}
     tags |= {"case": job.case, "repeat": job.repeat}  # type: ignore[dict-item]
@@ -112,7 +114,7 @@ async def _attempt(
             if isinstance(error, BudgetExceeded):
                 raise error
             outcome = _outcome(wb, runs, spent, error, time.perf_counter() - began)
-            done = Done(outcome, None if error else output)
+            done = FinishedTrial(outcome, None if error else output)
             if error and may_retry and rate_limits.is_rate_limit(error):
                 limit = error
             else:
@@ -127,8 +129,8 @@ async def _attempt(
 
 
 def _outcome(
-    wb: Host, runs: list[str], spent: float | None, error: Exception | None, seconds: float
-) -> Outcome:
+    wb: TrialHost, runs: list[str], spent: float | None, error: Exception | None, seconds: float
+) -> TrialOutcome:
     parts = [summarize(wb.journal, run) for run in runs]
     for run, part in zip(runs, parts, strict=True):
         # A model call of the user's own may say nothing of what it took.
@@ -136,7 +138,7 @@ def _outcome(
         spans = RunState.read(wb.journal, run).spans if is_untold else ()
         is_known = not (part.unpriced_calls or any(map(_was_answered, spans)))
         spent = _total([spent, part.cost_usd or 0]) if is_known else None
-    return Outcome(
+    return TrialOutcome(
         runs[0],
         error=None if error is None else f"{type(error).__name__}: {error}".removesuffix(": "),
         duration_ms=min(parts[0].duration_ms or seconds * 1e3, seconds * 1e3),
@@ -155,15 +157,15 @@ def _was_answered(span: SpanState) -> bool:
     return span.kind == "llm" and span.end_status != "error"
 
 
-def _finished(reader: Reader, run_id: str, job: Job) -> Done | None:
+def _finished(reader: Reader, run_id: str, job: TrialJob) -> FinishedTrial | None:
     """None also if its output can't be rebuilt, and so can't be scored."""
     after = max(reader.find(run_id).last_seq - _LAST_RECORDS, 0)
-    for _, outcome in trials.read(reader, run_id, Outcome, after):
+    for _, outcome in trials.read(reader, run_id, TrialOutcome, after):
         if REDACTED in as_text(outcome.stored):
             break
         with suppress(ReplayError):
             output = decode(outcome.stored, Classes(job.task), "output")
-            return Done(replace(outcome, stored=None), output, is_new=False)
+            return FinishedTrial(replace(outcome, stored=None), output, is_new=False)
     return None
 
 
@@ -172,12 +174,12 @@ def _shared(experiment: str) -> tuple[Cache, rate_limits.Backoff]:
     return Cache(), rate_limits.Backoff()
 
 
-def run_in_worker(recipe: HostRecipe, job: Job) -> Done:
+def run_in_worker(recipe: HostRecipe, job: TrialJob) -> FinishedTrial:
     """Its run is in the store before anyone hears that it is done."""
     if recipe.store is None and recipe.pid != os.getpid():
         raise ExperimentError("To run trials in other processes, the workbench needs a store.")
 
-    def work() -> Done:
+    def work() -> FinishedTrial:
         wb = recipe.workbench()
         try:
             return run_on_new_loop(run_trial(wb, job, *_shared(job.experiment)))

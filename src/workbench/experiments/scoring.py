@@ -15,7 +15,7 @@ from workbench.analysis.state import RunState
 from workbench.experiments.cases import Case
 from workbench.experiments.errors import ExperimentError
 from workbench.experiments.tasks import call, copied
-from workbench.experiments.trials import Outcome, Score
+from workbench.experiments.trials import Score, TrialOutcome
 from workbench.journal.annotations import TEXT_CHARACTERS, new_score
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Scored:
     case: Case
     output: Any
     run: Run
-    outcome: Outcome
+    outcome: TrialOutcome
 
 
 class Scorer:

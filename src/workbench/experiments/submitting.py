@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from workbench.experiments.host import HostRecipe
-from workbench.experiments.running import Done, Job, run_in_worker
+from workbench.experiments.running import FinishedTrial, TrialJob, run_in_worker
 from workbench.replay.budget import Budget
 from workbench.replay.errors import BudgetExceeded
 
@@ -24,7 +24,7 @@ class Submitter:
     """How many have not been submitted."""
     _reserved: float = 0
 
-    async def run(self, job: Job) -> Done:
+    async def run(self, job: TrialJob) -> FinishedTrial:
         """Workers can't see what the others spend, so no two are given the same dollar."""
         share = 0.0
         if self.budgets:
@@ -33,7 +33,7 @@ class Submitter:
         self._reserved, self.free, self.due = self._reserved + share, self.free - 1, self.due - 1
         try:
             submit = self.executor.submit
-            done: Done = await asyncio.wrap_future(
+            done: FinishedTrial = await asyncio.wrap_future(
                 contextvars.Context().run(submit, run_in_worker, self.recipe, job)
             )
         except BudgetExceeded as refusal:

@@ -1,7 +1,7 @@
 """How experiments are stored: as events in runs. A new field needs a default.
 
-Each trial is a run, whose last event is its `Outcome`. Each call of `evaluate` is a run too, with
-a `Design`, the scorers' spans, and a `Trial` for each outcome that it has scored.
+Each trial is a run, whose last event is its `TrialOutcome`. Each call of `evaluate` is a run too,
+with a `Design`, the scorers' spans, and a `Trial` for each outcome that it has scored.
 """
 
 import time
@@ -40,7 +40,7 @@ class Design(Struct):
     """The names among those that its trials changed. A later `Design` of the run tells them."""
 
 
-class Outcome(Struct):
+class TrialOutcome(Struct):
     run: str
     stored: Any = None
     """The output as typed JSON, so that it can be scored after a crash."""
@@ -70,7 +70,7 @@ class Trial(Struct):
     """Of the case's input and expected output."""
     place: int
     """Of the case, in the order that they were given in."""
-    outcome: Outcome
+    outcome: TrialOutcome
     scores: list[Score]
     input: Any = None
     expected: Any = None
@@ -80,7 +80,7 @@ class Trial(Struct):
 
 _EVENTS: dict[type, str] = {
     Design: "experiment.began",
-    Outcome: "trial.ended",
+    TrialOutcome: "trial.ended",
     Trial: "experiment.scored",
 }
 

@@ -65,7 +65,7 @@ class Sampling:
         return self.cache.find(reader, key, self.repeat, responder, after=after)
 
 
-class Answer(NamedTuple):
+class CachedAnswer(NamedTuple):
     result: Any
     items: list[Any] | None
     deferred_as: str | None
@@ -101,7 +101,9 @@ def sampling_of(call: Call) -> Sampling | None:
     return _of_cells.setdefault(cell, Sampling(Cache())) if cell else None
 
 
-def look_up(call: Call, key: str, responder: str | None, secrets: str | None) -> Answer | None:
+def look_up(
+    call: Call, key: str, responder: str | None, secrets: str | None
+) -> CachedAnswer | None:
     sampling = sampling_of(call)
     if not (sampling and call.recording) or any(each(call) for each in uncached):
         return None
@@ -120,7 +122,7 @@ def look_up(call: Call, key: str, responder: str | None, secrets: str | None) ->
     return None
 
 
-def _whole_answer(call: Call, reader: Reader, end: EffectEnded) -> Answer | None:
+def _whole_answer(call: Call, reader: Reader, end: EffectEnded) -> CachedAnswer | None:
     from workbench.replay.decoding import decode
 
     form, classes = awaitable_form(end.items), Classes(call.code)
@@ -136,4 +138,4 @@ def _whole_answer(call: Call, reader: Reader, end: EffectEnded) -> Answer | None
         call.start_over()
         if not is_whole:
             return None
-    return Answer(result, items, form)
+    return CachedAnswer(result, items, form)

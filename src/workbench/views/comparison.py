@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from workbench.analysis.diff.model import AlignedStep, ArtifactOutcome, Comparison, Side, StepPair
+from workbench.analysis.diff.model import AlignedRuns, AlignedStep, ArtifactOutcome, Side, StepPair
 from workbench.views.clipping import shorten
 from workbench.views.protocol.replies import Compared, ComparedRun, StepDiff, StepSide, TextPair
 from workbench.views.readable import readable, shared_start
@@ -16,7 +16,7 @@ _PUSHED_STEPS = 100
 _PUSHED_CHARACTERS = 500_000
 
 
-def compared(comparison: Comparison) -> Compared:
+def compared(comparison: AlignedRuns) -> Compared:
     steps, first = comparison.steps, comparison.first_divergence
     return Compared(
         a=_run(comparison.a),
@@ -62,7 +62,7 @@ def step_diff(pair: StepPair) -> StepDiff:
     return StepDiff(pair.index, _side(pair.a), _side(pair.b), shown)
 
 
-def _likely_details(comparison: Comparison) -> list[StepDiff]:
+def _likely_details(comparison: AlignedRuns) -> list[StepDiff]:
     """Sent unasked, since a busy kernel cannot answer a click."""
     first = comparison.first_divergence
     likely = sorted(comparison.steps, key=lambda pair: (pair is not first, pair.status == "same"))

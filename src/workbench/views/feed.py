@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from workbench.analysis.diff.model import Comparison
+from workbench.analysis.diff.model import AlignedRuns
 from workbench.analysis.transcript.reading import read_session
 from workbench.db.errors import ServerAwayError
 from workbench.errors import WorkbenchError
@@ -99,7 +99,7 @@ class Feed:
         """The commands that await their outcome, by the id of their request."""
         self._outcomes: dict[str, Outcome] = {}
         self._passed_over: str | None = None
-        self._comparison: Comparison | None = None
+        self._comparison: AlignedRuns | None = None
         self._beside: dict[str, int] = {}
         """The runs in the comparison and the session, and how often each had been purged."""
         self._known: tuple[RunInfo, float] | None = None

@@ -3,7 +3,7 @@
 import msgspec
 import traitlets
 
-from workbench.analysis.diff.model import Comparison
+from workbench.analysis.diff.model import AlignedRuns
 from workbench.views.comparison import compared, step_diff
 from workbench.views.protocol.replies import Answer, Refusal, Reply
 from workbench.views.protocol.requests import Request, StepRequest
@@ -17,7 +17,7 @@ class CompareView(BundledWidget):
 
     _compared = traitlets.Bytes().tag(sync=True)
 
-    def __init__(self, comparison: Comparison) -> None:
+    def __init__(self, comparison: AlignedRuns) -> None:
         self._comparison = comparison
         super().__init__(_compared=msgspec.json.encode(compared(comparison)))
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from workbench.analysis.diff.model import (
+    AlignedRuns,
     AlignedStep,
     ArtifactChange,
     ArtifactOutcome,
-    Comparison,
     Delta,
     MemoryChange,
     StepPair,
@@ -42,7 +42,7 @@ _MARKS = (
 )
 
 
-def diff_html(diff: Comparison) -> str:
+def diff_html(diff: AlignedRuns) -> str:
     names = (f"A · {text(diff.a.name, 60)}", f"B · {text(diff.b.name, 60)}")
     parts = [
         f'<p style="margin:4px 0"><strong>{text(diff.a.name)} → {text(diff.b.name)}</strong>'
@@ -119,13 +119,13 @@ def _values(label: str, a: Any, b: Any, room: int = _VALUE_ROOM) -> str:
     )
 
 
-def _answers(diff: Comparison) -> Iterator[str]:
+def _answers(diff: AlignedRuns) -> Iterator[str]:
     if diff.a.answer is not None or diff.b.answer is not None:
         label = "Answer" if diff.answer_changed else f"Answer {_muted('(same)')}"
         yield _values(label, diff.a.answer, diff.b.answer, _ANSWER_ROOM)
 
 
-def _totals(diff: Comparison) -> Iterator[str]:
+def _totals(diff: AlignedRuns) -> Iterator[str]:
     a, b = diff.a.summary, diff.b.summary
     partial = " (priced calls)" if a.unpriced_calls or b.unpriced_calls else ""
     figures: list[tuple[str, Delta[Any], Callable[[Any], str]]] = [
@@ -154,7 +154,7 @@ def _change(delta: Delta[Any], written: Callable[[Any], str]) -> str:
     return _muted(f"  {'+' if delta.change > 0 else '-'}{written(abs(delta.change))}{share}")
 
 
-def _steps(diff: Comparison) -> str:
+def _steps(diff: AlignedRuns) -> str:
     rows = [
         _note(row, 4) if isinstance(row, str) else _step_row(row, row is diff.first_divergence)
         for row in rows_to_show(diff, _ROWS)
@@ -183,7 +183,7 @@ def _figures(step: AlignedStep | None) -> str:
     return " · ".join(facts)
 
 
-def _detailed(diff: Comparison) -> Iterator[StepPair]:
+def _detailed(diff: AlignedRuns) -> Iterator[StepPair]:
     """The steps with values to show, the first divergence ahead of the rest."""
     first = diff.first_divergence
     for pair in filter(None, [first, *(pair for pair in diff.steps if pair is not first)]):

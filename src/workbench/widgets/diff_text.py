@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from workbench.analysis.diff.model import ArtifactOutcome, Comparison, Delta, StepPair
+from workbench.analysis.diff.model import AlignedRuns, ArtifactOutcome, Delta, StepPair
 from workbench.widgets.wording import counted, one_line, value_line
 
 SIGNS = {"same": " ", "changed": "~", "added": "+", "removed": "-"}
@@ -14,12 +14,12 @@ _ROWS = 40
 _CHANGES = 10
 
 
-def diff_text(diff: Comparison) -> str:
+def diff_text(diff: AlignedRuns) -> str:
     title = f"Diff {one_line(diff.a.name)!r} → {one_line(diff.b.name)!r}: {headline(diff)}"
     return "\n".join([title, *_lines(diff)])
 
 
-def headline(diff: Comparison) -> str:
+def headline(diff: AlignedRuns) -> str:
     counts = Counter(pair.status for pair in diff.steps)
     found = [f"{counts[s]:,} {s}" for s in ("added", "removed", "changed", "same") if counts[s]]
     if diff.same:
@@ -37,7 +37,7 @@ def what_differs(pair: StepPair) -> str:
     return ", ".join(pair.changes) or pair.status
 
 
-def rows_to_show(diff: Comparison, room: int) -> Iterator[StepPair | str]:
+def rows_to_show(diff: AlignedRuns, room: int) -> Iterator[StepPair | str]:
     """All steps if they fit. Else the differences, their ancestors, and notes on what is left."""
     steps = diff.steps
     if len(steps) <= room:
@@ -68,7 +68,7 @@ def deed(outcome: ArtifactOutcome | None) -> str:
     return "untouched" if outcome is None else "deleted" if outcome.deleted else "written"
 
 
-def _lines(diff: Comparison) -> Iterator[str]:
+def _lines(diff: AlignedRuns) -> Iterator[str]:
     if diff.same:
         yield from _tokens(diff)
         return
@@ -93,7 +93,7 @@ def _lines(diff: Comparison) -> Iterator[str]:
         yield f"… and {more:,} more in memory and artifacts"
 
 
-def _tokens(diff: Comparison) -> Iterator[str]:
+def _tokens(diff: AlignedRuns) -> Iterator[str]:
     if any(delta.a or delta.b for delta in (diff.input_tokens, diff.output_tokens)):
         yield f"Tokens: in {_counts(diff.input_tokens)}, out {_counts(diff.output_tokens)}"
 

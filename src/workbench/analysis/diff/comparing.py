@@ -1,7 +1,7 @@
 """Compares two runs, which may be in different stores."""
 
 from workbench.analysis.diff.generated_ids import generated_ids
-from workbench.analysis.diff.model import Comparison, Side
+from workbench.analysis.diff.model import AlignedRuns, Side
 from workbench.analysis.diff.nodes import Node, read_nodes
 from workbench.analysis.diff.normalize import Normalizer
 from workbench.analysis.diff.state_changes import artifact_changes, memory_changes
@@ -12,7 +12,7 @@ from workbench.db.errors import RunNotFoundError
 from workbench.journal.reader import Reader
 
 
-def compare(reader_a: Reader, run_a: str, reader_b: Reader, run_b: str) -> Comparison:
+def compare(reader_a: Reader, run_a: str, reader_b: Reader, run_b: str) -> AlignedRuns:
     a, b = _Compared(reader_a, run_a), _Compared(reader_b, run_b)
     ids = generated_ids(a.state, reader_a.resolve) | generated_ids(b.state, reader_b.resolve)
     normalize = Normalizer([a.period(), b.period()], ids | dict.fromkeys((run_a, run_b), "<id>"))
@@ -20,7 +20,7 @@ def compare(reader_a: Reader, run_a: str, reader_b: Reader, run_b: str) -> Compa
     roots_b, answer_b = read_nodes(b.state, reader_b.resolve, normalize, live=b.live)
     steps = align(roots_a, roots_b)
     sources = (reader_a, a.state), (reader_b, b.state)
-    return Comparison(
+    return AlignedRuns(
         a=a.side(answer_a),
         b=b.side(answer_b),
         steps=steps,

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.analysis.diff.model import AlignedStep, Comparison, StepPair
+from workbench.analysis.diff.model import AlignedRuns, AlignedStep, StepPair
 from workbench.analysis.frames import typed_frame
 
 _SIDE_COLUMNS = {
@@ -28,7 +28,7 @@ _COLUMNS = {
 }
 
 
-def steps_frame(comparison: Comparison) -> pd.DataFrame:
+def steps_frame(comparison: AlignedRuns) -> pd.DataFrame:
     return typed_frame(list(map(_row, comparison.steps)), _COLUMNS)
 
 

@@ -168,7 +168,7 @@ class Side:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Comparison:
+class AlignedRuns:
     a: Side
     b: Side
     steps: list[StepPair]

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from workbench.analysis.diff.comparing import compare
-from workbench.analysis.diff.model import Comparison
+from workbench.analysis.diff.model import AlignedRuns
 from workbench.analysis.index import Index, QueryLimits, Table
 from workbench.analysis.state import RunState
 from workbench.cli.text.open_run import OpenRun
@@ -89,7 +89,7 @@ class RedactedStore:
             yield self._read(self._version(info))
 
     @contextmanager
-    def comparison(self, a: RunInfo, b: RunInfo) -> Iterator[Comparison]:
+    def comparison(self, a: RunInfo, b: RunInfo) -> Iterator[AlignedRuns]:
         with self._comparing:
             yield self._compare(self._version(a), self._version(b))
 
@@ -103,7 +103,7 @@ class RedactedStore:
         reader = self._reader_of(run_id := version[0].id)
         return OpenRun(reader, reader.find(run_id), RunState.read(reader, run_id), self.redactor)
 
-    def _compare_anew(self, a: _Version, b: _Version) -> Comparison:
+    def _compare_anew(self, a: _Version, b: _Version) -> AlignedRuns:
         return compare(self._reader_of(a[0].id), a[0].id, self._reader_of(b[0].id), b[0].id)
 
     def query(self, query: str, limits: QueryLimits) -> Table:

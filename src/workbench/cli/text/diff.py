@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any
 
-from workbench.analysis.diff.model import AlignedStep, Aspect, Comparison, StepPair
+from workbench.analysis.diff.model import AlignedRuns, AlignedStep, Aspect, StepPair
 from workbench.cli.output import money
 from workbench.cli.text.plain import INDENT, Cuts, joined, label, printable, value_text
 from workbench.errors import WorkbenchError
@@ -31,7 +31,7 @@ def baseline_of(reader: Reader, run: RunInfo) -> RunInfo:
     )
 
 
-def diff_lines(diff: Comparison, cuts: Cuts) -> Iterator[str]:
+def diff_lines(diff: AlignedRuns, cuts: Cuts) -> Iterator[str]:
     title, *summary = printable(diff_text(diff)).split("\n")
     yield title
     for sign, side in (("-", diff.a), ("+", diff.b)):
@@ -88,7 +88,7 @@ def _changed(a: list[str], b: list[str], cuts: Cuts) -> Iterator[str]:
                 yield f"{sign} {'…' * bool(start)}{cuts.text(line[start:])}"
 
 
-def diff_json(diff: Comparison) -> dict[str, Any]:
+def diff_json(diff: AlignedRuns) -> dict[str, Any]:
     def side(name: str) -> dict[str, Any]:
         run = getattr(diff, name)
         figures = ("input_tokens", "output_tokens", "cost_usd", "duration_ms")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from workbench.analysis.summary import summarize
 from workbench.experiments import trials
 from workbench.experiments.run_scores import RunScores
-from workbench.experiments.trials import Design, Outcome, Score, Trial
+from workbench.experiments.trials import Design, Score, Trial, TrialOutcome
 from workbench.harness.contract.hashing import digest
 from workbench.harness.errors import brief
 from workbench.harness.evaluation.scoring import SCORERS
@@ -42,8 +42,8 @@ def store_experiment(journal: Journal, suite: Suite) -> None:
     scores.save()
 
 
-def _outcome(journal: Journal, result: CaseResult) -> Outcome:
+def _outcome(journal: Journal, result: CaseResult) -> TrialOutcome:
     """An agent in another process may pay for calls that its run does not show."""
     summary = summarize(journal, result.run_id)
     cost = None if summary.unpriced_calls else summary.cost_usd
-    return Outcome(result.run_id, duration_ms=summary.duration_ms or 0, cost_usd=cost)
+    return TrialOutcome(result.run_id, duration_ms=summary.duration_ms or 0, cost_usd=cost)
