@@ -11,6 +11,7 @@ from workbench.cli.console import err, out
 from workbench.cli.copy import copy
 from workbench.cli.demo import demo
 from workbench.cli.diff import diff
+from workbench.cli.doctor import doctor
 from workbench.cli.export import export
 from workbench.cli.forward import forward
 from workbench.cli.harness.commands import add_harness_commands
@@ -29,6 +30,7 @@ from workbench.errors import WorkbenchError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo)
+app.command()(doctor)
 app.command()(run)
 app.command()(runs)
 app.command()(show)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from comm.base_comm import BaseComm
+from ipykernel.comm import Comm
 from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
 from workbench.core.workbench import Workbench
@@ -58,7 +59,9 @@ class CellTracker:
     def __enter__(self) -> Self:
         self._hooks.enter_context(listening(self._shell, "pre_run_cell", self._before))
         self._hooks.enter_context(listening(self._shell, "post_run_cell", self._after))
-        patch(BaseComm, "handle_msg", _handle_message, self._hooks)
+        # Before 6.18, ipykernel's comms had no base in common with others.
+        comms = BaseComm if issubclass(Comm, BaseComm) else Comm
+        patch(comms, "handle_msg", _handle_message, self._hooks)
         # The cell that loads the extension is under way already.
         if (result := self._shell.displayhook.exec_result) and not result.info.silent:
             cell = self._begin(result.info, loading=True)
@@ -132,9 +135,10 @@ class CellTracker:
 
 
 def _handle_message(handle: Callable[..., Any], comm: Any, message: Any) -> Any:
-    owner = getattr(vars(comm).get("_msg_callback"), "__self__", None)
+    callback = getattr(comm, "_msg_callback", None)
+    owner = getattr(callback, "__self__", callback)
     # A view acts on the run that it shows.
-    if type(owner).__module__.startswith("workbench."):
+    if str(getattr(owner, "__module__", "")).startswith("workbench."):
         return handle(comm, message)
     with in_standing_scopes():
         return handle(comm, message)

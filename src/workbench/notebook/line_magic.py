@@ -26,6 +26,12 @@ class Subcommand:
     add_arguments: Callable[[ArgumentParser], object] = lambda parser: None
 
 
+def _doctor(wb: Workbench, _: Namespace) -> None:
+    from workbench.doctor.report import as_text, examine_kernel  # Slow to import.
+
+    print(as_text(examine_kernel(wb.journal)))
+
+
 SUBCOMMANDS = {
     "show": Subcommand(
         "show the live cockpit, or one of its views",
@@ -55,6 +61,7 @@ SUBCOMMANDS = {
         lambda parser: parser.add_argument("state", nargs="?", choices=("on", "off")),
     ),
     "nest": Subcommand("let cells call asyncio.run() and run_sync()", lambda *_: allow_nesting()),
+    "doctor": Subcommand("check the installation, and say how to fix it", _doctor),
 }
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -26,6 +27,7 @@ INSTALL = (
     "`conda install -c conda-forge bubblewrap`."
 )
 OTHERS = 'The other sandboxes are "docker" and, with no isolation, "local".'
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
     *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox"),
@@ -74,10 +76,25 @@ def _try_out(program: str) -> None:
         argv = [program, *_arguments(Command(["true"], Path(folder)))]
         tried = subprocess.run(argv, env={}, capture_output=True, text=True, errors="replace")
     if tried.returncode:
-        raise SandboxUnavailableError(
-            f"bubblewrap can't start a sandbox here: {tried.stderr.strip()}. It must be version "
-            f"0.8 or later, and be allowed to create user namespaces. {INSTALL} {OTHERS}"
-        )
+        cause = f"bubblewrap can't start a sandbox here: {tried.stderr.strip()}."
+        raise SandboxUnavailableError(f"{cause} {_cure(program)}")
+
+
+def _cure(program: str) -> str:
+    with suppress(OSError):
+        if APPARMOR_SWITCH.read_bytes().strip() == b"1":
+            attached = Path(program).resolve()
+            profile = f'abi <abi/4.0>, profile bwrap "{attached}" flags=(unconfined) {{ userns, }}'
+            return (
+                "AppArmor restricts user namespaces, as it does from Ubuntu 24.04 on. "
+                f"{OTHERS} To allow bubblewrap them, run:\n"
+                f"echo {shlex.quote(profile)} | sudo tee /etc/apparmor.d/bwrap\n"
+                "sudo apparmor_parser --replace /etc/apparmor.d/bwrap"
+            )
+    return (
+        "It must be version 0.8 or later, and be allowed to create user namespaces. "
+        f"{INSTALL} {OTHERS}"
+    )
 
 
 def _arguments(command: Command) -> list[str]:

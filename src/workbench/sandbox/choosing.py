@@ -1,5 +1,6 @@
 """Providers by name."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +15,8 @@ def choose_provider(sandbox: str | Provider | None = None, **options: Any) -> Pr
 
     The default is bubblewrap. Docker takes the options `image` and `client`.
     """
+    if sys.platform == "win32":
+        raise SandboxUnavailableError("Sandboxes need Linux or macOS. On Windows, use WSL.")
     if isinstance(sandbox, Provider):
         return sandbox
     name = "bubblewrap" if sandbox is None else sandbox

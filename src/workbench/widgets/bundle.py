@@ -1,5 +1,6 @@
 """The cockpit's JavaScript, sent once per kernel rather than with each widget."""
 
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from typing import ClassVar, Self
@@ -21,9 +22,17 @@ class Bundle(ipywidgets.Widget):  # type: ignore[misc]
     @classmethod
     def shared(cls) -> Self:
         if cls._shared is None or cls._shared.comm is None:
-            cls._shared = cls(source=asset("cockpit.js"))
+            cls._shared = cls(source=bundle_source())
         return cls._shared
 
-    def reference(self) -> dict[str, str]:
-        digest = sha256(self.source.encode()).hexdigest()
-        return {"model": f"anywidget:{self.model_id}", "hash": digest}
+
+@cache
+def bundle_source() -> str:
+    return asset("cockpit.js")
+
+
+def bundle_state(*, shared: bool) -> dict[str, str]:
+    """Where a widget's loader finds the code: in the shared widget, or else right here."""
+    source = bundle_source()
+    place = {"model": f"anywidget:{Bundle.shared().model_id}"} if shared else {"source": source}
+    return place | {"hash": sha256(source.encode()).hexdigest()}

@@ -10,8 +10,13 @@ from IPython.core.getipython import get_ipython
 from IPython.display import publish_display_data
 from ipywidgets.widgets import widget as registry
 
-from workbench.widgets.bundle import Bundle, asset
+from workbench.widgets.bundle import asset, bundle_source, bundle_state
 from workbench.widgets.saved_copy import SavedCopy
+
+_OPEN_WIDGETS: dict[str, Any] = (
+    registry._instances if hasattr(registry, "_instances") else registry.Widget.widgets  # noqa: SLF001
+)
+"""ipywidgets 8 moved it."""
 
 
 class BundledWidget(anywidget.AnyWidget):
@@ -21,8 +26,10 @@ class BundledWidget(anywidget.AnyWidget):
 
     def __init__(self, **traits: Any) -> None:
         self._shell: Any = get_ipython()
-        self.saved = SavedCopy(self._saved_html)
-        own_id, bundle = uuid4().hex, Bundle.shared().reference()
+        own_id = uuid4().hex
+        self.saved = SavedCopy(own_id, self._saved_html)
+        # marimo closes a widget with the cell that made it, and serves many pages from one process.
+        bundle = bundle_state(shared=hasattr(self._shell, "kernel"))
         super().__init__(model_id=own_id, _own_id=own_id, _bundle=bundle, **traits)
         self.on_msg(self._on_request)
 
@@ -31,9 +38,9 @@ class BundledWidget(anywidget.AnyWidget):
         if self.comm is None:
             return
         if strongly:
-            registry._instances[self.model_id] = self  # noqa: SLF001
+            _OPEN_WIDGETS[self.model_id] = self
         else:
-            registry._instances.pop(self.model_id, None)  # noqa: SLF001
+            _OPEN_WIDGETS.pop(self.model_id, None)
         handler = WeakMethod(self._handle_msg)
         self.comm.on_msg(lambda message: (handle := handler()) and handle(message))
 
@@ -64,10 +71,12 @@ class BundledWidget(anywidget.AnyWidget):
             self._show_saved_copy()
 
     def _show_saved_copy(self) -> None:
-        self.saved.show(self._shell.display_pub)
+        # As for `input()`: nbconvert, papermill and nbval say that nobody is at the keyboard.
+        attended = getattr(self._shell.kernel, "_allow_stdin", False)
+        self.saved.show(self._shell.display_pub, attended=attended)
 
     def _on_request(self, _widget: object, content: object, _buffers: object) -> None:
         if content == "bundle":
-            self.send({"type": "bundle"}, [Bundle.shared().source.encode()])
+            self.send({"type": "bundle"}, [bundle_source().encode()])
         else:
             self._answer(content)

@@ -153,6 +153,11 @@ class Cockpit(BundledWidget):
             self.set_trait("_keyframe", None)
             self.set_trait("_catch_up", None)
 
+    def retire_if_disconnected(self) -> None:
+        """When its cell is run again, marimo closes the comm but keeps the widget."""
+        if getattr(self.comm, "_closed", False) and not self._stream.parked:
+            self._retire()
+
     def is_shown_in(self, cell: Cell | None, reader: Reader) -> bool:
         feed = self._stream.feed
         return self._displayed_in is cell and feed.reader is reader and feed.pinned is None

@@ -5,9 +5,10 @@ displayed, usually before the run. So a second output holds a static copy, which
 date, and which the live view hides.
 """
 
-import secrets
 from collections.abc import Callable
 from typing import Any
+
+import anywidget
 
 from workbench.views.feed import Feed
 from workbench.views.outline import read_outline
@@ -20,10 +21,24 @@ _HIDE_DEAD_WIDGET = (
     ":not(:has(.wb-cockpit)){display:none}</style>"
 )
 
+# Only the page knows what Jupyter has, and none of our code runs there. So a style reveals the
+# hint: after the box of a widget whose module is missing, or after the empty HTML that a
+# notebook draws when it has no widgets at all.
+_INSTALL_HINT = (
+    "<style>.jp-NotebookPanel .jp-OutputArea-child:has(.jupyter-widgets-error-widget,"
+    ".jp-RenderedHTML>span:only-child:empty)+.jp-OutputArea-child .wb-install{display:block}"
+    '</style><p class="wb-install" hidden style="margin:4px 0;padding:3px 8px;font-size:13px;'
+    'border-left:3px solid #c77700;background:#c7770018">For the interactive view, run '
+    f"<code>pip install anywidget=={anywidget.__version__}</code> in Jupyter's own environment "
+    "and restart Jupyter. <code>%workbench doctor</code> tells more.</p>"
+)
+
 
 class SavedCopy:
-    def __init__(self, render: Callable[[], str]) -> None:
-        self._display_id = f"wb-saved-{secrets.token_hex(6)}"
+    def __init__(self, widget_id: str, render: Callable[[], str]) -> None:
+        self._display_id = f"wb-saved-{widget_id}"
+        """Also the class by which the live view finds it."""
+        self._hint = ""
         self._render = render
         self._publisher: Any = None
         self._html = ""
@@ -32,8 +47,9 @@ class SavedCopy:
     def shown(self) -> bool:
         return self._publisher is not None
 
-    def show(self, publisher: Any) -> None:
+    def show(self, publisher: Any, *, attended: bool) -> None:
         """`publisher` is IPython's, kept because `%%capture` swaps the shell's for a while."""
+        self._hint = _INSTALL_HINT if attended else ""
         self._html = self._render()
         self._publish(publisher, update=False)
         self._publisher = publisher
@@ -46,7 +62,8 @@ class SavedCopy:
         return len(html)
 
     def _publish(self, publisher: Any, *, update: bool) -> None:
-        html = f'<div class="wb-saved">{_HIDE_DEAD_WIDGET}{self._html}</div>'
+        content = _HIDE_DEAD_WIDGET + self._hint + self._html
+        html = f'<div class="wb-saved {self._display_id}">{content}</div>'
         publisher.publish(
             {"text/html": html}, {}, transient={"display_id": self._display_id}, update=update
         )

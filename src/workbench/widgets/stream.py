@@ -32,6 +32,8 @@ class Channel(Protocol):
 
     def set_trait(self, name: str, value: Any) -> None: ...
 
+    def retire_if_disconnected(self) -> None: ...
+
 
 def stored(frame: Frame) -> StoredFrame:
     return {"number": frame.number, "data": msgspec.json.encode(frame)}
@@ -110,6 +112,7 @@ class Stream:
             while not (isinstance(reader, Journal) and reader.closed):
                 if self._wake.wait(pause):
                     self._wake.clear()
+                self._channel.retire_if_disconnected()
                 if not self._goes_on():
                     return
                 started = time.monotonic()

@@ -7,15 +7,16 @@ import { mount } from "../../views/mount";
 import type { Shown } from "../../views/ui/board";
 import { mountComponent } from "../../views/ui/inline";
 import { watchKernel } from "./liveness";
+import { hintAtPanel } from "./panelHint";
 import type { Envelope, Model, Show, StoredFrame } from "./state";
 
 /** Python hears where a drag came to rest, not each record on the way. */
 const SETTLE_MS = 80;
 
 // The copy that is saved with the notebook is the next output, and is needed only without a view.
-const HIDE_SAVED_COPY = `
+const hideSavedCopy = (id: string) => `
   .jp-OutputArea-child:has(.wb-cockpit) + .jp-OutputArea-child:has(.wb-saved),
-  .wb-saved:not(.jp-OutputArea-child *) { display: none !important }`;
+  .wb-saved-${id} { display: none !important }`;
 
 const decode = (data: DataView) => JSON.parse(new TextDecoder().decode(data));
 
@@ -57,7 +58,8 @@ function connect(
 
 export const show: Show = (model, el, recent, signal) => {
   (model.get("_component") ? showComponent : showCockpit)(model, el, recent, signal);
-  el.append(Object.assign(document.createElement("style"), { textContent: HIDE_SAVED_COPY }));
+  const textContent = hideSavedCopy(model.get("_own_id"));
+  el.append(Object.assign(document.createElement("style"), { textContent }));
 };
 
 const showComponent: Show = (model, el, recent, signal) => {
@@ -96,6 +98,7 @@ const showCockpit: Show = (model, el, recent, signal) => {
     },
   };
   const session = (mounted.session = mount(el, host, signal));
+  if (!compared && !host.view) hintAtPanel(el, signal);
   signal.addEventListener("abort", deselectOnLeaving(session));
   const reveal = () => session.revealSpan(model.get("selection") ?? null);
   const travel = () => session.showMoment(model.get("moment") ?? null);

@@ -8,8 +8,10 @@ const page = globalThis as { workbenchBundles?: Map<string, Promise<{ show: Show
 const bundles = (page.workbenchBundles ??= new Map<string, Promise<{ show: Show }>>());
 
 async function source(model: Model, host: Host): Promise<BlobPart> {
+  const bundle = model.get("_bundle");
+  if ("source" in bundle) return bundle.source;
   try {
-    return (await host.getModel<{ source: string }>(model.get("_bundle").model)).get("source");
+    return (await host.getModel<{ source: string }>(bundle.model)).get("source");
   } catch {
     // This page missed the shared widget, and its front end does not fetch missed widgets.
     return new Promise((resolve) => {

@@ -16,7 +16,8 @@ export interface State {
   _keyframe: StoredFrame;
   _catch_up: StoredFrame | null;
   _own_id: string;
-  _bundle: { model: string; hash: string };
+  /** The code, or the shared widget that has it. */
+  _bundle: { hash: string } & ({ source: string } | { model: string });
   /** Only a `CompareView` has this, and it has no frames. */
   _compared?: DataView;
   /** Only a `ComponentView` has this, and it has no frames either. */

@@ -1,0 +1,1 @@
+"""The checks of `workbench doctor`: what is wrong with an installation, and the cure."""
