@@ -5,8 +5,10 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import nbformat
 import pytest
 
+from tests.support.kernel import Kernel
 from tests.support.needs import ROOT, missing, program
 
 HEAVY = {"pandas", "plotly", "IPython", "ipywidgets", "tornado", "jupyter_server", "starlette"}
@@ -61,6 +63,14 @@ def test_it_installs_whole_without_node(source, tmp_path, without_node):
     run(prefix / "bin/workbench", "demo", tmp_path / "tour", "--no-launch", env=without_node)
     tutorials = run("git", "ls-tree", "--name-only", "HEAD", cwd=ROOT / "notebooks").splitlines()
     assert sorted(path.name for path in (tmp_path / "tour").iterdir()) == tutorials
+
+    if source is from_git_url:  # `.ci/run` runs the wheel's, with no development dependency.
+        cells = nbformat.read(min((tmp_path / "tour").glob("*.ipynb")), 4).cells
+        python, path = str(prefix / "bin/python"), {"PATH": without_node["PATH"]}
+        with Kernel(tmp_path / "tour", python=python, env=path) as kernel:
+            kernel.run_all(*(cell.source for cell in cells if cell.cell_type == "code"))
+            assert kernel.evaluate("__import__('workbench').__file__").startswith(str(site))
+            assert kernel.evaluate("len(wb.runs())") > 0
 
 
 @pytest.mark.parametrize(

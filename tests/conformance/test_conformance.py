@@ -1,13 +1,12 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.conformance import table
 from tests.conformance.environments import CLAIMED, ENVIRONMENTS
-from tests.support.needs import ROOT, missing
+from tests.support.needs import ROOT, python_of
 from workbench import Workbench
 from workbench.integrations.catalog import BUILT_IN
 
@@ -29,9 +28,7 @@ def cases():
 
 
 def output_of(environment, module, *arguments, cwd):
-    python = Path(os.environ.get("WORKBENCH_TEST_ENVIRONMENTS", ""), environment, "bin", "python")
-    if not python.exists():
-        missing(f"The environment {environment} under WORKBENCH_TEST_ENVIRONMENTS")
+    python = python_of(environment)
     done = subprocess.run(
         [python, "-m", f"tests.conformance.{module}", *arguments],
         cwd=cwd,

@@ -22,7 +22,7 @@ def test_a_traced_cell_is_an_ordinary_cell_inside_a_span(loaded, spans, pause):
 def test_an_error_fails_the_span_and_stops_run_all(loaded, spans, records, pause):
     failed, skipped = loaded.run_all(f"%%trace\n{pause}\n{{}}['gone']", "x = 1", check=False)
     assert (failed.error, skipped.status) == ("KeyError: 'gone'", "aborted")
-    assert "In[2], line 3" in failed.traceback
+    assert "----> 3 {}['gone']" in failed.traceback
     assert spans() == {"cell 2": (None, "error", 2)}
     assert records("span.end")[0]["error"]["type"] == "KeyError"
 

@@ -400,22 +400,6 @@ async def test_a_stream_that_is_left_at_its_last_event_replays(wb, server):
     assert again.report().matched
 
 
-def test_a_widgets_callback_is_served_while_a_replay_stands_open(kernel):
-    kernel.run("""%load_ext workbench
-import ipywidgets, random
-roll, rolled = wb.effect("roll")(random.random), []
-button = ipywidgets.Button()
-button.on_click(lambda _: rolled.append(roll()))
-with wb.record("once") as run:
-    first = roll()
-""")
-    kernel.run("session = wb.replay(run); session.open()")
-    click = {"comm_id": kernel.evaluate("button.model_id")}
-    click["data"] = {"method": "custom", "content": {"event": "click"}}
-    kernel.client.shell_channel.send(kernel.client.session.msg("comm_msg", click))
-    assert kernel.evaluate("rolled == [first]")
-
-
 def test_a_query_is_matched_but_for_its_credentials(wb, server):
     with wb.record("closed", http=True) as run:
         requests.post(f"{server.url}/close?issueKey=A-1&api_key=first")

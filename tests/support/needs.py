@@ -22,6 +22,14 @@ def shared(*parts: str) -> Path:
     return path if path.exists() else missing(str(Path("..", "shared", *parts)))
 
 
+def python_of(environment: str) -> Path:
+    """One that was made beforehand, in the folder that WORKBENCH_TEST_ENVIRONMENTS names."""
+    python = Path(os.environ.get("WORKBENCH_TEST_ENVIRONMENTS", ""), environment, "bin", "python")
+    if not python.exists():
+        missing(f"The environment {environment} under WORKBENCH_TEST_ENVIRONMENTS")
+    return python
+
+
 def program(*names: str) -> str:
     """The path of the first of these programs that is on PATH."""
     return next(filter(None, map(shutil.which, names)), None) or missing(names[0])

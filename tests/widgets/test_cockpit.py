@@ -47,10 +47,12 @@ def test_a_small_change_to_a_large_run_does_not_resend_it(wb):
     assert len(cockpit._catch_up["data"]) < 2_000
 
 
-def test_the_code_travels_once(wb):
-    first, second = wb.show().get_state(), wb.show().get_state()
-    assert first["_bundle"] == second["_bundle"]
-    assert len(first["_esm"]) < 2_000
+def test_a_cockpit_whose_host_closed_its_comm_lets_go(wb):
+    cockpit = wb.show()
+    thread = cockpit._stream.thread
+    cockpit.comm.close()
+    wait_until(lambda: not thread.is_alive(), "the thread to end")
+    assert cockpit._keyframe is None
 
 
 @pytest.mark.parametrize("closed", ["widget", "workbench"])

@@ -47,23 +47,26 @@ def check_kernels(jupyter: Environment) -> Iterator[Diagnosis]:
         if found := kernel.packages.get(WORKBENCH):
             yield Diagnosis("ok", f"The kernel {name} has Workbench {found}")
         else:
-            yield Diagnosis("warning", f"The kernel {name} lacks Workbench.", _get_workbench(kernel))
+            yield Diagnosis(
+                "warning", f"The kernel {name} lacks Workbench.", _get_workbench(kernel)
+            )
 
 
 def _widgets(jupyter: Environment) -> Diagnosis:
     anywidget, ipywidgets = version("anywidget"), version("ipywidgets")
     theirs, manager = jupyter.extensions.get("anywidget"), jupyter.extensions.get(_MANAGER)
     is_old = _minor(ipywidgets) < (8, 0)
+    wanted = [f"anywidget=={anywidget}", "ipywidgets>=7.8.5,<8" if is_old else "ipywidgets>=8.1"]
+    cure = _then_restart(f"Run: {jupyter.install(*wanted)}")
     if not (theirs and manager):
         cause = f"it lacks {'jupyterlab_widgets' if theirs else 'anywidget'}"
     elif _minor(theirs) != _minor(anywidget):
         cause = f"it has anywidget {theirs} and the kernel has {anywidget}"
     elif is_old != (_minor(manager) < (4, 0)):
-        cause = f"its jupyterlab_widgets does not fit the kernel's ipywidgets {ipywidgets}"
+        text = f"Jupyter's widgets are not made for the kernel's ipywidgets {ipywidgets}."
+        return Diagnosis("warning", f"{text} Some may fail to draw.", cure)
     else:
         return Diagnosis("ok", f"Interactive views, with anywidget {theirs}")
-    wanted = [f"anywidget=={anywidget}", "ipywidgets>=7.8.5,<8" if is_old else "ipywidgets>=8.1"]
-    cure = _then_restart(f"Run: {jupyter.install(*wanted)}")
     return Diagnosis("problem", f"Jupyter shows only static views, because {cause}.", cure)
 
 

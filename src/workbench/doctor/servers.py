@@ -42,5 +42,7 @@ def _environment(process: psutil.Process) -> Environment | None:
     if not Path(name).name.lower().startswith("python"):
         return None
     is_bare = Path(name).name == name
-    python = shutil.which(name, path=variables.get("PATH")) if is_bare else Path(process.cwd(), name)
+    python = (
+        shutil.which(name, path=variables.get("PATH")) if is_bare else Path(process.cwd(), name)
+    )
     return environment_of(str(python), variables) if python else None

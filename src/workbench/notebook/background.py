@@ -14,6 +14,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
 
 from workbench.notebook.body import Body
+from workbench.notebook.thread_output import keep_output_with
 
 CANCEL_GRACE_SECONDS = 5
 
@@ -69,7 +70,7 @@ class BackgroundCell:
                 self._interrupt = None
 
     def _run(self, span: AbstractContextManager[object], request: object) -> None:
-        self._keep_displays_with(request)
+        keep_output_with(self._shell, request)
         try:
             with span:
                 value = asyncio.run(self._await_body()) if self._body.awaits else self._call_body()
@@ -111,11 +112,6 @@ class BackgroundCell:
         finally:
             with self._lock:
                 self._interrupt = None
-
-    def _keep_displays_with(self, request: object) -> None:
-        """ipykernel 6 would send them to whichever cell ran last. Its hooks are per thread."""
-        if register_hook := getattr(self._shell.display_pub, "register_hook", None):
-            register_hook(lambda message: message | {"parent_header": request})
 
     def _show(self, error: BaseException) -> None:
         frames = error.__traceback__

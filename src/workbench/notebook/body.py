@@ -2,10 +2,11 @@
 
 import ast
 import inspect
+import tokenize
+from io import StringIO
 from types import CodeType
 from typing import Any
 
-from IPython.core.displayhook import DisplayHook
 from IPython.core.interactiveshell import InteractiveShell
 
 from workbench.util.awaiting import run_sync
@@ -22,7 +23,7 @@ class Body:
         filename = shell.compile.cache(f"\n{python}", number, raw_code=f"\n{source}")
         module = shell.transform_ast(ast.parse(f"\n{python}", filename))
         last = ast.Expression(ast.Constant(None))
-        quiet = DisplayHook.semicolon_at_end_of_expression(python)
+        quiet = _ends_with_semicolon(python)
         if module.body and isinstance(module.body[-1], ast.Expr) and not quiet:
             last = ast.Expression(module.body.pop().value)
         flags = shell.compile.flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -45,6 +46,14 @@ class Body:
             if _awaits(part):
                 value = await value
         return value
+
+
+def _ends_with_semicolon(python: str) -> bool:
+    tokens = tokenize.generate_tokens(StringIO(python).readline)
+    words = [
+        each.string for each in tokens if each.string.strip() and each.type != tokenize.COMMENT
+    ]
+    return words[-1:] == [";"]
 
 
 def _awaits(code: CodeType) -> bool:

@@ -29,8 +29,8 @@ _INSTALL_HINT = (
     ".jp-RenderedHTML>span:only-child:empty)+.jp-OutputArea-child .wb-install{display:block}"
     '</style><p class="wb-install" hidden style="margin:4px 0;padding:3px 8px;font-size:13px;'
     'border-left:3px solid #c77700;background:#c7770018">For the interactive view, run '
-    f"<code>pip install anywidget=={anywidget.__version__}</code> in Jupyter's own environment "
-    "and restart Jupyter. <code>%workbench doctor</code> tells more.</p>"
+    f"<code>pip install anywidget=={anywidget.__version__}</code> in Jupyter's own environment, "
+    "or see <code>%workbench doctor</code>.</p>"
 )
 
 

@@ -18,6 +18,13 @@ const hideSavedCopy = (id: string) => `
   .jp-OutputArea-child:has(.wb-cockpit) + .jp-OutputArea-child:has(.wb-saved),
   .wb-saved-${id} { display: none !important }`;
 
+// The cockpit's own styles know the colours of JupyterLab and of VS Code.
+const OTHER_THEMES = `
+  :host(marimo-anywidget) .wb-cockpit { --wb-page: var(--background); --wb-text: var(--foreground) }
+  html[theme] .wb-cockpit {
+    --wb-page: var(--colab-primary-surface-color, #fff);
+    --wb-text: var(--colab-primary-text-color, #111) }`;
+
 const decode = (data: DataView) => JSON.parse(new TextDecoder().decode(data));
 
 function connect(
@@ -58,7 +65,7 @@ function connect(
 
 export const show: Show = (model, el, recent, signal) => {
   (model.get("_component") ? showComponent : showCockpit)(model, el, recent, signal);
-  const textContent = hideSavedCopy(model.get("_own_id"));
+  const textContent = hideSavedCopy(model.get("_own_id")) + OTHER_THEMES;
   el.append(Object.assign(document.createElement("style"), { textContent }));
 };
 
