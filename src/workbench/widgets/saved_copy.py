@@ -23,12 +23,13 @@ _HIDE_DEAD_WIDGET = (
 
 # Only the page knows what Jupyter has, and none of our code runs there. So a style reveals the
 # hint: after the box of a widget whose module is missing, or after the empty HTML that a
-# notebook draws when it has no widgets at all.
+# notebook draws when it has no widgets at all. An untrusted notebook keeps only inline styles.
 _INSTALL_HINT = (
     "<style>.jp-NotebookPanel .jp-OutputArea-child:has(.jupyter-widgets-error-widget,"
-    ".jp-RenderedHTML>span:only-child:empty)+.jp-OutputArea-child .wb-install{display:block}"
-    '</style><p class="wb-install" hidden style="margin:4px 0;padding:3px 8px;font-size:13px;'
-    'border-left:3px solid #c77700;background:#c7770018">For the interactive view, run '
+    ".jp-RenderedHTML>span:only-child:empty)+.jp-OutputArea-child .wb-install"
+    '{display:block!important}</style><p class="wb-install" style="display:none;margin:4px 0;'
+    'padding:3px 8px;font-size:13px;border-left:3px solid #c77700;background:#c7770018">'
+    "For the interactive view, run "
     f"<code>pip install anywidget=={anywidget.__version__}</code> in Jupyter's own environment, "
     "or see <code>%workbench doctor</code>.</p>"
 )
