@@ -7,15 +7,23 @@ import { mount } from "../../views/mount";
 import type { Shown } from "../../views/ui/board";
 import { mountComponent } from "../../views/ui/inline";
 import { watchKernel } from "./liveness";
+import { hintAtPanel } from "./panelHint";
 import type { Envelope, Model, Show, StoredFrame } from "./state";
 
 /** Python hears where a drag came to rest, not each record on the way. */
 const SETTLE_MS = 80;
 
 // The copy that is saved with the notebook is the next output, and is needed only without a view.
-const HIDE_SAVED_COPY = `
+const hideSavedCopy = (id: string) => `
   .jp-OutputArea-child:has(.wb-cockpit) + .jp-OutputArea-child:has(.wb-saved),
-  .wb-saved:not(.jp-OutputArea-child *) { display: none !important }`;
+  .wb-saved-${id} { display: none !important }`;
+
+// The cockpit's own styles know the colours of JupyterLab and of VS Code.
+const OTHER_THEMES = `
+  :host(marimo-anywidget) .wb-cockpit { --wb-page: var(--background); --wb-text: var(--foreground) }
+  html[theme] .wb-cockpit {
+    --wb-page: var(--colab-primary-surface-color, #fff);
+    --wb-text: var(--colab-primary-text-color, #111) }`;
 
 const decode = (data: DataView) => JSON.parse(new TextDecoder().decode(data));
 
@@ -57,7 +65,8 @@ function connect(
 
 export const show: Show = (model, el, recent, signal) => {
   (model.get("_component") ? showComponent : showCockpit)(model, el, recent, signal);
-  el.append(Object.assign(document.createElement("style"), { textContent: HIDE_SAVED_COPY }));
+  const textContent = hideSavedCopy(model.get("_own_id")) + OTHER_THEMES;
+  el.append(Object.assign(document.createElement("style"), { textContent }));
 };
 
 const showComponent: Show = (model, el, recent, signal) => {
@@ -96,6 +105,7 @@ const showCockpit: Show = (model, el, recent, signal) => {
     },
   };
   const session = (mounted.session = mount(el, host, signal));
+  if (!compared && !host.view) hintAtPanel(el, signal);
   signal.addEventListener("abort", deselectOnLeaving(session));
   const reveal = () => session.revealSpan(model.get("selection") ?? null);
   const travel = () => session.showMoment(model.get("moment") ?? null);
