@@ -92,7 +92,10 @@ class OpenSpan(RecordedSpan):
 
     def fail(self, error: BaseException) -> Failure:
         self.span.status = "error"
-        return self._describe(error)
+        try:
+            return self._describe(error)
+        except RecursionError:  # The span must end even where the stack has no room for more.
+            return Failure(type(error).__qualname__, "")
 
     def _describe(self, error: BaseException) -> Failure:
         keep_frames(self.span_id, [self._log], error)
