@@ -182,8 +182,13 @@ def test_it_fails_closed(wb, refund, paid, options):
 
 def test_an_interrupt_does_not_let_the_call_through(wb, refund, paid):
     interrupt = threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT])
-    with wb.breakpoint(handler=lambda _: interrupt.start()), pytest.raises(KeyboardInterrupt):
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
+    with (
+        wb.breakpoint(handler=lambda _: interrupt.start(), timeout=60),
+        pytest.raises(KeyboardInterrupt),
+    ):
         refund("a", 5)
+    signal.signal(signal.SIGINT, usual)
     assert (paid, wb.pauses()) == ([], [])
 
 

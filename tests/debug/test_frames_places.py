@@ -58,11 +58,11 @@ async def test_each_way_to_make_a_span(wb):
         "traced": "def traced(): ...",
         "effect": "def pay(amount): ...",
         "object": "def __call__(self): ...",
-        "block": 'with wb.span("block"):',
-        "by hand": 'wb.tracer.end_span(wb.tracer.start_span("by hand"))',
-        "tool": 'async with wb.span("tool", kind="tool"):',
-        "otel": 'trace.get_tracer("mine").start_span("otel").end()',
-        "chat a": 'ChatCall("a", {"messages": []}).run(lambda: "Hi")',
+        "block": 'with wb.span("…"):',
+        "by hand": 'wb.tracer.end_span(wb.tracer.start_span("…"))',
+        "tool": 'async with wb.span("…", kind="…"):',
+        "otel": 'trace.get_tracer("…").start_span("…").end()',
+        "chat a": 'ChatCall("…", {"…": []}).run(lambda: "…")',
         "chat b": None,
     }
 
@@ -110,7 +110,7 @@ def test_an_export_gets_no_home_folder_or_key(wb, tmp_path, monkeypatch, folder,
     assert str(tmp_path / "ada") not in data
     assert key not in data
     place = spans(wb.load(bundle))["a"].place
-    assert (place.file, place.source) == (shown, "with wb.span('a'): len('[REDACTED]')")
+    assert (place.file, place.source) == (shown, "with wb.span('…'): len('…')")
 
 
 def test_code_that_has_moved_replays_and_compares_as_the_same(wb):

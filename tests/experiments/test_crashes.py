@@ -74,8 +74,12 @@ async def test_a_dask_cluster_with_a_team_store_outlives_a_worker(postgres_url, 
 
 
 async def test_other_processes_need_a_store():
-    with ProcessPoolExecutor(1) as pool, pytest.raises(ExperimentError, match="needs a store"):
-        await Workbench().evaluate(abs, CASES, executor=pool)
+    with (
+        Workbench() as wb,
+        ProcessPoolExecutor(1) as pool,
+        pytest.raises(ExperimentError, match="needs a store"),
+    ):
+        await wb.evaluate(abs, CASES, executor=pool)
 
 
 class Priced(ChatCall):

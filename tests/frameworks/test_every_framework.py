@@ -4,7 +4,7 @@ import pytest
 
 from tests.frameworks.programs import OWN_LOOPS, PROGRAMS, answer_of, spans_of, weather_tool
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS
-from workbench import ReplayMiss
+from workbench import ReplayMiss, Workbench
 from workbench.calls.messages import TextPart
 from workbench.interop.bridged_span import BridgedSpan
 
@@ -141,3 +141,9 @@ async def test_a_failure_to_record_does_not_reach_the_agent(wb, name, monkeypatc
     assert await PROGRAMS[name](weather_tool(), True) == "Answer 2 to rain"
     assert "The recorder is broken" in caplog.text
     caplog.clear()
+
+
+async def test_a_recording_has_its_calls_while_another_workbench_is_instrumented(wb):
+    with Workbench() as other, other.record("own") as run:
+        await PROGRAMS["pydantic-openai"](weather_tool(), False)
+    assert [span.kind for span in spans_of(run)] == ["llm", "tool", "llm"]

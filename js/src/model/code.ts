@@ -1,9 +1,13 @@
 import type { CodePlace } from "../protocol";
 
+const LITERAL = /(["'])(?:\\.|(?!\1).)*\1?/g;
+
 /** The index of a place's line, which may have moved since: the nearest with the same text. */
 export function lineNow(lines: string[], { line, source }: Pick<CodePlace, "line" | "source">) {
   const was = Math.max(0, Math.min(line, lines.length) - 1);
-  const same = lines.flatMap((text, index) => (source && text.trim() === source ? [index] : []));
+  // A span's line is stored without what its literals say.
+  const fits = (text: string) => [text, text.replace(LITERAL, "$1…$1")].includes(source);
+  const same = lines.flatMap((text, index) => (source && fits(text.trim()) ? [index] : []));
   return same.sort((a, b) => Math.abs(a - was) - Math.abs(b - was))[0] ?? was;
 }
 

@@ -137,6 +137,8 @@ class RunState:
         last = max(ended, key=lambda span: span.ended_at or 0, default=None)
         if self._failure or last is None or last.end_status != "error":
             return self._failure
+        if any(root.started_at > (last.ended_at or 0) for root in self.spans.roots.values()):
+            return None  # It went on, and was cut short.
         return last.error or Failure("Error", "")
 
     def note_heartbeat(self, info: RunInfo) -> None:

@@ -7,6 +7,7 @@ from contextlib import closing
 
 from workbench.db.address import is_postgres_url
 from workbench.db.errors import NewerFormatError, NoStoreError
+from workbench.db.sqlite import connect
 from workbench.doctor.diagnosis import Diagnosis
 from workbench.errors import WorkbenchError
 from workbench.journal.journal import Journal
@@ -24,7 +25,7 @@ def check_sqlite() -> Diagnosis:
     name = f"SQLite {sqlite3.sqlite_version}"
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         return Diagnosis("problem", f"{name} is too old: a store needs 3.35.", _NEWER_SQLITE)
-    with closing(sqlite3.connect(":memory:")) as db:
+    with closing(connect(None)) as db:
         try:
             db.execute("SELECT * FROM json_each('[]')")
         except sqlite3.OperationalError:

@@ -68,7 +68,9 @@ class CallSpan(Observer[Call]):
 
     def adopt_or_export(self) -> None:
         call, around = self.call, BRIDGE.current() if self.call.operation else None
-        if around and _is_of(around, call):
+        # Its framework's span may be in the run of another workbench, which is instrumented.
+        is_here = call.recording is None or call.recording.journal in BRIDGE.subscribers.addressed()
+        if around and is_here and _is_of(around, call):
             # A span holds one call. A retry within it gets a span of its own.
             self._take(around)
             shown = BRIDGE.shown(trace.get_current_span())

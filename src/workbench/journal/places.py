@@ -29,6 +29,7 @@ cell_ids: dict[int, str] = {}
 _MOST_SITES, _MOST_ERRORS, _DECORATOR_LINES = 10_000, 20, 50
 _LINE = Limits(value_bytes=240)
 _DEFINITION = re.compile(r"\s*(async\s+)?def\s")
+_LITERAL = re.compile(r"""(["'])(?:\\.|(?!\1).)*\1?""")
 _INSTALLED = re.compile(r".*/(?=(site|dist)-packages/)")
 # What lies above these started the event loop, and not the task that it is running.
 _LOOPS = ("asyncio.events", "asyncio.base_events", "asyncio.runners")
@@ -115,7 +116,7 @@ def _site(code: CodeType, namespace: dict[str, Any], key: int, line: int | None)
         site = _Site("loop", None, code)
     elif package == "workbench" or package in sys.stdlib_module_names or not line:
         site = _Site("plumbing", None, code)
-    elif (place := _place(file, line)).source or not file.startswith("<"):
+    elif (place := _place(file, line, is_of_failure=key < -1)).source or not file.startswith("<"):
         is_installed = is_library(module) or _INSTALLED.match(f"/{place.file}")
         site = _Site("library" if is_installed else "user", place, code)
     else:
@@ -136,9 +137,11 @@ def _def_line(code: CodeType) -> int:
     return first if code.co_name == "<lambda>" else next(numbers, first)
 
 
-def _place(file: str, line: int) -> Place:
+def _place(file: str, line: int, *, is_of_failure: bool) -> Place:
     linecache.checkcache(file)
-    source = cut_text(linecache.getline(file, line).strip(), _LINE)
+    text = linecache.getline(file, line).strip()
+    # A literal may be a password, or a prompt that is not to be recorded. A traceback has its own.
+    source = cut_text(text if is_of_failure else _LITERAL.sub(r"\1…\1", text), _LINE)
     if (cell := _cell_of(file)) is not None:
         return Place(line, source, cell=cell, cell_id=cell_ids.get(cell))
     return Place(line, source, file if file.startswith("<") else valid_text(_short_path(file)))
