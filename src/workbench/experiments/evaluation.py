@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 by_experiment: WeakValueDictionary[str, Evaluation] = WeakValueDictionary()
 """Those that a workbench still holds, whose cases a view can run again."""
 
+_GAP_SECONDS, _RAMP_SECONDS = 0.002, 0.1
+
 
 @dataclass
 class Evaluation:
@@ -139,7 +141,9 @@ class Evaluation:
         every = itertools.product(range(1, self.repeats + 1), enumerate(self.cases))
         due = ((n, at, case) for n, (at, case) in every if (case.id, n) not in self._done)
         saver = asyncio.create_task(self._run_scores.save_now_and_then())
-        workers = [asyncio.create_task(self._work(due)) for _ in range(min(self.concurrency, left))]
+        count = min(self.concurrency, left)
+        delays = (min(_GAP_SECONDS, _RAMP_SECONDS / count) * at for at in range(count))
+        workers = [asyncio.create_task(self._work(due, delay)) for delay in delays]
         try:
             await asyncio.gather(*workers)
         finally:
@@ -151,8 +155,10 @@ class Evaluation:
         if self._stop:
             raise self._stop
 
-    async def _work(self, due: Iterator[tuple[int, int, Case]]) -> None:
+    async def _work(self, due: Iterator[tuple[int, int, Case]], delay: float) -> None:
         """After a failure that is no trial's, those under way may still finish."""
+        # In step with the others, each would wait while all of them are recorded and scored.
+        await asyncio.sleep(delay)
         try:
             while not self._stop and (next_up := next(due, None)):
                 repeat, place, case = next_up

@@ -18,7 +18,7 @@ from opentelemetry.context import Context, attach, get_current
 
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
-from workbench.analysis.summary import summarize
+from workbench.analysis.summary import summary_of
 from workbench.calls.errors import halt_behind
 from workbench.calls.recording import session_here
 from workbench.experiments import rate_limits, trials
@@ -131,13 +131,13 @@ async def _attempt(
 def _outcome(
     wb: TrialHost, runs: list[str], spent: float | None, error: Exception | None, seconds: float
 ) -> TrialOutcome:
-    parts = [summarize(wb.journal, run) for run in runs]
-    for run, part in zip(runs, parts, strict=True):
+    parts = []
+    for run in runs:
+        (state := RunState(keeps_events=False)).apply_all(wb.journal.read(run, 0))
+        parts.append(part := summary_of(state, live=True))
         # A model call of the user's own may say nothing of what it took.
-        is_untold = part.cost_usd is None and part.spans > (run == runs[0])
-        spans = RunState.read(wb.journal, run).spans if is_untold else ()
-        is_known = not (part.unpriced_calls or any(map(_was_answered, spans)))
-        spent = _total([spent, part.cost_usd or 0]) if is_known else None
+        is_untold = part.cost_usd is None and any(map(_was_answered, state.spans))
+        spent = None if part.unpriced_calls or is_untold else _total([spent, part.cost_usd or 0])
     return TrialOutcome(
         runs[0],
         error=None if error is None else f"{type(error).__name__}: {error}".removesuffix(": "),
