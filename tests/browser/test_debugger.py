@@ -87,6 +87,7 @@ def test_a_running_cell_is_stopped_changed_and_continued(open_notebook):
         button(paused(panel), "Abort").click()
         expect(span_row(panel, "chat gpt-4o").last).to_contain_text("aborted")
         assert len(model.requests) == 1
+        notebook.wait_for_kernel()  # A cell that fails cancels those that are queued behind it.
 
         span_row(panel, "refund").click()
         button(panel, "before a call").click()

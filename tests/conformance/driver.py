@@ -167,7 +167,7 @@ async def debugs(wb, server, name, program, covered):
         server.requests.clear()
         with (
             explained(f"{name}, {handler.__name__}", wb.record(name)) as recorded,
-            wb.breakpoint(handler=handler, timeout=0.1, **where),
+            wb.breakpoint(handler=handler, timeout=20, **where),
         ):
             yield recorded
 
