@@ -163,3 +163,34 @@ async def test_a_trial_pays_for_the_runs_that_its_task_records(wb, ask):
     recording.open()
     assert ask("case 0") == "Answer 1 to case 0"
     recording.close()
+
+
+def test_a_model_of_your_own_is_known_by_all_that_it_reads_but_its_tallies(wb):
+    config, shots, log = {"system": "Old", "calls": 0}, [], []
+
+    @wb.effect(kind="llm")
+    def ask(text):
+        config["calls"] += 1
+        log.append(text)
+        return f"{config['system']} {shots} {len(log)}"
+
+    def asked():
+        with wb.record("asked", cache=True):
+            return ask("Hi")
+
+    assert asked() == asked() == "Old [] 1"
+    config["system"] = "New"
+    assert asked() == "New [] 2"
+    shots.append(7)
+    assert asked() == "New [7] 3"
+
+
+async def test_cases_that_ask_the_same_keep_their_own_samples(wb, server, ask):
+    async def outputs(*ids):
+        cases = [{"id": each, "input": "A joke"} for each in ids]
+        return list((await wb.evaluate(ask, cases, cache=True)).results().output)
+
+    first = await outputs("a", "b", "c")
+    assert await outputs("c", "b", "a") == first[::-1]
+    assert sorted(await outputs("x", "y", "z")) == sorted(first)
+    assert len(set(first)) == len(server.requests) == 3

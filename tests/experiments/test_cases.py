@@ -85,7 +85,7 @@ def test_every_source_gives_the_same_cases(file, workbook):
         'ID\t Input\tEXPECTED\t\na\tOù, ici?\t007\t\n\t\t\nb\t"two\nlines"\tNA\t\n',
         'id, input, expected\na, "Où, ici?", 007\nb, "two\nlines", NA\n',
         "Input\nExported, today\n" + CLEAN + "\n,,\n",
-        CLEAN.replace("\nb", "\nid,input,expected\nb"),
+        *(CLEAN.replace("\nb", f"\n{id},input,expected\nb") for id in ("id", "\ufeffID")),
     ],
 )
 def test_csv_as_people_save_it(file, content):
@@ -110,6 +110,8 @@ def test_the_cells_of_a_text_file_are_text(file):
         ("a.csv", "input,expected\nx\n", "Row 2 has 1 cells"),
         ("a.csv", 'input,expected\nx,"y\nz,w\n', "Row 2 is not valid CSV"),
         ("a.csv", "input,expected\nx,y\n,3\n", "Row 3 has nothing in 'input'"),
+        ("a.csv", "input,expected\nx,y\nexpected,input\ny,x\n", "Row 3 is a second header"),
+        ("a.json", '{"input": {"0": "x"}, "expected": {"0": "y"}}', "a table by columns"),
         ("a.csv", "input\n", "no cases"),
         ("a.csv", "", "no cases"),
         ("a.csv", "input\nx".encode("utf-16-le"), "UTF-8"),

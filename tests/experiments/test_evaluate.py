@@ -1,5 +1,6 @@
 import asyncio
 import csv
+import re
 import threading
 
 import agents
@@ -283,3 +284,26 @@ async def test_an_unknown_cost_stays_unknown_after_a_rate_limit(wb, server, ask)
 
     server.failures = [429]
     assert (await wb.evaluate(task, CASES[:1])).results().cost_usd.isna().all()
+
+
+async def test_a_task_that_streams_is_read_to_its_end(wb):
+    def letters(text):
+        yield from text
+
+    async def numbers(text):
+        yield len(text)
+
+    for task, whole in ((letters, "ab"), (numbers, [2])):
+        assert (await wb.evaluate(task, [{"input": "ab"}])).results().output[0] == whole
+
+
+async def test_an_evaluator_that_needs_what_is_expected_is_refused_without_it(wb):
+    with pytest.raises(ExperimentError, match="other columns are: expected_output"):
+        await wb.evaluate(pytest.fail, [{"input": 1, "expected_output": 1}], [EqualsExpected()])
+
+
+async def test_no_separator_makes_a_formula_of_an_exported_text(wb, tmp_path):
+    texts = ["Sure;=1+1;ok", "Total:\n=2+2", 'a\t"@b"']
+    file = (await wb.evaluate(str, [{"input": each} for each in texts])).export(tmp_path / "a.csv")
+    cells = re.split(r"[;\t\n]", file.read_text())
+    assert [each for each in cells if each.lstrip('"').startswith(("=", "@"))] == []

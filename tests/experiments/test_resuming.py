@@ -3,6 +3,8 @@ import functools
 import sys
 import threading
 import types
+from contextlib import suppress
+from pathlib import Path
 
 import agents
 import pytest
@@ -57,7 +59,7 @@ def evaluate(wb, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"old": "small", "new": "large"}, "CONFIG"),
+        ({"old": "small", "new": "large"}, "CONFIG['model']"),
         ({"old": '["one"]', "new": '["one", "two"]'}, "SHOTS"),
         ({"old": "0.2", "new": "0.9"}, "HEAT"),
         ({"old": "n + 1", "new": "n + 2"}, "Clerk.run"),
@@ -100,6 +102,37 @@ def test_a_frameworks_agent_is_known_by_its_prompt_and_its_tools(server, make):
         return reached_from(("agent", make(prompt, price)))
 
     assert reached("A", 1) == reached("A", 1) not in (reached("B", 1), reached("A", 2))
+
+
+@pytest.mark.parametrize("place", ["dict", "file", "module", "artifact"])
+async def test_a_prompt_is_followed_to_where_it_is_kept(wb, tmp_path, monkeypatch, place):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    state, stuck = {"prompt": "", "calls": 0}, asyncio.Event()
+    write = {
+        "dict": lambda text: state.update(prompt=text),
+        "file": Path("prompt.md").write_text,
+        "module": lambda text: Path("kept_prompts.py").write_text(f"SYSTEM = {text!r}"),
+        "artifact": lambda text: wb.workspace.write("prompt.md", text),
+    }[place]
+
+    async def task(n):
+        state["calls"] += 1
+        if state["calls"] == 2:
+            stuck.set()
+            await asyncio.Future()
+        with suppress(ImportError):
+            import kept_prompts  # noqa: F401
+        return state["prompt"], "prompt.md"
+
+    write("Old")
+    work = asyncio.create_task(wb.evaluate(task, CASES, concurrency=1))
+    await stuck.wait()
+    work.cancel()
+    await asyncio.wait([work])
+    write("New")
+    await wb.evaluate(task, CASES)
+    assert state["calls"] == 2 + len(CASES)
 
 
 async def test_a_needless_restart_can_be_taken_back(wb, evaluate):

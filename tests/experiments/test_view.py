@@ -56,13 +56,14 @@ def rerun(feed, column, trial):
 
 async def test_a_store_alone_gives_the_table_with_regressions_first(wb):
     old = await wb.evaluate(lambda n: n, CASES, [exact], name="v1")
+    await wb.evaluate(abs, [{"input": 0}], name="other")
     new = await wb.evaluate(almost_abs, CASES, [exact], name="v2", repeats=2)
     feed = feed_of(Reader(wb.journal.store))
 
     table = asked(feed, ExperimentsRequest(limit=3))
     assert (feed.head.run.name, feed.head.run.role) == ("v2", "experiment")
     assert feed.head.has_experiments
-    assert [run.name for run in asked(feed, RunsRequest()).runs] == ["v2", "v1"]
+    assert [run.name for run in asked(feed, RunsRequest()).runs] == ["v2", "other", "v1"]
     assert (table.experiment, table.others, table.count) == (new.id, [old.id], 12)
     changes = [(row.id, row.change) for row in table.rows]
     assert changes == [("n2", "worse"), ("n-9", "better"), ("n-8", "better")]

@@ -82,7 +82,8 @@ class Experiment:
     def summary(self) -> pd.DataFrame:
         """The mean of each score, of cost and of latency, with its 95% interval.
 
-        `all_pass` is the share of the cases that passed in all their repeats.
+        `all_pass` is the share of the cases that passed in all their repeats. A score that is a
+        label has a row for each of its ten commonest, with its share.
         """
         return frames.summary_frame(self._read())
 
@@ -147,7 +148,7 @@ class Experiment:
     def export(self, path: str | os.PathLike[str]) -> Path:
         """Write `results()` as CSV, in which no text can act as a spreadsheet's formula.
 
-        A text that could gets a `'` before it.
+        A text that could gets a `'` before it, also after a semicolon, a tab or a line break.
 
         Args:
             path: A `.csv` file.
@@ -178,12 +179,17 @@ class Experiment:
     def __hash__(self) -> int:
         return hash(self.id)
 
+    def _shown(self) -> pd.DataFrame:
+        frame = self.summary()
+        errors = frame.pop("scorer_errors").fillna(0)
+        return frame.assign(scorer_errors=errors) if errors.any() else frame
+
     def __repr__(self) -> str:
-        return "\n".join([*notes_on(self.reader, self._read()), self.summary().to_string(**_TABLE)])
+        return "\n".join([*notes_on(self.reader, self._read()), self._shown().to_string(**_TABLE)])
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<p>{escape(each)}</p>" for each in notes_on(self.reader, self._read()))
-        table = self.summary().to_html(**_TABLE)
+        table = self._shown().to_html(**_TABLE)
         return f'<div class="tex2jax_ignore mathjax_ignore">{notes}{table}</div>'
 
 

@@ -21,8 +21,15 @@ class ScoreSheet(Struct):
     """The digest of each, by its id."""
     scores: dict[str, dict[str, list[float]]] = {}
     """By name and case, a value for each repeat."""
+    labels: dict[str, dict[str, list[str]]] = {}
+    """The same, of the scores that are text."""
+    repeats: int = 1
     failed: dict[str, int] = {}
     """How many trials of a case raised."""
+    unscored: dict[str, int] = {}
+    """In how many trials of a case a scorer raised."""
+    scorers: dict[str, str] = {}
+    """The hash of each, by its name."""
     lacking: int = 0
     """How many trials have not run."""
 
@@ -31,9 +38,10 @@ class ScoreSheet(Struct):
             raise ExperimentError(
                 f"{self.name!r} is no baseline yet: {self.lacking} trials are due."
             )
-        if not self.scores:
+        if not (self.scores or self.labels):
             raise ExperimentError(f"{self.name!r} has no scores, and so is no baseline.")
-        file = expanded(path)
+        if (file := expanded(path)).suffix.lower() != ".json":
+            raise ExperimentError(f"A baseline is saved as .json, not as {file.name!r}.")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
             with atomic_write(file, private=False) as stream:
@@ -52,7 +60,7 @@ def read_baseline(path: str | os.PathLike[str]) -> ScoreSheet:
     except (msgspec.DecodeError, UnicodeError) as error:
         raise ExperimentError(f"{file} is no baseline: {error}.") from None
     # Or a damaged one would have nothing to fall from.
-    if not (sheet.cases and sheet.scores):
+    if not (sheet.cases and (sheet.scores or sheet.labels)):
         raise ExperimentError(f"The baseline {file} has no cases, or no scores.")
     for name, by_case in sheet.scores.items():
         if bad := [

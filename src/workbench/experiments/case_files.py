@@ -68,7 +68,22 @@ def read_file(path: Path, columns: Columns) -> Any:
     match rows := within_limit(_json_rows(text)):
         case [(_, {"cases": [{"inputs": _}, *_]})]:
             return _dataset(text, "json", path.stem)
+        case [(place, cells)] if (
+            suffix == ".json" and place.startswith("Line") and _may_be_columns(cells)
+        ):
+            raise ExperimentError(
+                "It may be one case or a table by columns. Save an array of objects, as "
+                'to_json(orient="records") does.'
+            )
     return rows
+
+
+def _may_be_columns(cells: dict[str, Any]) -> bool:
+    shapes = {
+        (type(each), len(each)) if isinstance(each, list | dict) else None
+        for each in cells.values()
+    }
+    return len(shapes) == 1 and None not in shapes
 
 
 def json_line(row: dict[str, Any]) -> bytes:

@@ -21,7 +21,7 @@ Line = tuple[int, Sequence[Any]]
 
 @lru_cache(1024)
 def folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    return re.sub(r"[\s\ufeff_-]+", " ", name).strip().casefold()
 
 
 def is_blank(cell: object) -> bool:
@@ -109,8 +109,10 @@ def table_rows(lines: Iterable[Line], columns: Columns, *, ragged: bool) -> Iter
     columns.require(names.values())
     refuse_repeated_columns(names.values())
     for number, cells in chain(top[place + 1 :], lines):
-        if cells == header:  # Of files that were joined.
-            continue
+        if (matches := columns.matches(cells)) and _spelled(cells) == _spelled(header):
+            continue  # Of files that were joined.
+        if matches > 1:
+            raise ExperimentError(f"Row {number} is a second header, which differs from the first")
         if not all(map(is_blank, cells[width:])) or (len(cells) < width and not ragged):
             hint = "Name each column." if ragged else "Quote text with a separator or line break."
             raise ExperimentError(
@@ -121,6 +123,10 @@ def table_rows(lines: Iterable[Line], columns: Columns, *, ragged: bool) -> Iter
             if not is_blank(cell):
                 row[names.get(at, f"column {at + 1}")] = cell
         yield with_input(f"Row {number}", row, columns)
+
+
+def _spelled(cells: Sequence[Any]) -> list[str]:
+    return [folded(str(cell)) for cell in cells]
 
 
 def with_input(place: str, row: dict[Any, Any], columns: Columns) -> Row:

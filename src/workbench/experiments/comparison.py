@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from operator import gt
 from statistics import fmean
 
 from workbench.experiments.baselines import ScoreSheet
-from workbench.experiments.statistics import LEVEL, holm, paired_difference
+from workbench.experiments.statistics import LEVEL, holm, lowest_p_value, paired_difference
 
 _ROUNDING = 1e-9
 _MOST_NAMED = 8
@@ -36,7 +37,7 @@ class ScoreChange:
         if not (self.better or self.worse):
             return "No case changed."
         if self.is_noise:
-            return "This could be noise."
+            return f"This could be noise{', as one of several scores' * (self.p_value < LEVEL)}."
         return f"It is {'better' if self.delta > 0 else 'worse'}, by more than noise explains."
 
     def __str__(self) -> str:
@@ -75,6 +76,13 @@ class Comparison:
             for each, p in zip(changes, adjusted, strict=True)
         }
         self.lost_scores = [name for name in before.scores if name not in self.scores]
+        self.lost_scores += [name for name in before.labels if name not in after.labels]
+        self.relabelled = {
+            name: [e for e in self.paired if set(own.get(e, ())) != set(now.get(e, ()))]
+            for name, own in before.labels.items()
+            if (now := after.labels.get(name))
+        }
+        """For each score that is a label, the ids of the cases in which it is another."""
 
     def _change(self, name: str) -> ScoreChange | None:
         old, new = _on_one_floor(name, self._before, self._after)
@@ -100,13 +108,24 @@ class Comparison:
     def assert_no_regression(self, *, strict: bool = False) -> None:
         """Raise `AssertionError` if a score fell by more than noise, or can't be checked.
 
+        So it does if the task or a scorer raises more often, or for the first time.
+
         Args:
-            strict: Also if any one case got worse. For an agent that always answers alike.
+            strict: Also if any one case got worse, or another label. For an agent that always
+                answers alike. With too few cases to tell a fall from noise, it is always strict.
         """
         __tracebackhide__ = True
         changes = self.scores.values()
+        are_few = lowest_p_value(len(self.paired)) * max(len(changes), 1) >= LEVEL
+        strict = strict or are_few
         fell = [e for e in changes if (strict and e.worse) or (e.delta < 0 and not e.is_noise)]
-        problems = [f"{each.name} got worse" for each in fell]
+        few = ", in too few cases to tell from noise" * are_few
+        problems = [f"{each.name} got worse{few}" for each in fell]
+        problems += [
+            f"{name} changed{few}" for name, ids in self.relabelled.items() if ids and strict
+        ]
+        for who, field in (("the task", "failed"), ("a scorer", "unscored")):
+            problems += [f"{who} raises more often"] * self._raises_more(field, strict)
         problems += [f"{each.name} is missing for some cases" for each in changes if each.unscored]
         problems += [f"{name} can't be compared" for name in self.lost_scores]
         problems += ["cases of the baseline are gone or changed"] * bool(
@@ -114,9 +133,22 @@ class Comparison:
         )
         problems += ["the experiment is not finished"] * bool(self._after.lacking)
         problems += ["the baseline is not finished"] * bool(self._before.lacking)
-        problems += ["the baseline has no scores"] * (not self._before.scores)
+        problems += ["the baseline has no scores"] * (
+            not (self._before.scores or self._before.labels)
+        )
         if problems:
             raise AssertionError(f"Regression: {'; '.join(problems)}.\n\n{self}")
+
+    def _raises_more(self, field: str, strict: bool) -> bool:
+        """Apart from the scores, in which a failure may be no worse than an answer."""
+        old, new = (
+            [getattr(sheet, field).get(case, 0) / sheet.repeats for case in self.paired]
+            for sheet in (self._before, self._after)
+        )
+        if strict or not any(old):
+            return any(map(gt, new, old))
+        change = paired_difference([[each] for each in old], [[each] for each in new])
+        return change.delta > 0 and change.p_value < LEVEL
 
     def notes(self) -> list[str]:
         """What the scores leave out."""
@@ -127,7 +159,13 @@ class Comparison:
             "Not paired, since their input or expected output changed": self.changed,
             f"The task raised in {before.name!r}, which counts as the worst score": before.failed,
             f"The task raised in {after.name!r}, which counts as the worst score": after.failed,
+            f"A scorer raised in {before.name!r}, which no mean counts": before.unscored,
+            f"A scorer raised in {after.name!r}, which no mean counts": after.unscored,
+            **{f"The label {name!r} changed in": ids for name, ids in self.relabelled.items()},
             "No case has this score in both": self.lost_scores,
+            "These scorers have changed, which may be why scores differ": [
+                name for name, old in before.scorers.items() if after.scorers.get(name, old) != old
+            ],
         }
         notes = [f"{what}: {_listed(ids)}." for what, ids in left_out.items() if ids]
         return notes + [

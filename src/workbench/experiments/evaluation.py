@@ -34,6 +34,7 @@ from workbench.replay.cache import SAMPLING_KEY, Cache, Sampling
 from workbench.replay.errors import BudgetExceeded
 from workbench.values.reach import reached_from
 from workbench.values.snapshot import snapshot
+from workbench.workspace.history import Tables
 
 if TYPE_CHECKING:
     from workbench.core.run import Run
@@ -70,7 +71,7 @@ class Evaluation:
         if needy and all(case.expected is None for case in self.cases):
             others = ", ".join(self.cases[0].metadata) or "none"
             raise ExperimentError(
-                f"The scorer {needy[0]!r} takes `expected`, and the cases have no such column. "
+                f"The scorer {needy[0]!r} needs `expected`, and the cases have no such column. "
                 f"Name it with expected=…; their other columns are: {others}."
             )
         self._traces = traces_of(self.cases, self.wb.journal)
@@ -107,6 +108,7 @@ class Evaluation:
     def _choose_design(self, resume: bool | None) -> None:
         shape = self.cases.version, len(self.cases), self.repeats, [e.name for e in self.scorers]
         self._design = Design(secrets.token_hex(8), *shape, self._settings())
+        self._design.scorer_hashes = {each.name: each.hash() for each in self.scorers}
         old = to_resume(self.wb.journal, self.name, self._design, resume)
         self._is_resumed = old is not None
         if old and old.design:
@@ -121,7 +123,9 @@ class Evaluation:
         given = self.tools.given
         tools = given if isinstance(given, str | None) else sorted(given)
         roots = ("the task", self.task), ("tools=", tools), *((e.name, e.given) for e in scorers)
-        return [f"{name} {digest}" for name, digest in reached_from(*roots).items()]
+        artifacts = self.wb.workspace.storage.read(Tables.all_latest) or ()
+        reached = reached_from(*roots, stored={each.name: each.hash for each in artifacts})
+        return [f"{name} {digest}" for name, digest in reached.items()]
 
     def _note_varying(self) -> None:
         """What trials change is a log or a counter, and no reason to start anew."""

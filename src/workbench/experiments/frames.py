@@ -1,5 +1,7 @@
 """An experiment as DataFrames."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +12,9 @@ from workbench.experiments.scoring import COLUMNS, MEASURES
 from workbench.experiments.statistics import estimate
 from workbench.values.lenient import as_text
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_MOST_LABELS = 10
+# Also where a cell would begin if the file were opened with another separator.
+_FORMULA_START = re.compile(r'^(?= *[\t\r\n])|(?:^|(?<=[;\t\r\n]))(?=[ "]*[-=+@])')
 
 
 def results_frame(results: Results) -> pd.DataFrame:
@@ -48,11 +52,22 @@ def summary_frame(results: Results) -> pd.DataFrame:
         for score in trial.scores
         if score.value is not None
     }
-    for name, by_case in results.sheet().scores.items():
+    unscored = {(e.scorer, trial.case) for trial in trials for e in trial.scores if e.error}
+    sheet = results.sheet()
+    for name, by_case in sheet.scores.items():
         row = _row(by_case) | {"scorer_errors": raised.count(scorers.get(name, name))}
         if all(own[name] in (0, 1) for own in values if name in own):
-            row["all_pass"] = sum(map(all, by_case.values())) / len(by_case)
+            # A repeat that has no score has not passed.
+            passed = (case for case, own in by_case.items() if all(own))
+            whole = [case for case in passed if (scorers.get(name), case) not in unscored]
+            row["all_pass"] = len(whole) / len(by_case)
         rows[name] = row
+    for name, labels in sheet.labels.items():
+        counts = Counter(label for own in labels.values() for label in own)
+        for label, _ in counts.most_common(_MOST_LABELS):
+            rows[f"{name}: {label}"] = _row(
+                {case: [each == label for each in own] for case, own in labels.items()}
+            ) | {"scorer_errors": raised.count(scorers[name])}
     for name in raised:
         if name not in scorers.values():
             rows[name] = {"trials": 0, "scorer_errors": raised.count(name)}
@@ -63,8 +78,10 @@ def summary_frame(results: Results) -> pd.DataFrame:
         amounts = [each for own in by_case.values() for each in own]
         if None in amounts:
             rows[name] = {"trials": len(amounts)}  # A mean of the known ones would mislead.
-        elif any(amounts) or (amounts and name != "saved_usd"):
+        elif any(amounts):
             rows[name] = _row(by_case)
+        elif amounts and name != "saved_usd":
+            rows[name] = {"mean": 0, "trials": len(amounts)}  # Nothing gives it a scale.
     columns = ["mean", "low", "high", "all_pass", "trials", "scorer_errors"]
     frame = pd.DataFrame.from_dict(rows, "index", columns=columns).reindex(list(rows))
     return frame.astype(dict.fromkeys(columns[:4], "float64") | dict.fromkeys(columns[4:], "Int64"))
@@ -81,8 +98,7 @@ def as_plain_table(frame: pd.DataFrame) -> pd.DataFrame:
 
     def plain(cell: Any) -> Any:
         text = as_text(cell) if isinstance(cell, dict | list) else cell
-        is_live = isinstance(text, str) and (text.lstrip(" ")).startswith(_FORMULA_STARTS)
-        return f"'{text}" if is_live else text
+        return _FORMULA_START.sub("'", text) if isinstance(text, str) else text
 
     rows = [[plain(cell) for cell in row] for row in frame.itertuples(index=False)]
     return pd.DataFrame(rows, columns=[plain(name) for name in frame.columns], dtype=object)
@@ -97,6 +113,7 @@ def _experiment_row(results: Results) -> dict[str, Any]:
         "name": results.name,
         "started_at": pd.Timestamp(results.runs[0].started_at, tz="UTC").floor("s"),
         "trials": len(results.trials),
+        "raised": sum(each.outcome.error is not None for each in results.trials),
         "complete": results.is_complete,
         "cases_version": results.design and results.design.version,
     }

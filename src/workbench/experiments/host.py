@@ -10,11 +10,15 @@ from workbench.journal.journal import Journal
 
 if TYPE_CHECKING:
     from workbench.core.recording import Recording
+    from workbench.workspace.workspace import Workspace
 
 
 class TrialHost(Protocol):
     @property
     def journal(self) -> Journal: ...
+
+    @property
+    def workspace(self) -> Workspace: ...
 
     def record(
         self, name: str, *, max_cost_usd: float | None, tags: Mapping[str, Any] | None = None

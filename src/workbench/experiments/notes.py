@@ -17,13 +17,20 @@ def cost_of(summaries: list[Summary]) -> float | None:
 def notes_on(reader: Reader, results: Results) -> list[str]:
     done = results.trials
     count = len(done) if results.is_complete else f"{len(done)} of {results.total}"
-    notes = [f"Experiment {results.name!r}: {count} trials of {len({e.case for e in done})} cases."]
+    trials, cases = f"{count} trial{'s' * (count != 1)}", len({each.case for each in done})
+    notes = [f"Experiment {results.name!r}: {trials} of {cases} case{'s' * (cases != 1)}."]
     if failed := [each for each in done if each.outcome.error]:
         first = f"{failed[0].case}: {failed[0].outcome.error:.200}"
         notes.append(f"The task raised in {len(failed)}, which score the worst. {first}")
     if raised := [each for trial in done for each in trial.scores if each.error]:
         first = f"{raised[0].scorer}: {raised[0].error:.200}"
         notes.append(f"Scorers raised {len(raised)} times, which no mean counts. {first}")
+    scores = [each for trial in done if not trial.outcome.error for each in trial.scores]
+    gave = {each.scorer for each in scores if each.value is not None or each.error}
+    if len(failed) < len(done) and results.design:
+        notes += [
+            f"The scorer {e!r} gave no value." for e in results.design.scorers if e not in gave
+        ]
     if any(type(e.output) is not str and str(e.output) == e.expected for e in done):
         notes.append("Some outputs equal what is expected only as text. A CSV's cells are text.")
     judges, costs = judges_of(reader, results), [each.outcome.cost_usd for each in done]

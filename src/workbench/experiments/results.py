@@ -71,15 +71,20 @@ class Results:
 
     def sheet(self) -> ScoreSheet:
         sheet = ScoreSheet(self.name, lacking=self.total - len(self._trials))
+        if self.design:
+            sheet.repeats, sheet.scorers = self.design.repeats, self.design.scorer_hashes
         for trial, values in zip(self.trials, self.values(), strict=True):
-            sheet.cases[trial.case] = trial.digest
+            case = trial.case
+            sheet.cases[case] = trial.digest
             for name, value in values.items():
-                if not isinstance(value, str):
-                    sheet.scores.setdefault(name, {}).setdefault(trial.case, []).append(
-                        float(value)
-                    )
+                if isinstance(value, str):
+                    sheet.labels.setdefault(name, {}).setdefault(case, []).append(value)
+                else:
+                    sheet.scores.setdefault(name, {}).setdefault(case, []).append(float(value))
             if trial.outcome.error is not None:
-                sheet.failed[trial.case] = sheet.failed.get(trial.case, 0) + 1
+                sheet.failed[case] = sheet.failed.get(case, 0) + 1
+            if any(each.error for each in trial.scores):
+                sheet.unscored[case] = sheet.unscored.get(case, 0) + 1
         return sheet
 
 

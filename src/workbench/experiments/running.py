@@ -94,7 +94,7 @@ async def _attempt(
     block = wb.record(f"{job.name}/{job.case}", max_cost_usd=left, tags=tags)
     block.origin = str(Membership("trial", job.experiment))
     block.run_id, block.is_followed, block.sees_requests = run_id, False, True
-    sampling = Sampling(cache, job.repeat - 1, is_on=job.caches)
+    sampling = Sampling(cache, job.repeat - 1, job.case, is_on=job.caches)
     tools = job.tools and job.tools.anew()
     attach(Context({**get_current(), SAMPLING_KEY: sampling, TRACE_TOOLS_KEY: tools}))
     done, limit, output = None, None, None

@@ -17,6 +17,8 @@ from workbench.experiments.errors import ExperimentError
 from workbench.experiments.tasks import call, copied
 from workbench.experiments.trials import Score, TrialOutcome
 from workbench.journal.annotations import TEXT_CHARACTERS, new_score
+from workbench.values.fingerprint import fingerprint
+from workbench.values.reach import reached_from
 
 if TYPE_CHECKING:
     from workbench.core.run import Run
@@ -56,8 +58,15 @@ class Scorer:
             raise ExperimentError(
                 f"A scorer can't be named {self.name!r}, as a column of results is."
             )
-        self.needs_expected = False
+        self.needs_expected = self.is_evaluator and (
+            type(given).__name__ == "EqualsExpected"
+            or getattr(given, "include_expected_output", False)
+        )
         self.wants = () if self.is_evaluator else self._parameters()
+
+    def hash(self) -> str:
+        """Of its code, and the values that it reaches."""
+        return fingerprint(sorted(reached_from(("", self.given)).items()))
 
     def _parameters(self) -> tuple[str, ...]:
         parameters = inspect.signature(self.given).parameters.values()
@@ -125,7 +134,8 @@ def scorers_of(given: Scorers, before: Iterable[Scorer] = ()) -> list[Scorer]:
     if isinstance(given, Mapping):
         new = [Scorer(each, name) for name, each in given.items()]
     else:
-        new = [Scorer(each) for each in (given if isinstance(given, Iterable) else [given])]
+        are_many = isinstance(given, Iterable) and not isinstance(given, str)
+        new = [Scorer(each) for each in (given if are_many else [given])]  # type: ignore[union-attr]
     scorers = list(before)
     for scorer in new:
         base, names = scorer.name, {each.name for each in scorers}

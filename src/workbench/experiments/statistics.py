@@ -103,6 +103,11 @@ def paired_difference(a: Clusters, b: Clusters) -> Difference:
     return Difference(delta, low, high, p_value)
 
 
+def lowest_p_value(cases: int) -> float:
+    """That of a difference in which every case has moved the same way."""
+    return 2.0 ** (1 - cases)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's adjustment for testing them all at once. A NaN is no test, and stays."""
     adjusted = [nan] * len(p_values)

@@ -32,15 +32,30 @@ async def _call(work: Callable[[], Any]) -> Any:
     """A sync one gets a thread, so that trials overlap."""
     try:
         if inspect.iscoroutinefunction(work):
-            return await work()
+            return await _awaited(work())
         waiter, ended = asyncio.current_task(), threading.Event()
         is_given_up.set(lambda: bool(waiter and waiter.cancelled()) and not ended.is_set())
-        thread = detached(work)
+        thread = detached(lambda: _whole(work()))
         thread.add_done_callback(lambda _: ended.set())
-        result = await asyncio.wrap_future(thread)
-        return await result if inspect.isawaitable(result) else result
+        return await _awaited(await asyncio.wrap_future(thread))
     except SystemExit as error:
         raise RuntimeError(f"It raised {error!r}") from error
+
+
+async def _awaited(result: Any) -> Any:
+    result = await result if inspect.isawaitable(result) else result
+    return (
+        _joined([each async for each in result]) if inspect.isasyncgen(result) else _whole(result)
+    )
+
+
+def _whole(result: Any) -> Any:
+    """A generator does its work only as it is read."""
+    return _joined(list(result)) if inspect.isgenerator(result) else result
+
+
+def _joined(items: list[Any]) -> Any:
+    return "".join(items) if all(isinstance(each, str) for each in items) else items
 
 
 def copied(value: Any) -> Any:

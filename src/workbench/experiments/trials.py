@@ -38,6 +38,7 @@ class Design(Struct):
     """The name and hash of each thing that it reaches, by which only the same agent resumes it."""
     varying: list[str] = []
     """The names among those that its trials changed. A later `Design` of the run tells them."""
+    scorer_hashes: dict[str, str] = {}
 
 
 class TrialOutcome(Struct):

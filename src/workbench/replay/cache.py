@@ -23,8 +23,10 @@ from workbench.values.encoding import awaitable_form
 
 SAMPLING_KEY = create_key("workbench-sampling")
 
-_EQUAL_CALLS = """SELECT run_id, start_seq, end_seq FROM _answers
-    WHERE key = ? AND repeat = ? AND responder = ? AND time < ? ORDER BY time LIMIT 1 OFFSET ?"""
+_EQUAL_CALLS = """SELECT run_id, start_seq, end_seq FROM _answers JOIN runs USING (run_id)
+    WHERE key = ? AND repeat = ? AND responder = ?
+    AND coalesce(json_extract(tags, '$.case') = ?, FALSE) = ? AND time < ?
+    ORDER BY time LIMIT 1 OFFSET ?"""
 
 uncached: list[Callable[[Call], object]] = []
 """Each tells of calls that are to be made all the same, as those that a breakpoint may stop."""
@@ -35,34 +37,41 @@ class Cache:
 
     def __init__(self) -> None:
         self._made_at, self._is_indexed = time.time_ns(), False
+        self._taken = Counter[object]()
         self._lock = threading.Lock()
 
-    def find(self, reader: Reader, *equal: Any, after: int) -> tuple[str, int, int] | None:
+    def take(self, reader: Reader, taker: object, *equal: Any) -> tuple[str, int, int] | None:
+        """The oldest of the equal calls that `taker` has not had."""
         from workbench.analysis.index import index_of
 
         with self._lock:
-            runs, wanted = () if self._is_indexed else None, (*equal, self._made_at, after)
+            wanted = (*equal, self._made_at, self._taken[taker])
+            runs = () if self._is_indexed else None
             rows = index_of(reader).query(reader, _EQUAL_CALLS, wanted, runs=runs).rows
             self._is_indexed = True
+            if rows:
+                self._taken[taker] += 1
         return rows[0] if rows else None
 
 
 class Sampling:
-    """Of one run, trial or cell. Asking twice is asking for two samples, and gets two."""
+    """Of one run, trial or cell. Asking twice is asking for two samples, and gets two.
 
-    def __init__(self, cache: Cache, repeat: int = 0, *, is_on: bool = True) -> None:
-        self.cache, self.repeat, self.is_on = cache, repeat, is_on
-        self._taken = Counter[object]()
-        self._lock = threading.Lock()
+    So do two cases that ask the same: each has its own answers first.
+    """
+
+    def __init__(
+        self, cache: Cache, repeat: int = 0, case: str | None = None, *, is_on: bool = True
+    ) -> None:
+        self.cache, self.repeat, self.case, self.is_on = cache, repeat, case, is_on
+        self._id = object()
 
     def take(
         self, reader: Reader, key: str, responder: str | None, secrets: str | None
     ) -> tuple[str, int, int] | None:
-        """The oldest of the equal calls that it has not had."""
-        with self._lock:
-            after = self._taken[key, responder, secrets]
-            self._taken[key, responder, secrets] += 1
-        return self.cache.find(reader, key, self.repeat, responder, after=after)
+        equal, take = (key, self.repeat, responder), self.cache.take
+        own = self.case and take(reader, (self._id, *equal, secrets), *equal, self.case, True)
+        return own or take(reader, (*equal, secrets), *equal, self.case, False)
 
 
 class CachedAnswer(NamedTuple):

@@ -5,7 +5,6 @@ name on another port is another model.
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 from workbench.calls.call import Call
 from workbench.integrations.http.call import HttpCall
@@ -25,7 +24,7 @@ def responder_of(call: Call, owner: Mapping[str, str]) -> str:
         return fingerprint([where, _features(call.request.headers)], 2)
     if call.code:
         code = getattr(call.code, "__func__", call.code)
-        return fingerprint([owner, reached_from(("", code), skips=_may_be_a_log)])
+        return fingerprint([owner, reached_from(("", code))])
     if model := getattr(call, "sender", None):  # Pydantic AI's.
         settings = {**(model.settings or {}), **(call.arguments.get("model_settings") or {})}
         urls = [each.base_url for each in getattr(model, "models", [model])]
@@ -35,8 +34,3 @@ def responder_of(call: Call, owner: Mapping[str, str]) -> str:
 
 def _features(headers: Mapping[str, str]) -> str:
     return str(sorted(each for each in headers.items() if each[0].lower() in _FEATURE_HEADERS))
-
-
-def _may_be_a_log(name: str, value: Any) -> bool:
-    is_collection = hasattr(type(value), "__len__") and not isinstance(value, tuple)
-    return is_collection and not name.rpartition(".")[2].isupper()

@@ -3,22 +3,28 @@
 import dis
 import functools
 import inspect
+import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from hashlib import sha256
+from importlib.machinery import PathFinder
+from pathlib import Path, PurePath
 from types import CodeType, FunctionType
 from typing import Any
 
 from workbench.util.callers import is_library
 from workbench.values.classes import field_names
 from workbench.values.fingerprint import fingerprint
+from workbench.values.limits import MIB
 from workbench.values.secrets.names import kind_of
+from workbench.values.tallies import tallies_of
 
 Named = tuple[str, Any]
 
 _MOST_VISITED = 50_000
 _MOST_WALKED = 100
+_FILE_NAME = re.compile(r".{1,1000}\.\w{1,10}")
 _SPECIAL_MEMBERS = ("__init__", "__call__", "__doc__", "__pydantic_fields__")
 # Where frameworks keep prompts, models and tools. The rest of their objects is mostly clients.
 _FRAMEWORKS_OWN = frozenset(
@@ -29,26 +35,36 @@ _FRAMEWORKS_OWN = frozenset(
 )
 
 
-def reached_from(
-    *roots: Named, skips: Callable[[str, Any], bool] = lambda name, value: False
-) -> dict[str, str]:
+def reached_from(*roots: Named, stored: Mapping[str, str] = {}) -> dict[str, str]:
     """A short hash for each variable, attribute and function, by name. It is alike in any process.
 
-    It leaves out secrets, and the code of libraries. It can't see files or the environment.
+    A text that names a file, or one of the hashes in `stored`, brings that too. It leaves out
+    secrets, tallies, the code of libraries and the environment.
     """
     words: defaultdict[str, list[str]] = defaultdict(list)
     waiting, seen = deque(roots), dict[int, Any]()
     while waiting and len(seen) < _MOST_VISITED:
         name, value = waiting.popleft()
         with suppress(Exception):  # A proxy may raise at any touch.
-            if isinstance(value, str | int | float | None):
-                if not (isinstance(value, str) and kind_of(name)):
-                    words[name].append(str(value))
-            elif id(value) not in seen and not skips(name, value):
+            if isinstance(value, str | PurePath):
+                if not kind_of(name):
+                    words[name].append(text := str(value))
+                    if content := stored.get(text) or _file_hash(text):
+                        words[PurePath(text).name].append(content)
+            elif isinstance(value, int | float | None):
+                words[name].append(str(value))
+            elif id(value) not in seen:
                 seen[id(value)] = value  # Or its id could become another's.
                 waiting += list(_parts(name, value))
     joined = {name: "\0".join(own).encode(errors="replace") for name, own in words.items()}
     return {name: sha256(data).hexdigest()[:8] for name, data in joined.items()}
+
+
+def _file_hash(text: str) -> str | None:
+    if not (_FILE_NAME.fullmatch(text) and (path := Path(text)).is_file()):
+        return None
+    with path.open("rb") as file:
+        return sha256(b"%d %b" % (path.stat().st_size, file.read(MIB))).hexdigest()
 
 
 def _parts(name: str, value: Any) -> Iterator[Named]:
@@ -59,7 +75,9 @@ def _parts(name: str, value: Any) -> Iterator[Named]:
         yield name, len(value)
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             if not (isinstance(key, str) and isinstance(item, str) and kind_of(key)):
-                yield from ((name, key), (name, item))
+                # Apart, so that a counter in a dict does not hide a prompt beside it.
+                is_named = isinstance(key, str) and key.isidentifier()
+                yield from ((name, key), (f"{name}[{key!r}]" if is_named else name, item))
     elif isinstance(value, functools.partial):
         yield from ((name, value.func), (name, value.args), *value.keywords.items())
     elif isinstance(value, staticmethod | classmethod) or inspect.ismethod(value):
@@ -99,13 +117,36 @@ def _of_function(name: str, function: Any) -> Iterator[Named]:
     code, own = function.__code__, function.__qualname__.rpartition("<locals>.")[2]
     yield name, own
     # A library's too, since that is where a graph's nodes have their prompts.
+    held = []
     for key, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):
-            yield key, cell.cell_contents
-    if not is_library(function.__module__ or ""):
-        yield own, (code, function.__defaults__, function.__kwdefaults__)
-        for path in _global_paths(code):
-            yield _resolved(path, function.__globals__)
+            held.append((key, cell.cell_contents))
+    if is_library(function.__module__ or ""):
+        yield from held
+        return
+    yield own, (code, function.__defaults__, function.__kwdefaults__)
+    yield from ((each, _source_of(each)) for each in _imports(code))
+    tallies = tallies_of(code)
+    for key, value in [*held, *(_resolved(e, function.__globals__) for e in _global_paths(code))]:
+        if (key, None) not in tallies:
+            counted = [part for each, part in tallies if each == key and type(value) is dict]
+            yield key, {k: v for k, v in value.items() if k not in counted} if counted else value
+
+
+@functools.lru_cache(1024)
+def _imports(code: CodeType) -> list[str]:
+    steps = dis.get_instructions(code)
+    return [step.argval for step in steps if step.opname == "IMPORT_NAME" and step.argval]
+
+
+def _source_of(module: str) -> str | None:
+    """The hash of its file, which is found without importing it."""
+    spec, folders = None, None
+    for part in module.split("."):
+        if not (spec := PathFinder.find_spec(part, folders)):
+            return None
+        folders = spec.submodule_search_locations or []
+    return _file_hash(spec.origin) if spec and spec.origin else None
 
 
 def _resolved(path: tuple[str, ...], names: dict[str, Any]) -> Named:

@@ -8,6 +8,8 @@ import { move } from "./navigation";
 
 /** The peer sends no more than this. */
 const MOST_ROWS = 5000;
+/** The id of a run, or of a case that was given none, says less than its input. */
+const HASH = /^(?=.*[a-f])([0-9a-f]{12}|[0-9a-f]{16})(-\d+)?$/;
 
 export function CaseList({ table: { rows, columns, count } }: { table: ExperimentTable }) {
   const session = useSession();
@@ -19,9 +21,9 @@ export function CaseList({ table: { rows, columns, count } }: { table: Experimen
     <div class="wb-cases">
       <div class="wb-case-heads" aria-hidden>
         <span class="wb-case-name">{format.plural(count, "case")}</span>
-        {columns.map(({ id, name }) => (
+        {columns.map(({ id, name }, at) => (
           <span key={id} class="wb-case-cell" title={name}>
-            <span class="wb-clip">{name}</span>
+            <span class="wb-clip">{at === 0 && columns.length > 1 ? "baseline" : name}</span>
           </span>
         ))}
       </div>
@@ -35,8 +37,10 @@ export function CaseList({ table: { rows, columns, count } }: { table: Experimen
         {(row) => (
           <>
             <span class="wb-case-name">
-              <span class="wb-clip">{row.id}</span>
-              <span class="wb-aside">{row.input}</span>
+              <span class="wb-clip" title={row.id}>
+                {HASH.test(row.id) ? row.input : row.id}
+              </span>
+              {!HASH.test(row.id) && <span class="wb-aside">{row.input}</span>}
               <Change of={row} />
             </span>
             {row.cells.map((cell) => (

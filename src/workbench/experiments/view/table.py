@@ -23,6 +23,7 @@ from workbench.views.protocol.experiments import (
 )
 
 _MOST_KNOWN = 200
+_MOST_TRIED = 5
 _MOST_ROWS = 5_000
 _PREVIEW = 120
 _NOTE = 600
@@ -75,8 +76,24 @@ def _chosen(
     ids, member = list(catalog.runs), membership(shown.origin) if shown else None
     wanted = ask.experiment, member.experiment if member else None, ids[0]
     own = next(each for each in wanted if each is not None and each in ids)
-    others = ids[ids.index(own) + 1 :][:1] if ask.others is None else dict.fromkeys(ask.others)
+    others = _baseline(catalog, own) if ask.others is None else dict.fromkeys(ask.others)
     return own, [each for each in others if each in ids and each != own][: MOST_COLUMNS - 1]
+
+
+def _baseline(catalog: Catalog, own: str) -> list[str]:
+    """The newest of the few before it that has a case in common."""
+    ids, results = list(catalog.runs), catalog.read(own).results
+    cases, version = (
+        {each.case for each in results.trials},
+        results.design and results.design.version,
+    )
+    for id in ids[ids.index(own) + 1 :][:_MOST_TRIED]:
+        old = catalog.read(id).results
+        if (old.design and old.design.version == version) or any(
+            e.case in cases for e in old.trials
+        ):
+            return [id]
+    return []
 
 
 def _by_case(results: Results, score: str | None) -> ByCase:
