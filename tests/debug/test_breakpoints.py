@@ -348,6 +348,22 @@ def test_an_abort_holds_for_its_recording_also_without_a_span(wb, refund, paid):
     assert (refund("a", 7), paid) == ("Refunded 7", [7])
 
 
+@pytest.mark.parametrize("nested", [False, True])
+def test_an_abort_ends_a_bare_agent_that_swallows_errors_and_not_its_thread(wb, refund, paid, nested):
+    def agent(*amounts):
+        for amount in amounts:
+            with suppress(Exception):
+                (wb.effect("settle")(refund) if nested else refund)("a", amount)
+
+    def is_large(pause):
+        return pause.arguments["amount"] > 100
+
+    with ThreadPoolExecutor(1) as pool, wb.breakpoint(tool="refund", when=is_large, timeout=0.01):
+        assert isinstance(pool.submit(agent, 500, 1).exception(), Aborted)
+        pool.submit(agent, 2).result()
+    assert paid == [2]
+
+
 @pytest.fixture(scope="module")
 def notebook(tmp_path_factory):
     with Kernel(tmp_path_factory.mktemp("notebook")) as kernel:
@@ -359,6 +375,20 @@ def test_a_pause_in_a_notebook_that_nobody_watches_ends(notebook):
     notebook.run("from workbench.debug import waiting\nwaiting._UNATTENDED_SECONDS = 0.05")
     failed = notebook.run("with wb.breakpoint():\n    wb.effect('wait')(lambda: 1)()", check=False)
     assert "without a front end" in failed.traceback
+
+
+def test_an_abort_holds_for_the_rest_of_its_cell(notebook):
+    swallowing = """
+        import contextlib
+        paid = []
+        pay = wb.effect("pay")(lambda amount: paid.append(amount))
+        with wb.breakpoint(handler=lambda pause: pause.abort()), contextlib.suppress(Exception):
+            pay(1)
+        with contextlib.suppress(Exception):
+            pay(2)
+    """
+    notebook.run_all(swallowing, "pay(3)")
+    assert notebook.evaluate("paid") == [3]
 
 
 def test_a_rerun_finds_its_cell_or_none_after_the_history_is_reset(notebook):

@@ -7,6 +7,18 @@ class Halt(WorkbenchError):
     """Workbench stopping the agent. It is never an effect's outcome, and no retry gets past it."""
 
 
+class Aborted(BaseException):
+    """A paused call was aborted, or nobody decided in time.
+
+    In a span, a recording or a running cell, the later calls there raise it too. Elsewhere nothing
+    says where the agent ends, so `except Exception` does not catch it, as with an interrupt.
+    """
+
+
+class AbortedError(Aborted, Halt):
+    """`Aborted` where later calls are refused. It is an `Exception`, as frameworks need."""
+
+
 class HookAbortError(WorkbenchError):
     """Healing stopped the agent, before a tool call."""
 

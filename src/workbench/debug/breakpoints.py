@@ -18,7 +18,7 @@ Names = str | Collection[str]
 active: list["Breakpoint"] = []
 pauses: dict[Pause, RecordingContext] = {}
 aborted: dict[object, str] = {}
-"""Why, by trace and by recording. A framework may hand the error to the model, and go on."""
+"""Why, by trace, recording and cell. An agent may hand the error to the model, and go on."""
 
 
 class Breakpoint:

@@ -1,11 +1,6 @@
 """What a debugger raises."""
 
-from workbench.calls.errors import Halt
 from workbench.errors import WorkbenchError
-
-
-class Aborted(Halt):
-    """A paused call was aborted, or nobody decided in time. Later calls in its trace are too."""
 
 
 class PauseError(WorkbenchError, ValueError):

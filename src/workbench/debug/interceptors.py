@@ -5,11 +5,10 @@ from typing import Any
 
 from workbench.calls.call import Call
 from workbench.calls.chain import Proceed, interceptor
-from workbench.calls.errors import halt_in
+from workbench.calls.errors import Aborted, AbortedError, halt_in
 from workbench.calls.recording import current_recording
 from workbench.calls.runner import release
 from workbench.debug.breakpoints import Breakpoint, aborted, active
-from workbench.debug.errors import Aborted
 from workbench.debug.pause import On, Pause, PauseDecision, name_of
 from workbench.debug.waiting import decision_at
 from workbench.interop.interceptors import CallSpan
@@ -44,6 +43,22 @@ def _scopes(call: Call) -> Iterator[object]:
     if call.session:
         cell = current_cell.get()
         yield call.session.log.id, cell and cell.started_at
+    if running := _running_cell():
+        yield running
+
+
+def _running_cell() -> int | None:
+    """Its start. The threads and tasks that outlive a cell still name it."""
+    cell = current_cell.get()
+    return cell.started_at if cell and not cell.has_ended else None
+
+
+def _is_outermost(call: Call) -> bool:
+    """Whether its trace ends with it, or with the calls right around it."""
+    if (span := call.observer(CallSpan)) is None or span.parent_id is None:
+        return True
+    outer = call.parent and call.parent.observer(CallSpan)
+    return bool(outer and outer.id == span.parent_id and _is_outermost(outer.call))
 
 
 def _why_aborted(call: Call) -> str | None:
@@ -63,13 +78,17 @@ async def stop(call: Call, proceed: Proceed) -> Any:
     asked = call.arguments
     try:
         if (reason := _why_aborted(call)) is not None:
-            raise Aborted(reason)
+            raise AbortedError(reason)
         return await _pass(call, proceed)
-    except Aborted as error:
+    except AbortedError as error:
+        for scope in _scopes(call):
+            # After a recording that was aborted, the cell may go on to another.
+            if not (call.session and scope == _running_cell()):
+                keep_newest(aborted, scope, str(error), _MOST_ABORTED)
         if call.session:
             call.session.stopped_by = error
-        for scope in _scopes(call):
-            keep_newest(aborted, scope, str(error), _MOST_ABORTED)
+        elif not _running_cell() and _is_outermost(call):
+            raise Aborted(*error.args) from error.__cause__
         raise
     finally:
         call.held = None
@@ -137,7 +156,7 @@ async def _decision(call: Call, on: On, outcome: Any = None) -> PauseDecision:
 
 def _carry_out(call: Call, decision: PauseDecision, stop: Breakpoint) -> None:
     if decision.action == "abort":
-        raise Aborted(decision.value)
+        raise AbortedError(decision.value)
     if decision.action == "step":
         _stop_at_next(stop)
     if decision.arguments is not None:
@@ -150,7 +169,7 @@ def _is_met(breakpoint: Breakpoint, pause: Pause) -> bool:
     try:
         return breakpoint.when is None or bool(breakpoint.when(pause))
     except Exception as error:
-        raise Aborted(
+        raise AbortedError(
             f"The condition of the breakpoint at {breakpoint} raised {error!r}"
         ) from error
 

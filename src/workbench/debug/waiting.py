@@ -12,9 +12,10 @@ from contextvars import ContextVar
 from shlex import quote
 
 from workbench.calls.call import Call
+from workbench.calls.errors import AbortedError
 from workbench.debug import breakpoints
 from workbench.debug.breakpoints import Breakpoint
-from workbench.debug.errors import Aborted, PauseError
+from workbench.debug.errors import PauseError
 from workbench.debug.pause import Pause, PauseDecision
 from workbench.journal import commands
 from workbench.journal.records import PAUSED_EVENT, RESUMED_EVENT
@@ -47,7 +48,7 @@ async def decision_at(pause: Pause, stop: Breakpoint) -> PauseDecision:
             await _wait(pause, stop)
     except BaseException as error:
         # A decision that came at the same moment must not let the call through either.
-        reason = str(error) if isinstance(error, Aborted) else "It was interrupted."
+        reason = str(error) if isinstance(error, AbortedError) else "It was interrupted."
         _abort(pause, reason)
         recording.events.emit(RESUMED_EVENT, "", {**told, "action": "abort", "reason": reason})
         raise
@@ -83,7 +84,7 @@ async def _ask_handler(pause: Pause, stop: Breakpoint) -> None:
         if inspect.isawaitable(deciding := stop.handler(pause)):
             await pause.call.wait(asyncio.wait_for(deciding, stop.timeout))
     except Exception as error:
-        raise Aborted(f"The handler of the breakpoint at {stop} raised {error!r}") from error
+        raise AbortedError(f"The handler of the breakpoint at {stop} raised {error!r}") from error
 
 
 def _is_unattended() -> bool:

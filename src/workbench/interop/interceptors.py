@@ -66,6 +66,17 @@ class CallSpan(Observer[Call]):
         if self._around:
             open_streams.setdefault(self._around, []).append(self)
 
+    @property
+    def id(self) -> str | None:
+        span = self.bridged or self._own
+        return span.span_id if span else None
+
+    @property
+    def parent_id(self) -> str | None:
+        if self.bridged:
+            return self.bridged.parent_id
+        return self._own.span.parent_span_id if self._own else None
+
     def adopt_or_export(self) -> None:
         call, around = self.call, BRIDGE.current() if self.call.operation else None
         # Its framework's span may be in the run of another workbench, which is instrumented.
@@ -133,10 +144,7 @@ class CallSpan(Observer[Call]):
     @guarded
     def add_discarded(self, recording: RecordingContext, result: Any) -> None:
         """An answer that was paid for and not used. As a child, it would hide the call's tokens."""
-        call, here = self.call, current_span()
-        parent = (
-            self.bridged.parent_id if self.bridged else self._own and self._own.span.parent_span_id
-        )
+        call, here, parent = self.call, current_span(), self.parent_id
         asked = {
             k: v for k, v in call.describe().items() if k not in CONTENT and "messages" not in k
         }

@@ -26,9 +26,11 @@ class Cell:
     """The runs that hold a record of its start."""
     scopes: tuple[Any, ...] = field(default_factory=lambda: Cell.standing, repr=False)
     """The recordings and replays that stood open across cells when it began."""
+    has_ended: bool = False
 
     def end(self, error: BaseException | None = None) -> None:
         """Record its end in each open run that saw it start."""
+        self.has_ended = True
         for log in self.logs.copy():
             if not log.finished:
                 failure = describe_failure(error, log.limits) if error else None
