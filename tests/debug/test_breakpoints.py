@@ -180,16 +180,19 @@ def test_it_fails_closed(wb, refund, paid, options):
     assert (paid, wb.pauses()) == ([], [])
 
 
-def test_an_interrupt_does_not_let_the_call_through(wb, refund, paid):
+@pytest.mark.parametrize("on_a_thread", [False, True])
+def test_an_interrupt_does_not_let_the_call_through(wb, refund, paid, on_a_thread):
     interrupt = threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT])
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
     with (
         wb.breakpoint(handler=lambda _: interrupt.start(), timeout=60),
         pytest.raises(KeyboardInterrupt),
+        ThreadPoolExecutor() as pool,
     ):
-        refund("a", 5)
+        pool.submit(refund, "a", 5).result() if on_a_thread else refund("a", 5)
     signal.signal(signal.SIGINT, usual)
     assert (paid, wb.pauses()) == ([], [])
+    assert wb.run.events().data.iloc[-1]["reason"] == "It was interrupted."
 
 
 def test_an_agent_that_swallows_an_abort_gets_no_further(wb, refund, paid):
@@ -389,6 +392,23 @@ def test_an_abort_holds_for_the_rest_of_its_cell(notebook):
     """
     notebook.run_all(swallowing, "pay(3)")
     assert notebook.evaluate("paid") == [3]
+
+
+def test_an_interrupt_of_a_cell_ends_the_pause_of_its_thread(notebook):
+    waiting = """
+        import threading, time
+        def stop(pause):
+            print("Paused", flush=True)
+        agent = threading.Thread(target=wb.effect("wait")(lambda: 1))
+        with wb.breakpoint(handler=stop):
+            agent.start()
+            time.sleep(60)
+    """
+    cell = notebook.submit(waiting, allow_stdin=True)
+    notebook.wait_until(lambda: "Paused" in cell.text, "the pause")
+    notebook.interrupt()
+    notebook.finish(cell, check=False)
+    assert notebook.evaluate("agent.join(20) or len(wb.pauses())") == 0
 
 
 def test_a_rerun_finds_its_cell_or_none_after_the_history_is_reset(notebook):

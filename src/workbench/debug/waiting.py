@@ -24,13 +24,14 @@ _WAKE_SECONDS = 0.2
 """ipykernel acts on an interrupt only when its event loop next wakes."""
 _UNATTENDED_SECONDS = 60.0
 """Time for another cell or thread to decide, where no person can."""
+_INTERRUPTED = "It was interrupted."
 
 is_watched: ContextVar[bool] = ContextVar("workbench_watched", default=False)
 """A view has started this cell, and so is there, though the cell can take no input."""
 
 
 async def decision_at(pause: Pause, stop: Breakpoint) -> PauseDecision:
-    call, recording = pause.call, stop.recording
+    call, recording, shown_before = pause.call, stop.recording, _last_shown()
     told = {"pause": pause.id, "on": pause.on, "kind": pause.kind, "name": pause.name}
     breakpoints.pauses[pause] = recording
     try:
@@ -45,10 +46,10 @@ async def decision_at(pause: Pause, stop: Breakpoint) -> PauseDecision:
                 print(_how_to_attach(pause, stop), file=sys.stderr, flush=True)
             if not stop.timeout and _is_unattended():
                 pause.deadline = time.monotonic() + _UNATTENDED_SECONDS
-            await _wait(pause, stop)
+            await _wait(pause, stop, shown_before)
     except BaseException as error:
         # A decision that came at the same moment must not let the call through either.
-        reason = str(error) if isinstance(error, AbortedError) else "It was interrupted."
+        reason = str(error) if isinstance(error, AbortedError) else _INTERRUPTED
         _abort(pause, reason)
         recording.events.emit(RESUMED_EVENT, "", {**told, "action": "abort", "reason": reason})
         raise
@@ -93,9 +94,13 @@ def _is_unattended() -> bool:
     return not (getattr(getattr(shell, "kernel", None), "_allow_stdin", True) or is_watched.get())
 
 
-async def _wait(pause: Pause, stop: Breakpoint) -> None:
+async def _wait(pause: Pause, stop: Breakpoint, shown_before: object) -> None:
     woken = None
-    while not pause.decision.done():
+    while True:
+        if _is_interrupted(shown_before):
+            raise AbortedError(_INTERRUPTED)
+        if pause.decision.done():
+            return
         if (left := pause.deadline - time.monotonic()) <= 0:
             why = (
                 f"within {stop.timeout:g} s"
@@ -110,6 +115,24 @@ async def _wait(pause: Pause, stop: Breakpoint) -> None:
         else:
             woken = woken or asyncio.wrap_future(pause.decision)
             await asyncio.wait([woken], timeout=min(left, _WAKE_SECONDS))
+
+
+def _last_shown() -> object:
+    """The error that last ended a cell or the script."""
+    return getattr(sys, "last_value", None)
+
+
+def _is_interrupted(shown_before: object) -> bool:
+    """Only the main thread gets an interrupt, and it may then wait for this one.
+
+    A signal handler would not do: asyncio and ipykernel each put their own in its place.
+    """
+    main, shown = threading.main_thread(), _last_shown()
+    if shown is not shown_before and isinstance(shown, KeyboardInterrupt | asyncio.CancelledError):
+        return True
+    handled: object = sys._current_exceptions().get(main.ident or 0)  # noqa: SLF001
+    handled = handled[1] if isinstance(handled, tuple) else handled  # Before Python 3.12.
+    return isinstance(handled, KeyboardInterrupt) and threading.current_thread() is not main
 
 
 def _abort(pause: Pause, reason: str) -> None:
