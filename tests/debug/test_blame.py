@@ -233,6 +233,21 @@ async def test_a_tool_with_no_recorded_result_has_to_be_let_run(wb, tools):
     assert (await wb.blame(run, task, passed=is_good, tools=tools)).span_id == ids[1]
 
 
+@pytest.mark.parametrize("is_block", [False, True])
+async def test_a_traced_tool_that_only_forks_call_is_held_back_or_ends_the_search(wb, is_block):
+    paid, think = [], chain(wb, 0, 1)
+
+    def block():
+        with wb.span("refund", kind="tool"):
+            paid.append(1)
+
+    refund = block if is_block else wb.trace("refund", kind="tool")(lambda: paid.append(1))
+    run, _ = record(wb, task := lambda: is_good(think()) and not refund())
+    found = await wb.blame(run, task, passed=bool, max_forks=6)
+    assert paid == [1] * is_block
+    assert ("a fork ran 'refund'" if is_block else "needed the tool 'refund'") in repr(found)
+
+
 async def test_a_bad_result_that_is_served_again_is_not_put_on_a_model(wb):
     run, _ = record(wb, (shop := Shop(wb, "price")).quote)
     found = await wb.blame(run, shop.quote, passed=lambda usd: usd == 9)

@@ -97,6 +97,31 @@ def test_a_breakpoint_stops_only_what_it_names(wb, refund, where, stops):
     assert refund("a", 5) == "Refunded 5"
 
 
+@each_form
+async def test_a_traced_tool_is_stopped_and_edited_and_stays_no_effect(wb, function):
+    tool = wb.trace(kind="tool")(function)
+    with wb.record("traced") as run:
+        with wb.breakpoint(tool=function.__name__, handler=lambda p: p.resume(arguments={"n": 7})):
+            assert await outcome(tool(1)) == [7, 8]
+        with wb.breakpoint(handler=lambda pause: pause.answer([5])):
+            assert await outcome(tool(1)) == [5]
+    assert (list(run.spans().input), len(wb.effects(run))) == ([{"n": 7}, {"n": 1}], 0)
+
+
+@pytest.mark.parametrize("kind", ["retriever", "step", "agent"])
+def test_an_effect_of_any_kind_is_stopped(wb, kind):
+    with wb.breakpoint(tool="search", handler=lambda pause: pause.answer("Held")):
+        assert wb.effect("search", kind=kind)(lambda: "Ran")() == "Held"
+
+
+def test_a_view_sets_no_breakpoint_that_would_never_stop(wb):
+    with wb.span("log", kind="tool"):
+        wb.trace("wire", kind="tool")(lambda: 1)()
+    asked = {"type": "debug.set", "model": None, "on": "call"}
+    assert "only a span" in command(wb, **asked, tool="log").message
+    assert [row["label"] for row in command(wb, **asked, tool="wire").result] == ["tool wire"]
+
+
 @pytest.mark.parametrize(
     "bad", [{"on": "after"}, {"when": "amount > 5"}, {"timeout": 0}, {"tool": []}, {"model": 4}]
 )
@@ -352,7 +377,9 @@ def test_an_abort_holds_for_its_recording_also_without_a_span(wb, refund, paid):
 
 
 @pytest.mark.parametrize("nested", [False, True])
-def test_an_abort_ends_a_bare_agent_that_swallows_errors_and_not_its_thread(wb, refund, paid, nested):
+def test_an_abort_ends_a_bare_agent_that_swallows_errors_and_not_its_thread(
+    wb, refund, paid, nested
+):
     def agent(*amounts):
         for amount in amounts:
             with suppress(Exception):

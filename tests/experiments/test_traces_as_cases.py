@@ -80,6 +80,28 @@ async def test_a_swallowed_miss_still_fails_the_trial(wb):
     assert (row.input, row.output, row.error[:10]) == (5, None, "ReplayMiss")
 
 
+@pytest.mark.parametrize("around", ["agent", "step"])
+async def test_traced_tools_and_other_effects_are_answered_and_the_model_runs(wb, ran, around):
+    def noting(name, decorator, kind, result):
+        return decorator(name, kind=kind)(lambda order, **more: ran.append(name) or result)
+
+    calls = [
+        noting("refund", wb.trace, "tool", "paid"),
+        noting("log", wb.trace, "tool", None),
+        noting("search", wb.effect, "retriever", "found"),
+        noting("mail", wb.effect, "step", "sent"),
+        noting("think", wb.effect, "llm", "done"),
+    ]
+    task = wb.effect("task", kind=around)(lambda order: [call(order, note="n") for call in calls])
+    with wb.record("production") as run:
+        wb.trace("request")(lambda order: task(order))("A1")
+    ran.clear()
+    row = (await wb.evaluate(task, run)).results().iloc[0]
+    assert (row.output, ran) == (["paid", None, "found", "sent", "done"], ["think"])
+    missed = (await wb.evaluate(lambda _: calls[0]("B2"), run)).results().error[0]
+    assert ("tools=['refund']" in missed, ran) == (True, ["think"])
+
+
 @pytest.fixture
 def counted(wb, ran):
     """A task whose tools are alike in name, nested, and asked the same twice. With its run."""

@@ -73,6 +73,8 @@ def test_a_span_around_its_own_effect_or_past_the_fork_is_not_refused(wb, ids):
             pass
     with wb.replay(run, fork_at=ids(run)[0]):
         assert search() == ["a page"]
+    with wb.replay(run, span=run.spans().span_id[0], tools="serve"):
+        assert search() == ["a page"]
     with pytest.raises(ReplayError, match="tool 'log',"):
         wb.replay(run, fork_at=ids(run)[0], tools="serve")
 

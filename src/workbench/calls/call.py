@@ -119,6 +119,18 @@ class Call(chain.BaseCall):
     def is_intercepted(self) -> bool:
         return any(chain.interceptors_of(self))
 
+    @property
+    def is_frameworks_step(self) -> bool:
+        """Such as a handoff, which runs in a replay too."""
+        return not self.is_recorded
+
+    @property
+    def is_in_tool(self) -> bool:
+        outer = self.parent
+        while outer and (outer.span_kind != "tool" or outer.is_frameworks_step):
+            outer = outer.parent
+        return outer is not None
+
     @cached_property
     def session(self) -> OpenSession | None:
         own = self._own_recording

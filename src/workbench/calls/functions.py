@@ -31,7 +31,7 @@ class FunctionOptions:
     """The healing runner that watches it, if not the one around the caller."""
 
 
-class _Function:
+class KnownFunction:
     def __init__(self, function: Callable[..., Any], options: FunctionOptions) -> None:
         self.function, self.options = function, options
         self.inner = function.func if isinstance(function, functools.partial) else function
@@ -101,7 +101,9 @@ class FunctionCall(ToolCall):
     operation = None
     is_always_traced = is_on_thread = False
 
-    def __init__(self, known: _Function, args: Any, kwargs: Any, is_stream: bool = False) -> None:
+    def __init__(
+        self, known: KnownFunction, args: Any, kwargs: Any, is_stream: bool = False
+    ) -> None:
         options, function = known.options, known.function
         tool = options.name or getattr(function, "__name__", type(function).__name__)
         super().__init__(tool, known.by_name(args, kwargs), code=known.inner)
@@ -137,33 +139,35 @@ class FunctionCall(ToolCall):
         return {"output": self._shown if self.is_stream else result}
 
 
-def intercepted(function: F, options: FunctionOptions) -> F:
+def intercepted(
+    function: F, options: FunctionOptions, make: type[FunctionCall] = FunctionCall
+) -> F:
     if isinstance(function, staticmethod | classmethod):
-        return cast(F, type(function)(intercepted(function.__func__, options)))
+        return cast(F, type(function)(intercepted(function.__func__, options, make)))
     if not callable(function):
         raise TypeError(f"@effect takes a function, not {function!r}")
-    known = _Function(function, options)
+    known = KnownFunction(function, options)
 
     def plain(*args: Any, **kwargs: Any) -> Any:
-        call = FunctionCall(known, args, kwargs)
+        call = make(known, args, kwargs)
         call.may_defer = True
         runner = CallRunner(call, functools.partial(_result_or_awaitable, call))
         pause = runner.step()
         return _deferred(runner, pause.value) if pause else runner.result
 
     async def coroutine(*args: Any, **kwargs: Any) -> Any:
-        call = FunctionCall(known, args, kwargs)
+        call = make(known, args, kwargs)
         runner = CallRunner(call, call.real)
         await runner.astep()
         return runner.result
 
     def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        call = FunctionCall(known, args, kwargs, is_stream=True)
+        call = make(known, args, kwargs, is_stream=True)
         return (yield from CallRunner(call, lambda: relay(call, call.real())).items())
 
     @async_stream
     def async_generator(*args: Any, **kwargs: Any) -> CallRunner:
-        call = FunctionCall(known, args, kwargs, is_stream=True)
+        call = make(known, args, kwargs, is_stream=True)
         return CallRunner(call, lambda: arelay(call, call.real()))
 
     # SDKs put their async methods behind plain wrappers, and a recording has to be awaited alike.

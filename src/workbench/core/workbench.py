@@ -261,7 +261,8 @@ class Workbench:
         in `items`. Closing a generator early is no error. If a plain function returns a new
         generator, a Starlette `StreamingResponse` or a model's stream, its span lasts as long.
 
-        A replay runs a traced function again. To have it served, use `effect`.
+        A replay runs a traced function again. To have it served, use `effect`. One of kind "tool"
+        does stop at breakpoints, obeys `tools="serve"`, and is answered from a case's run.
 
         Args:
             name: The span's name. By default, the function's.
@@ -279,13 +280,18 @@ class Workbench:
         """
         if kind not in KINDS:
             raise unknown_kind(kind)
-        named = name is None or isinstance(name, str)
+        named, intercept = name is None or isinstance(name, str), None
+        if kind == "tool":
+            from workbench.calls.traced import traced_tool
+
+            intercept = traced_tool
         options = TraceOptions(
             lambda span_name, attributes: self.span(span_name, kind=kind, attributes=attributes),
             name if named else None,
             capture,
             self.journal.limits,
             self.journal.redactor,
+            intercept,
         )
 
         def decorate(target: Any) -> Any:

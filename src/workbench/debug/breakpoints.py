@@ -9,7 +9,7 @@ from typing import Self, get_args
 
 from workbench.calls.call import Call
 from workbench.calls.recording import OpenSession, RecordingContext
-from workbench.debug.pause import On, Pause, name_of
+from workbench.debug.pause import On, Pause, kind_of, name_of
 from workbench.journal.context import current_scopes
 from workbench.replay.effect import Effect
 
@@ -55,12 +55,12 @@ class Breakpoint:
         everything = "*" if tool is None and model is None else None
         self._patterns = {
             "tool": _pattern("tool", everything or tool),
-            "llm": _pattern("model", everything or model),
+            "model": _pattern("model", everything or model),
         }
         active.append(self)
 
     def holds_for(self, call: Call) -> bool:
-        pattern = self._patterns.get(call.span_kind or "")
+        pattern = self._patterns.get(kind_of(call) or "")
         if not (pattern and (pattern.fullmatch(name_of(call)) or _is_method(pattern, call))):
             return False
         if self.recording.journal.closed or not self.is_wanted():

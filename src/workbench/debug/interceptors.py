@@ -9,7 +9,7 @@ from workbench.calls.errors import Aborted, AbortedError, halt_in
 from workbench.calls.recording import current_recording
 from workbench.calls.runner import release
 from workbench.debug.breakpoints import Breakpoint, aborted, active
-from workbench.debug.pause import On, Pause, PauseDecision, name_of
+from workbench.debug.pause import On, Pause, PauseDecision, kind_of, name_of
 from workbench.debug.waiting import decision_at
 from workbench.interop.interceptors import CallSpan
 from workbench.journal.cells import current_cell
@@ -26,10 +26,12 @@ def _may_stop(call: Call) -> bool:
     if not (active or aborted) or call.is_incidental:
         return False
     if aborted and _why_aborted(call) is not None:
-        return call.span_kind in ("llm", "tool")
+        return kind_of(call) is not None
     replayer = None if call.is_recorded or call.session is None else call.session.replayer
-    if replayer and not replayer.runs_new_calls:
-        return False  # A framework's own tool, such as a handoff, runs in a replay too.
+    # A handoff runs in a replay too, and so does a traced function around a call that is served.
+    is_idle = replayer and (call.is_frameworks_step or call.name in replayer.wrappers)
+    if replayer and is_idle and not replayer.runs_new_calls:
+        return False
     return any(each.holds_for(call) for each in active.copy()) and not _is_inner(call)
 
 
@@ -66,7 +68,7 @@ def _why_aborted(call: Call) -> str | None:
 
 
 def _is_inner(call: Call) -> bool:
-    """A framework's tool around an effect of the same name is one call to a person."""
+    """A framework's tool, or a traced one, around an effect of the same name is one call to a person."""
     outer = call.parent
     if outer is None or outer.has_ended or outer.span_kind != call.span_kind:
         return False

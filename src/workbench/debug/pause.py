@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from workbench.calls.call import Call
+from workbench.calls.functions import FunctionCall
 from workbench.calls.kinds import ChatCall, ToolCall
 from workbench.debug import edits
 from workbench.debug.errors import PauseError
@@ -28,6 +29,13 @@ class PauseDecision(NamedTuple):
     """All of them, if any is changed."""
     changes: Mapping[str, Any] = {}
     """What was changed, for the record."""
+
+
+def kind_of(call: Call) -> Literal["model", "tool"] | None:
+    """To a breakpoint, a function is a tool whatever the kind of its span. None never stops."""
+    if call.span_kind == "llm":
+        return "model"
+    return "tool" if call.span_kind == "tool" or isinstance(call, FunctionCall) else None
 
 
 def name_of(call: Call) -> str:
@@ -65,7 +73,7 @@ class Pause:
     def __init__(self, call: Call, on: On, run_id: str, outcome: Any = None) -> None:
         self.id = secrets.token_hex(8)
         self.on, self.run_id = on, run_id
-        self.kind: Literal["model", "tool"] = "model" if call.span_kind == "llm" else "tool"
+        self.kind: Literal["model", "tool"] = kind_of(call) or "tool"
         self.name = name_of(call)
         """Of the model or the tool."""
         self.span_id = span.span_id if (span := current_span()) else None
@@ -113,7 +121,7 @@ class Pause:
     def actions(self) -> list[Action]:
         """Those that are possible now."""
         call, actions = self.call, list[Action](["resume", "step"])
-        if not call.is_recorded:
+        if call.is_frameworks_step:
             return [*actions, "abort"]  # A replay would not know of any change.
         # A tool's reader has had its items, and nothing can take their place.
         is_open = self.on == "call" or not (call.is_stream and self.kind == "tool")
@@ -184,7 +192,7 @@ class Pause:
         changes = {
             name: value for name, value in given.items() if value is not None and value != {}
         }
-        if changes and not call.is_recorded:
+        if changes and call.is_frameworks_step:
             raise PauseError(f"{self.name} is its framework's own step, and can't be changed.")
         if changes and self.on != "call" and action != "retry":
             raise PauseError("The call has been made. To make it again with changes, use retry.")

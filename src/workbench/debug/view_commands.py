@@ -7,17 +7,21 @@ import msgspec
 from msgspec import Struct
 from pydantic import PydanticUserError
 
+from workbench.analysis.state import RunState
 from workbench.calls.kinds import ChatCall
 from workbench.calls.message_shapes import read_messages
 from workbench.calls.messages import TextPart
 from workbench.calls.recording import recording_of
+from workbench.calls.traced import traced_tools
 from workbench.debug import breakpoints, edits
 from workbench.debug.errors import PauseError
 from workbench.debug.frames import NOT_KEPT, shown_variables
 from workbench.debug.pause import Action, On, Pause
 from workbench.errors import WorkbenchError
 from workbench.integrations.instrument import instrument
+from workbench.journal.records import CALL_ATTRIBUTE, EFFECT_ATTRIBUTE
 from workbench.journal.unstored import Unstored
+from workbench.replay.unserved import is_covered
 from workbench.tracing.failed_frames import kept_frames
 from workbench.values.lenient import as_dict, as_text
 from workbench.values.redaction import REDACTED
@@ -94,6 +98,8 @@ async def list_breakpoints(context: CommandContext, _: ListBreakpoints) -> list[
 
 @handlers.register(SetBreakpoint)
 async def set_breakpoint(context: CommandContext, asked: SetBreakpoint) -> list[BreakpointRow]:
+    if asked.tool is not None:
+        _check_stoppable(context, asked.tool)
     instrument(context.journal)
     recording, once = recording_of(context.journal), asked.tool is None and asked.model is None
     # One with a handler may decide without showing anything.
@@ -103,6 +109,18 @@ async def set_breakpoint(context: CommandContext, asked: SetBreakpoint) -> list[
     if str(new) in labels:
         new.remove()
     return _listed(context)
+
+
+def _check_stoppable(context: CommandContext, tool: str) -> None:
+    """A `with wb.span(…)` block, or another library's span, only tells of a call."""
+    spans = RunState.read(context.journal, context.run_id).spans
+    own = [span for span in spans if span.name.removeprefix("execute_tool ") == tool]
+    marks = {EFFECT_ATTRIBUTE, CALL_ATTRIBUTE}
+    is_call = any(is_covered(span) or not marks.isdisjoint(span.attributes) for span in own)
+    if own and not (is_call or tool in traced_tools):
+        raise PauseError(
+            f"{tool} is only a span, and can't be paused. Put @wb.effect on its function."
+        )
 
 
 @handlers.register(RemoveBreakpoint)

@@ -15,6 +15,10 @@ from workbench.calls.call import Call
 from workbench.calls.chain import Proceed, interceptor
 from workbench.calls.errors import Halt
 from workbench.calls.kinds import ToolCall
+from workbench.calls.traced import TracedCall
+from workbench.interop.interceptors import CallSpan
+from workbench.journal.records import CALL_ATTRIBUTE, SERVED_ATTRIBUTE
+from workbench.journal.secrets import key_of
 from workbench.replay.allowed import ToolPolicy, bare_name
 from workbench.replay.effect import Effect
 from workbench.replay.errors import RecordedError, ReplayError, ReplayMiss
@@ -22,6 +26,7 @@ from workbench.replay.matching import Verdict
 from workbench.values.canonical import canonical
 from workbench.values.classes import Classes
 from workbench.values.lenient import as_text
+from workbench.values.redaction import DEFAULT_REDACTOR
 
 TRACE_TOOLS_KEY = create_key("workbench-trace-tools")
 
@@ -45,10 +50,12 @@ class TraceTools:
     run: str
     answers: list[ToolAnswer]
     policy: ToolPolicy
+    live_steps: frozenset[str] = frozenset()
+    """The effects of kind `step` that are the task, or hold a model call."""
     _used: set[int] = field(default_factory=set)
 
     def anew(self) -> "TraceTools":
-        return TraceTools(self.run, self.answers, self.policy)
+        return TraceTools(self.run, self.answers, self.policy, self.live_steps)
 
     def answer_to(self, call: ToolCall, arguments: Any) -> ToolAnswer | None:
         """Equal calls get their answers in order, and then the last one again."""
@@ -85,16 +92,13 @@ def _defaults(call: Call) -> dict[str, Any]:
 def _applies(call: Call) -> bool:
     if is_given_up.get()():
         return call.span_kind in ("llm", "tool") and not call.is_incidental
-    is_tool = call.span_kind == "tool" and isinstance(call, ToolCall)
-    return bool(is_tool and get_value(TRACE_TOOLS_KEY) and call.recording and not _in_tool(call))
-
-
-def _in_tool(call: Call) -> bool:
-    """What a tool that may run does in turn is its own affair."""
-    outer = call.parent
-    while outer and not (outer.span_kind == "tool" and outer.is_recorded):
-        outer = outer.parent
-    return outer is not None
+    tools: Any = get_value(TRACE_TOOLS_KEY)
+    is_seen = tools and (call.recording or isinstance(call, TracedCall))
+    # What a tool that may run does in turn is its own affair.
+    if not (is_seen and isinstance(call, ToolCall)) or call.is_in_tool:
+        return False
+    is_leaf = call.span_kind == "step" and call.name not in tools.live_steps
+    return is_leaf or call.span_kind in ("tool", "retriever")
 
 
 @interceptor("cases", _applies)
@@ -102,12 +106,22 @@ def answer_from_trace(call: ToolCall, proceed: Proceed) -> Any:
     if is_given_up.get()():
         raise Halt(f"{call.name!r} was not called: its experiment was interrupted.")
     tools: Any = get_value(TRACE_TOOLS_KEY)
-    effect = call.observer(Effect) or Effect(call)
-    answer = tools.answer_to(call, effect.arguments)
+    effect = call.observer(Effect) or (Effect(call) if call.recording else None)
+    given = effect.arguments if effect else _redacted(call)
+    answer = tools.answer_to(call, given)
     if answer is None and tools.policy.runs(call.tool):
         return proceed()
-    effect.verdict = Verdict("served" if answer else "missed")
-    return effect.record(lambda: _serve(call, tools, answer, effect.arguments))
+    if effect:
+        effect.verdict = Verdict("served" if answer else "missed")
+        return effect.record(lambda: _serve(call, tools, answer, given))
+    if span := call.observer(CallSpan):
+        span.mark({SERVED_ATTRIBUTE if answer else CALL_ATTRIBUTE: True})
+    return _serve(call, tools, answer, given)
+
+
+def _redacted(call: Call) -> Any:
+    redactor = call.session.recording.journal.redactor if call.session else DEFAULT_REDACTOR
+    return key_of(call.name, call.canonical, redactor)[1]
 
 
 async def _serve(call: ToolCall, tools: TraceTools, answer: ToolAnswer | None, given: Any) -> Any:

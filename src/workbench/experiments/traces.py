@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
 from workbench.analysis.transcript.lines import lines_of
 from workbench.analysis.transcript.reading import read_transcript
@@ -17,7 +16,8 @@ from workbench.journal.annotation_store import AnnotationStore
 from workbench.journal.reader import Reader
 from workbench.replay.allowed import ToolPolicy, bare_name
 from workbench.replay.tape import Tape
-from workbench.values.lenient import decoded, first_text
+from workbench.replay.unserved import tool_name
+from workbench.values.lenient import decoded
 
 if TYPE_CHECKING:
     from workbench.core.run import Run
@@ -54,7 +54,11 @@ def traces_of(cases: Cases, own: Reader) -> dict[str, tuple[Reader, str]]:
 
 
 def tools_of(reader: Reader, run_id: str, policy: ToolPolicy) -> TraceTools:
-    return TraceTools(reader.find(run_id).name, list(_tool_answers(reader, run_id)), policy)
+    tape = Tape(reader, run_id)
+    roots = list(tape.state.spans.roots.values())
+    steps = (span for span in tape.state.spans if span.kind == "step" and span.id in tape.takes)
+    live = (s for s in steps if roots == [s] or any(each.kind == "llm" for each in s.subtree()))
+    return TraceTools(tape.name, list(_tool_answers(tape)), policy, frozenset(s.name for s in live))
 
 
 def dataset_members(reader: Reader, name: str) -> dict[str, str]:
@@ -100,20 +104,20 @@ def _input_and_output(reader: Reader, run_id: str) -> tuple[Any, Any]:
     return [{"role": each.role, "content": each.text} for each in history], answer
 
 
-def _tool_name(span: SpanState) -> str:
-    return first_text(span.attributes, "gen_ai.tool.name", "tool.name") or span.name
-
-
-def _tool_answers(reader: Reader, run_id: str) -> Iterator[ToolAnswer]:
+def _tool_answers(tape: Tape) -> Iterator[ToolAnswer]:
     """From its tools' spans, and for a tool that has none, from what the model was told."""
-    tape, known = Tape(reader, run_id), set()
+    reader, run_id, known = tape.reader, tape.run_id, set()
     for span in tape.state.spans:
-        told = span.exchange(reader.resolve) if span.kind == "tool" and span.end_status else None
         take, error = tape.takes.get(span.id), span.error.text if span.error else None
-        if told is None or (told.output is None and not (error or take)):
+        is_function = take is not None and take.start.kind == "function"
+        is_asked = span.kind == "tool" or (is_function and span.kind in ("retriever", "step"))
+        told = span.exchange(reader.resolve) if is_asked and span.end_status else None
+        if told is None or (
+            told.output is None and not (error or take or "output" in span.attributes)
+        ):
             continue
-        name, outer, effect = _tool_name(span), span.parent, None
-        if outer and outer.kind == "tool" and bare_name(_tool_name(outer)) == bare_name(name):
+        name, outer, effect = tool_name(span), span.parent, None
+        if outer and outer.kind == "tool" and bare_name(tool_name(outer)) == bare_name(name):
             continue  # A framework's tool around an effect is one call, with one answer.
         if take and (end := take.end):
             if end.outcome not in ("returned", "raised"):

@@ -12,6 +12,7 @@ from workbench.calls.chain import Observer, Proceed, interceptor
 from workbench.calls.errors import StreamClosed
 from workbench.calls.kinds import ToolCall
 from workbench.calls.recording import RecordingContext, instrumented
+from workbench.calls.traced import TracedCall
 from workbench.calls.usage import UNKNOWN, USAGE_ATTRIBUTE
 from workbench.interop.bridge import (
     BRIDGE,
@@ -39,12 +40,15 @@ from workbench.util.patching import guarded
 
 
 def _is_traced(call: Call) -> object:
-    return call.span_kind and (call.recording or (instrumented and not call.is_incidental))
+    is_wanted = call.recording or (instrumented and not call.is_incidental)
+    return (call.span_kind and is_wanted) or isinstance(call, TracedCall)
 
 
 @interceptor("trace", _is_traced)
 def trace_call(call: Call, proceed: Proceed) -> Awaitable[Any]:
     span = CallSpan(call)
+    if isinstance(call, TracedCall):
+        return proceed()
     guarded(span.adopt_or_export)()
     if span.bridged is None and call.recording:
         span.open_in_journal()
@@ -61,6 +65,8 @@ class CallSpan(Observer[Call]):
         super().__init__(call)
         self.then: list[Callable[[], None]] = []
         """Called after its end."""
+        if isinstance(call, TracedCall):
+            self._own = call.span
         around = get_current().get(SPAN_KEY) if call.may_stream else None
         self._around = around.span_id if isinstance(around, OpenSpan) else None
         if self._around:

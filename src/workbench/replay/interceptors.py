@@ -4,15 +4,31 @@ from typing import Any
 
 from workbench.calls.call import Call
 from workbench.calls.chain import Proceed, interceptor
+from workbench.calls.traced import TracedCall
+from workbench.journal.records import CALL_ATTRIBUTE
 from workbench.replay.cache import look_up, sampling_of
 from workbench.replay.effect import Effect
-from workbench.replay.errors import BudgetExceeded
+from workbench.replay.errors import BudgetExceeded, ReplayMiss
 from workbench.replay.matching import Verdict
 from workbench.util.patching import guarded
 
 
-@interceptor("replay", lambda call: call.recording and call.session and call.session.replayer)
+def _is_replayed(call: Call) -> object:
+    if isinstance(call, TracedCall):
+        return call.session and call.session.replayer and call.session.replayer.forbids_tools
+    return call.recording and call.session and call.session.replayer
+
+
+@interceptor("replay", _is_replayed)
 def replay(call: Call, proceed: Proceed) -> Any:
+    if isinstance(call, TracedCall) and call.session:
+        try:
+            call.session.replayer.admit_tool(call)
+        except ReplayMiss:
+            if call.span:
+                call.span.set_attribute(CALL_ATTRIBUTE, True)  # It has not run.
+            raise
+        return proceed()
     effect = Effect(call)
     return proceed() if effect.verdict.mode == "live" else effect.record(effect.serve)
 

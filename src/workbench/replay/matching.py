@@ -23,7 +23,7 @@ from workbench.values.redaction import REDACTED
 _MOST_COMPARED = 200
 # For `on_miss="next"`, which compares at every call, and not only at the first miss.
 _MOST_AHEAD = 50
-_NEVER_RUNS = "Replay with tools=None or a list of names to run it: tools='serve' runs no tool."
+NEVER_RUNS = "Replay with tools=None or a list of names to run it: tools='serve' runs no tool."
 
 
 class Lookup(NamedTuple):
@@ -104,7 +104,7 @@ class Matcher:
             and self._plan.tools.forbids(request.tool, nested=nested)
         ):
             verdict = Verdict(
-                "missed", miss=self._miss(request, self._nearest(request), _NEVER_RUNS)
+                "missed", miss=self._miss(request, self._nearest(request), NEVER_RUNS)
             )
         if verdict.mode == "live" and self.misses:
             # Else a retry or a fallback could turn a miss into a paid call.

@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import cached_property
 from typing import NoReturn
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from workbench.journal.journal import Journal
 from workbench.journal.payload import Payload
 from workbench.journal.records import (
     Content,
+    EffectKind,
     EffectMode,
     EffectStarted,
     MemoryItem,
@@ -27,13 +29,13 @@ from workbench.journal.secrets import key_of
 from workbench.journal.subscribers import MakeRecord, Subscribers
 from workbench.replay.copies import StateCopies
 from workbench.replay.errors import ReplayError, ReplayMiss
-from workbench.replay.matching import Lookup, Matcher, Verdict
+from workbench.replay.matching import NEVER_RUNS, Lookup, Matcher, Verdict
 from workbench.replay.outside import Outside
 from workbench.replay.plan import ReplayPlan
 from workbench.replay.report import EffectCall, OutsideAction, ReplayReport
 from workbench.replay.side_effects import Place, SideEffectReplayer
 from workbench.replay.tape import RecordedCall, ReplayRange, Tape
-from workbench.replay.unserved import Unserved, admit
+from workbench.replay.unserved import Unserved, admit, find_wrappers
 
 # How long a served call waits for a concurrent one that ended before it, at least and at most.
 _PATIENCE_SECONDS = (0.1, 1.0)
@@ -195,6 +197,21 @@ class Replayer:
     def runs_new_calls(self) -> bool:
         return self._matcher.forked or (self.plan.on_miss == "live" and self.plan.fork_seq is None)
 
+    @cached_property
+    def wrappers(self) -> set[str]:
+        return find_wrappers(self.tape)
+
+    @property
+    def forbids_tools(self) -> bool:
+        return self.plan.tools.never_runs
+
+    def admit_tool(self, call: Call) -> None:
+        """Raises a miss, unless a tool that is no effect may run."""
+        if self.plan.tools.forbids(call.name) and not (
+            call.is_in_tool or call.name in self.wrappers
+        ):
+            self.raise_miss(call.name, NEVER_RUNS, call.kind)
+
     def has(self, call: Call) -> bool:
         """Whether an equal call is waiting to be served."""
         key, arguments, _ = key_of(call.name, call.canonical, self.journal.redactor)
@@ -230,15 +247,17 @@ class Replayer:
             if isinstance(error, ReplayMiss):
                 self._matcher.misses.append(error)
 
-    def refuse(self, miss: ReplayMiss) -> None:
-        """Note a request that was not sent. Nothing of it is stored."""
+    def refuse(self, miss: ReplayMiss, kind: EffectKind = "http") -> None:
+        """Note a call that was not made, and is no effect. Nothing of it is stored."""
         with self.lock:
             self.fail(miss)
-            self._calls["missed"].append(EffectCall("", miss.name, "http", "missed"))
+            self._calls["missed"].append(EffectCall("", miss.name, kind, "missed"))
 
-    def raise_miss(self, name: str, reason: str) -> NoReturn:
-        """For an integration that finds, as a call is served, that it is another one."""
-        self.refuse(miss := ReplayMiss(f"No recorded result for {name!r}. {reason}", name=name))
+    def raise_miss(self, name: str, reason: str, kind: EffectKind = "http") -> NoReturn:
+        """Also for an integration that finds, as a call is served, that it is another one."""
+        self.refuse(
+            miss := ReplayMiss(f"No recorded result for {name!r}. {reason}", name=name), kind
+        )
         raise miss
 
     def began(self, start: EffectStarted, verdict: Verdict, log: RunLog, trace: str | None) -> None:

@@ -76,28 +76,40 @@ def _spans_without_effects(tape: Tape) -> Iterator[Unserved]:
     for span in tape.state.spans:
         if span.kind not in ("tool", "llm") or span.id in tape.takes or tape.is_in_effect(span.id):
             continue
-        if span.attributes.get(CALL_ATTRIBUTE) or (
-            span.end_status == "error" and _is_covered(span)
-        ):
+        if span.attributes.get(CALL_ATTRIBUTE) or (span.end_status == "error" and is_covered(span)):
             continue
-        below = list(span.subtree())
-        inside = [tape.takes[each.id] for each in below if each.id in tape.takes]
         if span.kind == "llm":
+            below = list(span.subtree())
+            inside = any(each.id in tape.takes for each in below)
             # A framework may wrap one span around another, or tell of a call beside its span.
             is_outer = any(each.kind == "llm" for each in below[1:])
             # The Agents SDK gives a span also to a stand-in for a model, which has no name.
-            is_stand_in = not span.facts.model and _is_covered(span, (OWN_SCOPE,))
-            is_free = _is_covered(span) and not (span.facts.usage or span.facts.is_unmetered)
+            is_stand_in = not span.facts.model and is_covered(span, (OWN_SCOPE,))
+            is_free = is_covered(span) and not (span.facts.usage or span.facts.is_unmetered)
             only_embeds = is_free and "embedding.model_name" in span.attributes
             if inside or is_outer or is_stand_in or only_embeds or _is_beside_its_call(tape, span):
                 continue
             yield Unserved(span.facts.model or span.name, False, span.start_seq, is_free)
-        elif not _is_covered(span, _ALWAYS_COVERED):
-            name = first_text(span.attributes, "gen_ai.tool.name", "tool.name") or span.name
-            told = span.exchange(tape.reader.resolve)
-            is_agent = any(each.kind == "agent" for each in span.children)
-            if not (is_agent or any(_is_call_of(tape, t, name, told.output) for t in inside)):
-                yield Unserved(bare_name(name), True, span.start_seq)
+        elif not (is_covered(span, _ALWAYS_COVERED) or _only_wraps(tape, span)):
+            yield Unserved(bare_name(tool_name(span)), True, span.start_seq)
+
+
+def tool_name(span: SpanState) -> str:
+    return first_text(span.attributes, "gen_ai.tool.name", "tool.name") or span.name
+
+
+def find_wrappers(tape: Tape) -> set[str]:
+    """The tools that are no effects, and need not be."""
+    spans = (span for span in tape.state.spans if span.kind == "tool" and span.id not in tape.takes)
+    return {span.name for span in spans if _only_wraps(tape, span)}
+
+
+def _only_wraps(tape: Tape, span: SpanState) -> bool:
+    """Whether a tool's work is an agent's, or that of an effect inside it."""
+    inside = [tape.takes[each.id] for each in span.subtree() if each.id in tape.takes]
+    name, output = tool_name(span), span.exchange(tape.reader.resolve).output
+    is_agent = any(each.kind == "agent" for each in span.children)
+    return is_agent or any(_is_call_of(tape, take, name, output) for take in inside)
 
 
 def _is_beside_its_call(tape: Tape, span: SpanState) -> bool:
@@ -105,7 +117,7 @@ def _is_beside_its_call(tape: Tape, span: SpanState) -> bool:
     return SCOPE_NAME in span.attributes and tape.has_model_call_during(span)
 
 
-def _is_covered(span: SpanState, scopes: tuple[str, ...] | None = None) -> bool:
+def is_covered(span: SpanState, scopes: tuple[str, ...] | None = None) -> bool:
     """Whether it is of a framework whose tools pass the chain."""
     known = scopes or (
         *_ALWAYS_COVERED,
@@ -143,7 +155,7 @@ def _is_in_frameworks_loop(tape: Tape, take: RecordedCall) -> bool:
         span = span.parent
     if span is None:
         return take.start.kind == "model"
-    return _is_covered(span) and not span.attributes.get(OWN_LOOP_ATTRIBUTE)
+    return is_covered(span) and not span.attributes.get(OWN_LOOP_ATTRIBUTE)
 
 
 def _last_results(tape: Tape, take: RecordedCall) -> list[ToolResultPart]:

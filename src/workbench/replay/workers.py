@@ -56,6 +56,9 @@ def _admit(journal: Journal, log: RunLog, name: str) -> None:
 class _NoReplayer:
     """Whatever needs the recording is a miss, so nothing runs live."""
 
+    forbids_tools = False
+    wrappers = frozenset[str]()
+
     def __init__(self, log: RemoteLog) -> None:
         self._log = log
 

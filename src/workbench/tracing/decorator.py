@@ -29,6 +29,8 @@ class TraceOptions:
     captures: bool
     limits: Limits
     redactor: Redactor
+    intercept: Callable[[Callable[..., Any], str | None], Callable[..., Any]] | None = None
+    """Given the function and `name`, it gives what to call inside the span."""
 
 
 def traced(function: F, options: TraceOptions) -> F:
@@ -66,7 +68,7 @@ class _Calls:
     """Turns one function's calls into spans."""
 
     def __init__(self, function: Callable[..., Any], options: TraceOptions) -> None:
-        self.function = function
+        self.function = options.intercept(function, options.name) if options.intercept else function
         self._options = options
         self._name = options.name or own_name(function)
         self._place = defining_place(function)

@@ -17,6 +17,7 @@ from workbench.debug.blame.suspects import Suspect, find_suspects, tools_of_fork
 from workbench.replay.allowed import ToolPolicy, Tools, bare_name
 from workbench.replay.errors import BudgetExceeded, ReplayError, ReplayMiss
 from workbench.replay.tape import Tape
+from workbench.replay.unserved import find_unserved
 
 if TYPE_CHECKING:
     from workbench.core.recording import Replay
@@ -49,6 +50,8 @@ class Search:
         self._forks: list[BlameFork] = []
         self._failure: type[Exception] | None = None
         """What the task raises when it is served the whole run."""
+        self._escaped: list[str] = []
+        """The forbidden tools that the last fork ran, as the chain does not see them."""
 
     async def run(self, max_forks: int, progress: Progress | None) -> Outcome:
         suspects = await self._reproduce()
@@ -64,6 +67,7 @@ class Search:
             self._forks.append(fork := await self._fork(places[position]))
             bisection.observe(position, fork.passed)
             await asyncio.sleep(0)  # A task that never awaits could not be interrupted.
+        stopped = self._reason_to_stop(max_forks) if self._escaped else stopped
         chances = bisection.probabilities.tolist()
         suspects = [replace(s, probability=p) for s, p in zip(suspects, chances, strict=True)]
         span_id = None if bisection.blamed is None else places[bisection.blamed]
@@ -72,6 +76,11 @@ class Search:
         return Outcome(self._run, span_id, max(chances), self._forks, suspects, stopped, served)
 
     def _reason_to_stop(self, max_forks: int) -> str:
+        if self._escaped:
+            return (
+                f"It stopped, because a fork ran {', '.join(map(repr, self._escaped))}, which may "
+                "not run and can't be held back. Put @wb.effect on its function."
+            )
         if len(self._forks) >= max_forks:
             return f"It stopped at max_forks={max_forks}."
         session = session_here(self._journal)
@@ -102,7 +111,9 @@ class Search:
 
     async def _fork(self, span_id: str | None) -> BlameFork:
         replay, output, error = await self._attempt(span_id)
-        fork = BlameFork(replay.run, span_id, None)
+        fork, tape = BlameFork(replay.run, span_id, None), Tape(self._journal, replay.run.id)
+        unserved = {each.name for each in find_unserved(tape) if each.is_tool}
+        self._escaped = sorted(filter(ToolPolicy(self._tools).forbids, unserved))
         if isinstance(error, ReplayMiss):
             return replace(fork, reason=self._describe_miss(replay, error))
         if error is not None:
