@@ -288,6 +288,26 @@ def test_a_fork_can_pause_at_its_first_live_call(wb, refund, paid, later):
     assert (forked.result()[1], paid) == ("Refunded 2", [1, 1, 1, 2, 1])
 
 
+def test_a_fork_pauses_at_each_tool_that_it_enters_and_then_at_its_call(wb, paid, later):
+    write = wb.effect("write", kind="llm")(lambda: "Dear customer")
+    settle = wb.effect("settle")(lambda amount: paid.append(amount) or write())
+    agent = wb.effect("agent", kind="agent")(lambda: [settle(500), settle(1)])
+
+    def fork():
+        with wb.replay(run, fork_at=wb.effects(run).span_id[2], pause=True):
+            agent()
+
+    with wb.record("first") as run:
+        agent()
+    paid.clear()
+    forked = later(fork)
+    assert (pause_of(wb).name, paid) == ("settle", [])
+    pause_of(wb).resume(arguments={"amount": 50})
+    assert pause_of(wb).name == "write"
+    pause_of(wb).resume()
+    assert (forked.result(20), paid) == (None, [50, 1])
+
+
 def test_a_view_never_sees_a_secret_nor_sends_its_mask(wb, refund, paid, later):
     key = "sk-ant-api03-" + "a1B2" * 20
     with wb.breakpoint():

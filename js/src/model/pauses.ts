@@ -74,15 +74,26 @@ function rowsOfCell(run: RunModel, { cell }: SpanRow): SpanRow[] {
     .filter((row) => row.cell === cell);
 }
 
+/** Innermost first. */
+function rowsAbove(run: RunModel, { id }: SpanRow): SpanRow[] {
+  const rows = [];
+  for (let node = run.tree.nodes.get(id)?.above; node; node = node.above) rows.push(node.latest);
+  return rows;
+}
+
+/** Never one inside another call that is not around `span`, as that would run again first. */
 export function callBefore(run: RunModel, span: SpanRow): SpanRow | undefined {
-  return rowsOfCell(run, span).findLast((row) => row.seq < span.seq && row.effect && isCall(row));
+  const open = new Set(rowsAbove(run, span));
+  const last = rowsOfCell(run, span).findLast(
+    (row) => row.seq < span.seq && row.effect && isCall(row),
+  );
+  return last && (rowsAbove(run, last).findLast((row) => row.effect && !open.has(row)) ?? last);
 }
 
 /** The names of the tools that ran from this span on, or around it. */
 export function toolsFrom(run: RunModel, span: SpanRow): string[] {
   const later = rowsOfCell(run, span).filter((row) => row.seq >= span.seq);
-  for (let node = run.tree.nodes.get(span.id)?.above; node; node = node.above)
-    later.push(node.latest);
+  later.push(...rowsAbove(run, span));
   return [...new Set(later.filter(({ kind }) => kind === "tool").map(toolName))];
 }
 

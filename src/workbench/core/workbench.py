@@ -705,7 +705,8 @@ class Workbench:
         Args:
             run: The recorded run, or its name or id.
             fork_at: The id of the span from which calls run live.
-            pause: Whether the first call that would run live waits, as at a `breakpoint`.
+            pause: Whether the fork's first call waits, as at a `breakpoint`. So does any call that
+                would run live before it, such as a tool that the fork is inside of.
             overrides: Results to serve in place of the recorded ones, by span id.
             on_miss: For a call that was not recorded: "raise" `ReplayMiss`, run it "live", or serve
                 the nearest of the "next" 50 recorded calls of that name, or of any model. The last

@@ -10,8 +10,8 @@ from typing import Self, get_args
 from workbench.calls.call import Call
 from workbench.calls.recording import OpenSession, RecordingContext
 from workbench.debug.pause import On, Pause, kind_of, name_of
-from workbench.journal.context import current_scopes
 from workbench.replay.effect import Effect
+from workbench.replay.tape import RecordedCall
 
 Names = str | Collection[str]
 
@@ -48,8 +48,8 @@ class Breakpoint:
         self.tool, self.model, self.is_listed = tool, model, True
         self.is_wanted: Callable[[], bool] = lambda: True
         """Asked at each call that it names. Once it is false, it is removed."""
-        self.until_decided = False
-        """Unlike one that holds `once`, it also stops the calls that come during its pause."""
+        self.ends_at: Callable[[Pause], bool] = lambda _: False
+        """It is removed once such a pause is decided, and stops the calls that come meanwhile."""
         self.present: Callable[[], bool] = lambda: recording.in_notebook
         """Shows a pause to a person, and tells whether it could."""
         everything = "*" if tool is None and model is None else None
@@ -95,18 +95,27 @@ class Breakpoint:
 
 
 def at_fork(session: OpenSession) -> Breakpoint:
-    """Holds each call of a replay that would run live, until one of them is decided."""
-    fork_seq = session.replayer.plan.fork_seq or 0
+    """Holds each call of a replay that would run live, until one from the fork on is decided."""
+    replayer = session.replayer
+    plan = replayer.plan
 
-    def is_past_fork(pause: Pause) -> bool:
+    def recorded(pause: Pause) -> RecordedCall | None:
         effect = pause.call.observer(Effect)
-        take = effect.verdict.take if effect and pause.call.session is session else None
-        is_within = any(scope.log is session.log for scope in current_scopes.get())
-        # A tool that the fork is inside of runs live too.
-        return is_within and not (take and take.start.seq < fork_seq)
+        return effect.verdict.take if effect else None
 
-    stop = Breakpoint(session.recording, when=is_past_fork)
-    stop.until_decided = True
+    def is_due(pause: Pause) -> bool:
+        own, take = pause.call.session, recorded(pause)
+        # An agent that the fork is inside of does nothing but make calls.
+        is_frame = pause.call.span_kind == "agent" and take in plan.entered and not is_last(pause)
+        return own is not None and own.replayer is replayer and not is_frame
+
+    def is_last(pause: Pause) -> bool:
+        if take := recorded(pause):
+            return take.start.seq >= (plan.fork_seq or 0)
+        return bool(replayer.runs_new_calls or not plan.tools.runs(pause.call.name))
+
+    stop = Breakpoint(session.recording, when=is_due)
+    stop.ends_at = is_last
     stop.is_wanted, stop.is_listed = lambda: not session.log.finished, False
     return stop
 

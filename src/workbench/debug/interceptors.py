@@ -151,7 +151,7 @@ async def _decision(call: Call, on: On, outcome: Any = None) -> PauseDecision:
             asked.append(each.handler)
             decision = await decision_at(pause, each)
             _carry_out(call, decision, each)
-        if each.until_decided and each.handler in asked:
+        if each.handler in asked and each.ends_at(pause):
             each.remove()
     return decision
 

@@ -14,6 +14,8 @@ class Rerun(BaseCommand, tag="debug.rerun"):
 
 class StepBack(BaseCommand, tag="debug.back"):
     pause: str
+    span: str
+    """Of the call to go back to."""
 
 
 @handlers.register(Rerun)
@@ -34,17 +36,8 @@ async def step_back(context: CommandContext, asked: StepBack) -> str:
     pause = find_pause(context, asked.pause)
     context.journal.flush()
     tape = Tape(context.journal, pause.run_id)
-    again = CellRerun(context.journal, tape, _call_before(tape, pause.span_id or ""))
+    again = CellRerun(context.journal, tape, asked.span)
     for each in again.wb.pauses():
         if each.run_id == pause.run_id:
             each.abort("It was given up, to step back.")
     return await asyncio.to_thread(again.start)
-
-
-def _call_before(tape: Tape, span: str) -> str:
-    if (own := tape.takes.get(span)) is not None:
-        for take in reversed(tape.takes.values()):
-            is_earlier = take.start.seq < own.start.seq and take.start.cell == own.start.cell
-            if is_earlier and (take.tool or take.is_model_call):
-                return take.id
-    raise ReplayError("Its cell has no recorded call before this one.")

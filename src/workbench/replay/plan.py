@@ -41,19 +41,19 @@ class ReplayPlan:
                     "effect. wb.effects(run) lists the effects."
                 )
             self.overrides[tape.takes[found]] = value
-        self._entered = {outer for take in self.overrides for outer in take.lineage()}
+        self.entered = {outer for take in self.overrides for outer in take.lineage()}
         """The effects that have to run, for the replay to get to something inside them."""
         self.retried = _lasting_failures(tape, self.ignored) if retry_errors else set()
         self.fork_seq: int | None = None
         if self.fork_at in tape.takes:
             self.fork_seq = tape.takes[self.fork_at].start.seq
-            self._entered.update(tape.takes[self.fork_at].lineage())
+            self.entered.update(tape.takes[self.fork_at].lineage())
         elif self.fork_at is not None:
             span = tape.spans[self.fork_at]
             self.fork_seq = span.seq
-            self._entered.update(take for take in tape.takes.values() if span in take.inside)
+            self.entered.update(take for take in tape.takes.values() if span in take.inside)
         around = {self.fork_at, *(take.id for take in self.overrides)}
-        for take in self._entered:
+        for take in self.entered:
             if take.tool and self.tools.forbids(take.tool) and take.id not in around:
                 raise ReplayError(
                     f"The fork or an override is inside the tool {take.tool!r}, which would have "
@@ -72,7 +72,7 @@ class ReplayPlan:
             return "served"
         if take.tool and self.tools.runs(take.tool):
             return "live"
-        runs = take in self._entered or take in self.retried or self.is_past_fork(take)
+        runs = take in self.entered or take in self.retried or self.is_past_fork(take)
         return "live" if runs else "served"
 
 

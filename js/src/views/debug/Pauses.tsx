@@ -1,6 +1,6 @@
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import * as format from "../../model/format";
-import { callBefore, type Pause, placeOf } from "../../model/pauses";
+import { callBefore, type Pause, placeOf, toolName } from "../../model/pauses";
 import type { RunModel } from "../../model/run";
 import type { Decide, Field, PauseDetail } from "../../protocol";
 import { CommandStatus, useCommand } from "../commands";
@@ -165,8 +165,8 @@ function Deciding({ pause, run }: { pause: Pause; run: RunModel }) {
         {before && (
           <button
             class="wb-button"
-            title={`Run the cell again, up to the call before. ${liveWords(run, before)}`}
-            onClick={() => back.send({ type: "debug.back", pause: pause.id })}
+            title={`Run the cell again, up to ${toolName(before)}`}
+            onClick={() => back.send({ type: "debug.back", pause: pause.id, span: before.id })}
           >
             <Icon name="back" /> Step back
           </button>
@@ -183,7 +183,7 @@ function Deciding({ pause, run }: { pause: Pause; run: RunModel }) {
         <CommandStatus of={deciding} doing="Deciding" />
         <CommandStatus of={back} doing="Running the cell again" />
       </div>
-      {before?.kind === "tool" && (
+      {before && (
         <p class="wb-note wb-text">If you step back: {liveWords(run, before)}</p>
       )}
     </>
