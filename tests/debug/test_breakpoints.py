@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
+from pydantic import BaseModel, Field
 
 from tests.calls.test_chain import each_form, outcome
 from tests.support.kernel import Kernel
@@ -237,6 +238,8 @@ def test_an_agent_that_swallows_an_abort_gets_no_further(wb, refund, paid):
     ("change", "told"),
     [
         ({"arguments": {"amount": "much"}}, "amount: Input should be a valid number"),
+        ({"arguments": {"amount": "NaN"}}, "amount: Input should be a valid number"),
+        ({"arguments": {"amount": True}}, "amount: Input should be a valid number"),
         ({"arguments": {"sum": 1}}, "no argument 'sum'. It has: amount, order"),
         ({"arguments": [1]}, "by name"),
         ({"messages": [{}]}, "takes no messages"),
@@ -248,8 +251,38 @@ def test_a_bad_edit_is_explained_and_the_call_waits_on(wb, refund, paid, later, 
         with pytest.raises(PauseError, match=told):
             pause_of(wb).resume(**change)
         assert paid == []
-        pause_of(wb).resume(arguments={"amount": "2.5"})
+        pause_of(wb).resume(arguments={"amount": 2.5})
     assert waiting.result() == "Refunded 2.5"
+
+
+def refusing(told, **arguments):
+    def handler(pause):
+        with pytest.raises(PauseError, match=told):
+            pause.resume(arguments=arguments)
+        pause.answer("Refused")
+
+    return handler
+
+
+async def test_an_edit_is_held_to_a_frameworks_schema(wb):
+    from langchain_core.tools import tool
+    from pydantic_ai import Agent
+
+    def pay(amount: float = Field(le=100)):
+        """Pay."""
+
+    class Limited(BaseModel):
+        amount: float = Field(le=100)
+
+    mail = tool("mail", args_schema=Limited, description="Mail.")(lambda amount: "Sent")
+    with (
+        wb.record("limits"),
+        wb.breakpoint(tool="*", handler=refusing("less than or equal to 100", amount=5000)),
+    ):
+        assert "Refused" in (await Agent("test", tools=[pay]).run("Pay")).output
+        assert mail.invoke({"amount": 5}) == "Refused"
+    with wb.record("model"), wb.breakpoint(handler=refusing("no argument 'model'", model="other")):
+        assert (await Agent("test").run("Hi")).output == "Refused"
 
 
 def test_time_paused_is_neither_latency_nor_a_stall(wb, refund):

@@ -48,6 +48,8 @@ class Call(chain.BaseCall):
     covers_requests = False
     """If so, the requests that it makes to get its answer are no calls of their own."""
     waits_for_person = False
+    takes_any_argument = False
+    """Whether a person may add one that it was not given."""
     is_stream = False
     """Its caller takes items, and no result."""
     may_stream = False
@@ -159,6 +161,10 @@ class Call(chain.BaseCall):
     def earlier_keys(self) -> Iterable[tuple[str, Any]]:
         """Each name and key that an earlier release may have stored it under."""
         return ()
+
+    def hints(self) -> Mapping[str, Any]:
+        """The types of its arguments, where the annotations of `code` are not what checks them."""
+        return {}
 
     def state(self) -> Mapping[str, Any]:
         """What it may change, by name. Names like `self.size` also tell calls apart."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
 
 from workbench.calls.call import Call
 from workbench.calls.kinds import ChatCall
@@ -30,18 +31,20 @@ _JSON_TYPES = {
 def with_arguments(call: Call, changes: Mapping[str, Any]) -> Any:
     if not (isinstance(changes, Mapping) and isinstance(call.arguments, dict)):
         raise PauseError("Arguments are changed by name, with a dict.")
-    if isinstance(call, ChatCall):
+    if call.takes_any_argument:
         return _sendable(call, {**call.arguments, **changes})
-    known, hints = {*call.arguments, *_parameters(call)}, hints_of(call)
+    known, hints = {*call.arguments, *_defaults(call)}, hints_of(call)
     if unknown := changes.keys() - known:
         raise PauseError(
             f"{call.name} has no argument {min(unknown)!r}. It has: {', '.join(sorted(known))}."
         )
-    checked = {
-        name: _checked(name, value, hints.get(name), call.arguments.get(name))
-        for name, value in changes.items()
-    }
-    return {**call.arguments, **checked}
+    arguments = dict(call.arguments)
+    for name, value in changes.items():
+        if isinstance(call, ChatCall) and name == call.history_field:
+            arguments = with_messages(call, arguments, value)
+        else:
+            arguments[name] = checked(name, value, hints.get(name), arguments.get(name))
+    return arguments
 
 
 def with_messages(call: Call, arguments: Any, messages: Any) -> Any:
@@ -75,33 +78,38 @@ def editable(call: Call, arguments: Any) -> Any:
 
 
 def hints_of(call: Call) -> dict[str, Any]:
+    """With their constraints, as a framework makes a tool's schema of them."""
+    hints: dict[str, Any] = {}
     with suppress(Exception):  # An annotation may name what is not there.
-        return (
-            typing.get_type_hints(inspect.unwrap(call.code), include_extras=True)
-            if call.code
-            else {}
-        )
-    return {}
+        if call.code:
+            hints = typing.get_type_hints(inspect.unwrap(call.code), include_extras=True)
+    for name, default in _defaults(call).items():
+        if isinstance(default, FieldInfo) and default.metadata:
+            hints[name] = typing.Annotated[hints.get(name, Any), *default.metadata]
+    return {**hints, **call.hints()}
 
 
-def _parameters(call: Call) -> list[str]:
-    """Those with a default, which a model may have left out. The others are the framework's."""
+def _defaults(call: Call) -> dict[str, Any]:
+    """A model may have left these out. The other parameters are the framework's."""
     with suppress(TypeError, ValueError):
         found = inspect.signature(call.code).parameters.values() if call.code else ()
-        return [each.name for each in found if each.default is not each.empty]
-    return []
+        return {each.name: each.default for each in found if each.default is not each.empty}
+    return {}
 
 
 def converted(name: str, value: Any, hint: Any) -> Any:
     """Raises `PydanticUserError` for a class that Pydantic knows nothing of."""
+    adapter = TypeAdapter(hint)
     try:
-        return TypeAdapter(hint).validate_python(value)
+        if _is_json(value):  # As its schema says: true is no number, and nor is "NaN".
+            return adapter.validate_json(msgspec.json.encode(value), strict=True)
+        return adapter.validate_python(value)
     except ValidationError as error:
         where, told = error.errors()[0]["loc"], error.errors()[0]["msg"]
         raise PauseError(f"{'.'.join(map(str, (name, *where)))}: {told}.") from None
 
 
-def _checked(name: str, value: Any, hint: Any, before: Any) -> Any:
+def checked(name: str, value: Any, hint: Any, before: Any) -> Any:
     if hint is not None:
         with suppress(PydanticUserError):
             made = converted(name, value, hint)

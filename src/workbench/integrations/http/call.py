@@ -62,7 +62,7 @@ class HttpCall(ChatCall):
     """Its `arguments` are the body."""
 
     kind: EffectKind = "http"
-    may_stream = True
+    may_stream = takes_any_argument = True
 
     def __init__(self, request: Request, recording: RecordingContext | None) -> None:
         super().__init__("", None)

@@ -49,7 +49,7 @@ def usage_of(message: Any) -> Usage | None:
 
 
 class _Generation(ChatCall):
-    is_always_traced = False
+    is_always_traced, takes_any_argument = False, True
 
     def __init__(self, model: Any, args: Any, kwargs: Any) -> None:
         self._settings = model._get_ls_params()  # noqa: SLF001

@@ -6,7 +6,7 @@ The methods that subclasses implement are wrapped, so that callbacks and validat
 import functools
 import threading
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -80,6 +80,10 @@ class _ToolUse(ToolCall):
 
     def earlier_keys(self) -> Iterable[tuple[str, Any]]:
         return [(self.name, canonical(self.arguments))] if self._answers else []
+
+    def hints(self) -> Mapping[str, Any]:
+        fields = getattr(self.owner.args_schema, "model_fields", {}).items()
+        return {name: field.rebuild_annotation() for name, field in fields}
 
     def from_stub(self, stub: Any) -> Any:
         return (stub, None) if self.owner.response_format == "content_and_artifact" else stub

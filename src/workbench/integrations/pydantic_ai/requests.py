@@ -46,6 +46,9 @@ class ModelRequestCall(ChatCall):
         names = ("messages", "model_settings", "model_request_parameters")
         return request_arguments(self.sender, *map(self.arguments.get, names))
 
+    def hints(self) -> Mapping[str, Any]:
+        return {"model_settings": dict[str, Any] | None}
+
     def prompt(self) -> Any:
         return _shown(self.arguments["messages"])
 
