@@ -70,7 +70,7 @@ export function Cockpit() {
     return (
       <>
         <Header run={run} />
-        <Pauses run={run} />
+        <Pauses key={`pauses ${run.head.run?.id}`} run={run} />
         <Guard key={run.head.run?.id}>
           <CompareWith head={run.head} />
         </Guard>
@@ -92,7 +92,7 @@ export function Cockpit() {
       <Notices run={run} />
       <InvocationBar key={`invocation ${run.head.run?.id}`} />
       <BreakpointList run={run} />
-      <Pauses run={run} />
+      <Pauses key={`pauses ${run.head.run?.id}`} run={run} />
       <PendingTools key={`tools ${run.head.run?.id}`} run={run} />
       <QuestionNotice run={run} />
       <div class="wb-nav">

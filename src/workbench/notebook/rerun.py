@@ -15,6 +15,7 @@ from IPython.core.interactiveshell import ExecutionResult
 
 from workbench.analysis.state import RunState
 from workbench.core.pickling import workbenches
+from workbench.core.recording import Replay
 from workbench.debug.waiting import is_watched
 from workbench.journal.journal import Journal
 from workbench.journal.origins import role_of
@@ -46,6 +47,12 @@ class CellRerun:
             raise ReplayError("The kernel no longer has the cell that made this call.")
         self._code: str = self._shell.transform_cell(self._source)
         self._begun: Future[str] = Future()
+        self._replay()  # It may refuse, and the caller has given nothing up yet.
+
+    def _replay(self) -> Replay:
+        replay = self.wb.replay(self._run, fork_at=self._span, cell=self._cell, pause=True)
+        replay.shows_pause = False  # The view that asked does.
+        return replay
 
     def start(self) -> str:
         """From another thread. Returns the id of the run that has paused, or has ended."""
@@ -99,9 +106,7 @@ class CellRerun:
     def _replaying(self) -> Iterator[None]:
         watched = is_watched.set(True)
         try:
-            replay = self.wb.replay(self._run, fork_at=self._span, cell=self._cell, pause=True)
-            replay.shows_pause = False  # The view that asked does.
-            with replay as fork:
+            with self._replay() as fork:
                 self._begun.set_result(fork.id)
                 yield
         except Exception as error:

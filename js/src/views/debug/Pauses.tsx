@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import * as format from "../../model/format";
 import { callBefore, type Pause, placeOf, toolName } from "../../model/pauses";
 import type { RunModel } from "../../model/run";
@@ -18,16 +18,31 @@ type Action = Decide["action"];
 export function Pauses({ run }: { run: RunModel }) {
   const { connection, host } = useSession();
   const open = [...(connection.run ?? run).all.pauses.open];
-  if (open.length === 0) return null;
+  // Stepping back ends the pause, so what became of it is shown until something else happens.
+  const back = useRerun();
+  const { pauses, cells } = (connection.run ?? run).all;
+  const [steppedAt, setSteppedAt] = useState("");
+  const now = `${pauses.all.size} ${cells.length}`;
+  const isNews = back.waiting || (back.state === "failed" && steppedAt === now);
+  const stepBack = (pause: string, span: string) => {
+    setSteppedAt(now);
+    back.send({ type: "debug.back", pause, span });
+  };
+  if (open.length === 0 && !isNews) return null;
   const waits = run.head.run?.status === "running" && !connection.lost.value && !host.readOnly;
   return (
     <section class="wb-pauses" aria-label="Paused calls">
       {open.slice(0, MOST_SHOWN).map((pause) => (
         <div key={pause.id} role="group" aria-label={`Paused ${placeOf(pause)} ${pause.name}`}>
           <Where pause={pause} lead={waits ? "Paused" : "It stopped while paused"} />
-          {waits && <Deciding pause={pause} run={run} />}
+          {waits && <Deciding pause={pause} run={run} stepBack={stepBack} />}
         </div>
       ))}
+      {isNews && (
+        <div>
+          <CommandStatus of={back} doing="Running the cell again" />
+        </div>
+      )}
       {open.length > MOST_SHOWN && (
         <p class="wb-note">{format.number(open.length - MOST_SHOWN)} more wait their turn.</p>
       )}
@@ -50,11 +65,16 @@ function Where({ pause, lead }: { pause: Pause; lead: string }) {
 
 const NOTHING = { edits: {} as Record<string, string>, giving: null as Action | null, value: "" };
 
-function Deciding({ pause, run }: { pause: Pause; run: RunModel }) {
+interface DecidingProps {
+  pause: Pause;
+  run: RunModel;
+  stepBack(pause: string, span: string): void;
+}
+
+function Deciding({ pause, run, stepBack }: DecidingProps) {
   const inspection = useLookup<PauseDetail>({ type: "debug.inspect", pause: pause.id });
   const [draft, setDraft, settle] = useDraft(`pause ${pause.id}`, NOTHING);
   const deciding = useCommand();
-  const back = useRerun();
   useEffect(() => void (deciding.state === "done" && settle()), [deciding.state]);
   const detail = inspection.result;
   const fields = useRef<HTMLDivElement>(null);
@@ -166,7 +186,7 @@ function Deciding({ pause, run }: { pause: Pause; run: RunModel }) {
           <button
             class="wb-button"
             title={`Run the cell again, up to ${toolName(before)}`}
-            onClick={() => back.send({ type: "debug.back", pause: pause.id, span: before.id })}
+            onClick={() => stepBack(pause.id, before.id)}
           >
             <Icon name="back" /> Step back
           </button>
@@ -181,7 +201,6 @@ function Deciding({ pause, run }: { pause: Pause; run: RunModel }) {
         {opener("fail", "Fail…")}
         {button("abort", "close", "Abort", "Stop the agent")}
         <CommandStatus of={deciding} doing="Deciding" />
-        <CommandStatus of={back} doing="Running the cell again" />
       </div>
       {before && (
         <p class="wb-note wb-text">If you step back: {liveWords(run, before)}</p>
