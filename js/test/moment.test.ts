@@ -158,8 +158,8 @@ test("the code of a fork holds no recorded text", () => {
 test("the code of a fork is a magic for a cell, and a command for a script", () => {
   const [run, fork] = [{ id: "ab12", script: "agent.py" }, "ab12 --fork-at cd34 --pause"];
   expect(forkCode(run, span("cd34", { cell: 3 }))).toBe(`%workbench replay ${fork}`);
-  expect(forkCode(run, span("cd34", { cell: null }))).toBe(
-    `workbench run agent.py --replay ${fork}`,
+  expect(forkCode(run, span("cd34", { cell: null }), "'my runs'")).toBe(
+    `workbench run agent.py --replay ${fork} --store 'my runs' --`,
   );
 });
 

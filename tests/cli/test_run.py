@@ -132,3 +132,26 @@ def test_a_scripts_own_recording_does_not_escape_the_replay(run):
     refused = run(source, "--replay", "bot.py")
     assert (refused.returncode, refused.stdout) == (1, "")
     assert "Another workbench is replaying" in refused.stderr
+
+
+def test_a_script_that_records_itself_in_the_store_is_forked_and_paused(run, tmp_path):
+    source = """
+import sys, threading, time, workbench
+wb = workbench.Workbench(store="store")
+def person():
+    while not wb.pauses():
+        time.sleep(0.01)
+    wb.pauses()[0].resume(arguments={"amount": 7})
+threading.Thread(target=person, daemon=True).start()
+with wb.record("bot"):
+    price = wb.effect("look")(lambda item: print("looked"))(sys.argv[1])
+    wb.effect("pay")(lambda amount: print("paid", amount))(price)
+    wb.workspace.write("receipt.txt", "Paid")
+"""
+    with Workbench(store=tmp_path / "store") as wb, wb.record("bot") as first:
+        wb.effect("pay")(lambda amount: None)(wb.effect("look")(lambda item: 5)("tea"))
+        fork = "--replay", first.id, "--fork-at", wb.effects(first).span_id[1], "--pause"
+    forked = run(source, *fork, "--store", "store", "--", "tea")
+    assert (forked.returncode, forked.stdout) == (0, "paid 7\n"), forked.stderr
+    with Workbench(store=tmp_path / "store") as wb:
+        assert not wb.workspace.list()

@@ -46,6 +46,8 @@ class Breakpoint:
         self.id, self.recording, self.once = secrets.token_hex(8), recording, once
         self.on, self.when, self.handler, self.timeout = on, when, handler, timeout
         self.tool, self.model, self.is_listed = tool, model, True
+        self.is_for_all = False
+        """Whether it also holds for the calls that other workbenches record."""
         self.is_wanted: Callable[[], bool] = lambda: True
         """Asked at each call that it names. Once it is false, it is removed."""
         self.ends_at: Callable[[Pause], bool] = lambda _: False
@@ -66,7 +68,12 @@ class Breakpoint:
         if self.recording.journal.closed or not self.is_wanted():
             self.remove()
             return False
-        return call.recording in (None, self.recording)
+        return self.is_for_all or call.recording in (None, self.recording)
+
+    def recording_of(self, call: Call) -> RecordingContext:
+        """The one that shows the pause."""
+        own = call.session.recording if self.is_for_all and call.session else None
+        return own or self.recording
 
     def remove(self) -> bool:
         """Calls that it has paused stay so. Returns whether it was still set."""
@@ -115,7 +122,7 @@ def at_fork(session: OpenSession) -> Breakpoint:
         return bool(replayer.runs_new_calls or not plan.tools.runs(pause.call.name))
 
     stop = Breakpoint(session.recording, when=is_due)
-    stop.ends_at = is_last
+    stop.ends_at, stop.is_for_all = is_last, True
     stop.is_wanted, stop.is_listed = lambda: not session.log.finished, False
     return stop
 

@@ -6,7 +6,7 @@ from typing import Any
 from workbench.calls.call import Call
 from workbench.calls.chain import Proceed, interceptor
 from workbench.calls.errors import Aborted, AbortedError, halt_in
-from workbench.calls.recording import current_recording
+from workbench.calls.recording import RecordingContext, current_recording
 from workbench.calls.runner import release
 from workbench.debug.breakpoints import Breakpoint, aborted, active
 from workbench.debug.pause import On, Pause, PauseDecision, kind_of, name_of
@@ -144,7 +144,7 @@ async def _decision(call: Call, on: On, outcome: Any = None) -> PauseDecision:
     for each in active.copy():
         if each.on != on or not each.holds_for(call):
             continue
-        pause = Pause(call, on, each.recording.journal.log().id, outcome)
+        pause = Pause(call, on, each.recording_of(call).journal.log().id, outcome)
         if not (_is_met(each, pause) and (not each.once or each.remove())):
             continue
         if each.handler not in asked and decision.action in ("resume", "step"):
@@ -160,7 +160,7 @@ def _carry_out(call: Call, decision: PauseDecision, stop: Breakpoint) -> None:
     if decision.action == "abort":
         raise AbortedError(decision.value)
     if decision.action == "step":
-        _stop_at_next(stop)
+        _stop_at_next(stop, stop.recording_of(call))
     if decision.arguments is not None:
         call.change(decision.arguments)
         if span := call.observer(CallSpan):
@@ -176,15 +176,15 @@ def _is_met(breakpoint: Breakpoint, pause: Pause) -> bool:
         ) from error
 
 
-def _stop_at_next(last: Breakpoint) -> None:
-    journal, cell = last.recording.journal, current_cell.get()
+def _stop_at_next(last: Breakpoint, recording: RecordingContext) -> None:
+    journal, cell = recording.journal, current_cell.get()
     log = journal.log()
 
     def is_own(_: Pause) -> bool:
         return journal.log_here() is log
 
     options: dict[str, Any] = {"when": is_own, "handler": last.handler, "timeout": last.timeout}
-    step = Breakpoint(last.recording, **options, once=True)
+    step = Breakpoint(recording, **options, once=True)
     # If the agent makes no more calls, the next cell's must not be stopped.
     step.is_wanted = lambda: (
         not log.finished and (current_cell.get() is cell or journal.log_here() is not log)

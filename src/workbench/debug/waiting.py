@@ -31,7 +31,7 @@ is_watched: ContextVar[bool] = ContextVar("workbench_watched", default=False)
 
 
 async def decision_at(pause: Pause, stop: Breakpoint) -> PauseDecision:
-    call, recording, shown_before = pause.call, stop.recording, _last_shown()
+    call, recording, shown_before = pause.call, stop.recording_of(pause.call), _last_shown()
     told = {"pause": pause.id, "on": pause.on, "kind": pause.kind, "name": pause.name}
     breakpoints.pauses[pause] = recording
     try:

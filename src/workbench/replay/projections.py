@@ -1,11 +1,18 @@
-"""The texts of a model call, for the view in which they are edited and resent."""
+"""What a view needs to resend a model call, or to give the command for a fork."""
+
+from shlex import quote
 
 from workbench.journal.reader import Reader
 from workbench.views.clipping import shorten
 from workbench.views.details import FULL_SIZE
 from workbench.views.projections import answers
-from workbench.views.protocol.replies import EditableText, Prompt
-from workbench.views.protocol.requests import PromptRequest
+from workbench.views.protocol.replies import Data, EditableText, Prompt
+from workbench.views.protocol.requests import PromptRequest, StoreRequest
+
+
+@answers.register(StoreRequest)
+def store(reader: Reader, run_id: str, ask: StoreRequest) -> Data:
+    return Data(quote(reader.store.shown) if reader.store.location else None)
 
 
 @answers.register(PromptRequest)

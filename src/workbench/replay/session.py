@@ -43,6 +43,13 @@ class SessionTraits(NamedTuple):
 sessions: weakref.WeakValueDictionary[str, "Session"] = weakref.WeakValueDictionary()
 
 
+def _replay_of_store(recording: RecordingContext) -> OpenSession | None:
+    """Another workbench's on the same store, as when `workbench run` replays a script."""
+    other, location = session_here(), recording.journal.store.location
+    is_same = other and location and other.recording.journal.store.location == location
+    return other if is_same and other and other.replayer else None
+
+
 class Session:
     """A recording. One inside another keeps that one's budget, and its replay."""
 
@@ -63,7 +70,7 @@ class Session:
         sees_requests: bool = False,
     ) -> None:
         install_integrations()
-        outer = session_here(recording.journal)
+        outer = session_here(recording.journal) or _replay_of_store(recording)
         self.recording = recording
         self.log = log
         self.key = log.id
@@ -104,7 +111,7 @@ class Session:
         elif (other := session_here()) and other.replayer and not other.log.finished:
             raise ReplayError(
                 "Another workbench is replaying, and the calls of this recording would run live. "
-                "Record with that workbench, or outside its replay."
+                "Record with that workbench or its store, or outside its replay."
             )
 
     def for_worker(self) -> Callable[..., "Session"]:
@@ -184,8 +191,8 @@ class ReplaySession(Session):
         super().close()
 
     def _log_here(self) -> RunLog:
-        inner = session_here(self.recording.journal)
-        return inner.log if inner and inner.replayer is self.replayer else self.log
+        around = (session_here(), session_here(self.recording.journal))
+        return next((s.log for s in around if s and s.replayer is self.replayer), self.log)
 
     @property
     def halt(self) -> Exception | None:

@@ -1,10 +1,10 @@
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { forkCode } from "../../model/fork";
 import { toolsFrom } from "../../model/pauses";
 import type { RunModel } from "../../model/run";
 import type { SpanRow } from "../../protocol";
 import { type Commanding, CommandStatus, useCommand } from "../commands";
-import { useSession } from "../context";
+import { useAsking, useSession } from "../context";
 import { Copy } from "../Copy";
 import { Icon } from "../Icon";
 
@@ -31,10 +31,13 @@ export function RerunFromHere({ run, span }: { run: RunModel; span: SpanRow }) {
   const { host } = useSession();
   const rerun = useRerun();
   const live = useMemo(() => liveWords(run, span), [run.tree.size, span.id]);
-  const code = run.head.run && run.head.replayable ? forkCode(run.head.run, span) : null;
+  const inCell = span.cell !== null;
+  const { ask, answer } = useAsking();
+  useEffect(() => void (inCell || host.readOnly || ask({ type: "store" })), [inCell]);
+  const store = answer?.type === "data" && answer.data ? String(answer.data) : undefined;
+  const code = run.head.run && run.head.replayable ? forkCode(run.head.run, span, store) : null;
   // Its cell or script runs a whole experiment. The Experiments view reruns one case.
   if (!code || run.head.run?.role) return null;
-  const inCell = span.cell !== null;
   const isDirect = inCell && !host.readOnly && rerun.state !== "unowned";
   return (
     <div class="wb-card" role="group" aria-label="Rerun from here">
@@ -51,7 +54,8 @@ export function RerunFromHere({ run, span }: { run: RunModel; span: SpanRow }) {
       ) : (
         <>
           <div class="wb-chips">
-            To rerun from here{inCell ? ", run this in a cell, and then the agent’s cell:" : ":"}
+            To rerun from here, run this{" "}
+            {inCell ? "in a cell, and then the agent’s cell:" : "with the script’s arguments at its end:"}
             <Copy label="Copy the command" text={() => code} />
           </div>
           <pre>{code}</pre>

@@ -93,6 +93,10 @@ class PromptRequest(Struct, tag="prompt"):
     span: str
 
 
+class StoreRequest(Struct, tag="store"):
+    """For the store as a word of a shell command. No frame has it, since frames are saved."""
+
+
 class CompareRequest(Struct, tag="compare"):
     """For how the run shown differs from this one."""
 
@@ -164,6 +168,7 @@ class Request(Struct):
         | OpenRequest
         | ExportRequest
         | PromptRequest
+        | StoreRequest
         | CompareRequest
         | StepRequest
         | CommandRequest
