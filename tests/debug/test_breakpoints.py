@@ -79,6 +79,20 @@ async def test_a_decision_is_replayed_without_stopping(wb, function, handler, ex
     assert again.report().matched
 
 
+@each_form
+async def test_an_abort_is_replayed_and_is_no_error_to_retry(wb, function):
+    tool = wb.effect(function)
+    with (
+        pytest.raises(Aborted),
+        wb.record("aborted") as run,
+        wb.breakpoint(handler=lambda pause: pause.abort("Too much")),
+    ):
+        await outcome(tool(1))
+    with pytest.raises(Aborted, match="Too much"), wb.replay(run, retry_errors=True) as again:
+        await outcome(tool(1))
+    assert again.report().matched
+
+
 @pytest.mark.parametrize(
     ("where", "stops"),
     [

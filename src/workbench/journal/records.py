@@ -314,6 +314,7 @@ class EffectEnded(BaseRecord, frozen=True, tag="effect.end"):
     """`abandoned`: a stream that its reader left. `cancelled`: stopped from outside."""
     result: Any = None
     error: Any = None
+    """What it raised. Of one that was cancelled by an abort at a breakpoint: why."""
     items: Any = None
     """A stream's items, as a list."""
     item_times: list[int] = []

@@ -8,7 +8,7 @@ from opentelemetry.context import attach, get_current, set_value
 
 from workbench.calls.call import Call
 from workbench.calls.chain import Observer, Proceed
-from workbench.calls.errors import StreamClosed, halt_in
+from workbench.calls.errors import Aborted, StreamClosed, halt_in
 from workbench.interop.interceptors import CallSpan
 from workbench.journal.context import EFFECT_KEY, current_span
 from workbench.journal.ids import new_span_id
@@ -126,7 +126,7 @@ class Effect(Observer[Call]):
         stored = encoder.encode(
             result, call.to_stored if error is None and not call.is_stream else None
         )
-        failure = encoder.encode(error if outcome == "raised" else None)
+        failure = encoder.encode(error if outcome == "raised" else _abort_in(error))
         items = self._items if call.is_stream or call.has_begun else None
         altered = self._serving.altered if self._serving else None
         if items and redactor.enabled and redactor.hider.in_items(items):
@@ -162,6 +162,11 @@ def _fingerprints(call: Call) -> dict[str, str]:
         for name, value in state.items()
         if str(name).startswith("self.") or not isinstance(value, str | int | float | None)
     }
+
+
+def _abort_in(error: BaseException | None) -> str | None:
+    found = halt_in(error) or error
+    return str(found) if isinstance(found, Aborted) else None
 
 
 def _outcome(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from workbench.calls.call import Call
 from workbench.calls.chain import Observer
+from workbench.calls.errors import AbortedError
 from workbench.calls.runner import begin, defer, emit
 from workbench.journal.records import EffectEnded
 from workbench.replay.decoding import decode
@@ -51,6 +52,11 @@ class Serving:
             await self._wait(*turn)
         if end is None:
             return await self._override(self._replayer.plan.overrides[self._take])
+        if end.outcome == "cancelled" and end.error is not None:
+            aborted = AbortedError(self._decoded(end.error, "error"))
+            if call.session:
+                call.session.stopped_by = aborted
+            raise aborted
         if end.outcome == "cancelled":
             if not call.is_blocking or getattr(call, "may_change_thread", False):
                 lasted = (end.time - self._take.start.time) / 1e9
