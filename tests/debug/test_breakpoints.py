@@ -517,3 +517,17 @@ def test_a_rerun_finds_its_cell_or_none_after_the_history_is_reset(notebook):
     assert "mail" in notebook.evaluate("CellRerun(wb.journal, tape, mailed)._source")
     failed = notebook.run("CellRerun(wb.journal, tape, paid)", check=False)
     assert "no longer has the cell" in failed.traceback
+
+
+def test_a_rerun_that_cannot_work_is_refused_before_it_begins(notebook):
+    notebook.run_all(
+        "from workbench.notebook.rerun import CellRerun\nfrom workbench.replay.tape import Tape",
+        "def rerun(run):\n    tape = Tape(wb.journal, run.id)\n"
+        "    CellRerun(wb.journal, tape, [*tape.takes][-1])",
+        "pay = wb.effect('pay')(lambda: 1)",
+        "with wb.record('ada') as ada: pay()\nwith wb.record('bob') as bob: pay()",
+        "with wb.record('wired') as wired: wb.trace('wire', kind='tool')(int)(); pay()",
+        "rerun(ada)",
+    )
+    assert "in the run 'ada' first" in notebook.run("rerun(bob)", check=False).traceback
+    assert "result for the tool 'wire'" in notebook.run("rerun(wired)", check=False).traceback

@@ -19,12 +19,24 @@ from workbench.core.recording import Replay
 from workbench.debug.waiting import is_watched
 from workbench.journal.journal import Journal
 from workbench.journal.origins import role_of
+from workbench.journal.records import EffectStarted, SpanStarted
 from workbench.replay.errors import ReplayError
 from workbench.replay.tape import Tape
 
 _POLL_SECONDS = 0.02
 
 waiting: dict[str, "CellRerun"] = {}
+
+
+def _other_run_before(journal: Journal, since: int, span: SpanStarted, own: str) -> str | None:
+    """The name of a run that has a call of the span's cell, from before the span."""
+    for run_id in reversed(journal.written):
+        info = journal.info(run_id) if run_id != own else None
+        if info and info.started_at < span.time and info.updated_at >= since:
+            calls = (each for each in journal.read(run_id) if isinstance(each, EffectStarted))
+            if any(each.cell == span.cell and since <= each.time < span.time for each in calls):
+                return info.name
+    return None
 
 
 class CellRerun:
@@ -45,6 +57,11 @@ class CellRerun:
         self._source: str = next((each for each in sources if redact(each).strip() == wanted), "")
         if not self._source:
             raise ReplayError("The kernel no longer has the cell that made this call.")
+        if other := _other_run_before(journal, own[-1].time, began, self._run):
+            raise ReplayError(
+                f"Its cell made calls in the run {other!r} first, and only one run can be served. "
+                "Give this run a cell of its own, or use wb.replay(run, fork_at=…, pause=True)."
+            )
         self._code: str = self._shell.transform_cell(self._source)
         self._begun: Future[str] = Future()
         self._replay()  # It may refuse, and the caller has given nothing up yet.
