@@ -398,6 +398,17 @@ def test_one_breakpoint_lets_no_call_past_another(wb, refund, paid):
         assert (refund("a", 500), paid) == ("Held 100", [])
 
 
+@pytest.mark.parametrize(("on", "action"), [("call", Pause.resume), ("result", Pause.retry)])
+def test_no_edit_gets_past_a_guard(wb, refund, paid, on, action):
+    with (
+        wb.breakpoint(when=lambda pause: pause.arguments["amount"] > 100, handler=Pause.abort),
+        wb.breakpoint(on=on, handler=lambda pause: action(pause, arguments={"amount": 900})),
+        pytest.raises(Aborted),
+    ):
+        refund("a", 1)
+    assert 900 not in paid
+
+
 def test_a_person_is_asked_once_however_many_breakpoints_hold(wb, refund, later):
     with wb.breakpoint(tool="refund"):
         waiting = later(lambda: [refund("a"), refund("b"), wb.effect("log")(lambda: 1)()])

@@ -99,10 +99,10 @@ async def stop(call: Call, proceed: Proceed) -> Any:
 
 
 async def _pass(call: Call, proceed: Proceed) -> Any:
-    decision, result = await _decision(call, "call"), None
-    if decision.action in ("answer", "fail"):
-        return await _stand_in(call, decision)
     while True:
+        decision, result = await _decision(call, "call"), None
+        if decision.action in ("answer", "fail"):
+            return await _stand_in(call, decision)
         stops_later = any(each.on != "call" and each.holds_for(call) for each in active.copy())
         # The reader must not get an answer that may yet be replaced.
         call.held = [] if stops_later and call.span_kind == "llm" else None
@@ -141,16 +141,21 @@ async def _after(call: Call, result: Any, error: Exception | None) -> PauseDecis
 async def _decision(call: Call, on: On, outcome: Any = None) -> PauseDecision:
     """It goes on only if each handler, and a person if one is due, lets it. An abort is raised."""
     decision, asked = PauseDecision("resume"), list[object]()
-    for each in active.copy():
+    waiting, unmet = active.copy(), list[Breakpoint]()
+    for each in waiting:
         if each.on != on or not each.holds_for(call):
             continue
         pause = Pause(call, on, each.recording_of(call).journal.log().id, outcome)
         if not (_is_met(each, pause) and (not each.once or each.remove())):
+            unmet += [] if each.once else [each]
             continue
         if each.handler not in asked and decision.action in ("resume", "step"):
             asked.append(each.handler)
             decision = await decision_at(pause, each)
             _carry_out(call, decision, each)
+            if decision.arguments is not None and on == "call":
+                waiting += unmet  # The edit may meet their conditions.
+                unmet.clear()
         if each.handler in asked and each.ends_at(pause):
             each.remove()
     return decision
