@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from tests.calls.test_chain import each_form, outcome
 from tests.support.kernel import Kernel
 from tests.support.waiting import wait_until
-from workbench import Aborted, HealingConfig, Pause, PauseError, Workbench
+from workbench import Aborted, ChatCall, HealingConfig, Pause, PauseError, Workbench
 from workbench.journal.commands import PendingCommand
 
 
@@ -366,6 +366,48 @@ def test_a_view_never_sees_a_secret_nor_sends_its_mask(wb, refund, paid, later):
         assert "holds a secret" in command(wb, **decide, edits={"order": f"{shown}!"}).message
         assert command(wb, **decide, edits={"amount": "4"}).state == "done"
     assert (waiting.result(), paid) == ("Refunded 4", [4])
+
+
+def test_a_view_shows_what_the_user_said_in_a_long_prompt_and_names_the_rest(wb, later):
+    photo = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    said = [
+        {"role": "system", "content": "Be brief"},
+        {"role": "user", "content": [{"type": "text", "text": "It broke"}, photo]},
+    ]
+    for page in range(20):
+        asked = {"id": f"c{page}", "function": {"name": f"read_{page}", "arguments": '{"n": 1}'}}
+        said.append(answer := {"role": "assistant", "tool_calls": [asked]})
+        said.append({"role": "tool", "tool_call_id": f"c{page}", "content": '{"found": false}'})
+    with wb.breakpoint(on="result"):
+        later(lambda: ChatCall("gpt-4o", {"messages": said}).run(lambda: answer))
+        asked = {"type": "debug.inspect", "pause": pause_of(wb).id}
+        detail = command(wb, **asked).result
+        assert len(command(wb, **asked, newest=50).result["fields"]) == 23
+    assert [(f["left_out"], f["label"], f["hint"] or f["text"]) for f in detail["fields"]] == [
+        (0, "system", "Be brief"),
+        (0, "user", "It broke"),
+        (0, "user", "[image/png]"),
+        (18, "tool", "read_18"),
+        (0, "tool", "read_19"),
+    ]
+    assert detail["outcome"] == 'read_19({"n":1})'
+
+
+@pytest.mark.parametrize(("typed", "note"), [("dented", "dented"), ("12", "12"), ('"a"', "a")])
+def test_a_view_takes_plain_text_for_an_optional_one_and_shows_no_base64(wb, later, typed, note):
+    @wb.effect
+    def file(photo: str, note: str | None = None):
+        return note
+
+    with wb.breakpoint():
+        waiting = later(file, "data:image/png;base64," + "AbCd" * 1000)
+        pause = pause_of(wb).id
+        photo = command(wb, type="debug.inspect", pause=pause).result["fields"][0]
+        assert (photo["text"], photo["is_editable"]) == ("[image/png, 3.0 kB]", False)
+        command(
+            wb, type="debug.decide", pause=pause, action="resume", value="", edits={"note": typed}
+        )
+    assert waiting.result(20) == note
 
 
 def test_a_script_says_how_to_attach_and_another_process_decides(tmp_path):

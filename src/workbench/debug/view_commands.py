@@ -3,18 +3,15 @@
 from contextlib import suppress
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 from pydantic import PydanticUserError
 
 from workbench.analysis.state import RunState
-from workbench.calls.kinds import ChatCall
-from workbench.calls.message_shapes import read_messages
-from workbench.calls.messages import TextPart
 from workbench.calls.recording import recording_of
 from workbench.calls.traced import traced_tools
 from workbench.debug import breakpoints, edits
 from workbench.debug.errors import PauseError
+from workbench.debug.fields import Field, changes_of, outcome_of, shown_fields, value_in
 from workbench.debug.frames import NOT_KEPT, shown_variables
 from workbench.debug.pause import Action, On, Pause
 from workbench.errors import WorkbenchError
@@ -23,13 +20,8 @@ from workbench.journal.records import CALL_ATTRIBUTE, EFFECT_ATTRIBUTE
 from workbench.journal.unstored import Unstored
 from workbench.replay.unserved import is_covered
 from workbench.tracing.failed_frames import kept_frames
-from workbench.values.lenient import as_dict, as_text
 from workbench.values.redaction import REDACTED
-from workbench.values.snapshot import snapshot
 from workbench.views.commands import BaseCommand, CommandContext, handlers
-
-_EDITABLE_CHARACTERS = 100_000
-_NEWEST_TEXTS = 8
 
 
 class ListBreakpoints(BaseCommand, tag="debug.list"):
@@ -55,24 +47,13 @@ class BreakpointRow(Struct):
 
 class InspectPause(BaseCommand, tag="debug.inspect"):
     pause: str
-
-
-class Field(Struct):
-    """An argument, or a text of a prompt."""
-
-    key: str
-    label: str
-    hint: str
-    text: str
-    is_json: bool
-    is_editable: bool
+    newest: int = 2
+    """How many of a prompt's last texts to show."""
 
 
 class PauseDetail(Struct):
     actions: list[Action]
     fields: list[Field]
-    left_out: int
-    """Of a prompt's texts."""
     outcome: str | None
 
 
@@ -143,57 +124,8 @@ def find_pause(context: CommandContext, pause_id: str) -> Pause:
 @handlers.register(InspectPause)
 async def inspect_pause(context: CommandContext, asked: InspectPause) -> PauseDetail:
     pause, redactor = find_pause(context, asked.pause), context.journal.redactor
-    fields = _fields(context, pause)
-    shown = (
-        fields
-        if len(fields) <= _NEWEST_TEXTS + 1 or not _has_texts(pause)
-        else [fields[0], *fields[-_NEWEST_TEXTS:]]
-    )
-    outcome = None
-    if pause.on != "call":
-        given = _in_words(pause) if pause.error is None else repr(pause.error)
-        outcome = as_text(redactor.value(snapshot(given)))[:_EDITABLE_CHARACTERS]
-    return PauseDetail(pause.actions, shown, len(fields) - len(shown), outcome)
-
-
-def _in_words(pause: Pause) -> Any:
-    if pause.kind == "tool" or not (answers := read_messages(pause.result, "assistant")):
-        return pause.result
-    parts = (part for message in answers for part in message.parts)
-    return "\n".join(p.text if isinstance(p, TextPart) else as_text(p) for p in parts)
-
-
-def _has_texts(pause: Pause) -> bool:
-    return isinstance(pause.call, ChatCall)
-
-
-def _fields(context: CommandContext, pause: Pause) -> list[Field]:
-    redactor = context.journal.redactor
-    if _has_texts(pause):
-        texts = enumerate(pause.texts)
-        return [_field(str(at), role, "", redactor.text(text)) for at, (role, text) in texts]
-    hints, given = edits.hints_of(pause.call), as_dict(snapshot(pause.call.arguments))
-    return [
-        _field(name, name, _named(hints.get(name)), redactor.value({name: value}).popitem()[1])
-        for name, value in given.items()
-    ]
-
-
-def _named(hint: Any) -> str:
-    return (
-        ""
-        if hint is None
-        else hint.__name__
-        if type(hint) is type
-        else str(hint).replace("typing.", "")
-    )
-
-
-def _field(key: str, label: str, hint: str, value: Any) -> Field:
-    is_json = not isinstance(value, str)
-    text = msgspec.json.format(as_text(value) or "null") if is_json else value
-    is_whole = len(text) <= _EDITABLE_CHARACTERS and '"$wb":' not in text
-    return Field(key, label, hint, text[:_EDITABLE_CHARACTERS], is_json, is_whole)
+    fields = shown_fields(pause, redactor, asked.newest)
+    return PauseDetail(pause.actions, fields, outcome_of(pause, redactor))
 
 
 @handlers.register(Decide)
@@ -209,34 +141,15 @@ async def decide(context: CommandContext, asked: Decide) -> None:
         case "answer":
             pause.answer(asked.value if pause.kind == "model" else _answer(pause, asked.value))
         case _:
-            getattr(pause, asked.action)(**_changes(context, pause, asked.edits))
-
-
-def _changes(context: CommandContext, pause: Pause, edited: dict[str, str]) -> dict[str, Any]:
-    fields, values = {each.key: each for each in _fields(context, pause)}, {}
-    for key, text in edited.items():
-        if key not in fields or not fields[key].is_editable:
-            raise PauseError(f"{key!r} can't be edited here.")
-        if REDACTED in text:
-            raise PauseError(
-                f"{fields[key].label} holds a secret, which would be sent as {REDACTED}."
-            )
-        try:
-            values[key] = msgspec.json.decode(text) if fields[key].is_json else text
-        except msgspec.DecodeError as error:
-            raise PauseError(f"{fields[key].label}: {error}.") from None
-    if _has_texts(pause):
-        return {"texts": {int(key): text for key, text in values.items()}}
-    return {"arguments": values}
+            getattr(pause, asked.action)(**changes_of(pause, context.journal.redactor, asked.edits))
 
 
 def _answer(pause: Pause, text: str) -> Any:
     """What the tool's annotation says that it returns. Without one, JSON is data."""
     hint = edits.hints_of(pause.call).get("return")
-    try:
-        value = text if hint is str else msgspec.json.decode(text)
-    except msgspec.DecodeError:
-        value = text
+    value: Any = text
+    with suppress(PauseError):
+        value = text if hint is str else value_in("The answer", text, hint)
     if hint is not None and not pause.call.is_stream:
         with suppress(PydanticUserError):
             return edits.converted("The answer", value, hint)

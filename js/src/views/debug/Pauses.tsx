@@ -1,3 +1,4 @@
+import { Fragment } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import * as format from "../../model/format";
 import { callBefore, type Pause, placeOf, toolName } from "../../model/pauses";
@@ -11,6 +12,8 @@ import { useLookup } from "../lookup";
 import { liveWords, useRerun } from "./RerunFromHere";
 
 const MOST_SHOWN = 20;
+const NEWEST_TEXTS = 2;
+const MORE_TEXTS = 50;
 
 type Action = Decide["action"];
 
@@ -72,7 +75,8 @@ interface DecidingProps {
 }
 
 function Deciding({ pause, run, stepBack }: DecidingProps) {
-  const inspection = useLookup<PauseDetail>({ type: "debug.inspect", pause: pause.id });
+  const [newest, setNewest] = useState(NEWEST_TEXTS);
+  const inspection = useLookup<PauseDetail>({ type: "debug.inspect", pause: pause.id, newest });
   const [draft, setDraft, settle] = useDraft(`pause ${pause.id}`, NOTHING);
   const deciding = useCommand();
   useEffect(() => void (deciding.state === "done" && settle()), [deciding.state]);
@@ -130,14 +134,14 @@ function Deciding({ pause, run, stepBack }: DecidingProps) {
             <pre>{detail.outcome}</pre>
           </div>
         )}
-        {detail.fields.map((field, index) => (
-          <>
-            {index === 1 && detail.left_out > 0 && (
-              <p class="wb-note">
-                {format.plural(detail.left_out, "earlier text")}, in the transcript
-              </p>
+        {detail.fields.map((field) => (
+          <Fragment key={field.key}>
+            {!!field.left_out && (
+              <button class="wb-link" onClick={() => setNewest(newest + MORE_TEXTS)}>
+                {format.plural(field.left_out, "earlier text")}…
+              </button>
             )}
-            <label key={field.key} class="wb-pause-field" data-edited={field.key in edits}>
+            <label class="wb-pause-field" data-edited={field.key in edits}>
               <span class="wb-role">
                 {field.label} <span class="wb-faint">{field.hint}</span>
               </span>
@@ -150,7 +154,7 @@ function Deciding({ pause, run, stepBack }: DecidingProps) {
                 onInput={(event) => edit(field, event.currentTarget.value)}
               />
             </label>
-          </>
+          </Fragment>
         ))}
       </div>
       {giving && (
