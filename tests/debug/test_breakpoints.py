@@ -104,6 +104,8 @@ async def test_an_abort_is_replayed_and_is_no_error_to_retry(wb, function):
         ({"model": "*"}, False),
         ({"on": "error"}, False),
         ({"when": lambda pause: pause.arguments["amount"] > 5}, False),
+        ({"when": lambda _: asyncio.sleep(0, False)}, False),
+        ({"when": lambda _: asyncio.sleep(0, True)}, True),
     ],
 )
 def test_a_breakpoint_stops_only_what_it_names(wb, refund, where, stops):
@@ -218,6 +220,15 @@ def test_it_fails_closed(wb, refund, paid, options):
     with wb.breakpoint(**options), pytest.raises(Aborted):
         refund("a", 5)
     assert (paid, wb.pauses()) == ([], [])
+
+
+@pytest.mark.parametrize("role", ["when", "handler"])
+def test_an_async_function_that_is_late_is_called_so(wb, refund, role):
+    with (
+        wb.breakpoint(**{role: lambda _: asyncio.sleep(60)}, timeout=0.01),
+        pytest.raises(Aborted, match=r"did not end within 0\.01 s"),
+    ):
+        refund("a")
 
 
 @pytest.mark.parametrize("on_a_thread", [False, True])

@@ -639,6 +639,7 @@ class Workbench:
             on: Before the "call", or before the caller gets its "result" or its "error".
             when: Is given the `Pause` that there would be, and says whether there is to be one.
             handler: Is given the `Pause`. If it does not decide, a view or another thread can.
+                It and `when` may be async.
             timeout: After so many seconds without a decision, the call raises `Aborted`.
 
         Example:

@@ -10,7 +10,7 @@ from workbench.calls.recording import RecordingContext, current_recording
 from workbench.calls.runner import release
 from workbench.debug.breakpoints import Breakpoint, aborted, active
 from workbench.debug.pause import On, Pause, PauseDecision, kind_of, name_of
-from workbench.debug.waiting import decision_at
+from workbench.debug.waiting import ask, decision_at
 from workbench.interop.interceptors import CallSpan
 from workbench.journal.cells import current_cell
 from workbench.journal.context import current_span
@@ -146,7 +146,8 @@ async def _decision(call: Call, on: On, outcome: Any = None) -> PauseDecision:
         if each.on != on or not each.holds_for(call):
             continue
         pause = Pause(call, on, each.recording_of(call).journal.log().id, outcome)
-        if not (_is_met(each, pause) and (not each.once or each.remove())):
+        is_met = each.when is None or await ask(each.when, "condition", pause, each)
+        if not (is_met and (not each.once or each.remove())):
             unmet += [] if each.once else [each]
             continue
         if each.handler not in asked and decision.action in ("resume", "step"):
@@ -170,15 +171,6 @@ def _carry_out(call: Call, decision: PauseDecision, stop: Breakpoint) -> None:
         call.change(decision.arguments)
         if span := call.observer(CallSpan):
             span.show_edit()
-
-
-def _is_met(breakpoint: Breakpoint, pause: Pause) -> bool:
-    try:
-        return breakpoint.when is None or bool(breakpoint.when(pause))
-    except Exception as error:
-        raise AbortedError(
-            f"The condition of the breakpoint at {breakpoint} raised {error!r}"
-        ) from error
 
 
 def _stop_at_next(last: Breakpoint, recording: RecordingContext) -> None:

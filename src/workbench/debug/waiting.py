@@ -5,7 +5,7 @@ import inspect
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -41,7 +41,7 @@ async def decision_at(pause: Pause, stop: Breakpoint) -> PauseDecision:
             if stop.timeout:
                 pause.deadline = time.monotonic() + stop.timeout
             if stop.handler:
-                await _ask_handler(pause, stop)
+                await ask(stop.handler, "handler", pause, stop)
             if not (pause.decision.done() or stop.present()):
                 print(_how_to_attach(pause, stop), file=sys.stderr, flush=True)
             if not stop.timeout and _is_unattended():
@@ -79,13 +79,25 @@ def _paused(call: Call | None) -> Iterator[None]:
             observer.on_pause(False)
 
 
-async def _ask_handler(pause: Pause, stop: Breakpoint) -> None:
-    assert stop.handler
+async def ask(
+    function: Callable[[Pause], object], role: str, pause: Pause, stop: Breakpoint
+) -> bool:
+    """Calls the breakpoint's condition or handler, which may be async. An error aborts."""
+    limit: asyncio.Timeout | None = None
+
+    async def in_time(answer: Awaitable[object]) -> object:
+        nonlocal limit
+        async with asyncio.timeout(stop.timeout) as limit:
+            return await answer
+
     try:
-        if inspect.isawaitable(deciding := stop.handler(pause)):
-            await pause.call.wait(asyncio.wait_for(deciding, stop.timeout))
+        if inspect.isawaitable(answer := function(pause)):
+            answer = await pause.call.wait(in_time(answer))
+        return role == "condition" and bool(answer)
     except Exception as error:
-        raise AbortedError(f"The handler of the breakpoint at {stop} raised {error!r}") from error
+        is_late = limit and limit.expired()
+        told = f"did not end within {stop.timeout:g} s" if is_late else f"raised {error!r}"
+        raise AbortedError(f"The {role} of the breakpoint at {stop} {told}") from error
 
 
 def _is_unattended() -> bool:
