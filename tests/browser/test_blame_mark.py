@@ -15,7 +15,7 @@ def test_the_blamed_call_is_marked_and_one_click_away(page, tmp_path):
         page.goto(run.export(tmp_path / "run.html").as_uri())
 
     bar = page.get_by_role("note", name="Blame")
-    expect(bar).to_contain_text("“<i>amount</i>” (call 2 of 2) decided the failure")
+    expect(bar).to_contain_text("“<i>amount</i>” (suspect 2 of 2) decided the failure")
     expect(page.get_by_role("treeitem").filter(has_text="blamed")).to_contain_text("amount")
     bar.get_by_role("button", name="Show the call").click()
     expect(page.get_by_label("Span details")).to_contain_text("90")

@@ -96,7 +96,7 @@ async def test_a_frameworks_model_call_is_blamed_and_no_tool_runs(wb, server, ba
     assert found.span_id == run.spans(kind="llm").span_id.iloc[bad]
     assert found.confidence >= 0.95
     assert clerk.looked_up == [0, 1, 2]
-    assert f"(call {bad + 1} of 4) decided the failure" in repr(found)
+    assert f"(suspect {bad + 1} of 4) decided the failure" in repr(found)
     assert found.passing_fork.transcript().text.iloc[-1] == "refund 9"
     assert found.passing_fork.summary().served_calls == bad
     assert set(wb.runs(score={"passed": True})) == {f.run for f in found.forks if f.passed}
@@ -246,6 +246,14 @@ async def test_a_traced_tool_that_only_forks_call_is_held_back_or_ends_the_searc
     found = await wb.blame(run, task, passed=bool, max_forks=6)
     assert paid == [1] * is_block
     assert ("a fork ran 'refund'" if is_block else "needed the tool 'refund'") in repr(found)
+
+
+async def test_an_abort_ends_the_search_and_a_tool_that_nothing_called_is_named(wb):
+    run, _ = record(wb, task := chain(wb, 1))
+    with wb.breakpoint(handler=lambda pause: pause.abort()):
+        found = await wb.blame(run, task, passed=is_good, tools=["no_such_tool"])
+    assert (len(found.forks), found.stopped) == (2, "It stopped, because a fork was aborted.")
+    assert "tools= names 'no_such_tool'" in repr(found)
 
 
 async def test_a_bad_result_that_is_served_again_is_not_put_on_a_model(wb):

@@ -595,3 +595,13 @@ def test_a_rerun_that_cannot_work_is_refused_before_it_begins(notebook):
     )
     assert "in the run 'ada' first" in notebook.run("rerun(bob)", check=False).traceback
     assert "result for the tool 'wire'" in notebook.run("rerun(wired)", check=False).traceback
+
+
+def test_after_a_rerun_a_pause_waits_for_its_view(notebook):
+    notebook.run_all(
+        "from workbench.notebook.rerun import CellRerun, Tape\nfrom workbench.debug import waiting",
+        "with wb.record('paid') as run: wb.effect('pay')(lambda: 1)()",
+        "tape = Tape(wb.journal, run.id); assert waiting._is_unattended()",
+        "with CellRerun(wb.journal, tape, *tape.takes)._replaying(): pass",
+        "assert not waiting._is_unattended(); waiting.watched.clear()",
+    )

@@ -8,7 +8,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from shlex import quote
 
 from workbench.calls.call import Call
@@ -26,8 +25,8 @@ _UNATTENDED_SECONDS = 60.0
 """Time for another cell or thread to decide, where no person can."""
 _INTERRUPTED = "It was interrupted."
 
-is_watched: ContextVar[bool] = ContextVar("workbench_watched", default=False)
-"""A view has started this cell, and so is there, though the cell can take no input."""
+watched = threading.Event()
+"""A view has rerun a cell, and so is there, though the kernel then says that it takes no input."""
 
 
 async def decision_at(pause: Pause, stop: Breakpoint) -> PauseDecision:
@@ -103,7 +102,7 @@ async def ask(
 def _is_unattended() -> bool:
     """As for `input()`: nbconvert, papermill and nbval say that nobody is at the keyboard."""
     shell = ipython.get_ipython() if (ipython := sys.modules.get("IPython")) else None
-    return not (getattr(getattr(shell, "kernel", None), "_allow_stdin", True) or is_watched.get())
+    return not (getattr(getattr(shell, "kernel", None), "_allow_stdin", True) or watched.is_set())
 
 
 async def _wait(pause: Pause, stop: Breakpoint, shown_before: object) -> None:

@@ -16,7 +16,7 @@ from IPython.core.interactiveshell import ExecutionResult
 from workbench.analysis.state import RunState
 from workbench.core.pickling import workbenches
 from workbench.core.recording import Replay
-from workbench.debug.waiting import is_watched
+from workbench.debug.waiting import watched
 from workbench.journal.journal import Journal
 from workbench.journal.origins import role_of
 from workbench.journal.records import EffectStarted, SpanStarted
@@ -121,7 +121,7 @@ class CellRerun:
 
     @contextmanager
     def _replaying(self) -> Iterator[None]:
-        watched = is_watched.set(True)
+        watched.set()
         try:
             with self._replay() as fork:
                 self._begun.set_result(fork.id)
@@ -131,5 +131,3 @@ class CellRerun:
                 raise
             self._begun.set_exception(error)
             raise
-        finally:
-            is_watched.reset(watched)

@@ -47,7 +47,7 @@ def blame_figure(found: Outcome) -> go.Figure:
         width=0.8,
         marker_color=[style.COLOURS["llm"] if each else style.INK for each in blamed],
         hovertext=[
-            style.plain(f"{percent(call.probability)}: call {n}, {call.name}", 80)
+            style.plain(f"{percent(call.probability)}: suspect {n}, {call.name}", 80)
             for n, call in enumerate(calls, 1)
         ],
         hoverinfo="text",
@@ -61,7 +61,7 @@ def blame_figure(found: Outcome) -> go.Figure:
     return fig.update_layout(
         margin_t=120,
         xaxis={
-            "title": "first call made afresh",
+            "title": "first suspect made afresh",
             "range": [0.5 - last / 60, last + 0.5 + last / 60],
             "tickvals": [*ticks, last],
             "ticktext": [*map(str, ticks), "none"],

@@ -42,6 +42,8 @@ class Outcome:
     """What ended the search before it was sure."""
     served_tools: list[str] = field(default_factory=list)
     """Those that could not run, and so gave their recorded results in every fork."""
+    uncalled_tools: list[str] = field(default_factory=list)
+    """Those that were let run, and that neither the run nor a fork called."""
 
     def sides(self) -> tuple[list[BlameFork], list[BlameFork]]:
         """The forks that count: those that made the blamed call afresh, and those served it."""
@@ -70,7 +72,7 @@ class Outcome:
 
     def _likeliest(self) -> str:
         number, call = max(enumerate(self.suspects, 1), key=lambda each: each[1].probability)
-        return f"“{brief(call.name, 60)}” (call {number} of {len(self.suspects)})"
+        return f"“{brief(call.name, 60)}” (suspect {number} of {len(self.suspects)})"
 
     def _why_not(self) -> str:
         first, *others = self.forks
@@ -98,6 +100,9 @@ class Outcome:
 
     def __repr__(self) -> str:
         lines = [self.verdict, self.stopped]
+        if self.uncalled_tools:
+            names = ", ".join(map(repr, self.uncalled_tools))
+            lines.append(f"tools= names {names}, which neither the run nor a fork called.")
         reasons = Counter(fork.reason for fork in self.forks if fork.passed is None)
         if reasons:
             lines.append(f"{reasons.total()} of {len(self.forks)} forks counted for neither side:")

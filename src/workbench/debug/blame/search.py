@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from workbench.analysis.findings.model import brief
-from workbench.calls.errors import halt_behind
+from workbench.calls.errors import Aborted, halt_behind
 from workbench.calls.recording import session_here
 from workbench.debug.blame.inference import Bisection
 from workbench.debug.blame.outcome import BlameFork, Outcome
@@ -50,8 +50,15 @@ class Search:
         self._forks: list[BlameFork] = []
         self._failure: type[Exception] | None = None
         """What the task raises when it is served the whole run."""
-        self._escaped: list[str] = []
-        """The forbidden tools that the last fork ran, as the chain does not see them."""
+        self._ended = ""
+        """Why no more forks may be made."""
+        self._uncalled = set() if tools is None or isinstance(tools, str) else set(tools)
+        self._note_calls(self._tape)
+
+    def _note_calls(self, tape: Tape) -> None:
+        names = [span.name.removeprefix("execute_tool ") for span in tape.state.spans]
+        names += [*tape.tools, *(each.name for each in find_unserved(tape))]
+        self._uncalled -= {*names, *map(bare_name, names)}
 
     async def run(self, max_forks: int, progress: Progress | None) -> Outcome:
         suspects = await self._reproduce()
@@ -67,20 +74,20 @@ class Search:
             self._forks.append(fork := await self._fork(places[position]))
             bisection.observe(position, fork.passed)
             await asyncio.sleep(0)  # A task that never awaits could not be interrupted.
-        stopped = self._reason_to_stop(max_forks) if self._escaped else stopped
+        stopped = self._ended or stopped
         chances = bisection.probabilities.tolist()
         suspects = [replace(s, probability=p) for s, p in zip(suspects, chances, strict=True)]
         span_id = None if bisection.blamed is None else places[bisection.blamed]
         forbids = ToolPolicy(self._tools).forbids
         served = sorted(filter(forbids, self._tape.tools))
-        return Outcome(self._run, span_id, max(chances), self._forks, suspects, stopped, served)
+        uncalled = sorted(self._uncalled)
+        return Outcome(
+            self._run, span_id, max(chances), self._forks, suspects, stopped, served, uncalled
+        )
 
     def _reason_to_stop(self, max_forks: int) -> str:
-        if self._escaped:
-            return (
-                f"It stopped, because a fork ran {', '.join(map(repr, self._escaped))}, which may "
-                "not run and can't be held back. Put @wb.effect on its function."
-            )
+        if self._ended:
+            return self._ended
         if len(self._forks) >= max_forks:
             return f"It stopped at max_forks={max_forks}."
         session = session_here(self._journal)
@@ -113,7 +120,16 @@ class Search:
         replay, output, error = await self._attempt(span_id)
         fork, tape = BlameFork(replay.run, span_id, None), Tape(self._journal, replay.run.id)
         unserved = {each.name for each in find_unserved(tape) if each.is_tool}
-        self._escaped = sorted(filter(ToolPolicy(self._tools).forbids, unserved))
+        if escaped := sorted(filter(ToolPolicy(self._tools).forbids, unserved)):
+            self._ended = (
+                f"It stopped, because a fork ran {', '.join(map(repr, escaped))}, which may not "
+                "run and can't be held back. Put @wb.effect on its function."
+            )
+        # Before any live call, it is the recorded run's own abort.
+        elif isinstance(error, Aborted) and replay.report().live:
+            self._ended = "It stopped, because a fork was aborted."
+        if self._uncalled:
+            self._note_calls(tape)
         if isinstance(error, ReplayMiss):
             return replace(fork, reason=self._describe_miss(replay, error))
         if error is not None:
