@@ -3,6 +3,7 @@ import { stepLines } from "../src/model/comparison";
 import { diffWords } from "../src/model/diff";
 import { Filter } from "../src/model/filter";
 import { forkCode } from "../src/model/fork";
+import { callBefore } from "../src/model/pauses";
 import { Session } from "../src/model/session";
 import { frame, host, span } from "./frames";
 
@@ -161,6 +162,20 @@ test("the code of a fork is a magic for a cell, and a command for a script", () 
   expect(forkCode(run, span("cd34", { cell: null }), "'my runs'")).toBe(
     `workbench run agent.py --replay ${fork} --store 'my runs' --`,
   );
+});
+
+test("a step back goes to a whole call, or within the one around the pause", () => {
+  const nodes = new Map();
+  const call = (id, kind, parent = "") => {
+    const latest = { id, kind, seq: nodes.size, cell: 1, effect: "recorded" };
+    nodes.set(id, { latest, above: nodes.get(parent) });
+    return latest;
+  };
+  call("refund", "tool");
+  call("think", "llm", "refund");
+  const [mail, close] = [call("mail", "tool", "refund"), call("close", "tool")];
+  const before = [mail, close].map((row) => callBefore({ tree: { nodes } }, row).id);
+  expect(before).toEqual(["think", "refund"]);
 });
 
 test("only differences keeps their ancestors, and words are marked on their own side", () => {

@@ -4,7 +4,6 @@ from .analysis.moments import MomentNotFoundError as MomentNotFoundError
 from .analysis.prices import remove_price as remove_price
 from .analysis.prices import set_price as set_price
 from .analysis.summary import Summary as Summary
-from .calls.errors import Aborted as Aborted
 from .calls.errors import HookAbortError as HookAbortError
 from .calls.errors import ToolStalledError as ToolStalledError
 from .calls.kinds import ChatCall as ChatCall
@@ -48,6 +47,7 @@ from .db.errors import NewerFormatError as NewerFormatError
 from .db.errors import RunNotFoundError as RunNotFoundError
 from .db.errors import StoreError as StoreError
 from .debug.breakpoints import Breakpoint as Breakpoint
+from .debug.errors import Aborted as Aborted
 from .debug.errors import PauseError as PauseError
 from .debug.pause import Pause as Pause
 from .errors import WorkbenchError as WorkbenchError

@@ -34,6 +34,12 @@ PARALLEL = """
     with wb.breakpoint(tool="mail"):
         print("Done:", *await asyncio.gather(mail("ada"), mail("bob")))
 """
+UNREPLAYABLE = """
+    wb.trace("wire", kind="tool")(int)()
+    await mail("eve")
+    with wb.breakpoint(tool="mail"):
+        print("Done:", await mail("joe"))
+"""
 
 
 def button(within, name):
@@ -46,7 +52,9 @@ def paused(view, where=""):
 
 def test_a_running_cell_is_stopped_changed_and_continued(open_notebook):
     with ModelServer() as model:
-        notebook = open_notebook([SETUP.format(url=model.url), BLOCKING, PARALLEL, "ask('Bye')"])
+        notebook = open_notebook(
+            [SETUP.format(url=model.url), BLOCKING, PARALLEL, "ask('Bye')", UNREPLAYABLE]
+        )
         assert not notebook.run_cell(0).error
         kernel = notebook.evaluate("__import__('os').getpid()")
         notebook.run_cell(1, wait=False)
@@ -77,6 +85,13 @@ def test_a_running_cell_is_stopped_changed_and_continued(open_notebook):
         expect(paused(view)).to_have_count(1)
         button(view, "Continue").click()
         notebook.wait_for_output(2, "Done: mailed ada held")
+
+        notebook.run_cell(4, wait=False)
+        expect(paused(panel)).to_contain_text("If you step back: mail would run live")
+        button(panel, "Step back").click()
+        expect(panel.get_by_role("alert")).to_contain_text("no recorded result for the tool 'wire'")
+        button(panel, "Continue").click()
+        notebook.wait_for_output(4, "Done: mailed joe")
 
         button(panel, "Pause at the next call").click()
         expect(panel.get_by_role("group", name="Breakpoints")).to_contain_text("the next call")

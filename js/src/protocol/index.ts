@@ -358,6 +358,7 @@ export interface ForgetMemory {
 export interface InspectPause {
   type: "debug.inspect";
   pause: string;
+  newest: number;
 }
 /**
  * The user's input to a control, which `path` leads to through a component's layouts.
@@ -510,6 +511,7 @@ export interface ShowLocals {
 export interface StepBack {
   type: "debug.back";
   pause: string;
+  span: string;
 }
 /**
  * For how the run shown differs from this one.
@@ -805,7 +807,7 @@ export interface ExportRequest {
   suffix: ".html" | ".otlp.json" | ".wbrun";
 }
 /**
- * An argument, or a text of a prompt.
+ * An argument, or a text or an attachment of a prompt.
  *
  * This interface was referenced by `Protocol`'s JSON-Schema
  * via the `definition` "Field".
@@ -817,6 +819,7 @@ export interface Field {
   text: string;
   is_json: boolean;
   is_editable: boolean;
+  left_out: number;
 }
 /**
  * This interface was referenced by `Protocol`'s JSON-Schema
@@ -1262,7 +1265,6 @@ export interface Passage {
 export interface PauseDetail {
   actions: ("abort" | "answer" | "fail" | "resume" | "retry" | "step")[];
   fields: Field[];
-  left_out: number;
   outcome: string | null;
 }
 /**
@@ -1430,6 +1432,7 @@ export interface Request {
     | OpenRequest
     | ExportRequest
     | PromptRequest
+    | StoreRequest
     | CompareRequest
     | StepRequest
     | CommandRequest
@@ -1485,6 +1488,15 @@ export interface SearchRequest {
  */
 export interface RunsRequest {
   type: "runs";
+}
+/**
+ * For the store as a word of a shell command. No frame has it, since frames are saved.
+ *
+ * This interface was referenced by `Protocol`'s JSON-Schema
+ * via the `definition` "StoreRequest".
+ */
+export interface StoreRequest {
+  type: "store";
 }
 /**
  * For a row of the comparison of these two runs.

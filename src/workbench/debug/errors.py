@@ -1,5 +1,6 @@
 """What a debugger raises."""
 
+from workbench.calls.errors import Aborted as Aborted
 from workbench.errors import WorkbenchError
 
 

@@ -68,7 +68,7 @@ def _why_aborted(call: Call) -> str | None:
 
 
 def _is_inner(call: Call) -> bool:
-    """A framework's tool, or a traced one, around an effect of the same name is one call to a person."""
+    """A framework's or a traced tool around an effect of its name is one call to a person."""
     outer = call.parent
     if outer is None or outer.has_ended or outer.span_kind != call.span_kind:
         return False

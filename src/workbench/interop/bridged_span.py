@@ -118,6 +118,10 @@ class BridgedSpan:
             above = above._parent  # noqa: SLF001
 
     @property
+    def span_id(self) -> str:
+        return self._id
+
+    @property
     def parent_id(self) -> str | None:
         return None if self._place is None else format_span_id(self._place)
 

@@ -206,9 +206,7 @@ function Deciding({ pause, run, stepBack }: DecidingProps) {
         {button("abort", "close", "Abort", "Stop the agent")}
         <CommandStatus of={deciding} doing="Deciding" />
       </div>
-      {before && (
-        <p class="wb-note wb-text">If you step back: {liveWords(run, before)}</p>
-      )}
+      {before && <p class="wb-note wb-text">If you step back: {liveWords(run, before)}</p>}
     </>
   );
 }

@@ -55,7 +55,9 @@ export function RerunFromHere({ run, span }: { run: RunModel; span: SpanRow }) {
         <>
           <div class="wb-chips">
             To rerun from here, run this{" "}
-            {inCell ? "in a cell, and then the agent’s cell:" : "with the script’s arguments at its end:"}
+            {inCell
+              ? "in a cell, and then the agent’s cell:"
+              : "with the script’s arguments at its end:"}
             <Copy label="Copy the command" text={() => code} />
           </div>
           <pre>{code}</pre>
