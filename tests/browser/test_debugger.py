@@ -88,7 +88,7 @@ def test_a_running_cell_is_stopped_changed_and_continued(open_notebook):
 
         notebook.run_cell(4, wait=False)
         expect(paused(panel)).to_contain_text("If you step back: mail would run live")
-        button(panel, "Step back").click()
+        button(paused(panel), "Step back").click()
         expect(panel.get_by_role("alert")).to_contain_text("no recorded result for the tool 'wire'")
         button(panel, "Continue").click()
         notebook.wait_for_output(4, "Done: mailed joe")

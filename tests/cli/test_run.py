@@ -1,6 +1,7 @@
 """Scripts that know nothing of Workbench, each in a process of its own."""
 
 import os
+import shlex
 import subprocess
 import sys
 
@@ -8,6 +9,8 @@ import pytest
 
 from tests.support.model_server import ModelServer
 from workbench import Workbench
+from workbench.views.projections import answers
+from workbench.views.protocol.requests import StoreRequest
 
 AGENT = """
 import atexit, sys, threading, time
@@ -151,7 +154,10 @@ with wb.record("bot"):
     with Workbench(store=tmp_path / "store") as wb, wb.record("bot") as first:
         wb.effect("pay")(lambda amount: None)(wb.effect("look")(lambda item: 5)("tea"))
         fork = "--replay", first.id, "--fork-at", wb.effects(first).span_id[1], "--pause"
-    forked = run(source, *fork, "--store", "store", "--", "tea")
+        (store,) = shlex.split(
+            answers.entries[StoreRequest](wb.journal, first.id, StoreRequest()).data
+        )
+    forked = run(source, *fork, "--store", store, "--", "tea")
     assert (forked.returncode, forked.stdout) == (0, "paid 7\n"), forked.stderr
     with Workbench(store=tmp_path / "store") as wb:
         assert not wb.workspace.list()

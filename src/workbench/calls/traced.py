@@ -1,7 +1,6 @@
 """A tool under `@wb.trace`. It is no effect, but it passes the chain when a feature asks for it."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from opentelemetry.context import get_value
@@ -47,11 +46,10 @@ def traced_tool(function: Callable[..., Any], name: str | None) -> Callable[...,
     options = FunctionOptions(name=name)
     known, passing = KnownFunction(function, options), intercepted(function, options, TracedCall)
     traced_tools.add(known.name)
+    known.signature = None  # No stage needs the arguments by name to say whether it applies.
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        chosen = function
-        with suppress(TypeError):  # The arguments don't fit, as the function will say.
-            chosen = passing if TracedCall(known, args, kwargs).is_intercepted else function
-        return chosen(*args, **kwargs)
+        is_wanted = TracedCall(known, (), {}).is_intercepted
+        return (passing if is_wanted else function)(*args, **kwargs)
 
     return call
