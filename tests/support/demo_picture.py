@@ -23,6 +23,26 @@ CHAT = f"""
         converse(wb, 30)
     run.show()
 """
+FORK = """
+    %load_ext workbench
+    import random, time
+
+    @wb.effect
+    def price(item):
+        time.sleep(0.02)
+        return round(random.random(), 2)
+
+    @wb.trace(kind="agent")
+    def shop():
+        return [price(each) for each in ("bread", "tea", "cake")]
+
+    with wb.record("shop") as run:
+        shop()
+    _, tea, cake = wb.effects(run).span_id
+    with wb.replay(run, fork_at=cake, overrides={tea: 0.5}) as fork:
+        shop()
+    fork.show()
+"""
 
 
 def button(within, name):
@@ -64,6 +84,28 @@ def read(browser, server, folder):
     view.get_by_label("Go to turn").fill("1")
     view.get_by_label("Go to turn").press("Enter")
     save(view, "transcript.png")
+    button(view, "Export").click()
+    save(view, "export.png")
+    notebook.close()
+
+
+def replay(browser, server, folder):
+    server.write_notebook([FORK]).rename(folder / "fork.ipynb")
+    notebook = opened(browser, server, folder / "fork.ipynb")
+    notebook.run_all()
+    save(notebook.output(0).locator(".wb-cockpit"), "fork.png")
+    notebook.close()
+
+
+def experiments(browser, server, tutorial):
+    notebook = opened(browser, server, tutorial)
+    shown = [cell.source for cell in nbformat.read(tutorial, 4).cells].index("new.show()")
+    for index in range(shown + 1):
+        notebook.run_cell(index)
+    view = notebook.output(shown).locator(".wb-cockpit")
+    view.get_by_label("Cases").get_by_role("option").first.click()
+    expect(button(view, "Diff")).to_be_visible()
+    save(view, "experiments.png")
     notebook.close()
 
 
@@ -107,4 +149,6 @@ if __name__ == "__main__":
         tutorials = sorted((demo.root / "tour").glob("*.ipynb"))
         debug(chromium, demo, tutorials[1])
         watch(chromium, demo, tutorials[0])
+        experiments(chromium, demo, tutorials[2])
         read(chromium, demo, demo.root / "tour")
+        replay(chromium, demo, demo.root / "tour")
