@@ -4,14 +4,16 @@ import json
 import random
 import re
 import shutil
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from functools import partial
 
+import openai
 import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.cli.stores import COMMAND, HOSTILE, add_run, span
 from tests.support.long_chat import NEEDLE, ask, converse, use
+from tests.support.model_server import ModelServer
 from workbench import Workbench
 from workbench.cli.mcp import tools
 from workbench.cli.mcp.redacted_store import RedactedStore
@@ -252,6 +254,27 @@ def test_a_scan_passes_a_damaged_run_and_says_where_its_time_ran_out(tmp_path, s
     monkeypatch.setattr(tools, "SCAN_SECONDS", 0)
     assert "before=new " in call("search_runs", text="step")
     assert re.findall(r"Run (\w+)|Time", call("list_runs", before="broken")) == ["old"]
+
+
+@pytest.mark.parametrize("in_span", [False, True])
+def test_a_refused_request_is_where_a_failure_began(tmp_path, serve, in_span):
+    def my_step(client):
+        client.chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])
+
+    with ModelServer() as server, Workbench(store=tmp_path) as wb:
+        wb.instrument()
+        server.failures.append(429)
+        with (
+            openai.OpenAI(api_key="made-up", base_url=f"{server.url}/v1", max_retries=0) as client,
+            suppress(openai.RateLimitError),
+            wb.record("run"),
+            wb.span("agent") if in_span else nullcontext(),
+        ):
+            my_step(client)
+    told = serve(tmp_path)("get_findings")
+    assert "The failure began in chat m" in told
+    assert re.search(r"Failed at: .*test_mcp.py, line \d+, in my_step", told)
+    assert told.count("\n  error: ") == 1
 
 
 def test_a_failure_outside_spans_is_not_blamed_on_an_earlier_error(tmp_path, serve):

@@ -9,6 +9,7 @@ import pytest
 from tests.cli.stores import add_run, printed
 from tests.support.many_runs import SAID, add_tickets
 from workbench import MemoryEntry, Workbench
+from workbench.analysis.findings.errors import is_told_in
 from workbench.core import projections
 from workbench.journal.reader import Reader
 from workbench.journal.records import Failure
@@ -116,6 +117,19 @@ def test_a_cause_is_the_error_that_spread_and_not_its_wrapper_or_one_that_was_ca
 def test_numbers_ids_and_addresses_make_no_cause_of_their_own(one, other, alike):
     causes = {cause_of(Failure("Error", message), None) for message in (one, other)}
     assert (len(causes) == 1) == alike, causes
+
+
+@pytest.mark.parametrize(
+    ("traceback", "is_told"),
+    [
+        ("requests.HTTPError: 400 Client Error for url: /", True),
+        ("botocore.ValidationException: An error occurred: Input is too long.", True),
+        ('  File "a.py", line 400, in ask\n    ask(most=400)\nKeyError: 4000', False),
+    ],
+)
+def test_a_refusal_is_known_by_its_status_or_its_reason(traceback, is_told):
+    refusal = Failure("Error", 'HTTP 400: {"message": "Input is too long."}')
+    assert is_told_in(refusal, traceback) == is_told
 
 
 def test_a_run_has_the_users_and_tags_of_its_contexts_and_its_own_newest_scores(wb):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from workbench.analysis.findings.errors import is_told_in
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
 from workbench.journal.records import Failure
@@ -36,7 +37,7 @@ def origin_of(state: RunState, failure: Failure) -> SpanState | None:
     while spans:
         if failure.traceback:
             # It holds all that led to it, but neither a caught error nor a cancelled sibling.
-            spans = [span for span in spans if _is_in(span.error, failure.traceback)]
+            spans = [span for span in spans if is_told_in(span.error, failure.traceback)]
         last = max(spans, key=lambda span: span.ended_at or 0, default=None)
         if last is None or last.end_status != "error":
             break
@@ -50,11 +51,6 @@ def cause_of(failure: Failure, origin: SpanState | None) -> str:
     if error.message.strip() or origin is None:
         return ": ".join(filter(None, (error.type, _masked(error.message)))) or "Error"
     return f"{error.type or 'Error'} in {_masked(origin.name)}"
-
-
-def _is_in(error: Failure | None, traceback: str) -> bool:
-    said = (error.message.strip() or error.type) if error else ""
-    return bool(said) and said.partition("\n")[0][:_CHARACTERS] in traceback
 
 
 def _masked(text: str) -> str:

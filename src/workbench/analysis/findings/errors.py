@@ -1,5 +1,6 @@
 """Where each error began, how far it spread, and whether the agent recovered."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,8 +8,11 @@ from typing import NamedTuple
 from workbench.analysis.findings.model import Finding, brief, quoted, times
 from workbench.analysis.span import SpanState
 from workbench.analysis.state import RunState
+from workbench.journal.records import Failure
 
 _CANCELLATIONS = ("CancelledError", "GeneratorExit")
+_REFUSAL = re.compile(r'HTTP ([45]\d\d): (?:.*?"message":\s*")?([^"\\\n]{12,})?', re.I | re.S)
+_CHARACTERS = 300
 
 
 class _Cause(NamedTuple):
@@ -80,12 +84,25 @@ def _spread(inner: SpanState, outer: SpanState, last_start: int) -> bool:
     direct = inner.parent is outer
     if direct and last_start > max(inner.ended_at or 0, inner.started_at):
         return False
-    if ours and theirs and (said := ours.message or ours.type):
-        if ours.message == theirs.message != "" or said in theirs.traceback:
+    if ours and theirs and ours.text:
+        if ours.message == theirs.message != "" or is_told_in(ours, theirs.traceback):
             return True
         if theirs.traceback:
             return False
     return direct
+
+
+def is_told_in(error: Failure | None, traceback: str) -> bool:
+    """Whether the traceback tells of it, or of what an SDK raised for that refused request."""
+    said = (error.message.strip() or error.type) if error else ""
+    if said and said.partition("\n")[0][:_CHARACTERS] in traceback:
+        return True
+    if not (refusal := _REFUSAL.match(said)):
+        return False
+    # SDKs word it themselves, from the status or from the reason in the body.
+    status, reason = refusal.groups()
+    has_status = re.search(rf"^[ |]*[\w.]+: .*\b{status}\b", traceback, re.MULTILINE)
+    return bool(has_status or (reason and reason in traceback))
 
 
 def _cancelled(span: SpanState) -> bool:

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from workbench.analysis.findings.finding import findings_of
 from workbench.analysis.findings.model import Finding
 from workbench.analysis.transcript.lines import lines_of
@@ -56,5 +58,8 @@ def _failure(run: OpenRun, failure: Failure, cuts: Cuts) -> Iterator[str]:
     if origin.error is None or origin.error.text != failure.text:
         yield from cuts.section("It failed with", failure.text)
     yield f"The failure began in {label(origin.name)} ({origin.kind}, {run.place(origin)})."
-    yield from error_lines(origin.error, cuts)
+    error = origin.error or failure
+    if not error.traceback:  # A refused request raises only once its span has ended.
+        error = replace(error, traceback=failure.traceback, place=failure.place)
+    yield from error_lines(error, cuts)
     yield from input_lines(run, origin, cuts)

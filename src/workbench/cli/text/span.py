@@ -13,7 +13,7 @@ from workbench.cli.text.open_run import TIME, OpenRun
 from workbench.cli.text.plain import INDENT, Cuts, field_text, joined, label, parts_text, value_text
 from workbench.cli.text.transcript import context_change
 from workbench.journal.annotations import Annotation
-from workbench.journal.records import ArtifactWritten, Failure, MemoryStored
+from workbench.journal.records import ArtifactWritten, Failure, MemoryStored, Place
 from workbench.values.lenient import as_dict, decoded
 from workbench.widgets.wording import counted
 
@@ -47,6 +47,12 @@ def error_lines(error: Failure | None, cuts: Cuts) -> Iterator[str]:
     if error:
         yield from cuts.section("Error", error.text)
         yield from cuts.section("Traceback", error.traceback)
+        yield from _place_lines("Failed at", error.place)
+
+
+def _place_lines(title: str, place: Place | None) -> Iterator[str]:
+    if place:
+        yield joined(f"{title}: {label(place.text)}", label(place.source))
 
 
 def input_lines(run: OpenRun, span: SpanState, cuts: Cuts) -> Iterator[str]:
@@ -103,9 +109,7 @@ def _facts(run: OpenRun, span: SpanState) -> Iterator[str]:
         "In " + " > ".join([whole, *["…"] * bool(above), *reversed(path)]),
         f"turn {turn.number} of {len(run.transcript.turns)}" if turn else None,
     )
-    for title, place in (("Code", span.place), ("Failed at", span.error and span.error.place)):
-        if place:
-            yield joined(f"{title}: {label(place.text)}", label(place.source))
+    yield from _place_lines("Code", span.place)
     if turn and turn.span is span:
         sizes = (f"{name} {count:,}" for name, count in turn.sizes._asdict().items() if count)
         yield joined(f"Characters of the prompt: {', '.join(sizes) or 0}", context_change(turn))
