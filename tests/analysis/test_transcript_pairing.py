@@ -6,7 +6,7 @@ import pytest
 
 from tests.analysis.test_transcript import rows, said, user
 from tests.support.long_chat import Model, ask
-from workbench import ChatCall, Workbench
+from workbench import Workbench
 from workbench.analysis.state import RunState
 from workbench.analysis.transcript.fold import Transcript
 from workbench.analysis.transcript.lines import lines_of
@@ -139,8 +139,18 @@ def test_long_numbers_in_arguments_reach_a_view_as_numbers(wb):
     assert json.loads(call.content) == {"id": 2**60}
 
 
-def test_a_message_that_only_looks_like_blocks_is_shown_as_it_was_sent():
-    text = '[{"text":"good"},{"text":"bad"}]'
-    with Workbench().record("ranking") as run:
-        ChatCall("gpt-4o", {"messages": [{"role": "user", "content": text}]}).run(lambda: "First")
-    assert list(run.transcript().text) == [text, "First"]
+@pytest.mark.parametrize(
+    "text", ['[{"text":"good"},{"text":"bad"}]', '[{"type":"text","text":"A"},{"type":"image"}]']
+)
+def test_a_message_that_only_looks_like_blocks_is_shown_as_it_was_sent(wb, text):
+    with wb.record("ranking") as run:
+        ask(history := [user(text)], said(text))
+        ask([*history, user("Thanks")], said("ok"))
+    assert rows(run, "text", "media") == [[each, []] for each in (text, text, "Thanks", "ok")]
+
+
+def test_blocks_are_read_where_a_convention_writes_them_as_text(wb):
+    told = {"gen_ai.prompt.0.content": '[{"type": "text", "text": "Hi"}]'}
+    with wb.record("chat") as run, wb.span("chat", kind="llm", attributes=told):
+        pass
+    assert texts(run) == ["Hi", ""]

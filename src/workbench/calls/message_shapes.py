@@ -102,15 +102,23 @@ def is_message(value: Any) -> bool:
 
 
 def read_parts(content: Any) -> list[MessagePart]:
-    """A message's content: text, or blocks, which may be given as JSON text."""
-    blocks = decoded(content)
+    """A message's content: text, or blocks."""
     if isinstance(content, str):
-        # JSON that a model wrote as its answer is not a list of blocks.
-        parts = [_part(block) for block in blocks] if isinstance(blocks, list) else []
-        if parts and None not in parts and not any(map(_may_be_data, blocks)):
-            return [part for part in parts if part]
         return [TextPart(content)] if content else []
-    return [_part(block) or TextPart(as_text(block)) for block in as_list(blocks)]
+    return [_part(block) or TextPart(as_text(block)) for block in as_list(content)]
+
+
+def decoded_blocks(content: Any) -> Any:
+    """For a convention that writes blocks as JSON text. Other content is returned as it is."""
+    blocks = decoded(content)
+    are_blocks = isinstance(blocks, list) and blocks and all(map(_part, blocks))
+    return blocks if are_blocks and not any(map(_may_be_data, blocks)) else content
+
+
+def with_decoded_blocks(message: Any) -> Any:
+    if "content" not in as_dict(message):
+        return message
+    return message | {"content": decoded_blocks(message["content"])}
 
 
 def _may_be_data(block: dict[str, Any]) -> bool:

@@ -31,25 +31,6 @@ def request_messages(request: Any) -> list[Message]:
     return [Message("system", instructions), *asked] if asked and instructions else asked
 
 
-def sent_messages(request: Any) -> list[Message]:
-    """Of a request that was seen here, so that no library has written its blocks as JSON text."""
-    given = as_dict(request).get("messages")
-    if isinstance(given, list) and any(map(_looks_like_blocks, given)):
-        literal = [
-            {**each, "content": [{"type": "text", "text": each["content"]}]}
-            if _looks_like_blocks(each)
-            else each
-            for each in given
-        ]
-        request = {**request, "messages": literal}
-    return request_messages(request)
-
-
-def _looks_like_blocks(message: Any) -> bool:
-    content = as_dict(message).get("content")
-    return isinstance(content, str) and "[" in content[:8] and message.get("role") != "tool"
-
-
 def reply_messages(reply: Any) -> list[Message]:
     if not isinstance(reply, dict) or is_message(reply):
         return _messages(reply, "assistant")

@@ -5,11 +5,13 @@ from typing import Any
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
 from workbench.calls.message_shapes import (
+    decoded_blocks,
     is_message,
     plain_result,
     read_message,
     read_messages,
     read_parts,
+    with_decoded_blocks,
 )
 from workbench.calls.messages import Message, TextPart, ToolResultPart
 from workbench.values.lenient import as_dict, as_list, decoded, first
@@ -47,7 +49,7 @@ def _exchange(span: Recorded) -> Exchange:
     if not asked and not answered:
         asked, answered = _agent_history(span.attributes)
         prompt = _last_prompt(asked)
-    if instructions := read_parts(find("gen_ai.system_instructions")):
+    if instructions := read_parts(decoded_blocks(find("gen_ai.system_instructions"))):
         system = Message("system", instructions)
         asked = asked if system in asked[:1] else [system, *asked]
     return Exchange(
@@ -94,7 +96,7 @@ def _message_events(span: Recorded) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _event_message(name: str, body: dict[str, Any]) -> Message:
-    role = _MESSAGE_EVENTS[name]
+    role, body = _MESSAGE_EVENTS[name], with_decoded_blocks(body)
     message = read_message({"role": role} | body, role)
     if role == "tool" and not any(isinstance(part, ToolResultPart) for part in message.parts):
         return read_message({"role": role, "tool_call_id": body.get("id")} | body, role)
@@ -104,7 +106,7 @@ def _event_message(name: str, body: dict[str, Any]) -> Message:
 def _choice(body: dict[str, Any]) -> Message:
     content = body.get("message", body)
     message = decoded(content)
-    fields = message if is_message(message) else {"content": content}
+    fields = message if is_message(message) else {"content": decoded_blocks(content)}
     return read_message({"finish_reason": body.get("finish_reason")} | fields, "assistant")
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from workbench.analysis.conventions.base import Convention, Exchange, Facts, Keys, Recorded
-from workbench.analysis.conventions.calls import reply_messages, request_messages, sent_messages
+from workbench.analysis.conventions.calls import reply_messages, request_messages
 from workbench.analysis.conventions.genai import GENAI
 from workbench.analysis.conventions.google_adk import GOOGLE_ADK
 from workbench.analysis.conventions.langfuse import LANGFUSE
@@ -209,6 +209,5 @@ def exchange_parts(
         returned = answer.output if returned is None else returned
         asked, answered = asked or answer.input_messages, answered or answer.output_messages
     if kind == "llm" and derive_messages:
-        read = sent_messages if given is attributes.get("input") else request_messages
-        asked, answered = asked or read(given), answered or reply_messages(returned)
+        asked, answered = asked or request_messages(given), answered or reply_messages(returned)
     return given, returned, asked, answered

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
-from workbench.analysis.conventions.calls import sent_messages
+from workbench.analysis.conventions.calls import request_messages
 from workbench.calls.usage import USAGE_ATTRIBUTE
 from workbench.journal.records import SpanKind
 
@@ -20,7 +20,9 @@ UNDATED = "workbench.undated"
 def _exchange(span: Recorded) -> Exchange:
     given = span.attributes.get("input")
     is_edited = span.kind == "llm" and span.attributes.get(EDITED)
-    return Exchange(given, span.attributes.get("output"), sent_messages(given) if is_edited else [])
+    return Exchange(
+        given, span.attributes.get("output"), request_messages(given) if is_edited else []
+    )
 
 
 NATIVE = Convention(

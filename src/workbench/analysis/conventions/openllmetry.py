@@ -1,8 +1,9 @@
 """OpenLLMetry (Traceloop). It names models and tokens as the GenAI conventions do."""
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
-from workbench.calls.message_shapes import read_messages
-from workbench.values.lenient import decoded, nested
+from workbench.calls.message_shapes import read_message, with_decoded_blocks
+from workbench.calls.messages import Message
+from workbench.values.lenient import as_list, decoded, nested
 
 
 def _exchange(span: Recorded) -> Exchange:
@@ -12,9 +13,14 @@ def _exchange(span: Recorded) -> Exchange:
     return Exchange(
         decoded(attributes.get("traceloop.entity.input")),
         decoded(attributes.get("traceloop.entity.output")),
-        read_messages(nested(attributes, "gen_ai.prompt"), "user") if numbered else [],
-        read_messages(nested(attributes, "gen_ai.completion"), "assistant"),
+        _messages(span, "gen_ai.prompt", "user") if numbered else [],
+        _messages(span, "gen_ai.completion", "assistant"),
     )
+
+
+def _messages(span: Recorded, prefix: str, role: str) -> list[Message]:
+    messages = as_list(nested(span.attributes, prefix))
+    return [read_message(with_decoded_blocks(each), role) for each in messages]
 
 
 OPENLLMETRY = Convention(

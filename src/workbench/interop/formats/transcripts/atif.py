@@ -4,6 +4,7 @@ import glob
 from collections.abc import Iterator
 from typing import Any
 
+from workbench.calls.message_shapes import read_parts
 from workbench.calls.messages import (
     MediaPart,
     Message,
@@ -137,9 +138,9 @@ def _parts(content: Any) -> list[MessagePart]:
             case {"source": {"path": str(path)} as source} if not path.startswith("data:"):
                 parts.append(MediaPart(first_text(source, "media_type"), path))
             case {"source": {"path": str(path)}}:
-                parts += spans.content_parts([{"type": "uri", "uri": path}])
+                parts += read_parts([{"type": "uri", "uri": path}])
             case _:
-                parts += spans.content_parts(block)
+                parts += read_parts(block)
     return parts
 
 

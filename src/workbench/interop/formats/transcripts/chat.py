@@ -88,8 +88,6 @@ def read_item(item: Any) -> tuple[Message, Fields]:
 def _message(fields: Fields) -> Message:
     content, named = fields.get("content"), as_text(fields.get("role") or "user").strip().lower()
     fields = fields | {"role": _OTHER_ROLES.get(named, named)}
-    if isinstance(content, str) and content and not first_text(fields, "tool_call_id"):
-        fields = fields | {"content": [{"type": "text", "text": content}]}
     message = read_message(fields, "user")
     if message.role not in _ROLES:
         # It might be the model's, whose calls would then go uncounted.

@@ -4,6 +4,7 @@ import glob
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
+from workbench.calls.message_shapes import read_parts
 from workbench.calls.messages import Message, MessagePart, ToolCallPart, ToolResultPart
 from workbench.interop.formats.drafts import SpanDraft
 from workbench.interop.formats.model import TraceDocument
@@ -134,7 +135,7 @@ class ClaudeCode(Reader):
 
     def _user(self, chain: _Chain, line: Fields, time: int) -> None:
         conversation, message = chain.conversation, _message(line)
-        parts = spans.content_parts(message.get("content"))
+        parts = read_parts(message.get("content"))
         conversation.say(Message("user", parts), time, failed_results(message))
         if line.get("isCompactSummary"):
             conversation.replace_history(conversation.history[-1:] + chain.preserved)
@@ -150,7 +151,7 @@ class ClaudeCode(Reader):
         """Tells whether it goes on with an answer: each block of one has a line of its own."""
         conversation, message = chain.conversation, _message(line)
         model, request = first_text(message, "model"), first_text(line, "requestId")
-        parts = spans.content_parts(message.get("content"))
+        parts = read_parts(message.get("content"))
         if line.get("isApiErrorMessage") or (model == _NO_MODEL and line.get("error")):
             conversation.fail("API error", plain_text(message.get("content")), time)
             return False
@@ -181,7 +182,7 @@ class ClaudeCode(Reader):
                 about = spans.own_attributes("claude_code", line, "error", "retryAttempt")
                 conversation.note("api_error", time, about)
             case {"attachment": {"type": "queued_command", "prompt": prompt}}:
-                conversation.say(Message("user", spans.content_parts(prompt)), time)
+                conversation.say(Message("user", read_parts(prompt)), time)
             case {"data": {"type": "agent_progress", "message": {"message": _} as inner} as data}:
                 call_id = first_text(line, "parentToolUseID")
                 if agent_id := first_text(data, "agentId") or call_id:

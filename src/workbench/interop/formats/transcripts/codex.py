@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from workbench.calls.message_shapes import read_parts
 from workbench.calls.messages import Message
 from workbench.calls.usage import Usage
 from workbench.interop.formats.drafts import SpanDraft
@@ -213,7 +214,7 @@ class _Rollout:
         conversation.replace_history(self._instructions + prompts)
         conversation.note("compaction", time, {})
         if not items:
-            conversation.say(Message("user", spans.content_parts(payload.get("message"))), time)
+            conversation.say(Message("user", read_parts(payload.get("message"))), time)
         for item in filter(None, map(_item, objects(items, "replacement_history"))):
             conversation.say(read_item(item)[0], time)
 

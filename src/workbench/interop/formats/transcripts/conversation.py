@@ -87,7 +87,7 @@ class Conversation:
         return stored
 
     def instruct(self, text: str | None) -> None:
-        self.say(Message("system", spans.content_parts(text)))
+        self.say(Message("system", read_parts(text)))
 
     def replace_history(self, messages: Iterable[Fields]) -> None:
         self.history = list(messages)

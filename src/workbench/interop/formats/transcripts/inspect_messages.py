@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from workbench.calls.message_shapes import read_parts
 from workbench.calls.messages import (
     MediaPart,
     Message,
@@ -96,5 +97,5 @@ def _parts(content: Any) -> list[MessagePart]:
             case {"type": "image", "image": "<base64-data-removed>"}:
                 parts.append(MediaPart("image"))
             case _:
-                parts += spans.content_parts(block)
+                parts += read_parts(block)
     return parts

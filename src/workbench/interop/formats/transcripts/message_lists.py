@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from workbench.analysis.conventions.calls import as_message
+from workbench.calls.message_shapes import read_parts
 from workbench.calls.messages import Message
 from workbench.interop.formats.documents import documents_in
 from workbench.interop.formats.drafts import SpanDraft
@@ -73,9 +74,7 @@ def _whole(fields: Fields, key: str) -> Chat:
     """A request, a line of a data set, or a request with its reply."""
     conversation = Conversation("conversation", as_text(first(fields, *_SESSIONS)) or None)
     conversation.tools = as_list(fields.get("tools"))
-    conversation.say(
-        Message("system", spans.content_parts(first(fields, "system", "instructions")))
-    )
+    conversation.say(Message("system", read_parts(first(fields, "system", "instructions"))))
     others = [name for name in fields if name != key and name not in _READ]
     chat = Chat(conversation)
     chat.model = first_text(fields, "model")

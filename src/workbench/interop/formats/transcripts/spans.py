@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from workbench.calls.message_shapes import read_parts
 from workbench.calls.messages import (
     MediaPart,
     Message,
@@ -74,13 +73,6 @@ def count(fields: Mapping[str, Any], *keys: str) -> int:
 def own_attributes(prefix: str, fields: Mapping[str, Any], *keys: str) -> Fields:
     """A format's own fields, under its name."""
     return {f"{prefix}.{k}": fields[k] for k in keys if fields.get(k) not in (None, "", [], {})}
-
-
-def content_parts(content: Any) -> list[MessagePart]:
-    """Text is text here, even if it reads like the JSON of blocks."""
-    if isinstance(content, str):
-        return [TextPart(content)] if content else []
-    return read_parts(content)
 
 
 def written(message: Message) -> Fields:

@@ -4,7 +4,7 @@
 wrote as text is read as a tool call, and the observation that follows as its result.
 """
 
-from workbench.calls.message_shapes import read_message
+from workbench.calls.message_shapes import read_message, read_parts
 from workbench.calls.messages import Message, MessagePart, ToolCallPart, ToolResultPart
 from workbench.calls.usage import Usage
 from workbench.interop.formats.drafts import SpanDraft
@@ -140,6 +140,6 @@ def _message(entry: Fields) -> Message:
     if role == "tool":
         call_id = as_text(next(iter(as_list(entry.get("tool_call_ids"))), None)) or None
         return Message(role, [ToolResultPart(_text(entry) or entry.get("content"), None, call_id)])
-    parts: list[MessagePart] = spans.content_parts(entry.get("thinking_blocks"))
-    parts += spans.content_parts(entry.get("content"))
+    parts: list[MessagePart] = read_parts(entry.get("thinking_blocks"))
+    parts += read_parts(entry.get("content"))
     return Message(role, parts + read_message({"tool_calls": entry.get("tool_calls")}, role).parts)
