@@ -113,6 +113,8 @@ def test_a_prompt_and_an_answer_that_come_in_pieces_are_whole_when_watched(wb):
         '[{"type": "image", "url": "a.png"}, 1.0]',
         '{"type": "document", "title": "Rules", "content": "Be kind."}',
         '{"id": 12345678901234567890, "price": 1.10, "2": 0, "1": 0}',
+        '[{"text": "tweet one"}]',
+        '[{"type": "text", "text": "one"}, {"type": "text", "text": "two"}]',
     ],
 )
 def test_json_text_is_as_it_was_sent(wb, text):
@@ -123,6 +125,12 @@ def test_json_text_is_as_it_was_sent(wb, text):
     assert texts(run) == [text, "", text, text, "ok"]
     sent = Feed(wb.journal, run.id).poll().messages
     assert [part.content for each in sent for part in each.parts].count(text) == 3
+
+
+@pytest.mark.parametrize("after", [[], [said("ok")]])
+def test_an_imported_result_is_as_it_was_sent(wb, after):
+    text = '{"price": 1.50, "n": 1e3}'
+    assert texts(wb.load([user("Go"), calling("Oslo"), result("Oslo", text), *after]))[2] == text
 
 
 def test_a_document_of_plain_text_is_read(wb):

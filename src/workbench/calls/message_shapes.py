@@ -55,7 +55,7 @@ def as_sent(result: Any) -> Any:
     return result.text if isinstance(result, _SentObject | _SentArray) else result
 
 
-def _with_its_text(text: Any) -> Any:
+def with_its_text(text: Any) -> Any:
     """Decoded. Written again, it would have other spacing and numbers than the model got."""
     if (data := decoded(text)) is text:
         return text
@@ -77,7 +77,7 @@ def read_message(value: Any, role: str) -> Message:
     content = first(value, "parts", "content")
     call_id, name = first_text(value, "tool_call_id"), first_text(value, "name", "tool_name")
     if call_id or (named in ("tool", "function") and name and isinstance(content, str)):
-        parts: list[MessagePart] = [_result_part(content, name, call_id)]
+        parts: list[MessagePart] = [result_part(content, name, call_id)]
     else:
         parts = read_parts(content)
         if refusal := first_text(value, "refusal"):
@@ -200,15 +200,21 @@ def _tool_call(call: dict[str, Any]) -> ToolCallPart:
 
 
 def _tool_result(result: dict[str, Any]) -> ToolResultPart:
-    return _result_part(
+    return result_part(
         first(result, "response", "result", "content", "output"),
         first_text(result, "name", "toolName"),
         first_text(result, "call_id", "id", "tool_use_id", "toolUseId", "toolCallId"),
     )
 
 
-def _result_part(value: Any, name: str | None, call_id: str | None) -> ToolResultPart:
-    return ToolResultPart(plain_result(value, _with_its_text), name, call_id)
+def result_part(value: Any, name: str | None, call_id: str | None) -> ToolResultPart:
+    match value:
+        case str() if as_dict(data := with_its_text(value)).get("type") != "function_result":
+            return ToolResultPart(data, name, call_id)
+        case [{"text": _} as item] if name and "type" not in item:
+            # Only Bedrock's blocks have no type, and its results have no name.
+            return ToolResultPart(value, name, call_id)
+    return ToolResultPart(plain_result(value, with_its_text), name, call_id)
 
 
 def plain_result(value: Any, decode: Callable[[Any], Any] = decoded) -> Any:

@@ -8,12 +8,13 @@ from workbench.analysis.transcript.changes import change_of, is_echo, shared_sta
 from workbench.analysis.transcript.model import Entry, Mark, Sizes, ToolUse, Turn
 from workbench.analysis.transcript.prompts import INSTRUCTING, Messages, PromptReader, Said
 from workbench.analysis.transcript.tools import OpenUses, tool_of
+from workbench.calls.message_shapes import decoded_blocks, with_its_text
 from workbench.calls.messages import Message, ToolCallPart, ToolResultPart
 from workbench.journal.reader import Reader
 from workbench.values.lenient import first_text
 
 KINDS = ("llm", "tool", "agent")
-_SAID = "gen_ai.output.messages"
+_SAID, _RESULT = "gen_ai.output.messages", "gen_ai.tool.call.result"
 _CONVERSATIONS = 64
 """How many can go on side by side."""
 _OPENING_MESSAGES = 3
@@ -102,7 +103,9 @@ class Transcript:
     def _add_result(self, span: SpanState) -> None:
         """The tool's own, until a model has got one."""
         if (use := self._uses.get(span)) and not use.seen_seq and span.end_status == "ok":
-            result = ToolResultPart(span.exchange(self._reader.resolve).output, use.name, use.id)
+            output = span.exchange(self._reader.resolve).output
+            told = with_its_text(decoded_blocks(self._reader.resolve(span.attributes.get(_RESULT))))
+            result = ToolResultPart(told if told == output else output, use.name, use.id)
             use.result = self.messages.place_of(Message("tool", [result])), 0
 
     def _is_a_turn(self, span: SpanState) -> bool:

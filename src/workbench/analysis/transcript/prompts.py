@@ -57,7 +57,9 @@ class Messages(list[Message]):
 
 def blocks_in(part: ToolResultPart) -> list[MessagePart]:
     """Those of a result that is made of texts and media, such as a screenshot."""
-    blocks = read_parts(part.result) if isinstance(part.result, list | dict) else []
+    if not isinstance(as_sent(part.result), list | dict):
+        return []
+    blocks = read_parts(part.result)
     # Data such as `{"type": "file", "url": ...}` only looks like a block.
     held = (each.media_type or "" for each in blocks if isinstance(each, MediaPart) and each.base64)
     has_media = any(each.startswith(_MEDIA_TYPES) for each in held)

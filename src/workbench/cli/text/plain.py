@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from workbench.analysis.transcript.prompts import blocks_in
+from workbench.calls.message_shapes import as_sent
 from workbench.calls.messages import (
     MediaPart,
     MessagePart,
@@ -128,4 +129,4 @@ def _part_text(part: MessagePart) -> str:
         return f"[{', '.join(filter(None, (part.media_type or 'file', where)))}]"
     if blocks := blocks_in(part):
         return parts_text(blocks)
-    return "" if part.result is None else value_text(part.result)
+    return "" if part.result is None else value_text(as_sent(part.result))

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.analysis.conventions.calls import as_message
 from workbench.analysis.conventions.token_counts import read_token_counts
-from workbench.calls.message_shapes import plain_result, read_message
+from workbench.calls.message_shapes import read_message, result_part
 from workbench.calls.messages import MediaPart, Message, TextPart, ToolResultPart
 from workbench.calls.usage import Usage
 from workbench.interop.formats.plain import Fields
@@ -94,7 +94,7 @@ def _message(fields: Fields) -> Message:
         raise ValueError(f"the role {named[:50]!r} is none of {', '.join(_ROLES)}")
     if message.role == "tool" and not any(isinstance(p, ToolResultPart) for p in message.parts):
         name = first_text(fields, "name", "tool_name")
-        return Message("tool", [ToolResultPart(plain_result(content), name)])
+        return Message("tool", [result_part(content, name, None)])
     reason = "refusal" if fields.get("refusal") else first_text(fields, "stop_reason")
     return replace(message, finish_reason=reason or message.finish_reason)
 

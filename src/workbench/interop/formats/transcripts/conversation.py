@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.calls.message_shapes import read_parts
+from workbench.calls.message_shapes import as_sent, read_parts
 from workbench.calls.messages import Message, MessagePart, TextPart, ToolCallPart, ToolResultPart
 from workbench.calls.usage import UNKNOWN, USAGE_ATTRIBUTE, Usage
 from workbench.interop.formats.drafts import SpanDraft
@@ -156,9 +156,9 @@ class Conversation:
         if not waiting:
             del self._open[call_id]
         span.start, span.end, span.has_ended = answer.span.end, time, True
-        span.attributes[spans.RESULT] = result.result
+        span.attributes[spans.RESULT] = as_sent(result.result)
         if failed:
-            span.error = plain_text(result.result)
+            span.error = plain_text(as_sent(result.result))
         return ToolResultPart(result.result, result.name or span.name, call_id)
 
     def _id_for(self, name: str | None) -> str | None:

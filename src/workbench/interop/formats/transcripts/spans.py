@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from workbench.calls.message_shapes import as_sent
 from workbench.calls.messages import (
     MediaPart,
     Message,
@@ -98,7 +99,12 @@ def _written(part: MessagePart) -> Fields:
         case ToolCallPart(name, arguments, call_id):
             return {"type": "tool_call", "id": call_id, "name": name, "arguments": arguments}
         case ToolResultPart(result, name, call_id):
-            return {"type": "tool_call_response", "id": call_id, "name": name, "response": result}
+            return {
+                "type": "tool_call_response",
+                "id": call_id,
+                "name": name,
+                "response": as_sent(result),
+            }
         case MediaPart(media_type, url, base64):
             kind = "blob" if base64 else "uri"
             return {"type": kind, "mime_type": media_type, "uri": url, "content": base64}
