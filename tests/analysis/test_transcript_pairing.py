@@ -133,6 +133,15 @@ def test_an_imported_result_is_as_it_was_sent(wb, after):
     assert texts(wb.load([user("Go"), calling("Oslo"), result("Oslo", text), *after]))[2] == text
 
 
+def test_instructions_are_left_out_only_where_they_are_the_ones_shown_last(wb):
+    with wb.record("chat") as run:
+        for at, language in enumerate(("French", "German", "French", "French")):
+            ask([SYSTEM | {"content": language}, user(f"q{at}")], said("a"))
+    assert " ".join(texts(run)) == "French q0 a German q1 a French q2 a q3 a"
+    chat = [SYSTEM, user("q0"), said("a0"), SYSTEM, user("q1"), said("a1")]
+    assert texts(wb.load(chat)) == [each["content"] for each in chat]
+
+
 def test_a_document_of_plain_text_is_read(wb):
     source = {"type": "text", "media_type": "text/plain", "data": "Be kind."}
     with wb.record("chat") as run:

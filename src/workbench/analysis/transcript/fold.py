@@ -36,7 +36,9 @@ class Transcript:
         """By sub-agent."""
         self._folds: dict[SpanState | None, tuple[SpanState, ...]] = {}
         """By each agent and tool that has turns of its own."""
-        self._open, self._instructions = OpenUses(), set[int]()
+        self._instructions: dict[tuple[SpanState, ...], list[int]] = {}
+        """By sub-agent, the ones shown last. A new conversation shows only others."""
+        self._open = OpenUses()
         self._uses: dict[SpanState, ToolUse] = {}
         self._changed: dict[Turn, None] = {}
 
@@ -160,15 +162,17 @@ class Transcript:
             for _, new in turn.change.rewritten
         ]
         answer = [messages[each.message] for each in previous.answered] if previous else []
+        leading = list(takewhile(lambda each: messages[each].role in INSTRUCTING, prompt))
+        is_shown = previous is None and self._instructions.get(turn.folds) == leading
+        if previous is None or kept < len(leading):
+            self._instructions[turn.folds] = leading
         is_after = False
-        for message in turn.change.added:
+        for message in turn.change.added[len(leading) if is_shown else 0 :]:
             if is_echo(messages[message], answer):
                 is_after = True
-            elif message not in self._instructions:
-                turn.asked.append(self._entry(turn, message, "prompt"))
-            if messages[message].role in INSTRUCTING:
-                self._instructions.add(message)
-            elif is_after and messages[message].role != "assistant":
+                continue
+            turn.asked.append(self._entry(turn, message, "prompt"))
+            if is_after and messages[message].role not in ("assistant", *INSTRUCTING):
                 answer = []
         turn.asked = [entry for entry in turn.asked if entry.parts]
 
