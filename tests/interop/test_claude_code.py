@@ -10,6 +10,7 @@ from tests.interop.reading import (
     spans_of,
 )
 from workbench import TraceFileError
+from workbench.analysis.summary import summarize
 from workbench.calls.messages import MediaPart
 
 CHAT = "chat claude-haiku-4-5"
@@ -158,6 +159,38 @@ def test_what_stream_json_prints(imported):
     ]
     expected = ["claude-code (error)", " chat", " Task", "  sub-agent", "   chat"]
     assert outline(imported(as_lines(lines))) == expected
+
+
+def printed(kind, **fields):
+    return {"type": kind, "session_id": "s", "parent_tool_use_id": None, **fields}
+
+
+def total(output, running, cost):
+    models = {"claude-haiku-4-5": {"inputTokens": 100, "outputTokens": running}}
+    own = {"input_tokens": 100, "output_tokens": output}
+    return printed("result", usage=own, modelUsage=models, total_cost_usd=cost)
+
+
+BEGUN = {"id": "m", "model": "claude-haiku-4-5", "usage": {"input_tokens": 100, "output_tokens": 1}}
+SAID = printed("assistant", message=BEGUN | {"content": "long"})
+START = printed("stream_event", event={"type": "message_start", "message": BEGUN})
+DELTA = printed("stream_event", event={"type": "message_delta", "usage": {"output_tokens": 400}})
+
+
+@pytest.mark.parametrize(
+    ("lines", "output_tokens", "cost_usd"),
+    [
+        ([START, SAID, DELTA], 400, 0.0021),
+        ([START, DELTA, SAID], 400, 0.0021),
+        ([SAID, total(400, 450, 0.5)], 450, 0.5),
+        ([SAID, total(400, 400, 0.5), total(500, 900, 0.7)], 900, 0.7),
+        ([SAID, total(400, 400, 0.5), total(500, 500, 0.7)], 900, 1.2),
+        ([SAID], None, None),
+    ],
+)
+def test_stream_json_counts_only_final_tokens(imported, lines, output_tokens, cost_usd):
+    summary = summarize(*imported(as_lines(lines)))
+    assert (summary.output_tokens, summary.cost_usd) == (output_tokens, pytest.approx(cost_usd))
 
 
 def test_a_bad_line_is_named(imported):

@@ -13,12 +13,14 @@ from workbench.interop.formats.plain import Fields, mapping
 from workbench.interop.formats.readers import Reader
 from workbench.interop.formats.scalars import read_time
 from workbench.interop.formats.transcripts import spans
-from workbench.interop.formats.transcripts.chat import failed_results, read_usage
+from workbench.interop.formats.transcripts.chat import failed_results
+from workbench.interop.formats.transcripts.claude_code_usage import Meter
 from workbench.interop.formats.transcripts.conversation import Answer, Conversation, plain_text
 from workbench.interop.formats.transcripts.threads import Thread, roots_of
 from workbench.values.lenient import as_dict, as_text, first_text
 
 _SIGNS = ("sessionId", "parentUuid", "leafUuid", "isSnapshotUpdate", "parent_tool_use_id")
+_READ = ("user", "assistant", "result", "progress", "stream_event")
 _ABOUT = ("cwd", "version", "gitBranch", "agentId")
 _ARGUMENTS = "gen_ai.tool.call.arguments"
 _NO_MODEL = "<synthetic>"
@@ -40,6 +42,7 @@ class _Chain(Thread):
     """By the message that a prompt follows, the history that it met."""
     preserved: list[Fields] = field(default_factory=list)
     """What a compaction keeps, after the summary that is yet to come."""
+    meter: Meter = field(default_factory=Meter)
 
 
 @dataclass(slots=True)
@@ -82,7 +85,7 @@ class ClaudeCode(Reader):
 
     def _add(self, line: Fields) -> None:
         uuid, kind = first_text(line, "uuid"), line.get("type")
-        if uuid in self._lines or not (uuid or kind in ("user", "assistant", "result", "progress")):
+        if uuid in self._lines or not (uuid or kind in _READ):
             return
         above = self._lines.get(first_text(line, "parentUuid", "logicalParentUuid") or "")
         chain, time = self._chain(line, above), read_time(line.get("timestamp"))
@@ -167,7 +170,8 @@ class ClaudeCode(Reader):
         new = [part for part in parts if not _has(answer, part)] if goes_on else parts
         reason = first_text(message, "stop_reason")
         conversation.extend(answer, Message("assistant", new, reason), time)
-        spans.meter(answer.span, read_usage(message.get("usage")))
+        is_printed = "session_id" in line and "sessionId" not in line
+        chain.meter.add_answer(answer.span, message, is_printed=is_printed)
         return goes_on
 
     def _other(self, chain: _Chain, line: Fields, time: int) -> None:
@@ -190,7 +194,10 @@ class ClaudeCode(Reader):
                     self._progress.setdefault(agent_id, []).append(inner | about)
                     if call_id:
                         self._call_of_agent.setdefault(agent_id, call_id)
+            case {"type": "stream_event", "event": dict(event)}:
+                chain.meter.add_event(event)
             case {"type": "result"}:
+                chain.meter.add_result(line)
                 totals = ("usage", "total_cost_usd", "duration_ms")
                 conversation.span.attributes |= spans.own_attributes("claude_code", line, *totals)
                 failure = as_text(line.get("result") or line.get("subtype"))
@@ -208,6 +215,12 @@ class ClaudeCode(Reader):
             for line in [] if agent_id in whole else list(lines):
                 self._add(line)
         self._nest()
+        calls: dict[str | None, list[SpanDraft]] = {}
+        for chain in self._chains.values():
+            calls.setdefault(chain.session, []).extend(chain.conversation.model_calls)
+        for chain in self._chains.values():
+            if not chain.is_side:
+                chain.meter.finish(chain.conversation.span, calls[chain.session])
         return roots_of(list(self._chains.values()))
 
     def _add_subagent_files(self, session: str) -> None:

@@ -177,17 +177,16 @@ class Conversation:
         self._last_failure, self._time = span.error, time
         return span
 
+    @property
+    def model_calls(self) -> list[SpanDraft]:
+        """Those that were answered."""
+        return [span for span in self.span.children if USAGE_ATTRIBUTE in span.attributes]
+
     def meter_whole(self, usage: Usage, cost_usd: float) -> None:
         """The file's totals, which count if its calls have none."""
-        calls = [span for span in self.span.children if USAGE_ATTRIBUTE in span.attributes]
+        calls = self.model_calls
         if usage.attributes() and all(s.attributes[USAGE_ATTRIBUTE] == UNKNOWN for s in calls):
-            spans.meter(self.span, usage, cost_usd)
-            for span in calls:
-                del span.attributes[USAGE_ATTRIBUTE]
-            # For a price, where the file tells no cost.
-            models = {span.attributes["gen_ai.response.model"] for span in calls}
-            if len(models) == 1:
-                self.span.attributes["gen_ai.request.model"] = models.pop()
+            spans.meter_instead(self.span, calls, usage, cost_usd)
 
     @property
     def is_empty(self) -> bool:

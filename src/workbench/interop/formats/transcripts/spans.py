@@ -57,10 +57,25 @@ def tool_span(call: ToolCallPart) -> SpanDraft:
 def meter(span: SpanDraft, usage: Usage | None, cost_usd: float = 0) -> None:
     """Replaces what was told of its tokens before."""
     if told := usage and usage.attributes():
-        kept = {k: v for k, v in span.attributes.items() if not k.startswith("gen_ai.usage.")}
-        span.attributes = kept | told
+        span.attributes = _unmetered(span) | told
     if cost_usd:
         span.attributes[COST] = cost_usd
+
+
+def meter_instead(agent: SpanDraft, calls: list[SpanDraft], usage: Usage, cost_usd: float) -> None:
+    """Gives the agent a total, which counts only if its calls tell no tokens."""
+    meter(agent, usage, cost_usd)
+    for span in calls:
+        span.attributes = _unmetered(span)
+    # For a price, where the file tells no cost.
+    models = {span.attributes["gen_ai.response.model"] for span in calls}
+    if len(models) == 1:
+        agent.attributes["gen_ai.request.model"] = models.pop()
+
+
+def _unmetered(span: SpanDraft) -> Fields:
+    usage = "gen_ai.usage.", USAGE_ATTRIBUTE
+    return {key: value for key, value in span.attributes.items() if not key.startswith(usage)}
 
 
 def count(fields: Mapping[str, Any], *keys: str) -> int:
