@@ -1,9 +1,13 @@
 import json
+from datetime import timedelta, timezone
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from tests.cli.stores import CALL, HOSTILE, workbench
 from workbench import MemoryEntry, QueryError, Workbench
+from workbench.cli.sql import sql
 from workbench.journal.deleting import delete_run
 
 
@@ -88,6 +92,22 @@ def test_a_bad_query_gets_the_reason(wb):
         wb.sql("SELECT cots FROM spans")
     done = workbench(wb.store_path, "sql", "SELECT * FROM spams")
     assert (done.returncode, "no such table: spams" in done.stderr) == (1, True)
+
+
+def test_a_parameter_is_what_the_tables_would_hold(wb):
+    at = wb.get_run("first").started_at
+    times = at, at.astimezone(timezone(timedelta(hours=2))), at.replace(tzinfo=None)
+    query = "SELECT name FROM runs WHERE started_at = ? AND spans = ?"
+    for time in (*times, pd.Timestamp(times[1]), np.datetime64(times[2], "ns")):
+        assert rows(wb, query, [time, np.int64(2)]) == [["first"]]
+    assert rows(wb, "SELECT :a, :b", {"a": np.float32(0.5), "b": np.True_}) == [[0.5, 1]]
+
+
+def test_the_command_binds_a_number_as_one(wb, capsys):
+    words = ["1", "0.50", "007", "12e45", '"1.10"']
+    query = f"SELECT {', '.join(f'? AS c{at}' for at in range(len(words)))}"
+    sql(query, words, as_json=True, store=str(wb.store_path))
+    assert [*json.loads(capsys.readouterr().out)[0].values()] == [1, 0.5, "007", "12e45", "1.10"]
 
 
 def test_the_command_prints_text_as_text(wb):

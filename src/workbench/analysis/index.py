@@ -11,6 +11,7 @@ import weakref
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
+from datetime import UTC, date, datetime
 from functools import cache
 from hashlib import sha256
 from itertools import islice
@@ -247,7 +248,7 @@ def _read(
     db.set_progress_handler(lambda: time.monotonic() > deadline, steps)
     usual = {kind: db.setlimit(kind, cap) for kind, cap in _CAPS.items() if limits}
     try:
-        with closing(db.execute(query, parameters)) as cursor:
+        with closing(db.execute(query, _bound(parameters))) as cursor:
             columns = [column[0] for column in cursor.description or ()]
             return Table(columns, _first(cursor, limits.rows) if limits else cursor.fetchall())
     except (sqlite3.Error, ValueError, OverflowError) as error:
@@ -264,6 +265,23 @@ def _read(
         db.set_progress_handler(None, 0)
         for kind, limit in usual.items():
             db.setlimit(kind, limit)
+
+
+def _bound(parameters: Parameters) -> Parameters:
+    if isinstance(parameters, Mapping):
+        return {name: _cell(value) for name, value in parameters.items()}
+    return [_cell(value) for value in parameters]
+
+
+def _cell(value: Any) -> Any:
+    """As the tables would hold it. SQLite takes NumPy's values for bytes, which match nothing."""
+    if hasattr(value, "dtype") and hasattr(value, "tolist"):
+        kind = value.dtype.kind
+        value = (value.astype(f"{kind}8[us]") if kind in "Mm" else value).tolist()
+    if isinstance(value, datetime):
+        in_utc = value.astimezone(UTC) if value.tzinfo else value
+        return in_utc.replace(tzinfo=None).isoformat(" ", "microseconds")
+    return value.isoformat() if isinstance(value, date) else value
 
 
 def _first(cursor: sqlite3.Cursor, count: int) -> list[Row]:
