@@ -9,7 +9,7 @@ from tests.interop.reading import (
     outline,
     spans_of,
 )
-from workbench import TraceFileError
+from workbench import TraceFileError, Workbench
 from workbench.analysis.summary import summarize
 from workbench.calls.messages import MediaPart
 
@@ -143,6 +143,16 @@ def test_an_api_error_is_no_answer_and_fails_the_session_if_it_is_the_end(import
     session.user("again").call("a", "Bash")
     expected = ["claude-code", " API error (error)", f" {CHAT}", " Bash (interrupted)"]
     assert outline(imported(as_lines(session.lines))) == expected
+
+
+@pytest.mark.parametrize("before", [[], ["hi", "yo"]])
+def test_an_api_error_is_in_the_transcript_with_its_prompt(tmp_path, before):
+    session = Session().user("hi").answer("yo") if before else Session()
+    session.user("go").answer("Too long", model="<synthetic>", isApiErrorMessage=True).user("why")
+    (path := tmp_path / "s.jsonl").write_text(as_lines(session.lines))
+    with Workbench() as wb:
+        frame = wb.load(path).transcript()
+    assert list(frame.error.fillna(frame.text)) == [*before, "go", "Error: Too long", "why"]
 
 
 def test_what_stream_json_prints(imported):

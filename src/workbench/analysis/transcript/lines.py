@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.fold import Transcript
-from workbench.analysis.transcript.model import Turn
+from workbench.analysis.transcript.model import Entry, Turn
 from workbench.analysis.transcript.prompts import blocks_in
 from workbench.calls.message_shapes import as_sent
 from workbench.calls.messages import (
@@ -77,19 +77,22 @@ def _text(part: MessagePart) -> str:
 
 def lines_of(transcript: Transcript) -> Iterator[Line]:
     """A result follows its call. A call that gave no answer has what it streamed, if anything."""
-    messages = transcript.messages
     for turn in transcript.in_reading_order():
-        for entry in turn.entries:
-            message, is_first = messages[entry.message], [entry] == turn.answered[:1]
-            parts = [message.parts[at] for at in entry.parts]
-            is_rewritten = entry.mark == "rewritten"
-            yield Line(turn, message.role, parts, turn.span, is_first, None, is_rewritten)
-            for use in entry.uses:
-                result = [messages[use.result[0]].parts[use.result[1]]] if use.result else []
-                if result or use.span:
-                    yield Line(
-                        turn, "tool", result, use.span or turn.span, bool(use.span), use.name
-                    )
+        yield from _lines(transcript, turn, [*turn.asked, *turn.answered, *turn.ran])
         if not turn.answered:
             draft = "".join(turn.span.streamed)
             yield Line(turn, "assistant", [TextPart(draft)] if draft else [], turn.span, True)
+        yield from _lines(transcript, turn, turn.unsent)
+
+
+def _lines(transcript: Transcript, turn: Turn, entries: list[Entry]) -> Iterator[Line]:
+    messages = transcript.messages
+    for entry in entries:
+        message, is_first = messages[entry.message], [entry] == turn.answered[:1]
+        parts = [message.parts[at] for at in entry.parts]
+        is_rewritten = entry.mark == "rewritten"
+        yield Line(turn, message.role, parts, turn.span, is_first, None, is_rewritten)
+        for use in entry.uses:
+            result = [messages[use.result[0]].parts[use.result[1]]] if use.result else []
+            if result or use.span:
+                yield Line(turn, "tool", result, use.span or turn.span, bool(use.span), use.name)

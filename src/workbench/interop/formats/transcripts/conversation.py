@@ -49,7 +49,7 @@ class Conversation:
         """The latest of each id."""
         self._open: dict[str, deque[tuple[SpanDraft, Answer]]] = {}
         self._unseen: list[tuple[Fields, Fields]] = []
-        """Since the last answer: each message, and what no tool's span holds of it."""
+        """Since the last request: each message, and what no tool's span holds of it."""
         self._dropped: list[Fields] = []
         self._last_failure: str | None = None
         self._time = 0
@@ -102,20 +102,24 @@ class Conversation:
         answer = Answer(spans.model_span(model, provider))
         answer.span.start = self._time
         if is_call:
-            answer.span.shared = {
-                spans.INPUT_MESSAGES: self.history.copy(),
-                spans.OUTPUT_MESSAGES: [answer.message],
-                spans.TOOL_DEFINITIONS: self.tools,
-            }
-            if self.last is None:
-                asked = [each for each in self.history if each["role"] == "user"]
-                self.span.shared[spans.INPUT_MESSAGES] = asked[-1:]
-            self.span.children.append(answer.span)
-            self.last, self._unseen, self._last_failure = answer, [], None
+            self._request(answer.span)
+            answer.span.shared[spans.OUTPUT_MESSAGES] = [answer.message]
+            self.last, self._last_failure = answer, None
         else:
             self._unseen.append((answer.message, answer.message))
         self.history.append(answer.message)
         return answer
+
+    def _request(self, span: SpanDraft) -> None:
+        span.shared = {
+            spans.INPUT_MESSAGES: self.history.copy(),
+            spans.TOOL_DEFINITIONS: self.tools,
+        }
+        if spans.INPUT_MESSAGES not in self.span.shared:
+            asked = [each for each in self.history if each["role"] == "user"]
+            self.span.shared[spans.INPUT_MESSAGES] = asked[-1:]
+        self.span.children.append(span)
+        self._unseen = []
 
     def extend(self, answer: Answer, message: Message, time: int = 0) -> None:
         """Adds a piece to an answer, which lasted until then."""
@@ -172,8 +176,9 @@ class Conversation:
 
     def fail(self, name: str, error: str, time: int = 0) -> SpanDraft:
         """A request that got no answer. If none follows, the agent failed."""
-        span = SpanDraft(name, {}, self._time, time, error=error[:_LONGEST_TEXT])
-        self.span.children.append(span)
+        span = SpanDraft(name, {spans.OPERATION: "chat"}, self._time, time)
+        span.error = error[:_LONGEST_TEXT]
+        self._request(span)
         self._last_failure, self._time = span.error, time
         return span
 
@@ -194,8 +199,9 @@ class Conversation:
 
     def finish(self) -> SpanDraft:
         span, unseen = self.span, [rest for _, rest in self._unseen]
-        if self.last:
-            span.shared[spans.OUTPUT_MESSAGES] = [*self._dropped, self.last.message, *unseen]
+        if spans.INPUT_MESSAGES in span.shared:
+            answer = [self.last.message] if self.last else []
+            span.shared[spans.OUTPUT_MESSAGES] = [*self._dropped, *answer, *unseen]
         else:
             span.shared[spans.INPUT_MESSAGES] = self._dropped + unseen
         for child in span.children:

@@ -26,17 +26,17 @@ RESULT = "gen_ai.tool.call.result"
 AGENT = "gen_ai.agent.name"
 SESSION = "session.id"
 COST = "gen_ai.usage.cost"
-_OPERATION = "gen_ai.operation.name"
+OPERATION = "gen_ai.operation.name"
 _MOST_TOKENS = 10**12
 
 
 def agent_span(name: str) -> SpanDraft:
-    return SpanDraft(name, {_OPERATION: "invoke_agent", AGENT: name})
+    return SpanDraft(name, {OPERATION: "invoke_agent", AGENT: name})
 
 
 def model_span(model: str | None, provider: str | None) -> SpanDraft:
     attributes = {
-        _OPERATION: "chat",
+        OPERATION: "chat",
         "gen_ai.response.model": model,
         "gen_ai.provider.name": provider,
         USAGE_ATTRIBUTE: UNKNOWN,
@@ -46,7 +46,7 @@ def model_span(model: str | None, provider: str | None) -> SpanDraft:
 
 def tool_span(call: ToolCallPart) -> SpanDraft:
     attributes = {
-        _OPERATION: "execute_tool",
+        OPERATION: "execute_tool",
         "gen_ai.tool.name": call.name,
         "gen_ai.tool.call.id": call.id,
         "gen_ai.tool.call.arguments": call.arguments,
