@@ -89,6 +89,48 @@ def test_anthropics_request_with_its_replies_in_it():
     assert counts_of(run)[-2:] == (120, 5)
 
 
+OUTPUT = [{"type": "reasoning", "summary": []}, {"type": "message", **HI[1]}]
+USAGE = {"usage": {"input_tokens": 500, "output_tokens": 2}}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"output": OUTPUT, **USAGE},
+        {"response": {"object": "response", "output": OUTPUT, "error": None, **USAGE}},
+        {"choices": [{"message": HI[1]}], **USAGE},
+        {"response": HI[1] | USAGE},
+        {"response": "hello", **USAGE},
+    ],
+)
+def test_a_request_with_its_reply_is_one_call(reply):
+    run = import_value({"messages": [HI[0], HI[1] | {"content": "old"}, HI[0]], **reply})
+    [call] = calls_of(run)
+    assert (len(asked(run, call)), answered(run, call)) == (3, ["assistant: hello"])
+    assert counts_of(run)[-2:] == (500, 2)
+
+
+def test_the_requests_of_one_chat_are_one_conversation(imported):
+    chat = [HI[0], calling("c"), {"role": "tool", "tool_call_id": "c", "content": "2"}, HI[1]]
+    lines = [{"messages": chat[:at], "response": chat[at]} for at in (1, 3)]
+    lines.insert(1, {"messages": HI[:1], "response": "aside"})
+    lines.append({"messages": [*chat[-1:], HI[0]], "response": {"error": {"message": "Busy"}}})
+    assert outline(imported(as_lines(lines))) == [
+        *("conversation (error)", " chat", " add", " chat", " API error (error)"),
+        *("conversation", " chat"),
+    ]
+
+
+def test_lines_of_several_sessions_are_a_conversation_each(imported):
+    lines = [each | {"session_id": session} for each in HI for session in "ab"]
+    run = imported(as_lines([{"role": "system", "content": "Help."}, *lines]))
+    assert [asked(run, call) for call in calls_of(run)] == [
+        ["system: Help.", "user: hi"],
+        ["user: hi"],
+    ]
+    assert [span.attributes["session.id"] for span in calls_of(run, "agent")] == ["a", "b"]
+
+
 def test_the_items_of_one_response_are_one_call():
     run = import_value(
         [

@@ -36,14 +36,17 @@ class Chat:
 
     def add(self, item: Any, time: int = 0) -> Answer | None:
         """Returns the answer that it is, or is a part of."""
-        item = _out_of_reply(item)
         message, fields = read_item(item)
         if message.role != "assistant":
             self.conversation.say(message, time, failed_results(fields))
             self.open = None
             return None
         # The Responses API gives one answer as several items.
-        is_whole = "role" in item or as_dict(item).get("type") in ("ai", "constructor")
+        is_whole = (
+            "role" in item
+            or "choices" in item
+            or as_dict(item).get("type") in ("ai", "constructor")
+        )
         if self.open is None or (is_whole and self._ended_in_message):
             about = as_dict(fields.get("response_metadata"))
             model = first_text(about | fields, "model", "model_name") or self.model
@@ -68,8 +71,9 @@ def _out_of_reply(item: Any) -> Any:
     return item
 
 
-def read_item(item: Any) -> tuple[Message, Fields]:
-    """The message, and its other fields."""
+def read_item(item: Any, role: str = "user") -> tuple[Message, Fields]:
+    """The message, and its other fields. `role` is for one that names none."""
+    item = _out_of_reply(item)
     kind = first_text(as_dict(item), "type")
     if kind in _NOTES:
         note = {key: value for key, value in item.items() if key != "encrypted_content"}
@@ -79,14 +83,14 @@ def read_item(item: Any) -> tuple[Message, Fields]:
         return Message("tool", [result]), item
     if (fields := as_message(item)) is None:
         raise ValueError(f"{as_text(item)[:50]!r} is not a message")
-    message = _message(fields)
+    message = _message(fields, role)
     if kind in _HOSTED_CALLS:
         message = replace(message, parts=[*message.parts, *_hosted_result(item)])
     return message, as_dict(item) | fields
 
 
-def _message(fields: Fields) -> Message:
-    content, named = fields.get("content"), as_text(fields.get("role") or "user").strip().lower()
+def _message(fields: Fields, role: str) -> Message:
+    content, named = fields.get("content"), as_text(fields.get("role") or role).strip().lower()
     fields = fields | {"role": _OTHER_ROLES.get(named, named)}
     message = read_message(fields, "user")
     if message.role not in _ROLES:
