@@ -142,6 +142,18 @@ def test_instructions_are_left_out_only_where_they_are_the_ones_shown_last(wb):
     assert texts(wb.load(chat)) == [each["content"] for each in chat]
 
 
+@pytest.mark.parametrize("window", [2, 3, 4])
+@pytest.mark.parametrize("answers", ["abcde", "aaaaa"])
+def test_a_sliding_window_loses_and_doubles_no_message(wb, window, answers):
+    history = []
+    with wb.record("chat") as run:
+        for answer in answers:
+            history.append(user("continue"))
+            ask([SYSTEM, *history[-window:]], said(answer))
+            history.append(said(answer))
+    assert rows(run, "text", "rewritten") == [[m["content"], False] for m in (SYSTEM, *history)]
+
+
 def test_a_document_of_plain_text_is_read(wb):
     source = {"type": "text", "media_type": "text/plain", "data": "Be kind."}
     with wb.record("chat") as run:

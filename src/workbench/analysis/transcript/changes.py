@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Hashable, Sequence
 from difflib import SequenceMatcher
+from itertools import dropwhile, takewhile
 
 from msgspec.json import encode
 
@@ -32,6 +33,15 @@ def change_of(before: list[int], after: list[int], messages: Sequence[Message]) 
             change.dropped += old[edited:]
             change.added += new[edited:]
     return change
+
+
+def echo_start(prompt: list[int], answer: Sequence[Message], messages: Sequence[Message]) -> int:
+    """Where the answer is sent back as its last assistant's messages, or else its length."""
+    backwards = range(len(prompt) - 1, -1, -1)
+    last = dropwhile(lambda at: messages[prompt[at]].role != "assistant", backwards)
+    return min(
+        takewhile(lambda at: is_echo(messages[prompt[at]], answer), last), default=len(prompt)
+    )
 
 
 def is_echo(message: Message, answer: Sequence[Message]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 
 from workbench.analysis.span import SpanState
-from workbench.analysis.transcript.changes import change_of, is_echo, shared_start
+from workbench.analysis.transcript.changes import change_of, echo_start, is_echo, shared_start
 from workbench.analysis.transcript.model import Entry, Mark, Sizes, ToolUse, Turn
 from workbench.analysis.transcript.prompts import INSTRUCTING, Messages, PromptReader, Said
 from workbench.analysis.transcript.tools import OpenUses, tool_of
@@ -149,9 +149,15 @@ class Transcript:
         turn.previous, self._heads[turn] = previous, prompt
         if len(self._heads) > _CONVERSATIONS:
             del self._heads[next(iter(self._heads))]
-        kept = turn.kept = shared_start(before, prompt)
-        turn.rest, turn.opening = prompt[kept:], prompt[:_OPENING_MESSAGES]
-        turn.change, turn.tools = change_of(before[kept:], turn.rest, messages), hash(said.tools)
+        answer = [messages[each.message] for each in previous.answered] if previous else []
+        # All from the last answer on is new, however much it is like what a window let go of.
+        kept, new_from = shared_start(before, prompt), echo_start(prompt, answer, messages)
+        if new_from < kept:
+            kept, new_from = (new_from, new_from) if before == prompt else (kept, len(prompt))
+        turn.kept, turn.rest, turn.opening = kept, prompt[kept:], prompt[:_OPENING_MESSAGES]
+        turn.change = change_of(before[kept:], prompt[kept:new_from], messages)
+        turn.change.added += prompt[new_from:]
+        turn.tools = hash(said.tools)
         turn.change.tools = previous is not None and previous.tools != turn.tools
         counted = [previous.sizes] if previous and kept == len(before) else []
         counted += map(messages.sizes.__getitem__, turn.rest if counted else prompt)
@@ -161,7 +167,6 @@ class Transcript:
             self._entry(turn, new, "prompt" if new == prompt[-1] else "rewritten")
             for _, new in turn.change.rewritten
         ]
-        answer = [messages[each.message] for each in previous.answered] if previous else []
         leading = list(takewhile(lambda each: messages[each].role in INSTRUCTING, prompt))
         is_shown = previous is None and self._instructions.get(turn.folds) == leading
         if previous is None or kept < len(leading):
