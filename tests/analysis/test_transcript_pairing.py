@@ -154,6 +154,27 @@ def test_a_sliding_window_loses_and_doubles_no_message(wb, window, answers):
     assert rows(run, "text", "rewritten") == [[m["content"], False] for m in (SYSTEM, *history)]
 
 
+def test_files_and_spoken_answers_are_media(wb):
+    file = {"filename": "a.pdf", "file_data": "data:application/pdf;base64,QUJD"}
+    asked = user([{"type": "input_file", **file}, {"type": "file", "file": file}])
+    with wb.record("chat") as run:
+        ask([asked], said(None) | {"audio": {"id": "a", "data": "UklGRg==", "transcript": "Hi"}})
+        ask([asked, said(None) | {"audio": {"id": "a"}}, user("More")], said("ok"))
+    assert rows(run, "text", "media") == [
+        *(["", ["application/pdf"] * 2], ["Hi", ["audio"]], ["More", []], ["ok", []])
+    ]
+
+
+def test_a_result_that_was_sent_as_an_error_shows_as_one(wb):
+    block = {"type": "tool_result", "tool_use_id": "Rome", "content": "down", "is_error": True}
+    with wb.record("chat") as run:
+        ask(history := [user("Go")], calling("Oslo", "Rome"))
+        ask([*history, result("Oslo", "cold"), user([block])], said("ok"))
+    assert rows(run, "text", "error")[2:4] == [["cold", None], ["down", "Sent as an error"]]
+    uses = Feed(wb.journal, run.id).poll().turns[0].entries[-1].uses
+    assert [use.error for use in uses] == [None, "Sent as an error"]
+
+
 def test_a_document_of_plain_text_is_read(wb):
     source = {"type": "text", "media_type": "text/plain", "data": "Be kind."}
     with wb.record("chat") as run:

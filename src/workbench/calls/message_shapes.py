@@ -7,6 +7,8 @@ needs them all. What fits no shape is kept as text.
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from workbench.calls.messages import (
     MediaPart,
     Message,
@@ -77,11 +79,15 @@ def read_message(value: Any, role: str) -> Message:
     content = first(value, "parts", "content")
     call_id, name = first_text(value, "tool_call_id"), first_text(value, "name", "tool_name")
     if call_id or (named in ("tool", "function") and name and isinstance(content, str)):
-        parts: list[MessagePart] = [result_part(content, name, call_id)]
+        parts: list[MessagePart] = [_marked(result_part(content, name, call_id), value)]
     else:
         parts = read_parts(content)
         if refusal := first_text(value, "refusal"):
             parts.append(TextPart(refusal, is_refusal=True))
+    audio = as_dict(value.get("audio"))
+    parts += read_parts(first_text(audio, "transcript"))
+    if sound := first_text(audio, "data"):
+        parts.append(MediaPart("audio", base64=sound))
     images = (each for each in as_list(value.get("images")) if isinstance(each, str))
     parts += [MediaPart("image", base64=image) for image in images]
     if thought := first_text(value, "reasoning_content", "reasoning", "thinking"):
@@ -143,7 +149,7 @@ def _part(block: Any) -> MessagePart | None:
     if kind.endswith(RESULT_ENDINGS):
         return _tool_result(block)
     modality = kind.removeprefix("input_").replace("-", "_").removesuffix("_url")
-    if modality in _MODALITIES or kind in _FILES:
+    if modality in _MODALITIES or modality in _FILES:
         inner = first(block, kind, "source")
         fields = block | ({"url": inner} if isinstance(inner, str) else as_dict(inner))
         if fields["type"] == "text" and (text := first_text(fields, "data")):
@@ -200,11 +206,20 @@ def _tool_call(call: dict[str, Any]) -> ToolCallPart:
 
 
 def _tool_result(result: dict[str, Any]) -> ToolResultPart:
-    return result_part(
+    part = result_part(
         first(result, "response", "result", "content", "output"),
         first_text(result, "name", "toolName"),
         first_text(result, "call_id", "id", "tool_use_id", "toolUseId", "toolCallId"),
     )
+    return _marked(part, result)
+
+
+def _marked(part: ToolResultPart, fields: dict[str, Any]) -> ToolResultPart:
+    return replace(part, is_error=True) if marks_error(fields) else part
+
+
+def marks_error(result: dict[str, Any]) -> bool:
+    return result.get("is_error") is True or result.get("status") == "error"
 
 
 def result_part(value: Any, name: str | None, call_id: str | None) -> ToolResultPart:
@@ -231,9 +246,11 @@ def plain_result(value: Any, decode: Callable[[Any], Any] = decoded) -> Any:
 
 def _media(fields: dict[str, Any], modality: str | None) -> MediaPart:
     media_type = first_text(fields, "mime_type", "mimeType", "media_type", "modality") or modality
-    url = first_text(fields, "uri", "url", "file_uri", "fileUri", "file_id")
-    if url and url.startswith("data:"):
-        declared, separator, data = url.removeprefix("data:").partition(";base64,")
-        if separator:
-            return MediaPart(declared or media_type, base64=data)
-    return MediaPart(media_type, url, first_text(fields, "content", "data"))
+    url = first_text(fields, "uri", "url", "file_uri", "fileUri", "file_url", "file_id")
+    data = first_text(fields, "content", "data", "file_data")
+    for inline in (url, data):
+        if inline and inline.startswith("data:"):
+            declared, separator, encoded = inline.removeprefix("data:").partition(";base64,")
+            if separator:
+                return MediaPart(declared or media_type, base64=encoded)
+    return MediaPart(media_type, url, data)

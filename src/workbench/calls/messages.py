@@ -28,6 +28,8 @@ class ToolResultPart(BasePart, frozen=True, tag="tool_result"):
     result: Any = None
     name: str | None = None
     id: str | None = None
+    is_error: bool = False
+    """The model was told that the call had failed."""
 
 
 class MediaPart(BasePart, frozen=True, tag="media"):

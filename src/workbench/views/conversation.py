@@ -11,7 +11,7 @@ import msgspec
 from workbench.analysis.cost import Pricing
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.fold import KINDS, Transcript
-from workbench.analysis.transcript.model import ToolUse, Turn
+from workbench.analysis.transcript.model import SENT_AS_ERROR, ToolUse, Turn
 from workbench.analysis.transcript.prompts import blocks_in
 from workbench.calls import messages
 from workbench.calls.message_shapes import as_sent
@@ -170,9 +170,10 @@ def turn_row(turn: Turn, pricing: Pricing) -> TurnRow:
 
 def _use_row(use: ToolUse) -> UseRow:
     result = list(use.result) if use.result else None
+    told = SENT_AS_ERROR if use.is_error else None
     if (span := use.span) is None:
-        return UseRow(use.part, None, result, use.seen_seq, None, None)
-    return UseRow(use.part, span.id, result, span.end_seq, _duration(span), _error(span))
+        return UseRow(use.part, None, result, use.seen_seq, None, told)
+    return UseRow(use.part, span.id, result, span.end_seq, _duration(span), _error(span) or told)
 
 
 def _duration(span: SpanState) -> float | None:

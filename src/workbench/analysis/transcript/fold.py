@@ -233,7 +233,7 @@ class Transcript:
             if isinstance(part, ToolResultPart) and mark != "rewritten":
                 if use := self._open.for_result(part, (turn, turn.previous)):
                     use.result, use.seen_seq = (message, at), turn.span.start_seq
-                    self._changed[use.turn] = None
+                    use.is_error, self._changed[use.turn] = part.is_error, None
                     self._open.close(use)
                     continue
             elif isinstance(part, ToolCallPart) and mark != "rewritten":

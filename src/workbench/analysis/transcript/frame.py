@@ -39,6 +39,7 @@ def _row(line: Line, pricing: Pricing) -> dict[str, Any]:
         "media": line.media,
         "rewritten": line.is_rewritten,
         "sub_agent": " > ".join(turn.sub_agents) or None,
+        "error": line.error,
         "span_id": span.id,
         "run_id": turn.run_id,
     }
@@ -46,7 +47,6 @@ def _row(line: Line, pricing: Pricing) -> dict[str, Any]:
         usage = span.facts.usage
         row |= {
             "model": span.facts.model,
-            "error": span.error and span.error.text,
             "input_tokens": usage and usage.input_tokens,
             "output_tokens": usage and usage.output_tokens,
             "cost_usd": span.cost_by(span.facts, pricing),

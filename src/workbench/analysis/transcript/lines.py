@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.fold import Transcript
-from workbench.analysis.transcript.model import Entry, Turn
+from workbench.analysis.transcript.model import SENT_AS_ERROR, Entry, Turn
 from workbench.analysis.transcript.prompts import blocks_in
 from workbench.calls.message_shapes import as_sent
 from workbench.calls.messages import (
@@ -34,6 +34,13 @@ class Line(NamedTuple):
         return "\n".join(filter(None, map(_text, self.parts)))
 
     @property
+    def error(self) -> str | None:
+        if self.is_outcome and self.span.error:
+            return self.span.error.text
+        is_told = any(isinstance(part, ToolResultPart) and part.is_error for part in self.parts)
+        return SENT_AS_ERROR if is_told else None
+
+    @property
     def speaker(self) -> str:
         return f"{self.role} {self.tool}" if self.tool else self.role
 
@@ -42,10 +49,8 @@ class Line(NamedTuple):
         """Its text, and its media, calls and error in words."""
         media = [f"[{each}]" for each in self.media]
         calls = [f"{call['name']}({as_text(call['arguments'])})" for call in self.tool_calls]
-        error = self.span.error if self.is_outcome else None
-        return "\n".join(
-            filter(None, [self.text, *media, *calls, f"[{error.text}]" if error else ""])
-        )
+        error = self.error
+        return "\n".join(filter(None, [self.text, *media, *calls, f"[{error}]" if error else ""]))
 
     @property
     def reasoning(self) -> str:

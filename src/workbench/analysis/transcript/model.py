@@ -7,6 +7,7 @@ from workbench.analysis.span import SpanState
 
 Mark = Literal["prompt", "rewritten", "answer", "tool", "unsent"]
 """`tool` is a call that ran although no message asks for it. No model got what is `unsent`."""
+SENT_AS_ERROR = "Sent as an error"
 
 
 class Sizes(NamedTuple):
@@ -30,6 +31,8 @@ class ToolUse:
     """A message, and a part of it."""
     seen_seq: int | None = None
     """The start of the call that got the result. Until then, the result is from the tool's span."""
+    is_error: bool = False
+    """As the model was told."""
 
 
 @dataclass(eq=False)

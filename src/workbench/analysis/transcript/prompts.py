@@ -4,6 +4,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from msgspec.json import encode
+from msgspec.structs import replace
 
 from workbench.analysis.conventions.meaning import read_exchange
 from workbench.analysis.span import SpanState
@@ -41,7 +42,7 @@ class Messages(list[Message]):
 
     def place_of(self, message: Message) -> int:
         parts = (
-            (as_sent(each.result), each.name, each.id) if isinstance(each, ToolResultPart) else each
+            replace(each, result=as_sent(each.result)) if isinstance(each, ToolResultPart) else each
             for each in message.parts
         )
         data = encode((message.role, *parts))

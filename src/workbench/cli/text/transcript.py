@@ -29,9 +29,9 @@ def message_lines(run: OpenRun, line: Line, cuts: Cuts) -> Iterator[str]:
     own = "" if span is line.turn.span else f" ({joined(f'span {span.id}', run.figures(span))})"
     yield f"{speaker}{own}:"
     yield from cuts.message(line.parts)
-    text, error = parts_text(line.parts), span.error if line.is_outcome else None
-    if error and not (text and error.text in (text, f"Error: {text}")):
-        yield from cuts.block(f"[error] {error.text}")
+    text, error = parts_text(line.parts), line.error
+    if error and not (text and error in (text, f"Error: {text}")):
+        yield from cuts.block(f"[error] {error}")
     elif not text:
         yield from cuts.block("[nothing recorded]")
 

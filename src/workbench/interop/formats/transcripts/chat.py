@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.analysis.conventions.calls import as_message
 from workbench.analysis.conventions.token_counts import read_token_counts
-from workbench.calls.message_shapes import read_message, result_part
+from workbench.calls.message_shapes import marks_error, read_message, result_part
 from workbench.calls.messages import MediaPart, Message, TextPart, ToolResultPart
 from workbench.calls.usage import Usage
 from workbench.interop.formats.plain import Fields
@@ -119,7 +119,7 @@ def failed_results(message: Fields) -> list[str | None]:
     return [
         first_text(block, "tool_use_id", "tool_call_id", "call_id")
         for block in blocks
-        if block.get("is_error") is True or block.get("status") == "error"
+        if marks_error(block)
     ]
 
 

@@ -113,13 +113,9 @@ def _written(part: MessagePart) -> Fields:
             return {"type": "reasoning", "content": text}
         case ToolCallPart(name, arguments, call_id):
             return {"type": "tool_call", "id": call_id, "name": name, "arguments": arguments}
-        case ToolResultPart(result, name, call_id):
-            return {
-                "type": "tool_call_response",
-                "id": call_id,
-                "name": name,
-                "response": as_sent(result),
-            }
+        case ToolResultPart(result, name, call_id, is_error):
+            told = {"response": as_sent(result), "is_error": is_error or None}
+            return {"type": "tool_call_response", "id": call_id, "name": name, **told}
         case MediaPart(media_type, url, base64):
             kind = "blob" if base64 else "uri"
             return {"type": kind, "mime_type": media_type, "uri": url, "content": base64}
