@@ -199,6 +199,16 @@ def test_a_replay_for_another_user_is_that_users_and_no_different(wb):
     assert run.diff(again).same
 
 
+def test_sessions_and_users_are_asked_for_one_or_several_at_a_time(wb):
+    for session, user in enumerate(("ada", "bo", "cy")):
+        with wb.context(session=session, user=user), wb.record(user), wb.span(user):
+            pass
+    for where in ({"user": ["ada", "bo"]}, {"session": pd.Series([0, 1])}):
+        assert sorted(names(wb.runs(**where))) == sorted(wb.spans(**where).name) == ["ada", "bo"]
+    for nobody in ("", []):
+        assert (wb.runs(user=nobody), len(wb.spans(user=nobody))) == ([], 0)
+
+
 def test_a_context_is_no_decorator(wb):
     with pytest.raises(TypeError):
         wb.context(user="ada")(lambda: None)

@@ -9,6 +9,7 @@ import pandas as pd
 from workbench.analysis.tags import Tagging
 from workbench.journal.annotations import Annotation, ScoreValue
 from workbench.journal.context import context_attributes
+from workbench.values.snapshot import snapshot
 
 When = datetime | date | timedelta | str
 
@@ -28,10 +29,10 @@ class Conditions:
         if unknown := where.keys() - set(known):
             raise TypeError(f"{caller} has no filter {min(unknown)!r}. It has {', '.join(known)}.")
         told = context_attributes(None, None, where.get("tags"))
-        tags = Tagging().within(told, lambda value: value).tags
-        # Apart, or a tag such as `user_id` would ask for that user too.
-        whose = context_attributes(where.get("session"), where.get("user"), None)
-        self.tagging = Tagging().within(whose, lambda value: value)._replace(tags=tags)
+        self.tags = Tagging().within(told, lambda value: value).tags
+        given = {"session": where.get("session"), "user": where.get("user")}
+        self.ids = {name: _ids(ids) for name, ids in given.items() if ids is not None}
+        """The sessions and the users, if any were named."""
         self.failed = where.get("failed")
         if self.failed not in (None, True, False):
             raise TypeError(f"failed must be True or False, not {self.failed!r}")
@@ -44,6 +45,14 @@ class Conditions:
             2**63 if until is None else _nanoseconds("until", until),
         )
 
+    @property
+    def has_tagging(self) -> bool:
+        return bool(self.ids or self.tags)
+
+    def fits(self, tagging: Tagging) -> bool:
+        is_whose = all(getattr(tagging, name) in ids for name, ids in self.ids.items())
+        return is_whose and all(tag in tagging.tags.items() for tag in self.tags.items())
+
     def holds_for(self, annotations: Iterable[Annotation]) -> bool:
         """By the newest score of each name."""
         values = {each.name: each.value for each in annotations}
@@ -52,6 +61,13 @@ class Conditions:
             and (wanted(values[name]) if callable(wanted) else wanted == values[name])
             for name, wanted in self.scores.items()
         )
+
+
+def _ids(given: Any) -> set[str]:
+    """One or several, as `wb.context` writes them."""
+    return {
+        str(snapshot(each)) for each in (given if pd.api.types.is_list_like(given) else [given])
+    }
 
 
 def _nanoseconds(what: str, when: When) -> int:

@@ -58,9 +58,9 @@ def query_spans(runs: _Runs, where: SpanFilter, *, name_runs: bool) -> pd.DataFr
                 spans = [span for span in spans if test(span, live)]
             if wanted.scores:
                 spans = [span for span in spans if wanted.holds_for(on_span.get(span.id, ()))]
-            if wanted.tagging != Tagging():
+            if wanted.has_tagging:
                 tagged = taggings_of(state, spans, reader.resolve)
-                spans = [span for span in spans if tagged[span].has(wanted.tagging)]
+                spans = [span for span in spans if wanted.fits(tagged[span])]
             if search:
                 found = _found(search, spans, on_span)
                 spans = list(found)
@@ -98,12 +98,12 @@ def _likely(runs: _Runs, where: SpanFilter, wanted: Conditions) -> _Runs:
         for name in choices
         if choices[name]
     ]
-    tests += [f"{name} = :{name}" for name in ("session", "user") if getattr(wanted.tagging, name)]
+    tests += [f"{name} IN (SELECT value FROM json_each(:{name}))" for name in wanted.ids]
     tests += ["started_at >= :since"] * bool(where.get("since"))
     if not tests or len(runs) < 2 or len({reader for reader, _ in runs}) > 1:
         return runs
-    values = {name: json.dumps(choice) for name, choice in choices.items()}
-    values |= {**wanted.tagging._asdict(), "since": sql_time(max(wanted.times.start, 0))}
+    values = {name: json.dumps([*choice]) for name, choice in (choices | wanted.ids).items()}
+    values["since"] = sql_time(max(wanted.times.start, 0))
     query, reader = f"SELECT DISTINCT +run_id FROM spans WHERE {' AND '.join(tests)}", runs[0][0]
     found = set(index_of(reader).query(reader, query, values, runs=[run for _, run in runs]).rows)
     return [(reader, run) for _, run in runs if (run.id,) in found]

@@ -42,11 +42,11 @@ def query_runs(reader: Reader, where: RunFilter) -> list[RunInfo]:
     if wanted.failed is not None:
         failed = set(index.query(reader, "SELECT run_id FROM runs WHERE failed", runs=runs).rows)
         runs = [run for run in runs if ((run.id,) in failed) == wanted.failed]
-    if wanted.tagging != Tagging():
+    if wanted.has_tagging:
         tagged = {
             run_id
             for run_id, session, user, tags in index.query(reader, _TAGGINGS, runs=runs).rows
-            if Tagging(session, user, json.loads(tags)).has(wanted.tagging)
+            if wanted.fits(Tagging(session, user, json.loads(tags)))
         }
         runs = [run for run in runs if run.id in tagged]
     return runs

@@ -44,10 +44,6 @@ class Tagging(NamedTuple):
         user = _id(told, _USER) or self.user or _id(tags, _USER_IN_METADATA)
         return Tagging(session, user, {**self.tags, **tags})
 
-    def has(self, wanted: "Tagging") -> bool:
-        is_whose = wanted.session in (None, self.session) and wanted.user in (None, self.user)
-        return is_whose and all(tag in self.tags.items() for tag in wanted.tags.items())
-
 
 def _id(values: Mapping[str, Any], keys: Iterable[str]) -> str | None:
     found = (values.get(key) for key in keys)

@@ -998,11 +998,11 @@ class Workbench:
         """The runs that pass every filter, newest first. They display as a table.
 
         Args:
-            **where: `session` and `user` take an id, and `tags` a dict whose items must all be
-                equal; a run matches if it does, or any one of its spans. `failed` is True or False.
-                `since` and `until` are as in `spans`. `score` is a dict from a score's name to a
-                value, or to a function that tests it; it goes by the newest score on the run
-                itself.
+            **where: `session` and `user` take an id or a list of them, and `tags` a dict whose
+                items must all be equal; a run matches if it does, or any one of its spans. `failed`
+                is True or False. `since` and `until` are as in `spans`. `score` is a dict from a
+                score's name to a value, or to a function that tests it; it goes by the newest score
+                on the run itself.
 
         Example:
             from workbench import Workbench
