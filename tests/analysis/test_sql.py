@@ -1,5 +1,8 @@
 import json
+import sqlite3
+from contextlib import closing
 from datetime import timedelta, timezone
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -7,6 +10,7 @@ import pytest
 
 from tests.cli.stores import CALL, HOSTILE, workbench
 from workbench import MemoryEntry, QueryError, Workbench
+from workbench.analysis import index
 from workbench.cli.sql import sql
 from workbench.journal.deleting import delete_run
 
@@ -132,6 +136,14 @@ def test_another_process_finds_the_runs_indexed_and_reads_only_those_that_match(
         assert (rows(other, "SELECT count(*) FROM spans"), read) == (count, [])
         assert other.spans(failed=True).name.tolist() == ["broken"]
         assert set(read) == {other.get_run("second").id}
+
+
+def test_a_query_does_not_wait_for_ever_for_a_locked_index(wb, monkeypatch):
+    monkeypatch.setattr(index, "_BUSY_SECONDS", 0.05)
+    monkeypatch.setattr(index, "connect", partial(index.connect, busy_seconds=0.01))
+    with closing(sqlite3.connect(wb.store_path / "index.db")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert rows(wb, "SELECT name FROM runs WHERE name = 'first'") == [["first"]]
 
 
 def test_a_damaged_index_is_made_again(wb):

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import random
 from contextlib import suppress
 from contextvars import copy_context
 
@@ -179,6 +180,15 @@ def test_in_parquet_a_span_that_never_ended_lasts_as_long_as_in_a_frame(wb, tmp_
     [duration] = run.spans().duration_ms
     assert duration > 0
     assert list(pd.read_parquet(run.export(tmp_path / "run.parquet")).duration_ms) == [duration]
+
+
+def test_in_parquet_a_history_takes_little_more_room_than_its_text(wb, tmp_path):
+    text = random.Random(0).randbytes(400_000).hex()
+    with wb.record("chat") as run:
+        for turn in range(8):
+            with wb.span("chat", attributes={"input": f"{text} {turn}"}):
+                pass
+    assert run.export(tmp_path / "run.parquet").stat().st_size < 2 * len(text)
 
 
 def test_turns_and_text_that_are_held_back_come_when_they_are_asked_for(wb, monkeypatch):

@@ -43,6 +43,8 @@ _STEPS_BETWEEN_LOOKS_AT_THE_CLOCK = 1_000
 # Under `QueryLimits`, so that neither one row nor all of them can fill the memory.
 _CAPS = {sqlite3.SQLITE_LIMIT_LENGTH: 2_000_000, sqlite3.SQLITE_LIMIT_COLUMN: 100}
 _INSERT_ANSWER = "INSERT INTO _answers VALUES (?, ?, ?, ?, ?, ?, ?)"
+_BUSY_SECONDS = 30
+"""After that, the process that holds the file may be suspended."""
 _MOST_CHARACTERS = 20_000_000
 _NOT_READING = frozenset(
     {sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_DETACH}
@@ -100,7 +102,8 @@ class Index:
 
         with self._lock, store_errors("index the runs"):
             path = None if self._redactor else index_path(reader.store)
-            while path and self._temporary is None:
+            give_up_at = time.monotonic() + _BUSY_SECONDS
+            while path and self._temporary is None and time.monotonic() < give_up_at:
                 try:
                     with closing(connect(path)) as db:
                         return ask(_set_up(db))

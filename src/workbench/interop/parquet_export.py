@@ -43,7 +43,9 @@ def write_parquet(excerpt: Excerpt, stream: IO[bytes]) -> None:
         frame["started_at"] = frame["started_at"].dt.floor("us").dt.as_unit("us")
         return pa.Table.from_pandas(frame, preserve_index=False)
 
-    with parquet.ParquetWriter(stream, table([]).schema, compression="zstd") as writer:
+    # The default level does not look back far enough to find the history in the row above.
+    options = {"compression": "zstd", "compression_level": 9}
+    with parquet.ParquetWriter(stream, table([]).schema, **options) as writer:
         for spans in state.stream(excerpt.records(), info):
             for group in in_parts(spans, _size, _GROUP_BYTES):
                 writer.write_table(table(group))
