@@ -153,7 +153,12 @@ export class Transcript {
           items.push({ ...at, kind: "entry", key: `${turn.number}.${place}`, entry });
         }
         if (turn.error || !entries.some(({ mark }) => mark === "answer")) {
-          items.push({ ...at, kind: "pending", key: `${turn.number}.end` });
+          const unsent = entries.filter(({ mark }) => mark === "unsent").length;
+          items.splice(items.length - unsent, 0, {
+            ...at,
+            kind: "pending",
+            key: `${turn.number}.end`,
+          });
         }
       }
     };
