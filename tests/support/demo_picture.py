@@ -54,8 +54,11 @@ def picture(view):
     return Image.open(io.BytesIO(view.screenshot())).convert("RGB")
 
 
-def save(view, name):
-    picture(view).quantize(dither=Image.Dither.NONE).save(IMAGES / name, optimize=True)
+def save(view, name, height=None):
+    whole = picture(view)
+    whole.crop((0, 0, whole.width, height or whole.height)).quantize(dither=Image.Dither.NONE).save(
+        IMAGES / name, optimize=True
+    )
 
 
 def opened(browser, server, source):
@@ -85,7 +88,7 @@ def read(browser, server, folder):
     view.get_by_label("Go to turn").press("Enter")
     save(view, "transcript.png")
     button(view, "Export").click()
-    save(view, "export.png")
+    save(view, "export.png", 136)
     notebook.close()
 
 
@@ -93,7 +96,7 @@ def replay(browser, server, folder):
     server.write_notebook([FORK]).rename(folder / "fork.ipynb")
     notebook = opened(browser, server, folder / "fork.ipynb")
     notebook.run_all()
-    save(notebook.output(0).locator(".wb-cockpit"), "fork.png")
+    save(notebook.output(0).locator(".wb-cockpit"), "fork.png", 220)
     notebook.close()
 
 
