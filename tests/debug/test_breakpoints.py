@@ -560,7 +560,8 @@ def test_an_interrupt_of_a_cell_ends_the_pause_of_its_thread(notebook):
         agent = threading.Thread(target=wb.effect("wait")(lambda: 1))
         with wb.breakpoint(handler=stop):
             agent.start()
-            time.sleep(60)
+            while True:
+                time.sleep(0.05)  # One long sleep would miss a signal that came just before it.
     """
     cell = notebook.submit(waiting, allow_stdin=True)
     notebook.wait_until(lambda: "Paused" in cell.text, "the pause")
