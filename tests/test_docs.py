@@ -10,7 +10,7 @@ import workbench
 from tests.support import api_reference, run_blocks
 from tests.support.environment import isolated_environment
 from tests.support.model_server import ModelServer
-from tests.support.needs import ROOT
+from tests.support.needs import ROOT, program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -56,6 +56,8 @@ def broken_links(page):
 
 @pytest.mark.parametrize("page", [*filter(run_blocks.python_blocks, PAGES)], ids=path_of)
 def test_the_examples_run(page, tmp_path):
+    if page.stem in ("execution", "generated-tools"):
+        program("bwrap")
     with ModelServer() as server:
         done = run_page(page, tmp_path, server.environment)
     assert done.returncode == 0, done.stderr

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.environment import isolated_environment
 from tests.support.kernel import Kernel
+from tests.support.needs import program
 from tests.support.refresh_tutorials import TUTORIALS, WIDGET
 from workbench.cli.demo import copy_tutorials
 
@@ -30,6 +31,8 @@ def code_cells(path):
 
 @each_tutorial
 def test_it_gives_its_saved_outputs_twice_in_one_folder(tutorial, tmp_path):
+    if "wb.execution(" in tutorial.read_text(encoding="utf-8"):
+        program("bwrap")
     copy_tutorials(tmp_path)
     # Only these two plugins, by their entry points: the others take seconds to import.
     plugins = ["--disable-plugin-autoload", "-p", "nbval", "-p", "workbench-nbval"]

@@ -6,6 +6,7 @@ import yaml
 from typer.testing import CliRunner
 
 from tests.execution.helpers import deployment, refusal
+from tests.support.needs import program
 from workbench import ExecutionConfigError
 from workbench.cli.app import app
 from workbench.execution.config import load_deployment
@@ -48,6 +49,8 @@ def worker(path):
     ],
 )
 def test_start_up_stops_with_the_cause_and_writes_nothing(tmp_path, key, value, reason):
+    if reason == "URL can't be read":
+        program("bwrap")  # The sandbox is tried before the database.
     config = section = copy.deepcopy(GOOD)
     *sections, last = key.split(".")
     for name in sections:

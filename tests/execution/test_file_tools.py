@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from tests.execution.helpers import creating, paths, refusal, text
+from tests.support.needs import program
 from workbench import ExecutionLimits, Workbench
 
 
@@ -92,6 +93,7 @@ async def test_only_small_utf8_text_is_read(ws):
 
 
 async def test_promoting_pins_the_bytes_of_that_moment():
+    program("bwrap")
     with Workbench() as wb:
         ws = wb.execution("team/chat")
         await ws.apply_patch(creating("out/r.txt", "first"))

@@ -7,6 +7,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
+from tests.support.needs import program
 from tests.support.postgres import Postgres
 from workbench import StoreError, Workbench
 from workbench.cli.app import app
@@ -19,6 +20,7 @@ def command(*arguments):
 @pytest.mark.parametrize("setting", ["server_round_robin = 0", "server_round_robin = 1"])
 @pytest.mark.parametrize("mode", ["transaction", "statement"])
 def test_a_pooler_that_shares_sessions_is_refused(postgres, postgres_url, tmp_path, mode, setting):
+    program("bwrap")
     with postgres.pooled(postgres_url, mode, setting, "min_pool_size = 3") as url:
         with pytest.raises(StoreError, match="pooler in transaction or statement mode"):
             Workbench(store=url)

@@ -39,8 +39,10 @@ def is_sealed(path: Path) -> bool:
 
     SQLite reads such a file only as `immutable`, since it can't make the log files beside it.
     """
+    if not path.exists():  # First, or a file that another makes meanwhile would seem unwritable.
+        return False
     writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
-    return not writable and path.exists() and not Path(f"{path}-wal").exists()
+    return not writable and not Path(f"{path}-wal").exists()
 
 
 class SharedConnection:
