@@ -77,7 +77,7 @@ def main() -> None:
         print("The panel")
         notebook.evaluate("wb.reset()")
         panel = open_panel(notebook)
-        panel.get_by_text("No run yet").wait_for()
+        panel.get_by_text("No run of this notebook yet").wait_for()
         report_delays(notebook, size.spans)
         run(notebook, 5)
         print(f"span to paint, after a lull: at most {page.evaluate('Math.max(...delays)'):.0f} ms")
