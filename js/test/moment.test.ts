@@ -164,18 +164,36 @@ test("the code of a fork is a magic for a cell, and a command for a script", () 
   );
 });
 
-test("a step back goes to a whole call, or within the one around the pause", () => {
+function stepsBack(...calls) {
   const nodes = new Map();
-  const call = (id, kind, parent = "") => {
-    const latest = { id, kind, seq: nodes.size, cell: 1, effect: "recorded" };
+  for (const [id, seq, end_seq, parent] of calls) {
+    const latest = { id, kind: "tool", seq, end_seq, cell: 1, effect: "recorded" };
     nodes.set(id, { latest, above: nodes.get(parent) });
-    return latest;
-  };
-  call("refund", "tool");
-  call("think", "llm", "refund");
-  const [mail, close] = [call("mail", "tool", "refund"), call("close", "tool")];
-  const before = [mail, close].map((row) => callBefore({ tree: { nodes } }, row).id);
-  expect(before).toEqual(["think", "refund"]);
+  }
+  return [...nodes.values()].map(({ latest }) => callBefore({ tree: { nodes } }, latest)?.id);
+}
+
+test("a step back goes to a whole call, or within the one around the pause", () => {
+  const inside = [
+    ["think", 2, 3, "refund"],
+    ["mail", 4, 5, "refund"],
+  ];
+  expect(stepsBack(["refund", 1, 6], ...inside, ["close", 7, null])).toEqual([
+    undefined,
+    "refund",
+    "think",
+    "refund",
+  ]);
+});
+
+test("a step back passes over the calls that run beside the pause", () => {
+  const beside = [
+    ["oman", 3, 9],
+    ["look", 4, 5, "oman"],
+    ["vietnam", 6, null],
+    ["libya", 7, null],
+  ];
+  expect(stepsBack(["plan", 1, 2], ...beside).slice(3)).toEqual(["plan", "plan"]);
 });
 
 test("only differences keeps their ancestors, and words are marked on their own side", () => {

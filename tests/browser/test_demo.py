@@ -50,10 +50,10 @@ def test_the_demo_opens_the_first_tutorial_which_is_shown_live_and_rerun_with_no
     span_row(cockpit, "execute_tool country_history").first.click()
     expect(cockpit.get_by_role("group", name="Rerun from here")).to_contain_text("country_history")
     button(cockpit, "Rerun from here").click()
-    expect(paused(cockpit, "before the tool country_history").first).to_be_visible()
+    expect(paused(cockpit, "before the tool country_history")).to_have_count(3)
     expect(cockpit.locator('[data-effect="served"]').first).to_be_attached()
 
-    button(paused(cockpit).first, "Step back").click()
+    button(paused(cockpit).last, "Step back").click()
     button(paused(cockpit, "before the model"), "Continue").click()
     expect(cockpit.get_by_label("Compare with", exact=True)).to_be_visible()
     expect(cockpit.locator(".wb-header")).to_contain_text("finished")

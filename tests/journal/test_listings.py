@@ -76,7 +76,7 @@ def test_a_run_adds_little_to_the_store_however_much_it_begins_with(wb, name):
     runs = [write(wb, {name.format(number): f"Again {number}"}) for number in range(10)]
     # Times decide where listings end. It is usually 400, and would be over 1,500 without them.
     assert rows(store) - before < 10 * 120
-    assert len(next(store.segments(runs[-1].id, -1, 0))) < 12_000
+    assert len(next(store.segments(runs[-1].id, -1, 0))) < 6000
     assert sum(map(len, began_with(store, runs[-1].id).values())) == 160
     copy = RamStore()
     assert copy_runs(store, copy, lambda items, _: items).problems == []

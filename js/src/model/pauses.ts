@@ -81,13 +81,19 @@ function rowsAbove(run: RunModel, { id }: SpanRow): SpanRow[] {
   return rows;
 }
 
-/** Never one inside another call that is not around `span`, as that would run again first. */
+/**
+ * The last call that had ended when `span` began, or is around it. One that runs beside it is no
+ * step back. Nor is one inside another call, since that would run again first.
+ */
 export function callBefore(run: RunModel, span: SpanRow): SpanRow | undefined {
-  const open = new Set(rowsAbove(run, span));
+  const around = new Set(rowsAbove(run, span));
+  const whole = (inner: SpanRow) =>
+    rowsAbove(run, inner).findLast((row) => row.effect && !around.has(row)) ?? inner;
+  const isEarlier = (row: SpanRow) => around.has(row) || (row.end_seq ?? Infinity) < span.seq;
   const last = rowsOfCell(run, span).findLast(
-    (row) => row.seq < span.seq && row.effect && isCall(row),
+    (row) => row.seq < span.seq && row.effect && isCall(row) && isEarlier(whole(row)),
   );
-  return last && (rowsAbove(run, last).findLast((row) => row.effect && !open.has(row)) ?? last);
+  return last && whole(last);
 }
 
 /** The names of the tools that ran from this span on, or around it. */

@@ -16,6 +16,7 @@ from IPython.core.interactiveshell import ExecutionResult
 from workbench.analysis.state import RunState
 from workbench.core.pickling import workbenches
 from workbench.core.recording import Replay
+from workbench.debug.errors import PauseError
 from workbench.debug.waiting import watched
 from workbench.journal.journal import Journal
 from workbench.journal.origins import role_of
@@ -71,7 +72,7 @@ class CellRerun:
         replay.shows_pause = False  # The view that asked does.
         return replay
 
-    def start(self) -> str:
+    def start(self, *, steps_back: bool = False) -> str:
         """From another thread. Returns the id of the run that has paused, or has ended."""
         from ipykernel.connect import get_connection_file
         from jupyter_client.blocking.client import BlockingKernelClient
@@ -88,7 +89,7 @@ class CellRerun:
             while status == "aborted":
                 code = f"await {own}.run_async()" if awaits else f"{own}.run()"
                 client.execute(code, silent=True, stop_on_error=False, allow_stdin=False)
-                status = self._wait(client)
+                status = self._wait(client, steps_back)
         finally:
             del waiting[key]
             client.stop_channels()
@@ -96,11 +97,20 @@ class CellRerun:
             raise ReplayError("The kernel was interrupted before the cell began.")
         return next((pause.run_id for pause in self.wb.pauses()), self._begun.result())
 
-    def _wait(self, client: Any) -> str:
+    def _wait(self, client: Any, steps_back: bool) -> str:
         while not (self._begun.done() and self.wb.pauses()):
+            if steps_back:
+                self._give_up()
             with suppress(Empty):
                 return str(client.get_shell_msg(timeout=_POLL_SECONDS)["content"]["status"])
         return "paused"
+
+    def _give_up(self) -> None:
+        """A step back ends the run that it is from, whose parallel calls may pause only now."""
+        for pause in self.wb.pauses():
+            if pause.run_id == self._run:
+                with suppress(PauseError):
+                    pause.abort("It was given up, to step back.")
 
     def run(self) -> None:
         with self._replaying():

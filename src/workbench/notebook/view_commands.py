@@ -37,7 +37,4 @@ async def step_back(context: CommandContext, asked: StepBack) -> str:
     context.journal.flush()
     tape = Tape(context.journal, pause.run_id)
     again = CellRerun(context.journal, tape, asked.span)
-    for each in again.wb.pauses():
-        if each.run_id == pause.run_id:
-            each.abort("It was given up, to step back.")
-    return await asyncio.to_thread(again.start)
+    return await asyncio.to_thread(again.start, steps_back=True)
