@@ -99,6 +99,29 @@ def test_conversations_side_by_side_and_shared_examples_keep_their_own_questions
     assert not run.transcript().rewritten.any()
 
 
+@pytest.mark.parametrize("inherits", [False, True])
+def test_an_agent_goes_on_after_a_sub_agent_that_began_alike(wb, inherits):
+    context = user("You are in /project")
+    history = [context, user("Fix it")]
+
+    def delegate():
+        ask([*(history if inherits else [context]), user("Find it")], said("In a.py"))
+        return "a.py"
+
+    with wb.record("nested") as run, wb.span("lead", kind="agent"):
+        use(history, "look", {}, lambda: "two files")
+        use(history, "delegate", {}, delegate)
+        ask(history, said("Fixed"))
+    frame = run.transcript()
+    lead = frame[frame.sub_agent.isna()].text.tolist()
+    assert lead == ["You are in /project", "Fix it", "", "two files", "", "a.py", "Fixed"]
+    assert frame.text.tolist().count("Find it") == 1
+    assert not frame.rewritten.any()
+    turns = read_transcript(run.reader, run.id).turns.values()
+    *_, second, last = (turn for turn in turns if not turn.folds)
+    assert (last.previous, last.change.dropped) == (second, [])
+
+
 def test_an_answer_that_comes_back_without_its_reasoning_is_not_shown_twice(wb):
     with wb.record("chat") as run:
         Model("m", {"messages": [user("Why?")]}).run(lambda: said("So.") | {"reasoning": "Hm."})

@@ -1,5 +1,6 @@
 """No message is lost, doubled, altered or put with another call."""
 
+import base64
 import json
 
 import pytest
@@ -10,6 +11,8 @@ from workbench import Workbench
 from workbench.analysis.state import RunState
 from workbench.analysis.transcript.fold import Transcript
 from workbench.analysis.transcript.lines import lines_of
+from workbench.analysis.transcript.reading import read_transcript
+from workbench.calls.messages import MediaPart
 from workbench.views.feed import Feed
 
 SYSTEM = {"role": "system", "content": "Help."}
@@ -163,6 +166,28 @@ def test_files_and_spoken_answers_are_media(wb):
     assert rows(run, "text", "media") == [
         *(["", ["application/pdf"] * 2], ["Hi", ["audio"]], ["More", []], ["ok", []])
     ]
+
+
+PIXELS = "iVBORw0KGgo" + "A" * 61
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "input_image", "image_url": f"data:image/png;base64,{PIXELS}"},
+        {"type": "computer_screenshot", "image_url": f"data:image/png;base64,{PIXELS}"},
+        {"type": "image", "base64": PIXELS, "mime_type": "image/png"},
+        {"type": "media", "data": PIXELS, "mime_type": "image/png"},
+        {"type": "image", "image": PIXELS, "mediaType": "image/png"},
+        {"image": {"format": "png", "source": {"bytes": base64.b64decode(PIXELS)}}},
+        {"inline_data": {"mime_type": "image/png", "data": base64.b64decode(PIXELS)}},
+    ],
+)
+def test_a_picture_is_found_in_each_apis_block(wb, block):
+    with wb.record("chat") as run:
+        ask([user([block])], said("ok"))
+    asked, _ = lines_of(read_transcript(run.reader, run.id))
+    assert asked.parts == [MediaPart("image/png", base64=PIXELS)]
 
 
 def test_a_result_that_was_sent_as_an_error_shows_as_one(wb):

@@ -18,9 +18,14 @@ from pathlib import Path
 
 import msgspec
 
+from tests.conformance.picture import BASE64, is_the_picture
 from tests.support.model_server import INPUT_TOKENS, OUTPUT_TOKENS, ModelServer
 from workbench import Aborted, Pause, ReplayMiss, Workbench
 from workbench.analysis.state import RunState
+from workbench.analysis.transcript.lines import lines_of
+from workbench.analysis.transcript.prompts import blocks_in
+from workbench.analysis.transcript.reading import read_transcript
+from workbench.calls.messages import MediaPart, ToolResultPart
 
 QUIET = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -217,6 +222,27 @@ async def debugs(wb, server, name, program, covered):
     server.turns = []
 
 
+async def sees(wb, server, name, program):
+    """A picture in a prompt, or from a tool, is one in the transcript, and never text."""
+    server.turns = getattr(program, "turns", lambda answer: [answer])("A parcel")
+    server.requests.clear()
+    with explained(name, wb.record(name)) as recorded:
+        first = await run(program)
+    requests = len(server.requests)
+    assert BASE64[:32] in json.dumps(server.requests[-1]), f"{name} sent no picture"
+    lines = list(lines_of(read_transcript(recorded.reader, recorded.id)))
+    parts = [part for line in lines for part in line.parts]
+    parts += [
+        each for part in parts if isinstance(part, ToolResultPart) for each in blocks_in(part)
+    ]
+    pictures = [part for part in parts if isinstance(part, MediaPart)]
+    told = name, [line.summary[:200] for line in lines], repr(pictures)[:200]
+    assert [each.base64 and is_the_picture(each.base64) for each in pictures] == [True], told
+    assert not any(BASE64[:32] in line.text for line in lines), told
+    with explained(name, wb.replay(recorded)):
+        assert (await run(program), len(server.requests)) == (first, requests), name
+
+
 async def check(module, server, way):
     is_newest, with_openinference = way is None, way if way != "oldest" else None
     if with_openinference:
@@ -241,6 +267,8 @@ async def check(module, server, way):
         assert instrumentation.frameworks[integration] == "on", instrumentation
         if not with_openinference:
             await misses(wb, server, program)
+    for name, program in getattr(module, "WITH_A_PICTURE", {}).items() if way != "oldest" else ():
+        await sees(wb, server, name, program)
     for name, more in vars(module).items():
         if name.startswith("check_") and not with_openinference:
             server.requests.clear()

@@ -4,6 +4,7 @@ Libraries copy whichever of these their model's API uses into an attribute, so e
 needs them all. What fits no shape is kept as text.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,7 @@ from workbench.values.lenient import (
     first,
     first_text,
 )
+from workbench.values.markers import marker_kind
 
 _ROLES = {
     "ai": "assistant",
@@ -41,7 +43,10 @@ _THOUGHTS = {"thinking", "reasoning", "redacted_thinking"}
 CALL_ENDINGS = ("_call", "tool_use", "tool-call")
 RESULT_ENDINGS = ("_call_response", "_call_output", "tool_result", "tool-result", "function_result")
 _MODALITIES = {"image", "audio", "video", "document"}
-_FILES = {"uri", "blob", "binary", "file"}
+_FILES = {"uri", "blob", "binary", "file", "media"}
+_MEDIA_TYPE_FIELDS = ("mime_type", "mimeType", "media_type", "mediaType", "modality")
+# Long enough not to be a file's id or name.
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{64,}={0,2}")
 
 
 class _SentObject(dict[str, Any]):
@@ -148,9 +153,10 @@ def _part(block: Any) -> MessagePart | None:
         return _tool_call(block)
     if kind.endswith(RESULT_ENDINGS):
         return _tool_result(block)
-    modality = kind.removeprefix("input_").replace("-", "_").removesuffix("_url")
+    named = "image" if kind == "computer_screenshot" else kind.removeprefix("input_")
+    modality = named.replace("-", "_").removesuffix("_url")
     if modality in _MODALITIES or modality in _FILES:
-        inner = first(block, kind, "source")
+        inner = first(block, kind, f"{modality}_url", "source")
         fields = block | ({"url": inner} if isinstance(inner, str) else as_dict(inner))
         if fields["type"] == "text" and (text := first_text(fields, "data")):
             return TextPart(text)  # Anthropic's document of plain text.
@@ -176,7 +182,7 @@ def _untyped_part(block: dict[str, Any]) -> MessagePart | None:
     for modality in _MODALITIES.intersection(block):
         if (source := as_dict(block[modality]).get("source")) is not None:
             kind = f"{modality}/{first_text(block[modality], 'format')}"
-            return MediaPart(kind, base64=first_text(as_dict(source), "bytes"))
+            return MediaPart(kind, base64=_encoded(as_dict(source), "bytes"))
     if thought := as_dict(as_dict(block.get("reasoningContent")).get("reasoningText")):
         return ThinkingPart(as_text(thought.get("text")))
     text = block.get("text")
@@ -244,10 +250,18 @@ def plain_result(value: Any, decode: Callable[[Any], Any] = decoded) -> Any:
     return value
 
 
+def _encoded(fields: dict[str, Any], *keys: str) -> str | None:
+    """Bytes were recorded as a marker, which has them in base64."""
+    markers = (fields[key] for key in keys if marker_kind(fields.get(key)) == "bytes")
+    return first_text(fields, *keys) or first_text(next(markers, {}), "base64")
+
+
 def _media(fields: dict[str, Any], modality: str | None) -> MediaPart:
-    media_type = first_text(fields, "mime_type", "mimeType", "media_type", "modality") or modality
-    url = first_text(fields, "uri", "url", "file_uri", "fileUri", "file_url", "file_id")
-    data = first_text(fields, "content", "data", "file_data")
+    media_type = first_text(fields, *_MEDIA_TYPE_FIELDS) or modality
+    url = first_text(fields, "uri", "url", "file_uri", "fileUri", "file_id")
+    data = _encoded(fields, "content", "data", "file_data", "base64")
+    if url and not data and _BASE64.fullmatch(url):
+        url, data = None, url  # Vercel's AI SDK has either in one field.
     for inline in (url, data):
         if inline and inline.startswith("data:"):
             declared, separator, encoded = inline.removeprefix("data:").partition(";base64,")

@@ -1,6 +1,7 @@
-from agent_framework import Agent
+from agent_framework import Agent, Content, Message
 from agent_framework.openai import OpenAIChatClient, OpenAIChatCompletionClient
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import GPT, variant
 
@@ -19,6 +20,17 @@ PROGRAMS = {
         "streamed": variant(agent, OpenAIChatCompletionClient, True),
         "plain": variant(agent, OpenAIChatCompletionClient, False),
     }
+}
+
+
+async def shown(client):
+    asked = Message("user", [ASKED, Content.from_data(picture.PNG, "image/png")])
+    return (await Agent(client(model=GPT)).run(asked)).text
+
+
+WITH_A_PICTURE = {
+    "responses": variant(shown, OpenAIChatClient),
+    "chat": variant(shown, OpenAIChatCompletionClient),
 }
 
 

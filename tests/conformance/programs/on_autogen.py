@@ -1,8 +1,11 @@
 from autogen_agentchat.agents import AssistantAgent
+from autogen_agentchat.messages import MultiModalMessage
 from autogen_agentchat.teams import RoundRobinGroupChat
+from autogen_core import Image
 from autogen_ext.models.openai import OpenAIChatCompletionClient
 from autogen_ext.tools.mcp import McpWorkbench, StdioServerParams
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import GPT, instrument, variant
 from tests.conformance.programs.mail_server import LAUNCH
@@ -28,6 +31,14 @@ async def team():
 PROGRAMS = {
     "AutoGen": {"team": team, "streamed": variant(agent, True), "plain": variant(agent, False)}
 }
+
+
+async def shown():
+    task = MultiModalMessage(content=[ASKED, Image.from_base64(picture.BASE64)], source="user")
+    return (await clerk().run(task=task)).messages[-1].content
+
+
+WITH_A_PICTURE = {"shown": shown}
 
 
 def openinference():

@@ -1,6 +1,7 @@
 from crewai import LLM, Agent, Crew, Task
 from crewai.tools import BaseTool, tool
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import GPT, instrument, variant
 
@@ -56,6 +57,14 @@ PROGRAMS = {
         "crew": variant(crew, decorated, turns=acting),
     }
 }
+
+
+def shown():
+    content = [{"type": "image_url", "image_url": {"url": picture.DATA_URL}}]
+    return LLM(f"openai/{GPT}").call([{"role": "user", "content": content}])
+
+
+WITH_A_PICTURE = {"shown": shown}
 
 
 def openinference():

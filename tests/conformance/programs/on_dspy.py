@@ -2,6 +2,7 @@ import json
 
 import dspy
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import CLAUDE, GPT, instrument, url, variant
 
@@ -57,6 +58,15 @@ PROGRAMS = {
         "openai": variant(react, f"openai/{GPT}", turns=acting),
     }
 }
+
+
+def shown():
+    signature = dspy.Signature("photo: Image -> answer", custom_types={"Image": dspy.Image})
+    with model(f"openai/{GPT}", cache=False), dspy.context(adapter=dspy.ChatAdapter()):
+        return dspy.Predict(signature)(photo=dspy.Image(picture.DATA_URL)).answer
+
+
+WITH_A_PICTURE = {"shown": variant(shown, turns=answering)}
 
 
 def openinference():

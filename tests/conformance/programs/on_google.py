@@ -6,6 +6,7 @@ from google.adk.runners import InMemoryRunner
 from google.adk.tools import ToolContext
 from google.genai import types
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import CLAUDE, GEMINI, instrument, variant
 
@@ -29,13 +30,13 @@ async def chat(stream):
         return "".join([part.text or "" async for chunk in chunks for part in chunk.parts or ()])
 
 
-async def adk_run(model, stream, tool):
+async def adk_run(model, stream, tool, message=None):
     runner = InMemoryRunner(Agent(name="clerk", model=model, tools=[tool]), app_name="post")
     session = await runner.session_service.create_session(app_name="post", user_id="u")
     events = runner.run_async(
         user_id="u",
         session_id=session.id,
-        new_message=types.UserContent(ASKED),
+        new_message=message or types.UserContent(ASKED),
         run_config=RunConfig(streaming_mode=StreamingMode.SSE if stream else StreamingMode.NONE),
     )
     last = [event async for event in events][-1]
@@ -62,6 +63,24 @@ PROGRAMS = {
         "adk": variant(adk, lambda: GEMINI),
     },
 }
+
+
+def photo():
+    return types.UserContent(
+        [ASKED, types.Part.from_bytes(data=picture.PNG, mime_type="image/png")]
+    )
+
+
+def shown():
+    with genai.Client() as client:
+        return client.models.generate_content(model=GEMINI, contents=photo()).text
+
+
+async def shown_to_adk():
+    return (await adk_run(GEMINI, False, send_email, photo()))[0]
+
+
+WITH_A_PICTURE = {"shown": shown, "adk": shown_to_adk}
 
 
 def openinference():

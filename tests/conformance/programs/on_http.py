@@ -12,6 +12,7 @@ import httpx2
 import requests
 import urllib3
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED
 from tests.conformance.programs import BEDROCK, CLAUDE, GEMINI, GPT, only_answers, url, variant
 
@@ -107,4 +108,21 @@ PROGRAMS = {
     | each_api("requests", with_requests)
     | {method: variant(with_boto3, method, turns=only_answers) for method in BOTO3},
     "urllib": each_api("urllib", with_urllib),
+}
+
+
+def shown(api, **message):
+    path, body = REQUESTS[api]
+    return with_urllib(path, body | {"messages": [{"role": "user", **message}]})
+
+
+def shown_to_bedrock():
+    content = [{"image": {"format": "png", "source": {"bytes": picture.PNG}}}]
+    asked = [{"role": "user", "content": content}]
+    return boto3.client("bedrock-runtime").converse(modelId=BEDROCK, messages=asked)["output"]
+
+
+WITH_A_PICTURE = {
+    "ollama": variant(shown, "ollama", content=ASKED, images=[picture.BASE64]),
+    "bedrock": shown_to_bedrock,
 }

@@ -1,6 +1,7 @@
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import GPT, instrument, variant
 
@@ -29,6 +30,23 @@ PROGRAMS = {
         "streamed": streamed,
         "plain": agent,
     }
+}
+
+
+def look(at: str) -> list:
+    """Take a photo."""
+    return [{"type": "image", "base64": picture.BASE64, "mime_type": "image/png"}]
+
+
+def shown(*more):
+    clerk = create_agent(ChatOpenAI(model=GPT, use_responses_api=True), [look])
+    asked = {"role": "user", "content": [{"type": "text", "text": ASKED}, *more]}
+    return clerk.invoke({"messages": [asked]})["messages"][-1].text
+
+
+WITH_A_PICTURE = {
+    "shown": variant(shown, *look("it")),
+    "tool": variant(shown, turns=picture.looking),
 }
 
 

@@ -1,5 +1,6 @@
 import litellm
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED
 from tests.conformance.programs import (
     BEDROCK,
@@ -48,6 +49,15 @@ PROGRAMS = {
         for stream in (False, True)
     }
 }
+
+
+def shown(route):
+    content = [{"type": "image_url", "image_url": {"url": picture.DATA_URL}}]
+    answer = litellm.completion(messages=[{"role": "user", "content": content}], **route)
+    return answer.choices[0].message.content
+
+
+WITH_A_PICTURE = {name: variant(shown, ROUTES[name]) for name in ("openai", "gemini", "anthropic")}
 
 
 def openinference():

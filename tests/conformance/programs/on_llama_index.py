@@ -1,9 +1,11 @@
 from llama_index.core import Document, VectorStoreIndex
 from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent
 from llama_index.core.embeddings import MockEmbedding
+from llama_index.core.llms import ChatMessage, ImageBlock, TextBlock
 from llama_index.core.workflow import Context, HumanResponseEvent, InputRequiredEvent
 from llama_index.llms.openai import OpenAI
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email, spans_of
 from tests.conformance.programs import GPT, instrument, variant
 from workbench import ReplayMiss
@@ -38,6 +40,14 @@ PROGRAMS = {
         "plain": variant(agent, False),
     }
 }
+
+
+async def shown():
+    blocks = [TextBlock(text=ASKED), ImageBlock(image=picture.PNG, image_mimetype="image/png")]
+    return str(await FunctionAgent(llm=llm()).run(ChatMessage(blocks=blocks)))
+
+
+WITH_A_PICTURE = {"shown": shown}
 
 
 def openinference():

@@ -1,6 +1,7 @@
 import agents
 import openai
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import GPT, instrument, variant
 
@@ -20,6 +21,23 @@ async def agent(stream):
 
 PROGRAMS = {
     "OpenAI Agents SDK": {"streamed": variant(agent, True), "plain": variant(agent, False)},
+}
+
+
+def look(at: str):
+    return agents.ToolOutputImage(image_url=picture.DATA_URL)
+
+
+async def shown(*more):
+    model = agents.OpenAIResponsesModel(GPT, openai.AsyncOpenAI())
+    clerk = agents.Agent("clerk", model=model, tools=[agents.function_tool(look)])
+    asked = {"role": "user", "content": [{"type": "input_text", "text": ASKED}, *more]}
+    return (await agents.Runner.run(clerk, [asked])).final_output
+
+
+WITH_A_PICTURE = {
+    "shown": variant(shown, {"type": "input_image", "image_url": picture.DATA_URL}),
+    "tool": variant(shown, turns=picture.looking),
 }
 
 

@@ -1,5 +1,6 @@
-from pydantic_ai import Agent
+from pydantic_ai import Agent, BinaryContent
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import CLAUDE, GPT, variant
 
@@ -17,4 +18,19 @@ PROGRAMS = {
         "streamed": variant(agent, f"anthropic:{CLAUDE}", True),
         "plain": variant(agent, f"openai-chat:{GPT}", False),
     }
+}
+
+
+def look(at: str) -> BinaryContent:
+    return BinaryContent(picture.PNG, media_type="image/png")
+
+
+async def shown(model, *more):
+    return (await Agent(model, tools=[look]).run([ASKED, *more])).output
+
+
+WITH_A_PICTURE = {
+    "shown": variant(shown, f"openai-responses:{GPT}", look("it")),
+    "tool": variant(shown, f"anthropic:{CLAUDE}", turns=picture.looking),
+    "tool-in-chat": variant(shown, f"openai-chat:{GPT}", turns=picture.looking),
 }

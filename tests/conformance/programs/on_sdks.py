@@ -1,6 +1,7 @@
 import anthropic
 import openai
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import BEDROCK, CLAUDE, GPT, instrument, only_answers, url, variant
 
@@ -33,6 +34,29 @@ PROGRAMS = {
 }
 if hasattr(anthropic, "beta_tool"):
     PROGRAMS["Anthropic SDK"]["runner"] = runner
+
+
+def respond(*items):
+    client = openai.OpenAI(base_url=f"{url()}/v1")
+    return client.responses.create(model=GPT, input=[*MESSAGES, *items]).output_text
+
+
+def shown_to_claude():
+    source = {"type": "base64", "media_type": "image/png", "data": picture.BASE64}
+    asked = [{"role": "user", "content": [{"type": "image", "source": source}]}]
+    answer = anthropic.Anthropic().messages.create(model=CLAUDE, max_tokens=99, messages=asked)
+    return answer.content[0].text
+
+
+PHOTO = {"type": "input_image", "image_url": picture.DATA_URL}
+SCREEN = {"type": "computer_screenshot", "image_url": picture.DATA_URL}
+WITH_A_PICTURE = {
+    "responses": variant(respond, {"role": "user", "content": [PHOTO]}),
+    "computer": variant(
+        respond, {"type": "computer_call_output", "call_id": "c", "output": SCREEN}
+    ),
+    "anthropic": shown_to_claude,
+}
 
 
 def openinference():

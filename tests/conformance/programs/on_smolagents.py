@@ -1,6 +1,9 @@
+import io
+
 import smolagents
 from PIL import Image
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import CLAUDE, GPT, instrument, variant
 
@@ -34,6 +37,14 @@ PROGRAMS = {
         "calls": variant(agent, smolagents.ToolCallingAgent, gpt, turns=calling),
     }
 }
+
+
+def shown():
+    made = smolagents.ToolCallingAgent([], gpt(), verbosity_level=-1)
+    return str(made.run(ASKED, images=[Image.open(io.BytesIO(picture.PNG))]))
+
+
+WITH_A_PICTURE = {"shown": variant(shown, turns=lambda answer: calling(answer)[1:])}
 
 
 def openinference():

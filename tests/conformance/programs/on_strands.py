@@ -5,6 +5,7 @@ from strands.models import BedrockModel
 from strands.models.openai import OpenAIModel
 from strands.multiagent import Swarm
 
+from tests.conformance import picture
 from tests.conformance.driver import ASKED, send_email
 from tests.conformance.programs import BEDROCK, GPT, variant
 
@@ -32,6 +33,26 @@ PROGRAMS = {
         "streaming-tool": variant(agent, gpt, send_in_steps),
         "openai": variant(agent, gpt),
     }
+}
+
+
+PHOTO = {"image": {"format": "png", "source": {"bytes": picture.PNG}}}
+
+
+@strands.tool
+def look(at: str):
+    """Take a photo."""
+    return {"status": "success", "content": [PHOTO]}
+
+
+def shown(make_model):
+    return str(strands.Agent(make_model(), callback_handler=None)([{"text": ASKED}, PHOTO]))
+
+
+WITH_A_PICTURE = {
+    "shown": variant(shown, gpt),
+    "bedrock": variant(shown, lambda: BedrockModel(model_id=BEDROCK)),
+    "tool": variant(agent, lambda: BedrockModel(model_id=BEDROCK), look, turns=picture.looking),
 }
 
 

@@ -209,5 +209,8 @@ def exchange_parts(
         returned = answer.output if returned is None else returned
         asked, answered = asked or answer.input_messages, answered or answer.output_messages
     if kind == "llm" and derive_messages:
-        asked, answered = asked or request_messages(given), answered or reply_messages(returned)
+        # What was sent comes before a framework's account of it, which may leave pictures out.
+        is_sent = HOST in attributes and "messages" in as_dict(attributes.get("input"))
+        asked = (request_messages(given) if is_sent or not asked else []) or asked
+        answered = answered or reply_messages(returned)
     return given, returned, asked, answered

@@ -135,16 +135,18 @@ class Transcript:
     def _ask(self, turn: Turn, said: Said) -> None:
         prompt, messages = said.prompt, self.messages
         has_known = self._has_words(each for each in prompt if each < said.first_new)
-        previous = self._continued(turn, prompt) if has_known else None
         is_opening = not any(messages[each].role in ("assistant", "tool") for each in prompt)
+        previous = self._continued(turn, prompt) if has_known else None
+        if previous and is_opening and _is_below(turn, previous):
+            previous = None  # A sub-agent may be given the same context to begin with.
         if not (previous or is_opening):
             previous = self._echoed(turn, prompt)
         before = self._heads[previous] if previous else []
         is_retry = before == prompt and previous is not None and _failed_before(previous, turn)
         if not is_retry and is_opening and set(prompt) <= set(before):
             previous, before = None, []
-        # Two attempts at one prompt may both go on.
-        if previous and (is_retry or before != prompt):
+        # Two attempts at one prompt may both go on, and so does an agent after its sub-agent.
+        if previous and (is_retry or before != prompt) and not _is_below(turn, previous):
             del self._heads[previous]
         turn.previous, self._heads[turn] = previous, prompt
         if len(self._heads) > _CONVERSATIONS:
@@ -277,6 +279,10 @@ class Transcript:
 def _failed_before(earlier: Turn, turn: Turn) -> bool:
     ended = earlier.span.ended_at or 0
     return earlier.span.end_status == "error" and ended <= turn.span.started_at
+
+
+def _is_below(turn: Turn, other: Turn) -> bool:
+    return turn.folds != other.folds and turn.folds[: len(other.folds)] == other.folds
 
 
 def _scope(turn: Turn) -> SpanState | None:
