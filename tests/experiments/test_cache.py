@@ -185,6 +185,28 @@ def test_a_model_of_your_own_is_known_by_all_that_it_reads_but_its_tallies(wb):
     assert asked() == "New [7] 3"
 
 
+def test_a_setting_beside_a_count_by_name_is_no_tally(wb):
+    config, uses = {"system": "Old", "Hi": 0}, {"Hi": 0}
+
+    @wb.effect(kind="llm")
+    def ask(text):
+        config[text] += 1
+        return config["system"]
+
+    @wb.effect(kind="llm")
+    def count(text):
+        uses[text] += 1
+        return text
+
+    def asked():
+        with wb.record("asked", cache=True):
+            return ask("Hi"), count("Hi")
+
+    assert asked() == ("Old", "Hi")
+    config["system"] = "New"
+    assert (asked(), uses) == (("New", "Hi"), {"Hi": 1})
+
+
 async def test_cases_that_ask_the_same_keep_their_own_samples(wb, server, ask):
     async def outputs(*ids):
         cases = [{"id": each, "input": "A joke"} for each in ids]

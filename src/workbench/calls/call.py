@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -164,6 +166,13 @@ class Call(chain.BaseCall):
 
     def hints(self) -> Mapping[str, Any]:
         """The types of its arguments, where the annotations of `code` are not what checks them."""
+        return {}
+
+    def defaults(self) -> dict[str, Any]:
+        """Of the arguments that a model may leave out."""
+        with suppress(TypeError, ValueError):
+            found = inspect.signature(self.code).parameters.values() if self.code else ()
+            return {each.name: each.default for each in found if each.default is not each.empty}
         return {}
 
     def state(self) -> Mapping[str, Any]:

@@ -33,7 +33,7 @@ def with_arguments(call: Call, changes: Mapping[str, Any]) -> Any:
         raise PauseError("Arguments are changed by name, with a dict.")
     if call.takes_any_argument:
         return _sendable(call, {**call.arguments, **changes})
-    known, hints = {*call.arguments, *_defaults(call)}, hints_of(call)
+    known, hints = {*call.arguments, *call.defaults()}, hints_of(call)
     if unknown := changes.keys() - known:
         raise PauseError(
             f"{call.name} has no argument {min(unknown)!r}. It has: {', '.join(sorted(known))}."
@@ -83,18 +83,10 @@ def hints_of(call: Call) -> dict[str, Any]:
     with suppress(Exception):  # An annotation may name what is not there.
         if call.code:
             hints = typing.get_type_hints(inspect.unwrap(call.code), include_extras=True)
-    for name, default in _defaults(call).items():
+    for name, default in call.defaults().items():
         if isinstance(default, FieldInfo) and default.metadata:
             hints[name] = typing.Annotated[hints.get(name, Any), *default.metadata]
     return {**hints, **call.hints()}
-
-
-def _defaults(call: Call) -> dict[str, Any]:
-    """A model may have left these out. The other parameters are the framework's."""
-    with suppress(TypeError, ValueError):
-        found = inspect.signature(call.code).parameters.values() if call.code else ()
-        return {each.name: each.default for each in found if each.default is not each.empty}
-    return {}
 
 
 def converted(name: str, value: Any, hint: Any) -> Any:

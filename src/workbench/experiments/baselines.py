@@ -33,12 +33,16 @@ class ScoreSheet(Struct):
     lacking: int = 0
     """How many trials have not run."""
 
+    @property
+    def is_scored(self) -> bool:
+        return bool(self.scores or self.labels)
+
     def write(self, path: str | os.PathLike[str]) -> Path:
         if self.lacking:
             raise ExperimentError(
                 f"{self.name!r} is no baseline yet: {self.lacking} trials are due."
             )
-        if not (self.scores or self.labels):
+        if not self.is_scored:
             raise ExperimentError(f"{self.name!r} has no scores, and so is no baseline.")
         if (file := expanded(path)).suffix.lower() != ".json":
             raise ExperimentError(f"A baseline is saved as .json, not as {file.name!r}.")
@@ -60,7 +64,7 @@ def read_baseline(path: str | os.PathLike[str]) -> ScoreSheet:
     except (msgspec.DecodeError, UnicodeError) as error:
         raise ExperimentError(f"{file} is no baseline: {error}.") from None
     # Or a damaged one would have nothing to fall from.
-    if not (sheet.cases and (sheet.scores or sheet.labels)):
+    if not (sheet.cases and sheet.is_scored):
         raise ExperimentError(f"The baseline {file} has no cases, or no scores.")
     for name, by_case in sheet.scores.items():
         if bad := [

@@ -133,9 +133,7 @@ class Comparison:
         )
         problems += ["the experiment is not finished"] * bool(self._after.lacking)
         problems += ["the baseline is not finished"] * bool(self._before.lacking)
-        problems += ["the baseline has no scores"] * (
-            not (self._before.scores or self._before.labels)
-        )
+        problems += ["the baseline has no scores"] * (not self._before.is_scored)
         if problems:
             raise AssertionError(f"Regression: {'; '.join(problems)}.\n\n{self}")
 

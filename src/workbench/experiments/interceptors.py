@@ -1,7 +1,6 @@
 """Answers a trial's tool calls from its case's trace, and stops a trial that was given up."""
 
 import copy
-import inspect
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -76,17 +75,8 @@ def _is_of(answer: ToolAnswer, call: ToolCall, arguments: Any) -> bool:
     if not (isinstance(told, dict) and isinstance(arguments, dict)):
         return isinstance(arguments, dict) and [told] == list(arguments.values())
     # One side may have filled in the defaults.
-    defaults = _defaults(call)
+    defaults = {name: canonical(value) for name, value in call.defaults().items()}
     return bool(defaults | told == defaults | arguments)
-
-
-def _defaults(call: Call) -> dict[str, Any]:
-    with suppress(TypeError, ValueError):
-        found = inspect.signature(call.code).parameters.values() if call.code else ()
-        return {
-            each.name: canonical(each.default) for each in found if each.default is not each.empty
-        }
-    return {}
 
 
 def _applies(call: Call) -> bool:

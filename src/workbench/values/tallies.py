@@ -30,7 +30,13 @@ def tallies_of(code: CodeType) -> frozenset[tuple[str, object]]:
                 unread.add(measured)
             case ast.AugAssign(ast.Name(name), ast.Add(), ast.Constant(int())):
                 counters.add((name, None))
-            case ast.AugAssign(ast.Subscript(ast.Name(name), key), ast.Add(), ast.Constant(int())):
-                counters.add((name, key.value if isinstance(key, ast.Constant) else None))
+            case ast.AugAssign(ast.Subscript(ast.Name(name) as log, key), ast.Add(), step):
+                if not isinstance(step, ast.Constant) or not isinstance(step.value, int):
+                    continue
+                if isinstance(key, ast.Constant):
+                    counters.add((name, key.value))
+                else:  # Any key may be the counter's, so one that is read may be a setting.
+                    logs.add(name)
+                    unread.add(log)
     read = {node.id for node in nodes if isinstance(node, ast.Name) and node not in unread}
     return frozenset(counters | {(name, None) for name in logs - read})
