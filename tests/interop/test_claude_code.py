@@ -67,6 +67,22 @@ def test_an_answer_on_several_lines_with_a_result_among_them(imported):
     assert root.attributes["session.id"] == "s1"
 
 
+def test_the_system_prompt_the_tools_and_the_reminders_are_read_where_they_are_written(imported):
+    shape = {"system": [{"type": "text", "text": "Be brief"}], "tools": [{"name": "Bash"}]}
+    request = [
+        {"type": "api-request-shape", "sessionId": "s1", "shapeHash": "h", "shape": shape},
+        {"type": "api-request", "sessionId": "s1", "shapeHash": "h", "id": "r"},
+    ]
+    session = Session().user("go")
+    session.add("attachment", attachment={"type": "date"}, rendered=[{"content": "It is May"}])
+    *before, answer = session.answer("done", requestRef="r").lines
+    run = imported(as_lines([*before, *request, answer]))
+    root, call = spans_of(run)
+    assert asked(run, call) == ["system: Be brief", "user: go", "system: It is May"]
+    assert asked(run, root) == ["user: go"]
+    assert call.attributes["gen_ai.tool.definitions"] == [{"name": "Bash"}]
+
+
 def test_images_are_kept_and_text_that_looks_like_blocks_stays_text(imported):
     image = {
         "type": "image",
@@ -175,8 +191,8 @@ def printed(kind, **fields):
     return {"type": kind, "session_id": "s", "parent_tool_use_id": None, **fields}
 
 
-def total(output, running, cost):
-    models = {"claude-haiku-4-5": {"inputTokens": 100, "outputTokens": running}}
+def total(output, running, cost, sent=100):
+    models = {"claude-haiku-4-5": {"inputTokens": sent, "outputTokens": running}}
     own = {"input_tokens": 100, "output_tokens": output}
     return printed("result", usage=own, modelUsage=models, total_cost_usd=cost)
 
@@ -195,6 +211,9 @@ DELTA = printed("stream_event", event={"type": "message_delta", "usage": {"outpu
         ([SAID, total(400, 450, 0.5)], 450, 0.5),
         ([SAID, total(400, 400, 0.5), total(500, 900, 0.7)], 900, 0.7),
         ([SAID, total(400, 400, 0.5), total(500, 500, 0.7)], 900, 1.2),
+        # A resumed session's totals have what an earlier file told, but so do a sub-agent's.
+        ([SAID, total(400, 9000, 5, sent=800)], 400, 0.0021),
+        ([SAID, SAID | {"parent_tool_use_id": "t"}, total(400, 9000, 5, sent=800)], 9000, 5),
         ([SAID], None, None),
     ],
 )

@@ -17,7 +17,7 @@ from workbench.interop.formats.transcripts.chat import failed_results
 from workbench.interop.formats.transcripts.claude_code_usage import Meter
 from workbench.interop.formats.transcripts.conversation import Answer, Conversation, plain_text
 from workbench.interop.formats.transcripts.threads import Thread, roots_of
-from workbench.values.lenient import as_dict, as_text, first_text
+from workbench.values.lenient import as_dict, as_list, as_text, first_text
 
 _SIGNS = ("sessionId", "parentUuid", "leafUuid", "isSnapshotUpdate", "parent_tool_use_id")
 _READ = ("user", "assistant", "result", "progress", "stream_event")
@@ -67,6 +67,8 @@ class ClaudeCode(Reader):
         self._call_of_agent: dict[str, str] = {}
         self._progress: dict[str, list[Fields]] = {}
         """By sub-agent, the copies of its lines that the main agent's file has."""
+        self._shapes: dict[str | None, Fields] = {}
+        """A request's system prompt and tools, by their hash and by the request's id."""
 
     def recognises(self, document: TraceDocument) -> bool:
         if not document.has("type") or document.has_any("payload", "role"):
@@ -85,6 +87,14 @@ class ClaudeCode(Reader):
 
     def _add(self, line: Fields) -> None:
         uuid, kind = first_text(line, "uuid"), line.get("type")
+        match line:
+            case {"type": "api-request-shape", "shapeHash": str(key), "shape": dict(shape)}:
+                self._shapes[key] = {
+                    spans.INSTRUCTIONS: spans.written_parts(read_parts(shape.get("system"))),
+                    spans.TOOL_DEFINITIONS: as_list(shape.get("tools")),
+                }
+            case {"type": "api-request", "id": str(request), "shapeHash": str(key)}:
+                self._shapes[request] = self._shapes.get(key, {})
         if uuid in self._lines or not (uuid or kind in _READ):
             return
         above = self._lines.get(first_text(line, "parentUuid", "logicalParentUuid") or "")
@@ -167,6 +177,7 @@ class ClaudeCode(Reader):
         answer = conversation.last if answer_id and answer_id == chain.answer_id else None
         goes_on, chain.answer_id = answer is not None, answer_id
         answer = answer or conversation.answer(model, "anthropic" if _is_claude(model) else None)
+        answer.span.shared |= self._shapes.get(first_text(line, "requestRef"), {})
         new = [part for part in parts if not _has(answer, part)] if goes_on else parts
         reason = first_text(message, "stop_reason")
         conversation.extend(answer, Message("assistant", new, reason), time)
@@ -187,6 +198,9 @@ class ClaudeCode(Reader):
                 conversation.note("api_error", time, about)
             case {"attachment": {"type": "queued_command", "prompt": prompt}}:
                 conversation.say(Message("user", read_parts(prompt)), time)
+            case {"attachment": dict(), "rendered": list(reminders)}:
+                parts = [p for each in reminders for p in read_parts(as_dict(each).get("content"))]
+                conversation.say(Message("system", parts), time)
             case {"data": {"type": "agent_progress", "message": {"message": _} as inner} as data}:
                 call_id = first_text(line, "parentToolUseID")
                 if agent_id := first_text(data, "agentId") or call_id:

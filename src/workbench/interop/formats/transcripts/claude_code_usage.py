@@ -23,6 +23,10 @@ class Meter:
         """What the last `message_delta` told."""
         self._totals: list[tuple[Usage, float]] = []
         """With the cost, for each process that worked on the session."""
+        self._own: list[Usage] = []
+        """For each prompt."""
+        self._has_unseen = False
+        """Whether the first totals have calls that this agent's lines lack."""
 
     def add_answer(self, span: SpanDraft, message: Fields, *, is_printed: bool) -> None:
         self._last, counts = (span, message), as_dict(message.get("usage"))
@@ -45,8 +49,13 @@ class Meter:
     def add_result(self, line: Fields) -> None:
         """`usage` is of one prompt. The rest are a process's running totals, with sub-agents."""
         own = read_usage(line.get("usage")) or Usage()
-        models = [_model_usage(as_dict(each)) for each in as_dict(line.get("modelUsage")).values()]
-        whole = _sum(models) if models else own
+        models = {k: _model_usage(as_dict(v)) for k, v in as_dict(line.get("modelUsage")).items()}
+        whole = _sum([*models.values()]) if models else own
+        if not self._own:
+            main = first_text(self._last[1], "model") if self._last else None
+            sent = sum(v.input_tokens for k, v in models.items() if k.startswith(main or ""))
+            self._has_unseen = sent > own.input_tokens
+        self._own.append(own)
         earlier = whole.output_tokens - own.output_tokens
         if self._totals and earlier >= self._totals[-1][0].output_tokens:
             self._totals.pop()
@@ -54,9 +63,13 @@ class Meter:
 
     def finish(self, agent: SpanDraft, calls: list[SpanDraft]) -> None:
         """`calls` are the whole session's."""
-        usage = _sum([usage for usage, _ in self._totals])
+        totals = self._totals
+        if self._has_unseen and set(calls) <= set(agent.children):
+            # No sub-agent made those, so the session was resumed, and they are an earlier file's.
+            totals = [(each, 0) for each in self._own]
+        usage = _sum([usage for usage, _ in totals])
         if usage.attributes() and any(s.attributes[USAGE_ATTRIBUTE] == UNKNOWN for s in calls):
-            spans.meter_instead(agent, calls, usage, sum(cost for _, cost in self._totals))
+            spans.meter_instead(agent, calls, usage, sum(cost for _, cost in totals))
 
 
 def _model_usage(counts: Fields) -> Usage:

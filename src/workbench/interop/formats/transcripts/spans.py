@@ -21,6 +21,7 @@ from workbench.values.lenient import first
 
 INPUT_MESSAGES = "gen_ai.input.messages"
 OUTPUT_MESSAGES = "gen_ai.output.messages"
+INSTRUCTIONS = "gen_ai.system_instructions"
 TOOL_DEFINITIONS = "gen_ai.tool.definitions"
 RESULT = "gen_ai.tool.call.result"
 AGENT = "gen_ai.agent.name"
