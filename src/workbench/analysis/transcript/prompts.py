@@ -64,7 +64,7 @@ def blocks_in(part: ToolResultPart) -> list[MessagePart]:
     # Data such as `{"type": "file", "url": ...}` only looks like a block.
     held = (each.media_type or "" for each in blocks if isinstance(each, MediaPart) and each.base64)
     has_media = any(each.startswith(_MEDIA_TYPES) for each in held)
-    kinds = {as_dict(each).get("type") == "text" for each in as_list(part.result)}
+    kinds = {as_dict(each).get("type") in ("text", "input_text") for each in as_list(part.result)}
     return blocks if has_media or (isinstance(part.result, list) and kinds == {True}) else []
 
 
