@@ -11,7 +11,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import ReadableSpan, Span
 from opentelemetry.trace import SpanContext, StatusCode, format_span_id, format_trace_id
 
-from workbench.analysis.conventions import otel
+from workbench.analysis.conventions import message_events, otel
 from workbench.analysis.conventions.meaning import read_facts
 from workbench.analysis.conventions.native import KIND
 from workbench.calls.call import Call, current_call
@@ -67,6 +67,9 @@ class BridgedSpan:
         self._messages: Attributes = {}
         """Numbered attributes, which come one by one and wait a moment to be recorded together."""
         self._lists = 0
+        self._said: list[SpanEvent] = []
+        """The events that are messages, which wait as well."""
+        self._history: list[Attributes] = []
         self._id = format_span_id(span.get_span_context().span_id)
         self._logs = logs
         self.source = logs, id(span.resource)
@@ -259,16 +262,19 @@ class BridgedSpan:
     def _watch(self) -> None:
         """Gives out what waits for its turn, in case nothing else happens to the span for long."""
         while True:
-            waiting = len(self._messages)
+            waiting = self._count_waiting()
             time.sleep(INTERVAL_SECONDS)
             with self._lock:
-                if len(self._messages) == waiting:
+                if self._count_waiting() == waiting:
                     self._append_messages()
                 if self._followers:
                     self._add_text("")
-                if not (self._followers and (self._text_waits or self._messages)):
+                if not (self._followers and (self._text_waits or self._count_waiting())):
                     self._watched = False
                     return
+
+    def _count_waiting(self) -> int:
+        return len(self._messages) + len(self._said)
 
     def _append_text(self, take: Callable[[StreamedText], str]) -> None:
         for log, text in zip(self._logs, self._texts, strict=False):
@@ -302,7 +308,12 @@ class BridgedSpan:
     ) -> None:
         event = self._event(name, timestamp or time.time_ns(), attributes)
         self._events_recorded += 1
-        self._update(events=[event])
+        if name not in message_events.ROLES:
+            self._update(events=[event])
+            return
+        with self._lock:
+            self._said.append(event)
+            self._start_watching()
 
     def _after_record_exception(self, exception: BaseException, *_: Any, **__: Any) -> None:
         self.note_error(exception)
@@ -335,6 +346,12 @@ class BridgedSpan:
 
     def _append_messages(self) -> None:
         with self._lock:
+            if said := self._said:
+                self._said, whole = [], {}
+                if self._history or len(said) > message_events.MOST_APART:
+                    self._history, said = self._history + message_events.gathered(said), []
+                    whole = snapshot_mapping({message_events.GATHERED: self._history}, self._limits)
+                self._append(SpanUpdated(whole, said, time=time.time_ns(), span=self._id))
             if messages := self._messages:
                 self._messages, self._lists = {}, self._lists + 1
                 together = numbered.gathered(messages, LARGE_VALUE_BYTES, str(self._lists))

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from msgspec.json import decode, encode
 
-from workbench.analysis.conventions import otel
+from workbench.analysis.conventions import message_events, otel
 from workbench.analysis.conventions.meaning import Resolve, resolved
 from workbench.analysis.conventions.native import KIND
 from workbench.analysis.span import SpanState
@@ -119,6 +119,7 @@ def _span(span: SpanState, attributes: Attributes, resolve: Resolve) -> Json:
     kind = OTLP_KINDS.get(as_text(attributes.pop(otel.SPAN_KIND, None)), OTLP_INTERNAL)
     links = [_link(as_dict(link)) for link in as_list(attributes.pop(otel.LINKS, None))]
     attributes.pop(otel.ORIGINAL_SPAN_ID, None)
+    said = message_events.scattered(attributes.pop(message_events.GATHERED, None), span.started_at)
     if span.kind != span.facts.kind:
         attributes[KIND] = span.kind
         if span.kind in _OPERATIONS:
@@ -137,7 +138,7 @@ def _span(span: SpanState, attributes: Attributes, resolve: Resolve) -> Json:
         startTimeUnixNano=str(span.started_at),
         endTimeUnixNano=span.ended_at and str(span.ended_at),
         attributes=_pairs(attributes),
-        events=[_event(event, resolve) for event in _events(span)],
+        events=[_event(event, resolve) for event in _events(span, said)],
         links=links,
         status=failed and _given(code=OTLP_ERROR, message=span.error and span.error.message),
     )
@@ -147,9 +148,11 @@ def _original_id(span: SpanState) -> str:
     return as_text(span.attributes.get(otel.ORIGINAL_SPAN_ID)) or span.id
 
 
-def _events(span: SpanState) -> Iterator[SpanEvent]:
+def _events(span: SpanState, said: Iterable[SpanEvent]) -> Iterator[SpanEvent]:
     """With an exception event, if the failure is more than the status and the others tell."""
-    yield from span.events
+    after = [at for at, event in enumerate(span.events, 1) if event.name in message_events.ROLES]
+    at = max(after, default=0)
+    yield from (*span.events[:at], *said, *span.events[at:])
     error = span.error
     if error and otel.failure(error.message, span.attributes, span.events) != error:
         thrown = _given(type=error.type, message=error.message, stacktrace=error.traceback)

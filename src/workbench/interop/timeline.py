@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.analysis.conventions import otel
+from workbench.analysis.conventions import message_events, otel
 from workbench.analysis.conventions.meaning import OUTCOME_PREFIXES
 from workbench.analysis.conventions.native import UNDATED, UNTIMED
 from workbench.interop.formats.model import ImportedSpan
@@ -138,6 +138,11 @@ def _records(
     events = [
         SpanEvent(event.name, event.time, _kept(event.attributes, limits)) for event in span.events
     ]
+    # The receiver counts an open span's events, to tell the new ones when it comes again.
+    said = [each for each in events if each.name in message_events.ROLES and span.end is not None]
+    if len(said) > message_events.MOST_APART:
+        attributes[message_events.GATHERED] = message_events.gathered(said)
+        events = [event for event in events if event.name not in message_events.ROLES]
     start, end, ranks = span.start, span.end, span.ranks
     if end is None and span.error is not None:
         end, attributes[UNTIMED] = start, True

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
+from workbench.analysis.conventions.message_events import GATHERED, ROLES, scattered
 from workbench.calls.message_shapes import (
     decoded_blocks,
     is_message,
@@ -17,9 +18,6 @@ from workbench.calls.messages import Message, TextPart, ToolResultPart
 from workbench.values.lenient import as_dict, as_list, decoded, first
 
 _CHOICE = "gen_ai.choice"
-_MESSAGE_EVENTS = {
-    f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")
-}
 _DETAIL_EVENTS = {
     "gen_ai.client.inference.operation.details",
     "gen_ai.content.prompt",
@@ -87,16 +85,15 @@ def _tool_exchange(span: Recorded) -> Exchange:
 
 def _message_events(span: Recorded) -> Iterator[tuple[str, dict[str, Any]]]:
     """The one event per message of the older conventions, also when gathered in an attribute."""
-    events = [(event.name, event.attributes) for event in span.events]
-    gathered = as_list(decoded(first(span.attributes, "events", "all_messages_events")))
-    events += [(str(body.get("event.name")), body) for body in map(as_dict, gathered)]
-    for name, body in events:
-        if name == _CHOICE or name in _MESSAGE_EVENTS:
-            yield name, as_dict(decoded(body.get("gen_ai.event.content"))) or body
+    gathered = decoded(first(span.attributes, GATHERED, "events", "all_messages_events"))
+    for event in (*span.events, *scattered(gathered, 0)):
+        if event.name == _CHOICE or event.name in ROLES:
+            body = event.attributes
+            yield event.name, as_dict(decoded(body.get("gen_ai.event.content"))) or body
 
 
 def _event_message(name: str, body: dict[str, Any]) -> Message:
-    role, body = _MESSAGE_EVENTS[name], with_decoded_blocks(body)
+    role, body = ROLES[name], with_decoded_blocks(body)
     message = read_message({"role": role} | body, role)
     if role == "tool" and not any(isinstance(part, ToolResultPart) for part in message.parts):
         return read_message({"role": role, "tool_call_id": body.get("id")} | body, role)
@@ -139,6 +136,7 @@ GENAI = Convention(
         "pydantic_ai.all_messages",
         "events",
         "all_messages_events",
+        GATHERED,
     ),
     reads_events=True,
     kinds={

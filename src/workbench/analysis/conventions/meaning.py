@@ -12,6 +12,7 @@ from workbench.analysis.conventions.calls import reply_messages, request_message
 from workbench.analysis.conventions.genai import GENAI
 from workbench.analysis.conventions.google_adk import GOOGLE_ADK
 from workbench.analysis.conventions.langfuse import LANGFUSE
+from workbench.analysis.conventions.message_events import GATHERED
 from workbench.analysis.conventions.mlflow import MLFLOW
 from workbench.analysis.conventions.native import NATIVE, UNDATED, UNTIMED
 from workbench.analysis.conventions.openinference import OPENINFERENCE
@@ -185,6 +186,9 @@ def _readers(keys: Keys, has_events: bool) -> tuple[Convention, ...]:
 def read_exchange(
     kind: SpanKind, attributes: Attributes, events: Sequence[SpanEvent], resolve: Resolve
 ) -> Exchange:
+    if kind == "llm" and GATHERED in attributes and HOST in attributes and "input" in attributes:
+        # The request has that history too, and reading it twice is slow.
+        attributes = {key: value for key, value in attributes.items() if key != GATHERED}
     return Exchange(*exchange_parts(kind, resolved(attributes, resolve), events, resolve))
 
 
