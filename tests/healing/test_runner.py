@@ -1,6 +1,8 @@
 import asyncio
 import contextlib
 import threading
+import time
+from types import SimpleNamespace
 
 import pytest
 from opentelemetry import trace
@@ -19,6 +21,7 @@ from workbench import (
     Skip,
     ToolStalledError,
 )
+from workbench.healing.stalls import run_cancellable
 
 IMPATIENT = HealingConfig(stall_timeout_s=0.02, poll_interval_s=0.005)
 LOOPS_ONLY = HealingConfig(enable_stall=False)
@@ -175,6 +178,25 @@ async def test_a_stall_cancels_only_the_stalled_call_and_the_next_one_is_refused
             await slow
     assert cancelled == ["slow"]
     assert [each["cancelled"] for each in heard("action")] == [True]
+
+
+async def test_a_stalled_call_is_cancelled_before_it_is_closed_on_a_busy_loop():
+    call, heard = SimpleNamespace(notice="It stalled"), []
+
+    async def tool():
+        try:
+            await asyncio.Event().wait()
+        except BaseException as error:
+            heard.append(type(error))
+            raise
+
+    running = asyncio.create_task(run_cancellable(call, tool()))
+    await asyncio.sleep(0)
+    call.cancel()
+    asyncio.get_running_loop().call_soon(time.sleep, 0.05)
+    with pytest.raises(ToolStalledError):
+        await running
+    assert heard == [asyncio.CancelledError]
 
 
 async def test_a_policy_can_let_a_slow_call_finish(wb, heard):

@@ -36,9 +36,14 @@ async def run_cancellable(call: ObservedCall, tool: Coroutine[Any, Any, Any]) ->
     started, cancel, close = loop.time(), asyncio.timeout(None), asyncio.timeout(None)
 
     def expire() -> None:
-        now = loop.time()
         with suppress(RuntimeError):  # The call has ended meanwhile.
-            cancel.reschedule(now)
+            cancel.reschedule(loop.time())
+        # The tool hears of it two turns later. On a busy loop, its time could be up by then.
+        loop.call_soon(loop.call_soon, limit_cleanup)
+
+    def limit_cleanup() -> None:
+        now = loop.time()
+        with suppress(RuntimeError):
             close.reschedule(now + min(now - started, _LONGEST_CLEANUP_SECONDS))
 
     def expire_soon() -> None:
