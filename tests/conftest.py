@@ -1,13 +1,21 @@
 """Fixtures and ordering for all tests."""
 
+import gc
 import os
 from uuid import uuid4
 
 import pytest
+from hypothesis import HealthCheck, settings
 from opentelemetry.context import attach, get_current
 
 from tests.support.kernel import Kernel
 from workbench.journal.context import current_span
+
+# The same examples each time, and no limit that a busy machine would break.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -27,6 +35,11 @@ def pytest_collection_modifyitems(items):
     # Playwright keeps an event loop running on the main thread until the session ends, which
     # would break every later async test and `asyncio.run`. So its tests go last.
     items.sort(key=lambda item: "chromium" in getattr(item, "fixturenames", ()))
+
+
+def pytest_collection_finish():
+    # Or each full collection would walk all that was imported, and stall a test for a second.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -37,16 +37,15 @@ def test_it_gives_its_saved_outputs_twice_in_one_folder(tutorial, tmp_path):
     # Only these two plugins, by their entry points: the others take seconds to import.
     plugins = ["--disable-plugin-autoload", "-p", "nbval", "-p", "workbench-nbval"]
     nbval = [*plugins, "--nbval", "--nbval-current-env"]
-    for _ in range(2):
-        done = subprocess.run(
-            [sys.executable, "-m", "pytest", *nbval, tutorial.name],
-            cwd=tmp_path,
-            env=isolated_environment(tmp_path / "home"),
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        assert f" {len(code_cells(tutorial))} passed" in done.stdout
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *nbval, "--keep-duplicates", *[tutorial.name] * 2],
+        cwd=tmp_path,
+        env=isolated_environment(tmp_path / "home"),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f" {2 * len(code_cells(tutorial))} passed" in done.stdout
 
 
 @each_tutorial

@@ -268,7 +268,7 @@ KEYS = sorted(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(max_examples=150)
 @given(JUNK, st.sampled_from(["llm", "tool", "agent"]))
 def test_malformed_attributes_never_raise(junk, kind):
     body = junk if isinstance(junk, dict) else {"content": junk, "message": junk}

@@ -95,7 +95,7 @@ def test_usage_that_an_agent_repeats_counts_once_in_any_order():
     assert {fold(*order).totals.input_tokens for order in permutations(spans)} == {150}
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(max_examples=150)
 @given(st.data())
 def test_totals_equal_a_count_from_scratch_after_every_record(data):
     names = st.sampled_from("abcdefg")
@@ -128,7 +128,7 @@ def described(state):
     return spans, ids(state.spans.roots.values()), counts, totals.cost(), state.seq, state.time
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(max_examples=150)
 @given(st.data())
 def test_records_give_the_same_state_however_they_are_grouped(data):
     names, times = st.sampled_from("abcde"), st.integers(0, 9)

@@ -206,7 +206,7 @@ SHAPES = {
 EDITS = st.lists(st.sampled_from(["add", "add", "add", "drop", "pop", "edit", "huge"]), max_size=14)
 
 
-@settings(derandomize=True, max_examples=40, deadline=None)
+@settings(max_examples=40)
 @given(st.sampled_from(sorted(SHAPES)), EDITS)
 def test_a_prompt_that_is_read_in_part_is_what_was_sent(shape, edits):
     chosen = random.Random(len(edits))

@@ -5,6 +5,7 @@
 
 import asyncio
 import contextlib
+import gc
 import importlib
 import inspect
 import json
@@ -288,6 +289,7 @@ def keep_to_loopback():
 
 
 def main(name, way=None):
+    gc.set_threshold(50_000)  # Importing a framework is a fifth faster.
     complaints = []
     handler = logging.Handler(logging.WARNING)
     handler.emit = lambda record: complaints.append(handler.format(record))

@@ -10,7 +10,7 @@ from workbench import ExecutionError
 from workbench.execution import patch
 from workbench.execution.paths import file_path, import_path
 
-seeded = settings(derandomize=True, max_examples=200, deadline=None, database=None)
+seeded = settings(max_examples=200)
 HEADER = "--- a/f\n+++ b/f\n"
 
 

@@ -31,7 +31,6 @@ REPLIES = [
     for said in ((["a", "b"], None), ([], ("id", "tool", {"x": 1})))
 ]
 AMAZON = "application/vnd.amazon.eventstream"
-SEEDED = {"derandomize": True, "deadline": None, "database": None}
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3)
 anything = st.recursive(
@@ -56,7 +55,7 @@ def damaged(draw, value):
 
 
 @pytest.mark.parametrize("path", PATHS)
-@settings(max_examples=150, **SEEDED)
+@settings(max_examples=150)
 @given(st.sampled_from(REPLIES).flatmap(lambda both: st.tuples(*map(damaged, both))))
 def test_no_reply_makes_a_parser_raise(path, reply):
     whole, events = reply
@@ -79,7 +78,7 @@ pieces = st.binary(max_size=20) | st.sampled_from(
 )
 
 
-@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture], **SEEDED)
+@settings(max_examples=120, suppress_health_check=list(HealthCheck))
 @given(
     st.sampled_from(PATHS),
     st.sampled_from(["application/json", "text/event-stream", "application/x-ndjson", AMAZON, ""]),
@@ -101,7 +100,7 @@ def test_any_bytes_reach_the_client_and_replay(wb, path, kind, chunks):
     assert len(again.report().served) == 1
 
 
-@settings(max_examples=50, **SEEDED)
+@settings(max_examples=50)
 @given(st.lists(st.text(max_size=5), min_size=1, max_size=3), st.integers(1, 40))
 def test_amazons_frames_are_stored_as_text_and_come_back(texts, size):
     told = [{"contentBlockDelta": {"delta": {"text": text}}} for text in texts]

@@ -33,7 +33,7 @@ def clock(monkeypatch):
     return clock
 
 
-@settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(suppress_health_check=list(HealthCheck))
 @given(st.lists(st.sampled_from(WORDS), max_size=6), st.integers(1, 30))
 def test_the_pieces_add_up_to_the_redacted_text_wherever_it_is_cut(clock, words, size):
     text, stream = " ".join(words), StreamedText(REDACTOR)

@@ -80,7 +80,7 @@ def test_pieces_that_make_up_more_than_their_root_says_are_refused_at_once(piece
         Joiner().join(root.hex(), blobs.get)
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(st.integers(0, 60_000), st.binary(max_size=40), st.integers(0, 5))
 def test_a_value_is_cut_the_same_way_whatever_was_cut_before_it(at, inserted, seed):
     chosen = random.Random(seed)

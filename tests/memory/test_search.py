@@ -135,7 +135,7 @@ async def test_a_very_long_query_works(remember, found):
     assert await found(" ".join(f"word{n}" for n in range(20_000))) == ["word7"]
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(st.text(max_size=30))
 def test_any_text_with_a_term_finds_itself(text):
     async def stored_and_found():

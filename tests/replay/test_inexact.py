@@ -41,7 +41,7 @@ def ask(wb):
     return effect
 
 
-@settings(max_examples=200, derandomize=True, deadline=None)
+@settings(max_examples=200)
 @given(
     st.datetimes(datetime.fromisoformat("1990-01-01"), timezones=st.just(UTC)),
     st.sampled_from(SPELLINGS),

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from hashlib import md5
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from pydantic_ai import Agent
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
@@ -317,7 +317,6 @@ trees = st.lists(
 )
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(trees, trees)
 def test_each_span_is_in_one_row_under_its_parent(a, b):
     with Workbench() as wb:

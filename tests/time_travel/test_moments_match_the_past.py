@@ -119,7 +119,7 @@ async def recorded(wb, start, program):
 
 
 @pytest.mark.parametrize("on_disk", [False, True], ids=["ram", "disk"])
-@settings(derandomize=True, deadline=None, max_examples=6, database=None)
+@settings(max_examples=6)
 @given(st.lists(changes, min_size=1, max_size=4), st.lists(steps, min_size=3, max_size=8))
 @example(
     [("store", "a", "red fox"), ("write", "a.txt", "one"), ("write", "b.md", "")], EVERY_ACTION

@@ -109,7 +109,7 @@ def test_a_bad_spec_is_refused_by_field(bad):
         spec(**bad)
 
 
-@settings(derandomize=True, max_examples=40, deadline=None)
+@settings(max_examples=40)
 @given(st.binary(min_size=1, max_size=100) | st.just(b"ssh-rsa AAAA"))
 def test_any_bytes_work_as_the_secret(secret):
     from workbench.toolbox.tokens import mint, scope_of

@@ -20,7 +20,7 @@ FIELDS = st.dictionaries(st.sampled_from(["a", "b", 1, "1"]), ALIKE, max_size=3)
 HISTORIES = st.lists(FIELDS, min_size=3, max_size=6)
 
 
-@settings(derandomize=True, max_examples=300)
+@settings(max_examples=300)
 @given(HISTORIES)
 def test_values_that_are_equal_or_encode_alike_are_not_taken_for_each_other(history):
     recorded = snapshot_mapping({"input": {"messages": history}})["input"]

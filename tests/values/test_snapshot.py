@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 import numpy as np
 import pydantic
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from workbench import Limits
@@ -148,14 +148,12 @@ values = st.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None)
 @given(values)
 def test_any_snapshot_survives_strict_json_and_a_second_snapshot(value):
     copy = snapshot(value)
     assert strict(copy) == copy == snapshot(copy)
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.integers(0, 4 * 10**15))
 def test_times_keep_their_microseconds(microseconds):
     assert to_ns(from_ns(microseconds * 1000 + 999)) == microseconds * 1000

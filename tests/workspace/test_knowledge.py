@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from workbench import KnowledgeError, KnowledgeStore, chunk_text
@@ -29,7 +29,6 @@ def test_windows_overlap_until_one_reaches_the_end():
     assert [len(chunk_text("x" * size)) for size in (512, 513, 960, 961)] == [1, 2, 2, 3]
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.text(min_size=1, max_size=60), st.integers(1, 9), st.integers(0, 9))
 def test_chunks_are_slices_that_cover_the_text(text, step, overlap):
     chunks = KnowledgeStore(chunk_size=step + overlap, chunk_overlap=overlap).add("a", text)
