@@ -9,6 +9,8 @@ import type { Notebooks } from "./notebooks";
 
 /** Longer than a record takes to reach the store. */
 const SETTLE_MS = 300;
+/** On a busy machine it takes longer, so it asks again until it has waited this long. */
+const SLOW_STORE_MS = 2_000;
 const LONGEST_WAIT_MS = 5_000;
 
 class Badge extends Widget {
@@ -101,7 +103,7 @@ export class CellBadges {
     const busy = this.notebook.sessionContext?.session?.kernel?.status === "busy";
     if (this.askAgain) this.askIn(SETTLE_MS);
     else if (changed && cells.length > 0) this.askIn(2 * SETTLE_MS);
-    else if (busy || cells.some((cell) => cell.running)) {
+    else if (busy || cells.some((cell) => cell.running) || this.delay < SLOW_STORE_MS) {
       this.askIn(Math.min(2 * this.delay, LONGEST_WAIT_MS));
     }
   }

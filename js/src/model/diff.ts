@@ -36,12 +36,15 @@ export interface Words {
 }
 
 const WORDS_TIMEOUT_MS = 150;
+/** Characters. So few are quick to compare, and only a stalled page would time out. */
+const ALWAYS_MARKED = 1000;
 /** Below this share of text in common, marks are noise. */
 const ALIKE = 0.25;
 
 /** Each text in pieces, with those marked that the other lacks. */
 export function diffWords(a: string, b: string): [Words[], Words[]] {
-  const changes = diffWordsWithSpace(a, b, { timeout: WORDS_TIMEOUT_MS }) ?? [];
+  const timeout = a.length + b.length < ALWAYS_MARKED ? Infinity : WORDS_TIMEOUT_MS;
+  const changes = diffWordsWithSpace(a, b, { timeout }) ?? [];
   const same = changes.filter(({ added, removed }) => !added && !removed);
   const shared = same.reduce((sum, { value }) => sum + value.length, 0);
   if (2 * shared < ALIKE * (a.length + b.length)) {

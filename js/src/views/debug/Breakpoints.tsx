@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { toolName } from "../../model/pauses";
 import type { RunModel } from "../../model/run";
 import type { BreakpointRow, SpanRow } from "../../protocol";
@@ -43,16 +43,22 @@ export function PauseButton() {
 export function BreakpointList({ run }: { run: RunModel }) {
   const { breakpoints, connection, host } = useSession();
   const command = useBreakpoints();
+  const known = useRef(breakpoints.value);
+  // What was set or removed meanwhile may be newer than the list.
+  const listing = useCommand<BreakpointRow[]>((rows) => {
+    if (breakpoints.peek() === known.current) breakpoints.value = rows;
+  });
   const { pauses, cells, tree } = (connection.run ?? run).all;
   const revision = `${pauses.all.size} ${cells.length} ${tree.open > 0}`;
   const [listed, setListed] = useState("");
   useEffect(() => {
     // Code sets and removes them too, and one for the next call is used up.
     const mayDiffer = pauses.open.size > 0 || breakpoints.value.length > 0;
-    if (!mayDiffer || host.readOnly || command.waiting || listed === revision) return;
+    if (!mayDiffer || host.readOnly || listing.waiting || listed === revision) return;
     setListed(revision);
-    command.send({ type: "debug.list" });
-  }, [revision, command.state]);
+    known.current = breakpoints.value;
+    listing.send({ type: "debug.list" });
+  }, [revision, listing.state]);
   if (breakpoints.value.length === 0) return null;
   return (
     <div class="wb-chips wb-breakpoints" role="group" aria-label="Breakpoints">
