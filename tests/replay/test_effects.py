@@ -1,5 +1,6 @@
 import asyncio
 import itertools
+import time
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -171,6 +172,27 @@ async def test_concurrent_calls_finish_in_their_recorded_order(wb):
         assert await race() == "a"
     with wb.replay(run):
         assert await race() == "a"
+    assert finished == list("cbacba")
+
+
+async def test_the_order_holds_on_a_loop_that_stalls(wb):
+    gates, finished = {name: asyncio.Event() for name in "abc"}, []
+
+    @wb.effect
+    async def fetch(name):
+        if name != "c":
+            await gates[name].wait()
+        return name
+
+    async def branch(name, follower, stall=0):
+        time.sleep(stall)
+        finished.append(await fetch(name))
+        gates[follower].set()
+
+    with wb.record("race") as run:
+        await asyncio.gather(branch("a", "c"), branch("b", "a"), branch("c", "b"))
+    with wb.replay(run):
+        await asyncio.gather(branch("a", "c"), branch("b", "a", stall=0.3), branch("c", "b"))
     assert finished == list("cbacba")
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from functools import cached_property
 from typing import NoReturn
@@ -164,6 +164,7 @@ class Replayer:
         self.outside = Outside(self)
         self._approximate: list[EffectCall] = []
         self._answered: dict[RecordedCall, Future[None]] = defaultdict(Future)
+        self._served: set[RecordedCall] = set()
         self.failure: ReplayError | None = None
         """The first thing that went wrong since `serve`."""
         last = stretch.last_seq if fork_seq is None else min(stretch.last_seq, fork_seq)
@@ -266,6 +267,7 @@ class Replayer:
             if verdict.approximate:
                 self._approximate.append(EffectCall.of(start))
             if verdict.take and start.mode == "served":
+                self._served.add(verdict.take)
                 self._side_effects.expect(verdict.take, Place(log, start.id, trace, start.span))
 
     def play_until(self, seq: int) -> None:
@@ -277,15 +279,19 @@ class Replayer:
             if not self._answered[take].done():
                 self._answered[take].set_result(None)
 
-    def turn(self, take: RecordedCall) -> tuple[Future[None], float] | None:
+    def turns(self, take: RecordedCall) -> Iterator[tuple[Future[None], float]]:
         """Concurrent calls are answered in their recorded order, unless the other never comes."""
         with self.lock:
             other = take.follows
             if not (other and take.end and self._matcher.will_serve(other)):
-                return None
-            least, most = _PATIENCE_SECONDS
-            patience = min(least + (take.end.time - take.start.time) / 1e9, most)
-            return None if self._answered[other].done() else (self._answered[other], patience)
+                return
+            answered = self._answered[other]
+        least, most = _PATIENCE_SECONDS
+        if not answered.done():
+            yield answered, min(least + (take.end.time - take.start.time) / 1e9, most)
+        # On a busy machine that time may have passed although the other has come.
+        if other in self._served and not answered.done():
+            yield answered, most
 
     def stored_before(self, memory_type: str, content: str) -> MemoryItem | None:
         """The entry that the recorded run stored where the replay now stores an equal one."""

@@ -48,7 +48,7 @@ class Serving:
                 await begin(call, self._decoded(end.result, "result"))
             for item in self._items(end):
                 await emit(call, item)
-        if turn := self._replayer.turn(self._take):
+        for turn in self._replayer.turns(self._take):
             await self._wait(*turn)
         if end is None:
             return await self._override(self._replayer.plan.overrides[self._take])
