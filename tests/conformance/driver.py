@@ -134,6 +134,8 @@ async def conform(wb, server, name, program):
         assert again.report().matched, again.report()
         assert observe(again, answer, requests) == covered
         assert not again.summary().cost_usd
+        # AutoGen's runtime has spans of its own, in an order that varies.
+        assert recorded.diff(again).same or "autogen " in outline(again), recorded.diff(again)
     return covered
 
 
@@ -240,8 +242,9 @@ async def sees(wb, server, name, program):
     told = name, [line.summary[:200] for line in lines], repr(pictures)[:200]
     assert [each.base64 and is_the_picture(each.base64) for each in pictures] == [True], told
     assert not any(BASE64[:32] in line.text for line in lines), told
-    with explained(name, wb.replay(recorded)):
+    with explained(name, wb.replay(recorded)) as again:
         assert (await run(program), len(server.requests)) == (first, requests), name
+    assert recorded.diff(again).same, recorded.diff(again)
 
 
 async def check(module, server, way):

@@ -90,7 +90,7 @@ def _of_prompt(pause: Pause, call: ChatCall, redactor: Redactor) -> list[Field]:
     for at, (role, text) in enumerate(pause.texts):
         places[as_text(decoded(text))].append(len(rows))
         whole = redactor.text(text)
-        shown = whole[:_EDITABLE_CHARACTERS]
+        shown = _readable(whole)
         rows.append([Field(str(at), role, "", shown, False, shown == whole)])
     names: dict[str | None, str] = {}
     row = 0

@@ -12,8 +12,10 @@ _SETTINGS = "gen_ai.request."
 # Read as the input, the output or the model; or a library's own bookkeeping.
 _NOT_ATTRIBUTES = FACT_KEYS | {"input", "output", "model", "model_name", "final_result", "user.id"}
 _NOT_ATTRIBUTE_PREFIXES = (
+    "agent_framework.",
     "code.",
     "embedding.",
+    "event_loop.",
     "exception.",
     "gcp.vertex.",
     "gen_ai.",

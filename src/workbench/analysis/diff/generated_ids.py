@@ -39,6 +39,8 @@ def generated_ids(state: RunState, resolve: Resolve) -> dict[str, str]:
         if _MAY_HOLD_UUID.search(msgspec.json.encode([span.name, span.attributes, span.events])):
             contents = read_contents(span, resolve)
             given = list(dict.fromkeys(_uuids([span.name, contents.input, contents.attributes])))
+            # An agent without a name may be called by its id.
+            given[:0] = _uuids(span.attributes.get("gen_ai.agent.id"), is_own=True)
             made = list(_uuids(contents.output))
             call = made and _makes(span) and hash(ID.sub("", f"{span.name}({contents.input})"))
             moments.append((span.start_seq, False, given, None))
