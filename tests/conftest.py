@@ -64,6 +64,13 @@ def _no_span_is_left_current():
 
 
 @pytest.fixture
+def no_mailbox(monkeypatch):
+    """Its thread makes files in the store, which `rmtree` would stumble over."""
+    for name in ("_POLL_SECONDS", "_EAGER_POLL_SECONDS"):
+        monkeypatch.setattr(f"workbench.journal.commands.{name}", 3600)
+
+
+@pytest.fixture
 def kernel(tmp_path):
     """A fresh kernel whose working folder is `tmp_path`."""
     with Kernel(tmp_path) as kernel:

@@ -4,6 +4,8 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.waiting import wait_until
+
 SHOW = """
     from workbench import ArtifactType, MemoryEntry, Workbench
     wb = Workbench(redact=["hunter2"])
@@ -85,7 +87,7 @@ def test_the_views_link_to_each_other_and_to_python(open_notebook):
     expect(view.get_by_role("treeitem")).to_contain_text(["research", "write", "write", "write"])
     expect(view.get_by_role("treeitem")).to_have_count(4)
     expect(notebook.page.locator(".jp-Cell")).to_have_count(2)
-    assert notebook.evaluate("cockpit.selection") is None
+    wait_until(lambda: notebook.evaluate("cockpit.selection is None"), "no selection")
 
     keyboard.press("Escape")
     view.evaluate("element => element.style.width = '280px'")

@@ -10,8 +10,8 @@ from tests.support.standalone import Standalone
 from workbench import Workbench
 from workbench.util.awaiting import run_sync
 
-SCRIPT = r"""printf '10%%\r\033[32m<b>done</b>\033[0m\n'; echo careful >&2
-echo a,b > table.csv; ln -s table.csv link; sleep 200"""
+SCRIPT = r"""echo a,b > table.csv; ln -s table.csv link
+printf '10%%\r\033[32m<b>done</b>\033[0m\n'; echo careful >&2; sleep 200"""
 
 
 def test_a_running_command_is_watched_and_cancelled(page, tmp_path):
@@ -21,7 +21,7 @@ def test_a_running_command_is_watched_and_cancelled(page, tmp_path):
         ws = wb.execution("chat", limits={"idle_timeout_seconds": 200})
         running = pool.submit(run_sync, ws.exec(SCRIPT, timeout_seconds=200))
         page.goto(served.page)
-        page.get_by_role("treeitem").filter(has_text="$ printf").click()
+        page.get_by_role("treeitem").filter(has_text="$ echo a,b").click()
         pane = page.get_by_label("Span details")
         expect(pane.locator("[data-stream=stdout]")).to_have_text("<b>done</b>")
         expect(pane.locator("[data-stream=stderr]")).to_have_text("careful")

@@ -181,7 +181,7 @@ def test_controls_reach_the_bus_and_a_script_is_answered(wb, served, page, monke
     for count, city in enumerate(["Oslo", "Bern"]):
         with ThreadPoolExecutor() as pool:
             answer = pool.submit(asyncio.run, wb.ask(layout, timeout=TIMEOUT))
-            page.get_by_label("City").nth(count).fill(city)
+            page.locator("[data-question]").get_by_label("City").nth(count).fill(city)
             page.get_by_role("button", name="Go", exact=True).nth(count).click()
             assert answer.result() == "Go"
     open_view(page, served.page)
@@ -314,6 +314,8 @@ def test_the_agent_gets_exactly_what_was_submitted(wb, served, page, monkeypatch
     open_view(page, served.page)
     with ThreadPoolExecutor(1) as pool:
         answer = pool.submit(asyncio.run, wb.ask(w.FormComponent(data={"fields": fields}), TIMEOUT))
-        page.get_by_label("Order", exact=True).fill("1234567890123456789")
+        page.locator("[data-question]").get_by_label("Order", exact=True).fill(
+            "1234567890123456789"
+        )
         page.get_by_role("button", name="Submit").click()
         assert answer.result() == {"order": 1234567890123456789, "code": key}

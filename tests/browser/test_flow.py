@@ -118,7 +118,8 @@ def test_the_graph_fills_in_as_the_flow_runs_and_scrubs_back(watching, page):
     expect(graph).not_to_contain_text("out of iterations")
 
 
-def test_a_person_answers_an_escalation_and_it_is_marked_and_replayed(watching, page):
+def test_a_person_answers_an_escalation_and_it_is_marked_and_replayed(watching, page, monkeypatch):
+    monkeypatch.setattr("workbench.components.asking.SEEN_WITHIN_SECONDS", TIMEOUT)
     wb, start = watching
 
     @wb.effect
@@ -148,10 +149,11 @@ def test_a_person_answers_an_escalation_and_it_is_marked_and_replayed(watching, 
     expect(page.get_by_role("tab", name="Flow")).to_have_count(0)
     page.get_by_role("tab", name="UI").click()
     opened.set()
-    page.get_by_role("textbox").last.fill("In the hall")
+    question = page.locator("[data-question=waiting]")
+    question.get_by_role("textbox").fill("In the hall")
     page.get_by_role("button", name="Tell the agent").click()
     expect(page.get_by_role("button", name="Stop the agent")).to_have_count(2)
-    page.get_by_role("button", name="Stop the agent", disabled=False).last.click()
+    question.get_by_role("button", name="Stop the agent").click()
     stub = {"escalation_question": "Where should I look?", "answer": "In the hall"}
     assert done.result(TIMEOUT) == ["nothing", stub, "nothing"]
     with ThreadPoolExecutor() as pool:

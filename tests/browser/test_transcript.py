@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.long_chat import EXACT, NEEDLE, REMOTE, Model, converse, use
 from tests.support.panel import open_panel
+from tests.support.waiting import wait_until
 from workbench import Workbench
 
 SETUP = f"""
@@ -15,6 +16,20 @@ SETUP = f"""
     sys.path.append({str(Path(__file__).parents[2])!r})
     from tests.support.long_chat import *
 """
+
+
+def copied_by(button):
+    """The button says so for only a moment, which a busy test could miss."""
+    button.evaluate(
+        """button => {
+            window.copied = false;
+            new MutationObserver(() => { window.copied ||= button.textContent === "Copied"; })
+                .observe(button, { subtree: true, childList: true, characterData: true });
+        }"""
+    )
+    button.click()
+    wait_until(lambda: button.page.evaluate("window.copied"), "the word Copied")
+    return button.page.evaluate("navigator.clipboard.readText()")
 
 
 def turn(view, number):
@@ -38,9 +53,7 @@ def read_the_long_chat(view):
     expect(turn(view, 25)).to_be_in_viewport()
     asked = view.locator(".wb-message", has_text="__init__.py")
     assert asked.locator(".wb-part").text_content() == EXACT
-    asked.get_by_label("Copy the message").click()
-    expect(asked).to_contain_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == EXACT
+    assert copied_by(asked.get_by_label("Copy the message")) == EXACT
     expect(asked.get_by_role("img", name="image/png")).to_have_js_property("naturalWidth", 900)
     expect(asked).to_contain_text(f"{REMOTE} (not fetched)")
 
@@ -135,9 +148,7 @@ def test_a_narrow_page_finds_tools_and_errors_and_keeps_the_place_of_a_match(pag
         search.fill(phrase)
         expect(current).to_have_text(phrase)
         expect(page.locator(".wb-matches")).to_have_text("1 of 1")
-    page.get_by_label("Copy the result").first.click()
-    expect(page.get_by_text("Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == sent
+    assert copied_by(page.get_by_label("Copy the result").first) == sent
     assert page.get_by_label("Messages").evaluate("box => box.scrollWidth <= box.clientWidth")
 
     search.fill("wombat")

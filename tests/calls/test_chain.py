@@ -3,6 +3,7 @@ import inspect
 import threading
 import traceback
 from concurrent.futures import Future
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -133,16 +134,25 @@ def test_a_prompt_is_read_into_the_same_messages_from_any_shape():
 
 
 @pytest.mark.parametrize("inside", ["an agent", "a question", "nothing"])
-async def test_a_tool_has_not_stalled_while_it_runs_an_agent_or_asks(wb, inside):
+async def test_a_tool_has_not_stalled_while_it_runs_an_agent_or_asks(wb, inside, monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    for module in ("watchdogs", "interceptors"):
+        monkeypatch.setattr(f"workbench.healing.{module}.time", clock)
+
+    async def spend(seconds):
+        clock.now += seconds
+        await asyncio.sleep(0.03)  # The poller looks meanwhile.
+        return "done"
+
     async def work():
         if inside == "a question":
             question = ChatCall("person", {"messages": []})
             question.operation, question.waits_for_person = None, True
-            return await question.arun(lambda: asyncio.sleep(1.5, "done"))
-        for _ in range(30):
+            return await question.arun(lambda: spend(5))
+        for _ in range(10 if inside == "an agent" else 1000):
             if inside == "an agent":
                 ChatCall("model", {"messages": []}).run(str)
-            await asyncio.sleep(0.05)
+            await spend(0.5)
         return "done"
 
     async with wb.with_healing(HealingConfig(stall_timeout_s=1, poll_interval_s=0.01)):

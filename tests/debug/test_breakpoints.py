@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 from pydantic import BaseModel, Field
@@ -235,10 +236,12 @@ def test_an_async_function_that_is_late_is_called_so(wb, refund, role):
 def test_an_interrupt_does_not_let_the_call_through(wb, refund, paid, on_a_thread):
     interrupt = threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT])
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job has none.
+    pool = ThreadPoolExecutor(1)
+    pool.submit(int).result()  # Or the interrupt could land in the start of its thread.
     with (
         wb.breakpoint(handler=lambda _: interrupt.start(), timeout=60),
         pytest.raises(KeyboardInterrupt),
-        ThreadPoolExecutor() as pool,
+        pool,
     ):
         pool.submit(refund, "a", 5).result() if on_a_thread else refund("a", 5)
     signal.signal(signal.SIGINT, usual)
@@ -310,8 +313,13 @@ async def test_an_edit_is_held_to_a_frameworks_schema(wb):
         assert (await Agent("test").run("Hi")).output == "Refused"
 
 
-def test_time_paused_is_neither_latency_nor_a_stall(wb, refund):
+def test_time_paused_is_neither_latency_nor_a_stall(wb, refund, monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    for module in ("watchdogs", "interceptors"):
+        monkeypatch.setattr(f"workbench.healing.{module}.time", clock)
+
     def slowly(pause):
+        clock.now += 60
         time.sleep(0.3)
         pause.resume()
 
@@ -326,7 +334,7 @@ def test_time_paused_is_neither_latency_nor_a_stall(wb, refund):
     on_the_clock = (time.time() - began) * 1e3
     spans, events = run.spans(), run.events()
     assert set(events.event_type) >= {"debug.paused"}
-    assert not any("stall" in each for each in events.event_type)
+    assert "healing.detection" not in set(events.event_type)
     assert max(*spans.duration_ms, run.summary().duration_ms) <= on_the_clock - 300
 
 
@@ -419,6 +427,17 @@ def test_a_view_takes_plain_text_for_an_optional_one_and_shows_no_base64(wb, lat
             wb, type="debug.decide", pause=pause, action="resume", value="", edits={"note": typed}
         )
     assert waiting.result(20) == note
+
+
+def test_a_view_shows_no_base64_in_a_prompts_text(wb, later):
+    told = {"role": "tool", "content": '{"photo": "data:image/png;base64,' + "AbCd" * 1000 + '"}'}
+    with wb.breakpoint():
+        waiting = later(ChatCall("any", {"messages": [told]}).run, str)
+        pause = pause_of(wb)
+        [field] = command(wb, type="debug.inspect", pause=pause.id).result["fields"]
+        pause.resume()
+    assert waiting.result(20) == ""
+    assert (field["text"], field["is_editable"]) == ('{"photo": "[image/png, 3.0 kB]"}', False)
 
 
 def test_a_script_says_how_to_attach_and_another_process_decides(tmp_path):

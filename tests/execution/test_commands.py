@@ -57,13 +57,13 @@ async def test_a_command_sees_no_host_file_variable_listener_or_other_conversati
 async def test_a_timeout_keeps_both_streams_and_leaves_no_process(ws):
     sleeper = Sleeper()
     script = f"echo out; echo err >&2; echo kept > f; {sleeper.command} & {sleeper.command}"
-    running = asyncio.create_task(ws.exec(script, timeout_seconds=1))
+    running = asyncio.create_task(ws.exec(script, timeout_seconds=3))
     await until(lambda: sleeper.processes() or running.done(), "the command")
     result = await running
     assert (result.timed_out, result.exit_code, result.status) == (True, 124, "failed")
     assert (result.error.code, result.error.category) == ("WORKSPACE_COMMAND_TIMEOUT", "timeout")
     assert (result.stdout_preview, result.stderr_preview) == ("out\n", "err\n")
-    assert 1000 <= result.duration_ms < 30_000
+    assert 3000 <= result.duration_ms < 30_000
     assert sleeper.processes() == []
     assert await text(ws, "f") == "kept\n"
     assert (await ws.audit())[-1]["event"] == "workspace_command.timed_out"
@@ -311,8 +311,8 @@ async def test_a_file_can_take_the_place_of_an_empty_folder(ws):
 
 
 async def test_a_slow_python_script_is_not_taken_for_idle(wb):
-    async with wb.execution("chat", limits=ExecutionLimits(idle_timeout_seconds=2)) as ws:
-        script = "import time\nfor n in range(30): print(n); time.sleep(0.1)"
+    async with wb.execution("chat", limits=ExecutionLimits(idle_timeout_seconds=4)) as ws:
+        script = "import time\nfor n in range(50): print(n); time.sleep(0.1)"
         assert (await ws.exec(f"python3 -S -c '{script}'")).status == "completed"
 
 

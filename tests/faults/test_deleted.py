@@ -7,6 +7,8 @@ import pytest
 from tests.faults.agent import problems
 from workbench import MemoryEntry, Workbench
 
+pytestmark = pytest.mark.usefixtures("no_mailbox")
+
 DELETIONS = {
     "folder": shutil.rmtree,
     "journal": lambda folder: (folder / "journal.db").unlink(),

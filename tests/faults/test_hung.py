@@ -14,18 +14,16 @@ SCRIPT = """
     from workbench import Workbench
     wb = Workbench(store=sys.argv[1])
     with wb.record("hangs"), wb.span("tool"):
+        print(time.time_ns(), flush=True)
         time.sleep(600)
 """
 
 
 def test_the_span_lasted_at_least_until_the_last_heartbeat(tmp_path):
     with Workbench(store=tmp_path / "store") as wb:
-
-        def has_hung():
-            return any(run.alive_at - run.started_at > 2.5e9 for run in wb.journal.store.runs())
-
-        with running_python(SCRIPT, tmp_path / "store"):
-            wait_until(has_hung, "two heartbeats")
+        with running_python(SCRIPT, tmp_path / "store") as process:
+            began, runs = int(process.stdout.readline()), wb.journal.store.runs
+            wait_until(lambda: any(r.alive_at - began > 2.5e9 for r in runs()), "two heartbeats")
         run = wb.get_run("hangs")
         run.export(tmp_path / "run.wbrun")
         for each in (run, wb.load(tmp_path / "run.wbrun")):

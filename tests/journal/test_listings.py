@@ -187,6 +187,7 @@ def test_a_spooled_start_arrives_whole_unless_its_run_was_deleted(store):
     assert (store.footprint().blobs, rows(store)) == ({}, 0)
 
 
+@pytest.mark.usefixtures("no_mailbox")
 def test_an_open_run_takes_its_start_to_a_new_store(tmp_path):
     with Workbench(store=tmp_path / "store") as wb:
         write(wb, notes())

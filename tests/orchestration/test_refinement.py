@@ -69,7 +69,7 @@ async def test_the_timeout_interrupts_an_iteration_and_the_best_so_far_is_kept()
     async def evaluate(draft):
         return EvalResult(False, score=0.9 if draft == "draft 1" else 0.1)
 
-    result = await RefinementLoop(third_hangs, evaluate, state_updater=update, timeout=0.5).run(1)
+    result = await RefinementLoop(third_hangs, evaluate, state_updater=update, timeout=2).run(1)
     assert (result.exit_reason, result.iterations, result.output) == ("timeout", 2, "draft 1")
 
 

@@ -104,17 +104,17 @@ def test_output_comes_while_it_runs(run, folder):
 
 @every
 def test_a_timeout_keeps_both_lines_and_leaves_no_process(run, forever):
-    outcome = run(f"echo out; echo err >&2; sleep {forever} & sleep {forever}", wall_seconds=1)
+    outcome = run(f"echo out; echo err >&2; sleep {forever} & sleep {forever}", wall_seconds=3)
     assert (outcome.ending, outcome.exit_code) == ("timeout", 124)
     assert (outcome.stdout, outcome.stderr) == (b"out\n", b"err\n")
-    assert outcome.duration_ms >= 1000
+    assert outcome.duration_ms >= 3000
     assert processes_with(forever) == []
 
 
 @every
 def test_silence_is_a_timeout_and_output_puts_it_off(run):
-    outcome = run("for n in {1..15}; do printf .; sleep 0.1; done; sleep 600", idle_seconds=1.4)
-    assert (outcome.ending, outcome.exit_code, outcome.stdout) == ("idle_timeout", 124, b"." * 15)
+    outcome = run("for n in {1..32}; do printf .; sleep 0.1; done; sleep 600", idle_seconds=3)
+    assert (outcome.ending, outcome.exit_code, outcome.stdout) == ("idle_timeout", 124, b"." * 32)
 
 
 @every

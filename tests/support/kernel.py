@@ -51,7 +51,8 @@ class Kernel:
         self.folder = folder
         self._home = tempfile.TemporaryDirectory(prefix="kernel-")
         self._executions: defaultdict[str, Execution] = defaultdict(Execution)
-        self._manager = KernelManager()
+        # Another process could take a port between its choice and the kernel's start.
+        self._manager = KernelManager(transport="ipc", ip=f"{self._home.name}/socket")
         self._manager.kernel_spec.argv = [
             *(python, "-m", "ipykernel_launcher"),
             *("-f", "{connection_file}"),

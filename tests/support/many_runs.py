@@ -3,6 +3,7 @@
 from contextlib import closing
 from datetime import datetime, time, timedelta
 from pathlib import Path
+from time import sleep
 
 from playwright.sync_api import Locator, expect
 
@@ -20,6 +21,9 @@ SAID = "The parcel for <b>Ada</b> is held at customs in Rotterdam until the duty
 
 def add_tickets(folder: Path, count: int = 300) -> None:
     """Ticket n is from n % 3 days ago, costs more the higher n % 7 is, and fails if n % 5 is 0."""
+    now = datetime.now().astimezone()
+    if (now + timedelta(minutes=2)).date() != now.date():
+        sleep(120)  # Or "yesterday" could become another day during the test.
     with closing(open_store(folder)) as store:
         store.append([_ticket(number) for number in range(count)])
         scores = AnnotationStore(Reader(store))

@@ -39,8 +39,11 @@ class Postgres:
         (self._folder / "password").write_text(self.password)
         if self._user:
             shutil.chown(self._folder, self._user)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        # Bound, so that no other test is given the port while the server is down.
+        self._reserved = socket.socket()
+        self._reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reserved.bind(("127.0.0.1", 0))
+        self.port = self._reserved.getsockname()[1]
         self.url = self._url("postgres")
         self._run(
             "initdb", "-U", USER, "--pwfile=password", "-A", authentication, "-E", "UTF8", "-N"
@@ -53,6 +56,7 @@ class Postgres:
     def __exit__(self, *_: object) -> None:
         if (self._folder / "data" / "postmaster.pid").exists():
             self.stop()
+        self._reserved.close()
         shutil.rmtree(self._folder)
 
     def start(self) -> None:

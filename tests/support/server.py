@@ -5,6 +5,7 @@ import secrets
 import subprocess
 import sys
 import tempfile
+import urllib.error
 import urllib.request
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -86,10 +87,15 @@ class JupyterServer:
             return json.loads(response.read() or "null")
 
     def shut_down_kernels(self) -> None:
-        for session in self.api("sessions"):
-            self.api(f"sessions/{session['id']}", "DELETE")
-        for kernel in self.api("kernels"):
-            self.api(f"kernels/{kernel['id']}", "DELETE")
+        def are_gone() -> bool:
+            with suppress(urllib.error.HTTPError):  # While a killed kernel is being restarted.
+                for kind in ("sessions", "kernels"):
+                    for each in self.api(kind):
+                        self.api(f"{kind}/{each['id']}", "DELETE")
+                return True
+            return False
+
+        wait_until(are_gone, "the kernels to shut down")
 
     def write_notebook(self, sources: Sequence[str], name: str = "test.ipynb") -> Path:
         """A notebook in a fresh folder, with the cell ids "cell-0", "cell-1", …"""
@@ -120,6 +126,8 @@ class JupyterServer:
                 "tornado_settings": {"page_config_data": {"buildCheck": False}},
                 "jpserver_extensions": {"jupyter_lsp": False},
             },
+            # After half of this, a kernel is terminated without its exit handlers.
+            "KernelManager": {"shutdown_wait_time": 12},
             "IdentityProvider": {"token": self.token},
             "LabApp": {
                 "open_browser": False,
