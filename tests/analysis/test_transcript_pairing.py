@@ -190,6 +190,21 @@ def test_a_picture_is_found_in_each_apis_block(wb, block):
     assert asked.parts == [MediaPart("image/png", base64=PIXELS)]
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"type": "file", "name": "a.json", "mediaType": "application/json", "content": "{}"},
+        {"type": "image", "image": "ab12" * 16, "status": "running"},
+        [{"type": "media", "mime_type": "audio/mpeg", "content": "Show notes"}],
+        [{"type": "media", "title": "Dune"}],
+    ],
+)
+def test_a_tools_data_that_only_looks_like_media_stays_data(wb, data):
+    text = json.dumps(data)
+    run = wb.load([user("Go"), calling("Oslo"), result("Oslo", text), said("ok")])
+    assert rows(run, "text", "media")[2] == [text, []]
+
+
 def test_a_result_that_was_sent_as_an_error_shows_as_one(wb):
     block = {"type": "tool_result", "tool_use_id": "Rome", "content": "down", "is_error": True}
     with wb.record("chat") as run:

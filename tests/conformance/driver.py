@@ -116,7 +116,7 @@ def observe(recorded, answer, requests):
     return [name for name, spans in found.items() if spans]
 
 
-async def conform(wb, server, name, program):
+async def conform(wb, server, name, program, with_openinference):
     mailbox, answer = Mailbox(), f"Done, see {uuid.uuid4().hex[:8]}"
     server.turns = getattr(program, "turns", turns_of)(answer)
     requests = len(server.turns)
@@ -134,8 +134,9 @@ async def conform(wb, server, name, program):
         assert again.report().matched, again.report()
         assert observe(again, answer, requests) == covered
         assert not again.summary().cost_usd
-        # AutoGen's runtime has spans of its own, in an order that varies.
-        assert recorded.diff(again).same or "autogen " in outline(again), recorded.diff(again)
+        # The spans that OpenInference and AutoGen's runtime add hold times, or vary in order.
+        if not (with_openinference or "autogen " in outline(again)):
+            assert recorded.diff(again).same, recorded.diff(again)
     return covered
 
 
@@ -264,14 +265,14 @@ async def check(module, server, way):
     covered = {}
     for integration, programs in module.PROGRAMS.items():
         for name, program in programs.items():
-            found = await conform(wb, server, name, program)
+            found = await conform(wb, server, name, program, with_openinference)
             covered[integration] = sorted({*covered.get(integration, ()), *found})
             if is_newest and name != "cached":  # That asks no model again.
                 await debugs(wb, server, name, program, found)
         assert instrumentation.frameworks[integration] == "on", instrumentation
         if not with_openinference:
             await misses(wb, server, program)
-    for name, program in getattr(module, "WITH_A_PICTURE", {}).items() if way != "oldest" else ():
+    for name, program in getattr(module, "WITH_A_PICTURE", {}).items() if is_newest else ():
         await sees(wb, server, name, program)
     for name, more in vars(module).items():
         if name.startswith("check_") and not with_openinference:

@@ -199,6 +199,8 @@ def total(output, running, cost, sent=100):
 
 BEGUN = {"id": "m", "model": "claude-haiku-4-5", "usage": {"input_tokens": 100, "output_tokens": 1}}
 SAID = printed("assistant", message=BEGUN | {"content": "long"})
+ASKED_OF_A_SUB_AGENT = printed("user", message={"content": "look"}, parent_tool_use_id="t")
+COMPACTED = printed("system", subtype="compact_boundary", uuid="c")
 START = printed("stream_event", event={"type": "message_start", "message": BEGUN})
 DELTA = printed("stream_event", event={"type": "message_delta", "usage": {"output_tokens": 400}})
 
@@ -213,7 +215,8 @@ DELTA = printed("stream_event", event={"type": "message_delta", "usage": {"outpu
         ([SAID, total(400, 400, 0.5), total(500, 500, 0.7)], 900, 1.2),
         # A resumed session's totals have what an earlier file told, but so do a sub-agent's.
         ([SAID, total(400, 9000, 5, sent=800)], 400, 0.0021),
-        ([SAID, SAID | {"parent_tool_use_id": "t"}, total(400, 9000, 5, sent=800)], 9000, 5),
+        ([SAID, ASKED_OF_A_SUB_AGENT, total(400, 9000, 5, sent=800)], 9000, 5),
+        ([SAID, COMPACTED, total(400, 9000, 5, sent=800)], 9000, 5),
         ([SAID], None, None),
     ],
 )

@@ -4,7 +4,6 @@ Libraries copy whichever of these their model's API uses into an attribute, so e
 needs them all. What fits no shape is kept as text.
 """
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -43,10 +42,10 @@ _THOUGHTS = {"thinking", "reasoning", "redacted_thinking"}
 CALL_ENDINGS = ("_call", "tool_use", "tool-call")
 RESULT_ENDINGS = ("_call_response", "_call_output", "tool_result", "tool-result", "function_result")
 _MODALITIES = {"image", "audio", "video", "document"}
-_FILES = {"uri", "blob", "binary", "file", "media"}
+_FILES = {"uri", "blob", "binary", "file"}
 _MEDIA_TYPE_FIELDS = ("mime_type", "mimeType", "media_type", "mediaType", "modality")
-# Long enough not to be a file's id or name.
-_BASE64 = re.compile(r"[A-Za-z0-9+/]{64,}={0,2}")
+# How PNG, JPEG, GIF, WebP, WAV and PDF files begin, in base64.
+_ENCODED_FILES = ("iVBORw0KGg", "/9j/", "R0lGOD", "UklGR", "JVBERi0")
 
 
 class _SentObject(dict[str, Any]):
@@ -155,7 +154,8 @@ def _part(block: Any) -> MessagePart | None:
         return _tool_result(block)
     named = "image" if kind == "computer_screenshot" else kind.removeprefix("input_")
     modality = named.replace("-", "_").removesuffix("_url")
-    if modality in _MODALITIES or modality in _FILES:
+    is_langchains = kind == "media" and "mime_type" in block and first(block, "data", "file_uri")
+    if modality in _MODALITIES or modality in _FILES or is_langchains:
         inner = first(block, kind, f"{modality}_url", "source")
         fields = block | ({"url": inner} if isinstance(inner, str) else as_dict(inner))
         if fields["type"] == "text" and (text := first_text(fields, "data")):
@@ -258,9 +258,9 @@ def _encoded(fields: dict[str, Any], *keys: str) -> str | None:
 
 def _media(fields: dict[str, Any], modality: str | None) -> MediaPart:
     media_type = first_text(fields, *_MEDIA_TYPE_FIELDS) or modality
-    url = first_text(fields, "uri", "url", "file_uri", "fileUri", "file_id")
+    url = first_text(fields, "uri", "url", "file_uri", "fileUri", "file_url", "file_id")
     data = _encoded(fields, "content", "data", "file_data", "base64")
-    if url and not data and _BASE64.fullmatch(url):
+    if url and not data and url.startswith(_ENCODED_FILES):
         url, data = None, url  # Vercel's AI SDK has either in one field.
     for inline in (url, data):
         if inline and inline.startswith("data:"):

@@ -70,6 +70,7 @@ class BridgedSpan:
         self._said: list[SpanEvent] = []
         """The events that are messages, which wait as well."""
         self._history: list[Attributes] = []
+        self._has_answer = False
         self._id = format_span_id(span.get_span_context().span_id)
         self._logs = logs
         self.source = logs, id(span.resource)
@@ -308,7 +309,8 @@ class BridgedSpan:
     ) -> None:
         event = self._event(name, timestamp or time.time_ns(), attributes)
         self._events_recorded += 1
-        if name not in message_events.ROLES:
+        self._has_answer |= name == message_events.CHOICE
+        if self._has_answer or name not in message_events.ROLES:
             self._update(events=[event])
             return
         with self._lock:
@@ -350,7 +352,7 @@ class BridgedSpan:
                 self._said, whole = [], {}
                 if self._history or len(said) > message_events.MOST_APART:
                     self._history, said = self._history + message_events.gathered(said), []
-                    whole = snapshot_mapping({message_events.GATHERED: self._history}, self._limits)
+                    whole = {message_events.GATHERED: self._history}
                 self._append(SpanUpdated(whole, said, time=time.time_ns(), span=self._id))
             if messages := self._messages:
                 self._messages, self._lists = {}, self._lists + 1

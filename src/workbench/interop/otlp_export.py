@@ -150,9 +150,7 @@ def _original_id(span: SpanState) -> str:
 
 def _events(span: SpanState, said: Iterable[SpanEvent]) -> Iterator[SpanEvent]:
     """With an exception event, if the failure is more than the status and the others tell."""
-    after = [at for at, event in enumerate(span.events, 1) if event.name in message_events.ROLES]
-    at = max(after, default=0)
-    yield from (*span.events[:at], *said, *span.events[at:])
+    yield from message_events.with_prompt(span.events, said)
     error = span.error
     if error and otel.failure(error.message, span.attributes, span.events) != error:
         thrown = _given(type=error.type, message=error.message, stacktrace=error.traceback)

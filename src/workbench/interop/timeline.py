@@ -139,10 +139,11 @@ def _records(
         SpanEvent(event.name, event.time, _kept(event.attributes, limits)) for event in span.events
     ]
     # The receiver counts an open span's events, to tell the new ones when it comes again.
-    said = [each for each in events if each.name in message_events.ROLES and span.end is not None]
+    said = message_events.prompt_in(events) if span.end is not None else []
     if len(said) > message_events.MOST_APART:
         attributes[message_events.GATHERED] = message_events.gathered(said)
-        events = [event for event in events if event.name not in message_events.ROLES]
+        taken = set(map(id, said))
+        events = [event for event in events if id(event) not in taken]
     start, end, ranks = span.start, span.end, span.ranks
     if end is None and span.error is not None:
         end, attributes[UNTIMED] = start, True

@@ -236,7 +236,7 @@ class Feed:
     def _advance(self) -> tuple[Head, Rows]:
         run_id = self.pinned or self._followed()
         info = self._info(run_id) if run_id else None
-        self._edits += bool(self.run and self.run.is_outdated)
+        self._edits += bool(self.run and self.run.conversation.transcript.is_outdated)
         shown = (info.id, self._rewrites + self._edits) if info else None
         if shown != self._shown:  # Another run, or a purge or an edit has changed this one.
             self._shown = shown

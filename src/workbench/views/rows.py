@@ -101,8 +101,6 @@ class RunRows:
         """Each span's own records after its start."""
         self.source: RunSource | None = None
         self.replayable = False
-        self.is_outdated = False
-        """A prompt that its transcript holds has since been edited, at a breakpoint."""
         self.is_page = self.partial = False
         """It is being opened in parts, and more are to come."""
         self._phases: dict[str, tuple[Phase, ...]] = {}
@@ -155,7 +153,8 @@ class RunRows:
                 continue
             self.updates.setdefault(span.id, []).append(record)
             if span.paused and not _PROMPTS.isdisjoint(record.attributes):
-                self.is_outdated |= span in self.conversation.transcript.turns
+                transcript = self.conversation.transcript
+                transcript.is_outdated |= span in transcript.turns
             if record.name is None and FACT_KEYS.isdisjoint(record.attributes):
                 yield record
                 continue

@@ -43,14 +43,15 @@ export function PauseButton() {
 export function BreakpointList({ run }: { run: RunModel }) {
   const { breakpoints, connection, host } = useSession();
   const command = useBreakpoints();
+  const [listed, setListed] = useState("");
   const known = useRef(breakpoints.value);
   // What was set or removed meanwhile may be newer than the list.
   const listing = useCommand<BreakpointRow[]>((rows) => {
     if (breakpoints.peek() === known.current) breakpoints.value = rows;
+    else setListed("");
   });
   const { pauses, cells, tree } = (connection.run ?? run).all;
   const revision = `${pauses.all.size} ${cells.length} ${tree.open > 0}`;
-  const [listed, setListed] = useState("");
   useEffect(() => {
     // Code sets and removes them too, and one for the next call is used up.
     const mayDiffer = pauses.open.size > 0 || breakpoints.value.length > 0;
@@ -58,7 +59,7 @@ export function BreakpointList({ run }: { run: RunModel }) {
     setListed(revision);
     known.current = breakpoints.value;
     listing.send({ type: "debug.list" });
-  }, [revision, listing.state]);
+  }, [revision, listed, listing.state]);
   if (breakpoints.value.length === 0) return null;
   return (
     <div class="wb-chips wb-breakpoints" role="group" aria-label="Breakpoints">

@@ -4,7 +4,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from workbench.analysis.conventions.base import Convention, Exchange, Recorded
-from workbench.analysis.conventions.message_events import GATHERED, ROLES, scattered
+from workbench.analysis.conventions.message_events import (
+    CHOICE,
+    GATHERED,
+    ROLES,
+    scattered,
+    with_prompt,
+)
 from workbench.calls.message_shapes import (
     decoded_blocks,
     is_message,
@@ -17,7 +23,6 @@ from workbench.calls.message_shapes import (
 from workbench.calls.messages import Message, TextPart, ToolResultPart
 from workbench.values.lenient import as_dict, as_list, decoded, first
 
-_CHOICE = "gen_ai.choice"
 _DETAIL_EVENTS = {
     "gen_ai.client.inference.operation.details",
     "gen_ai.content.prompt",
@@ -38,8 +43,8 @@ def _exchange(span: Recorded) -> Exchange:
     asked = read_messages(find("gen_ai.input.messages", "gen_ai.prompt"), "user")
     answered = read_messages(find("gen_ai.output.messages", "gen_ai.completion"), "assistant")
     events = list(_message_events(span))
-    asked = asked or [_event_message(name, body) for name, body in events if name != _CHOICE]
-    answered = answered or [_choice(body) for name, body in events if name == _CHOICE]
+    asked = asked or [_event_message(name, body) for name, body in events if name != CHOICE]
+    answered = answered or [_choice(body) for name, body in events if name == CHOICE]
 
     answered = answered or _bare_answer(span.attributes.get("gen_ai.output"))
 
@@ -76,9 +81,9 @@ def _tool_exchange(span: Recorded) -> Exchange:
     )
     result = first(span.attributes, "gen_ai.tool.call.result", "tool_response", "gen_ai.output")
     for name, body in _message_events(span):
-        if name == _CHOICE and result is None:
+        if name == CHOICE and result is None:
             result = plain_result(body.get("message"))
-        elif name != _CHOICE and arguments is None:
+        elif name != CHOICE and arguments is None:
             arguments = body.get("content")
     return Exchange(decoded(arguments), decoded(result))
 
@@ -86,8 +91,8 @@ def _tool_exchange(span: Recorded) -> Exchange:
 def _message_events(span: Recorded) -> Iterator[tuple[str, dict[str, Any]]]:
     """The one event per message of the older conventions, also when gathered in an attribute."""
     gathered = decoded(first(span.attributes, GATHERED, "events", "all_messages_events"))
-    for event in (*span.events, *scattered(gathered, 0)):
-        if event.name == _CHOICE or event.name in ROLES:
+    for event in with_prompt(span.events, scattered(gathered, 0)):
+        if event.name == CHOICE or event.name in ROLES:
             body = event.attributes
             yield event.name, as_dict(decoded(body.get("gen_ai.event.content"))) or body
 

@@ -186,10 +186,23 @@ def _readers(keys: Keys, has_events: bool) -> tuple[Convention, ...]:
 def read_exchange(
     kind: SpanKind, attributes: Attributes, events: Sequence[SpanEvent], resolve: Resolve
 ) -> Exchange:
-    if kind == "llm" and GATHERED in attributes and HOST in attributes and "input" in attributes:
-        # The request has that history too, and reading it twice is slow.
-        attributes = {key: value for key, value in attributes.items() if key != GATHERED}
-    return Exchange(*exchange_parts(kind, resolved(attributes, resolve), events, resolve))
+    if kind == "llm" and GATHERED in attributes:
+        whole = resolved({k: v for k, v in attributes.items() if k != GATHERED}, resolve)
+        if not _sent_messages(whole):  # Reading a history twice is slow.
+            whole[GATHERED] = resolve(attributes[GATHERED])
+    else:
+        whole = resolved(attributes, resolve)
+    return Exchange(*exchange_parts(kind, whole, events, resolve))
+
+
+def has_request(attributes: Attributes) -> bool:
+    """Whether its `input` is what went to the model's server."""
+    return HOST in attributes and "input" in attributes
+
+
+def _sent_messages(attributes: Attributes) -> list[Message]:
+    request = as_dict(attributes["input"]) if has_request(attributes) else {}
+    return request_messages(request) if "messages" in request else []
 
 
 def exchange_parts(
@@ -214,7 +227,6 @@ def exchange_parts(
         asked, answered = asked or answer.input_messages, answered or answer.output_messages
     if kind == "llm" and derive_messages:
         # What was sent comes before a framework's account of it, which may leave pictures out.
-        is_sent = HOST in attributes and "messages" in as_dict(attributes.get("input"))
-        asked = (request_messages(given) if is_sent or not asked else []) or asked
+        asked = _sent_messages(attributes) or asked or request_messages(given)
         answered = answered or reply_messages(returned)
     return given, returned, asked, answered

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 
+from workbench.analysis.conventions.meaning import has_request
 from workbench.analysis.span import SpanState
 from workbench.analysis.transcript.changes import change_of, echo_start, is_echo, shared_start
 from workbench.analysis.transcript.model import Entry, Mark, Sizes, ToolUse, Turn
@@ -29,6 +30,8 @@ class Transcript:
     def __init__(self, reader: Reader) -> None:
         self.messages = Messages()
         self.turns: dict[SpanState, Turn] = {}
+        self.is_outdated = False
+        """A prompt that it holds is not what was then sent, so it has to be built again."""
         self._reader, self._prompts = reader, PromptReader(reader, self.messages)
         self._heads: dict[Turn, list[int]] = {}
         """The last turn of each conversation, with its prompt."""
@@ -87,6 +90,9 @@ class Transcript:
             is_whole = span.end_status or self._has_words(said.prompt)
             if is_whole and not (turn.kept or turn.rest):
                 self._ask(turn, said)
+            elif has_request(span.attributes) and not turn.has_request:
+                self.is_outdated |= said.prompt != self._heads.get(turn, said.prompt)
+            turn.has_request = has_request(span.attributes)
             if said.answer != [entry.message for entry in turn.answered]:
                 self._answer(turn, said.answer)
             turn.is_settled = bool(span.end_status)

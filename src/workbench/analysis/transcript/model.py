@@ -78,6 +78,8 @@ class Turn:
     answered: list[Entry] = field(default_factory=list)
     ran: list[Entry] = field(default_factory=list)
     unsent: list[Entry] = field(default_factory=list)
+    has_request: bool = False
+    """Until then, its prompt is its framework's account."""
     is_settled: bool = False
     """Its answer was read after the call had ended."""
 

@@ -1,5 +1,6 @@
 """Reads each call's messages into one list of distinct ones."""
 
+import re
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ _GAP = "\0left out\0"
 _TOOL_ATTRIBUTES = ("gen_ai.tool.definitions", "llm.tools", "llm.request.func", "ai.prompt.tools")
 _TOOL_FIELDS = ("tools", "functions", "toolConfig")
 _MEDIA_TYPES = ("image", "audio", "video", "application/")
+_BASE64 = re.compile(r"[A-Za-z0-9+/_\n-]+=*")
 # About what a picture costs, whatever its size.
 _MEDIA_CHARACTERS = 4000
 
@@ -62,8 +64,11 @@ def blocks_in(part: ToolResultPart) -> list[MessagePart]:
         return []
     blocks = read_parts(part.result)
     # Data such as `{"type": "file", "url": ...}` only looks like a block.
-    held = (each.media_type or "" for each in blocks if isinstance(each, MediaPart) and each.base64)
-    has_media = any(each.startswith(_MEDIA_TYPES) for each in held)
+    has_media = any(
+        (each.media_type or "").startswith(_MEDIA_TYPES) and _BASE64.fullmatch(each.base64[:200])
+        for each in blocks
+        if isinstance(each, MediaPart) and each.base64
+    )
     kinds = {as_dict(each).get("type") in ("text", "input_text") for each in as_list(part.result)}
     return blocks if has_media or (isinstance(part.result, list) and kinds == {True}) else []
 

@@ -191,6 +191,7 @@ class ClaudeCode(Reader):
             case {"subtype": "compact_boundary"}:
                 about = as_dict(line.get("compactMetadata") or line.get("compact_metadata"))
                 chain.preserved = self._segment(as_dict(about.get("preservedSegment")))
+                chain.meter.has_compacted |= conversation.last is not None
                 conversation.replace_history([])
                 conversation.note("compaction", time, about)
             case {"subtype": "api_error"}:
@@ -232,9 +233,10 @@ class ClaudeCode(Reader):
         calls: dict[str | None, list[SpanDraft]] = {}
         for chain in self._chains.values():
             calls.setdefault(chain.session, []).extend(chain.conversation.model_calls)
-        for chain in self._chains.values():
-            if not chain.is_side:
-                chain.meter.finish(chain.conversation.span, calls[chain.session])
+        nested = {chain.session for chain in self._chains.values() if chain.is_side}
+        for chain in (each for each in self._chains.values() if not each.is_side):
+            agent, session = chain.conversation.span, chain.session
+            chain.meter.finish(agent, calls[session], has_sub_agents=session in nested)
         return roots_of(list(self._chains.values()))
 
     def _add_subagent_files(self, session: str) -> None:

@@ -27,6 +27,7 @@ class Meter:
         """For each prompt."""
         self._has_unseen = False
         """Whether the first totals have calls that this agent's lines lack."""
+        self.has_compacted = False
 
     def add_answer(self, span: SpanDraft, message: Fields, *, is_printed: bool) -> None:
         self._last, counts = (span, message), as_dict(message.get("usage"))
@@ -51,7 +52,7 @@ class Meter:
         own = read_usage(line.get("usage")) or Usage()
         models = {k: _model_usage(as_dict(v)) for k, v in as_dict(line.get("modelUsage")).items()}
         whole = _sum([*models.values()]) if models else own
-        if not self._own:
+        if not (self._own or self.has_compacted):
             main = first_text(self._last[1], "model") if self._last else None
             sent = sum(v.input_tokens for k, v in models.items() if k.startswith(main or ""))
             self._has_unseen = sent > own.input_tokens
@@ -61,11 +62,11 @@ class Meter:
             self._totals.pop()
         self._totals.append((whole, first_amount(line, ["total_cost_usd"])))
 
-    def finish(self, agent: SpanDraft, calls: list[SpanDraft]) -> None:
+    def finish(self, agent: SpanDraft, calls: list[SpanDraft], *, has_sub_agents: bool) -> None:
         """`calls` are the whole session's."""
         totals = self._totals
-        if self._has_unseen and set(calls) <= set(agent.children):
-            # No sub-agent made those, so the session was resumed, and they are an earlier file's.
+        if self._has_unseen and not has_sub_agents:
+            # So the session was resumed, and those are an earlier file's.
             totals = [(each, 0) for each in self._own]
         usage = _sum([usage for usage, _ in totals])
         if usage.attributes() and any(s.attributes[USAGE_ATTRIBUTE] == UNKNOWN for s in calls):
