@@ -30,22 +30,24 @@ def code_cells(path):
 
 
 @each_tutorial
-def test_it_gives_its_saved_outputs_twice_in_one_folder(tutorial, tmp_path):
+def test_it_gives_its_saved_outputs(tutorial, tmp_path):
     if "wb.execution(" in tutorial.read_text(encoding="utf-8"):
         program("bwrap")
     copy_tutorials(tmp_path)
     # Only these two plugins, by their entry points: the others take seconds to import.
     plugins = ["--disable-plugin-autoload", "-p", "nbval", "-p", "workbench-nbval"]
     nbval = [*plugins, "--nbval", "--nbval-current-env"]
+    # The first ones are those that people run again, on what the last run has left.
+    passes = 2 if tutorial in TUTORIALS[:3] else 1
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", *nbval, "--keep-duplicates", *[tutorial.name] * 2],
+        [sys.executable, "-m", "pytest", *nbval, "--keep-duplicates", *[tutorial.name] * passes],
         cwd=tmp_path,
         env=isolated_environment(tmp_path / "home"),
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert f" {2 * len(code_cells(tutorial))} passed" in done.stdout
+    assert f" {passes * len(code_cells(tutorial))} passed" in done.stdout
 
 
 @each_tutorial

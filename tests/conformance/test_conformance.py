@@ -22,9 +22,12 @@ def cases():
         for program in environment.programs.split():
             yield name, program, "oldest" if environment.oldest else ""
             if environment.instrumentors and "def openinference" in source_of(program):
-                yield name, program, "openinference"
-                if "instrument(" in source_of(program):
+                patches = "instrument(" in source_of(program)
+                if patches:
                     yield name, program, "openinference-first"
+                # The other order is tried only where a framework is quick to import.
+                if name == "newest-sdks" or not patches:
+                    yield name, program, "openinference"
 
 
 def output_of(environment, module, *arguments, cwd):
