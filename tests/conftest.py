@@ -2,6 +2,7 @@
 
 import gc
 import os
+from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest
@@ -68,6 +69,15 @@ def no_mailbox(monkeypatch):
     """Its thread makes files in the store, which `rmtree` would stumble over."""
     for name in ("_POLL_SECONDS", "_EAGER_POLL_SECONDS"):
         monkeypatch.setattr(f"workbench.journal.commands.{name}", 3600)
+
+
+@pytest.fixture
+def stall_clock(monkeypatch):
+    """What healing times a call by. It moves only when the test adds to `now`."""
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    for module in ("watchdogs", "interceptors"):
+        monkeypatch.setattr(f"workbench.healing.{module}.time", clock)
+    return clock
 
 
 @pytest.fixture

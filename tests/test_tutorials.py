@@ -1,13 +1,10 @@
-import subprocess
-import sys
-
 import nbformat
 import pytest
 
-from tests.support.environment import isolated_environment
 from tests.support.kernel import Kernel
 from tests.support.needs import program
 from tests.support.refresh_tutorials import TUTORIALS, WIDGET
+from tests.support.validation import validate
 from workbench.cli.demo import copy_tutorials
 
 each_tutorial = pytest.mark.parametrize("tutorial", TUTORIALS, ids=lambda path: path.stem)
@@ -36,18 +33,10 @@ def test_it_gives_its_saved_outputs(tutorial, tmp_path):
     copy_tutorials(tmp_path)
     # Only these two plugins, by their entry points: the others take seconds to import.
     plugins = ["--disable-plugin-autoload", "-p", "nbval", "-p", "workbench-nbval"]
-    nbval = [*plugins, "--nbval", "--nbval-current-env"]
     # The first ones are those that people run again, on what the last run has left.
     passes = 2 if tutorial in TUTORIALS[:3] else 1
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", *nbval, "--keep-duplicates", *[tutorial.name] * passes],
-        cwd=tmp_path,
-        env=isolated_environment(tmp_path / "home"),
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert f" {passes * len(code_cells(tutorial))} passed" in done.stdout
+    names, cells = [tutorial.name] * passes, passes * len(code_cells(tutorial))
+    validate(tmp_path, *plugins, "--keep-duplicates", *names, cells=cells)
 
 
 @each_tutorial

@@ -3,7 +3,6 @@ import inspect
 import threading
 import traceback
 from concurrent.futures import Future
-from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -134,13 +133,9 @@ def test_a_prompt_is_read_into_the_same_messages_from_any_shape():
 
 
 @pytest.mark.parametrize("inside", ["an agent", "a question", "nothing"])
-async def test_a_tool_has_not_stalled_while_it_runs_an_agent_or_asks(wb, inside, monkeypatch):
-    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
-    for module in ("watchdogs", "interceptors"):
-        monkeypatch.setattr(f"workbench.healing.{module}.time", clock)
-
+async def test_a_tool_has_not_stalled_while_it_runs_an_agent_or_asks(wb, inside, stall_clock):
     async def spend(seconds):
-        clock.now += seconds
+        stall_clock.now += seconds
         await asyncio.sleep(0.03)  # The poller looks meanwhile.
         return "done"
 

@@ -1,14 +1,12 @@
 import base64
 import json
-import subprocess
-import sys
 
 import nbformat
 import pytest
 
-from tests.support.environment import isolated_environment
 from tests.support.kernel import Kernel
 from tests.support.model_server import ModelServer
+from tests.support.validation import validate
 from workbench import Workbench
 from workbench.journal.cells import Cell, current_cell
 
@@ -90,15 +88,7 @@ def test_they_pass_under_nbval_in_another_folder_and_store(exported, tmp_path):
         notebook = nbformat.read(exported / name, 4)
         notebook.cells.append(nbformat.v4.new_code_cell(check))
         nbformat.write(notebook, tmp_path / name)
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", *checks],
-        cwd=tmp_path,
-        env=isolated_environment(tmp_path / "home"),
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert f" {sum(len(sources(tmp_path / name)) for name in checks)} passed" in done.stdout
+    validate(tmp_path, *checks, cells=sum(len(sources(tmp_path / name)) for name in checks))
     assert not (tmp_path / "made").exists()
 
 

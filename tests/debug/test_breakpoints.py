@@ -7,7 +7,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from types import SimpleNamespace
 
 import pytest
 from pydantic import BaseModel, Field
@@ -313,13 +312,9 @@ async def test_an_edit_is_held_to_a_frameworks_schema(wb):
         assert (await Agent("test").run("Hi")).output == "Refused"
 
 
-def test_time_paused_is_neither_latency_nor_a_stall(wb, refund, monkeypatch):
-    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
-    for module in ("watchdogs", "interceptors"):
-        monkeypatch.setattr(f"workbench.healing.{module}.time", clock)
-
+def test_time_paused_is_neither_latency_nor_a_stall(wb, refund, stall_clock):
     def slowly(pause):
-        clock.now += 60
+        stall_clock.now += 60
         time.sleep(0.3)
         pause.resume()
 

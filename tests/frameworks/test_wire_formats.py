@@ -78,7 +78,10 @@ pieces = st.binary(max_size=20) | st.sampled_from(
 )
 
 
-@settings(max_examples=120, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=120,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
 @given(
     st.sampled_from(PATHS),
     st.sampled_from(["application/json", "text/event-stream", "application/x-ndjson", AMAZON, ""]),

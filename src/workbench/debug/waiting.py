@@ -49,7 +49,7 @@ async def decision_at(pause: Pause, stop: Breakpoint) -> PauseDecision:
     except BaseException as error:
         # A decision that came at the same moment must not let the call through either.
         reason = str(error) if isinstance(error, AbortedError) else _INTERRUPTED
-        _abort(pause, reason)
+        abort_if_waiting(pause, reason)
         recording.events.emit(RESUMED_EVENT, "", {**told, "action": "abort", "reason": reason})
         raise
     finally:
@@ -118,9 +118,9 @@ async def _wait(pause: Pause, stop: Breakpoint, shown_before: object) -> None:
                 if stop.timeout
                 else "in a notebook without a front end"
             )
-            _abort(pause, f"Nobody decided about {pause.name!r} {why}.")
+            abort_if_waiting(pause, f"Nobody decided about {pause.name!r} {why}.")
         elif stop.recording.journal.closed or not threading.main_thread().is_alive():
-            _abort(pause, f"Nobody is left to decide about {pause.name!r}.")
+            abort_if_waiting(pause, f"Nobody is left to decide about {pause.name!r}.")
         elif pause.call.is_blocking:
             wait([pause.decision], min(left, _WAKE_SECONDS))
         else:
@@ -146,7 +146,7 @@ def _is_interrupted(shown_before: object) -> bool:
     return isinstance(handled, KeyboardInterrupt) and threading.current_thread() is not main
 
 
-def _abort(pause: Pause, reason: str) -> None:
+def abort_if_waiting(pause: Pause, reason: str) -> None:
     with suppress(PauseError):
         pause.abort(reason)
 

@@ -16,8 +16,7 @@ from IPython.core.interactiveshell import ExecutionResult
 from workbench.analysis.state import RunState
 from workbench.core.pickling import workbenches
 from workbench.core.recording import Replay
-from workbench.debug.errors import PauseError
-from workbench.debug.waiting import watched
+from workbench.debug.waiting import abort_if_waiting, watched
 from workbench.journal.journal import Journal
 from workbench.journal.origins import role_of
 from workbench.journal.records import EffectStarted, SpanStarted
@@ -109,8 +108,7 @@ class CellRerun:
         """A step back ends the run that it is from, whose parallel calls may pause only now."""
         for pause in self.wb.pauses():
             if pause.run_id == self._run:
-                with suppress(PauseError):
-                    pause.abort("It was given up, to step back.")
+                abort_if_waiting(pause, "It was given up, to step back.")
 
     def run(self) -> None:
         with self._replaying():
